@@ -1,0 +1,78 @@
+import type { Archive } from './archive.js';
+import { listMarkdown } from './archive-adopt.js';
+import { ATTRIBUTE_LINES, ATTRIBUTES, INDEX, MANIFEST } from './archive-layout.js';
+import { formatManifest } from './archive-manifest.js';
+import type { Entry } from './registry-entries.js';
+import type { Page, Relative } from './render-chat.js';
+import { renderIndex } from './render-index.js';
+import type { Listed } from './summary.js';
+import { matchesOf } from './text-edits.js';
+
+// What the derived files should hold. Writing them and checking them both start here.
+
+export function pagesOf(archive: Archive, entries: Entry[]): Map<string, Page> {
+  const relatives = new Map(
+    entries.map(({ id, code, markdown }): [string, Relative] => [id, { id, code, markdown }]),
+  );
+  const subagents = entries.filter(({ parent }) => parent);
+  return new Map(
+    entries.map(({ id, code, markdown, workstation, created, parent, forkOf }) => [
+      id,
+      {
+        entry: { id, code, markdown, workstation, created },
+        language: archive.language,
+        parent: relatives.get(parent ?? ''),
+        original: relatives.get(forkOf ?? ''),
+        subagents: subagents.filter((child) => child.parent === id).map((child) => relatives.get(child.id)!),
+      },
+    ]),
+  );
+}
+
+export function indexFiles(archive: Archive, chats: Listed[]): [name: string, text: string][] {
+  const withFiles = chats.map((chat) => ({
+    ...chat,
+    files: [
+      ...Object.values(archive.namesOf(chat.id)).filter((name) => archive.folder.stat(name)),
+      chat.markdown,
+    ],
+  }));
+  const ownLines = (archive.folder.read(ATTRIBUTES) ?? '')
+    .split(/\r?\n/)
+    .filter((line) => line.trim() && !/^[<=>|]{7}/.test(line));
+  return [
+    [ATTRIBUTES, `${[...new Set([...ATTRIBUTE_LINES, ...ownLines])].join('\n')}\n`],
+    [MANIFEST, formatManifest(withFiles)],
+    [INDEX, renderIndex(chats, archive.registry.get('project', 'project')?.name ?? '', archive.language)],
+  ];
+}
+
+/** Whether CAM wrote this Markdown for a chat that has since been renamed or forgotten. Never a person's file. */
+function isOutdatedPage(archive: Archive, name: string): boolean {
+  const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
+  const valuesOf = (field: string): string[] =>
+    matchesOf(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
+  const [, base = '', code, slug] =
+    /([^/]*?(?:(?<=\/)|^)(?:([^/]+?)--([a-z\d-]+)|[^/]+))\.md$/.exec(name) ?? [];
+  return valuesOf('id').some((id) => {
+    if (archive.registry.isForgotten(id)) return base === id || slug !== undefined;
+    const records = archive.recordsOnDisk.filter((record) => record.id === id);
+    const hadCode =
+      valuesOf('code').includes(code ?? '') ||
+      records.some((record) => 'code' in record && record.code === code);
+    return hadCode && records.some((record) => 'slug' in record && record.slug === slug);
+  });
+}
+
+/** Files that must go: those of forgotten chats, and Markdown under a chat's earlier name. */
+export function leftoverFiles(archive: Archive, entries: Entry[]): string[] {
+  const current = new Set(entries.map(({ markdown }) => markdown));
+  const earlier = new Set(archive.entries.map(({ markdown }) => markdown));
+  const forgotten = [...archive.filesOnDisk]
+    .filter(([id]) => archive.registry.isForgotten(id))
+    .flatMap(([, files]) => files.map(({ name }) => name));
+  const outdated = listMarkdown(archive.folder).filter(
+    (name) => !current.has(name) && (earlier.has(name) || isOutdatedPage(archive, name)),
+  );
+  return [...forgotten, ...outdated];
+}

@@ -1,0 +1,72 @@
+import { nameOf } from './archive.js';
+import { indexFiles, leftoverFiles, pagesOf } from './archive-derived.js';
+import type { Draft } from './archive-draft.js';
+import { REGISTRY } from './archive-layout.js';
+import { formatRegistry } from './archive-registry.js';
+import { attempt } from './errors.js';
+import { digest } from './hash.js';
+import { checkSize, LIMITS } from './limits.js';
+import { FORMAT_VERSION, type Language } from './registry.js';
+import { assignCodes, enrol, settleCodes } from './registry-codes.js';
+import { entriesOf, type Entry } from './registry-entries.js';
+import { renderChat, type Page } from './render-chat.js';
+import type { Listed, Summary } from './summary.js';
+
+export interface ProjectSettings {
+  name?: string;
+  folderName: string;
+  language?: Language;
+}
+
+/** Completes the registry: the project, this workstation, and a code for each new chat. */
+export function finishRegistry(draft: Draft, project: ProjectSettings): void {
+  const { registry, settings } = draft;
+  const known = registry.get('project', 'project');
+  registry.set('format', 'format', { version: FORMAT_VERSION });
+  registry.set('project', 'project', {
+    name: project.name ?? known?.name ?? project.folderName,
+    language: project.language ?? draft.language,
+  });
+  const { id } = settings.workstation;
+  if (registry.get('workstation', id) ?? registry.all('copy').some(({ writer }) => writer === id))
+    enrol(registry, settings.workstation);
+  assignCodes(registry, settings.workstation);
+  draft.clashes.push(...settleCodes(registry));
+}
+
+function updatePage(draft: Draft, entry: Entry, page: Page): Summary {
+  const { cache } = draft.settings;
+  const stamp = (): string => digest(draft.stampOf(entry.id), draft.staging.stamp(entry.markdown), page);
+  const known = cache.get<Summary>(`page:${entry.id}`, stamp());
+  if (known) return known;
+  const { chat, summary } = draft.load(entry);
+  const markdown = renderChat(chat, page);
+  checkSize(`Its file ${entry.markdown}`, Buffer.byteLength(markdown), LIMITS.chatFile);
+  draft.staging.update(entry.markdown, markdown);
+  cache.set(`page:${entry.id}`, stamp(), summary);
+  return summary;
+}
+
+/** Stages every derived file that is out of date, then the indexes that name them. */
+export async function finishFiles(draft: Draft, pause: () => Promise<void>): Promise<void> {
+  const { registry, staging } = draft;
+  for (const entry of entriesOf(registry)) {
+    attempt(nameOf(entry), draft.problems, () => draft.redactAgain(entry.id));
+    await pause();
+  }
+  const entries = entriesOf(registry);
+  const pages = pagesOf(draft, entries);
+  for (const name of leftoverFiles(draft, entries)) staging.remove(name);
+  const chats: Listed[] = [];
+  for (const entry of entries) {
+    // A chat that cannot be read keeps its line in the indexes.
+    const summary =
+      attempt(nameOf(entry), draft.problems, () => updatePage(draft, entry, pages.get(entry.id)!)) ??
+      draft.manifest.get(entry.id);
+    if (summary) chats.push({ ...entry, ...summary });
+    await pause();
+  }
+  const registryText = formatRegistry(registry, draft.recordsOnDisk);
+  if (registryText) staging.put(REGISTRY, registryText);
+  for (const [name, text] of indexFiles(draft, chats)) staging.update(name, text);
+}

@@ -1,0 +1,28 @@
+import { transcriptName } from './cursor-transcript-files.js';
+
+export const REGISTRY = 'registry.yaml';
+export const MANIFEST = 'manifest.json';
+export const INDEX = 'INDEX.md';
+export const ATTRIBUTES = '.gitattributes';
+/** Copies of files from before CAM that it replaced. */
+export const LEGACY = 'legacy';
+
+export const ATTRIBUTE_LINES = [
+  '# Written by CAM. Lines that you add are kept.',
+  '* text=auto eol=lf',
+  'raw/** -text linguist-generated',
+  'state/** -text linguist-generated',
+  `/${REGISTRY} merge=union`,
+  `/${MANIFEST} merge=union linguist-generated`,
+  `/${INDEX} merge=union`,
+  'markdown/*--*.md merge=union',
+  'markdown/subagents/*.md merge=union',
+];
+
+export function rawName(id: string, parent: string | undefined): string {
+  return `raw/${transcriptName(id, parent, 'flat')}`;
+}
+
+export function stateName(id: string): string {
+  return `state/${id}.jsonl`;
+}

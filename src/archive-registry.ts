@@ -1,0 +1,51 @@
+import * as v from 'valibot';
+import { hasConflictMarkers } from './conflicts.js';
+import { CamError } from './errors.js';
+import { asObject, asString } from './json.js';
+import { FORMAT_VERSION, formatRecord, RecordSchema, type AnyRecord, type Registry } from './registry.js';
+import { parseYaml } from './yaml.js';
+
+const HEADER = `# CAM's registry: one record a line, so that git can merge it. You may edit the records.
+# For each kind and id the highest rev wins. Comments are dropped when CAM next changes this file.
+`;
+
+export function checkFormatVersion(version: unknown, path: string): void {
+  if (!(Number(version) > FORMAT_VERSION)) return;
+  throw new CamError(
+    `${path} is in archive format ${Number(version)}, and this CAM knows only up to ${FORMAT_VERSION}. Update CAM; nothing was changed.`,
+  );
+}
+
+/** Tells CAM's registry, even a damaged one, from the Python tool's. */
+export function isOwnRegistry(text: string): boolean {
+  return /\bkind["']?: *["']?(?:format|project)\b/.test(text);
+}
+
+export function parseRegistry(text: string, path: string): AnyRecord[] {
+  if (hasConflictMarkers(text)) throw new CamError(`${path} has git conflict markers. Run: cam resolve`);
+  const fail = (fault: string): never => {
+    throw new CamError(`${path} is damaged: ${fault}. Mend it, or restore it from git.`);
+  };
+  const parsed = parseYaml(text);
+  if ('fault' in parsed) return fail(parsed.fault);
+  if (!Array.isArray(parsed.value)) return fail('it is not a list of records');
+  const items = parsed.value.map(asObject);
+  for (const item of items) if (item?.kind === 'format') checkFormatVersion(item.version, path);
+  return items.map((item, index) => {
+    const result = v.safeParse(RecordSchema, item);
+    if (result.success) return result.output;
+    const [issue] = result.issues;
+    const allowed = issue.kind === 'validation' ? issue.message : issue.expected;
+    const fault =
+      issue.received === 'undefined' ? 'is missing' : `is ${issue.received}, but must be ${allowed}`;
+    return fail(
+      `in record ${index + 1} (${asString(item?.id) ?? 'no id'}), ${v.getDotPath(issue) ?? 'kind'} ${fault}`,
+    );
+  });
+}
+
+/** Undefined when the file already says exactly this, which leaves its comments and layout alone. */
+export function formatRegistry(registry: Registry, onDisk: AnyRecord[]): string | undefined {
+  const body = registry.lines().join('\n');
+  return body === onDisk.map(formatRecord).join('\n') ? undefined : `${HEADER}${body}\n`;
+}

@@ -1,0 +1,234 @@
+import type { Argv } from 'yargs';
+import type { Context } from './context.js';
+import { UsageError, type ExitCode } from './errors.js';
+import type { ProjectFlags } from './project.js';
+
+export interface GlobalFlags extends ProjectFlags {
+  json?: boolean;
+  quiet?: boolean;
+}
+
+/** What the command line asks for. Each command's code is loaded only when it runs. */
+export type Action = ((context: Context) => Promise<ExitCode>) | 'hook';
+
+/** Given twice, an option counts as last given. */
+const last = (value: string | string[]): string => [value].flat().at(-1)!;
+export const text = (describe: string) =>
+  ({ type: 'string', requiresArg: true, coerce: last, describe }) as const;
+export const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
+const positive = (name: string, describe: string) =>
+  ({
+    ...text(describe),
+    coerce(value: string | string[]): number {
+      if (/^[1-9]\d*$/.test(last(value))) return Number(last(value));
+      throw new UsageError(`--${name} must be a whole number from 1, not "${last(value)}".`);
+    },
+  }) as const;
+
+const CHAT = {
+  type: 'string',
+  demandOption: true,
+  describe: 'A code, a chat id, or the start of one',
+} as const;
+const MASK = text("Only codes that fit, such as 'w1-*'");
+const SINCE = text('Only chats updated since a date (2026-05-04) or an age (7d)');
+const SELECTION = {
+  context: {
+    type: 'string',
+    requiresArg: true,
+    describe: 'Only this chat; may be repeated',
+    coerce: (value: string | string[]) => [value].flat(),
+  },
+  mask: MASK,
+  'dry-run': flag('Show what would happen, and write nothing'),
+} as const;
+
+export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => void): Argv<GlobalFlags> {
+  return cli
+    .command(
+      'export',
+      "Write this project's chats into the archive",
+      (y) =>
+        y
+          .options({ ...SELECTION, full: flag('Read every chat again, ignoring the cache') })
+          .example('$0 export', 'Export what is new')
+          .example("$0 export --mask 'w1-*'", ''),
+      (flags) => choose(async (context) => (await import('./cmd-export.js')).exportChats(context, flags)),
+    )
+    .command(
+      'import',
+      'Bring archived chats to this workstation',
+      (y) =>
+        y
+          .options({
+            ...SELECTION,
+            overwrite: flag('Replace a transcript that has diverged'),
+            sidebar: flag("Also write Cursor's database; quit Cursor first"),
+            undo: { ...flag('Take back the last import'), conflicts: ['context', 'mask', 'overwrite'] },
+          })
+          .example('$0 import --dry-run', 'Preview')
+          .example('$0 import --sidebar --context w1-11', ''),
+      (flags) => choose(async (context) => (await import('./cmd-import.js')).importChats(context, flags)),
+    )
+    .command(
+      'status',
+      "Compare Cursor's chats with the archive",
+      (y) => y.example('$0 status', ''),
+      () => choose(async (context) => (await import('./cmd-status.js')).status(context)),
+    )
+    .command(
+      'list',
+      'List archived chats',
+      (y) =>
+        y
+          .options({
+            mask: MASK,
+            since: SINCE,
+            workstation: text('Only from this workstation: its label, id or w1'),
+          })
+          .example('$0 list --since 7d', ''),
+      (flags) => choose(async (context) => (await import('./cmd-list.js')).list(context, flags)),
+    )
+    .command(
+      'show <chat>',
+      'Read a chat',
+      (y) =>
+        y
+          .positional('chat', CHAT)
+          .options({
+            turns: text('Only these turns: 3, 2-5, 4- or last'),
+            full: flag('Include thinking and whole output'),
+            dropped: flag('Show what edits and compaction removed'),
+          })
+          .example('$0 show w1-11 --turns 2-5', ''),
+      (flags) => choose(async (context) => (await import('./cmd-show.js')).show(context, flags)),
+    )
+    .command(
+      'search [words..]',
+      'Search the archive',
+      (y) =>
+        y
+          .positional('words', {
+            type: 'string',
+            array: true,
+            describe: 'Words in any order, and "quoted phrases"',
+          })
+          .options({
+            file: text('Only chats that changed this file'),
+            failed: flag('Only tool calls that ended in an error'),
+            mask: MASK,
+            since: SINCE,
+            limit: { ...positive('limit', 'The most hits to show'), default: '20' },
+          })
+          .example('$0 search login "session cookie"', '')
+          .example('$0 search --file src/login.ts', ''),
+      (flags) => {
+        const words = [...(flags.words ?? []), ...flags._.slice(1).map(String)];
+        choose(async (context) => (await import('./cmd-search.js')).search(context, { ...flags, words }));
+      },
+    )
+    .command(
+      'handoff <chats..>',
+      'Print a brief to start a new chat from',
+      (y) =>
+        y
+          .positional('chats', { ...CHAT, array: true })
+          .options({ tokens: positive('tokens', 'The budget, at 4 characters a token (8000)') })
+          .example('$0 handoff w1-11 --tokens 4000', ''),
+      ({ chats, tokens }) =>
+        choose(async (context) => (await import('./cmd-handoff.js')).handoff(context, chats, tokens)),
+    )
+    .command('code', 'Label chats: set, unset, list', (y) => defineCodeCommands(y, choose))
+    .command(
+      'forget <chat>',
+      'Remove a chat from the archive for good',
+      (y) =>
+        y
+          .positional('chat', CHAT)
+          .options({ yes: { ...flag('Do not ask'), alias: 'y' } })
+          .example('$0 forget w1-11', ''),
+      ({ chat, yes }) =>
+        choose(async (context) => (await import('./cmd-forget.js')).forget(context, chat, yes ?? false)),
+    )
+    .command(
+      'resolve',
+      "Settle the archive's conflicts in a git merge",
+      (y) => y.example('git pull || $0 resolve', ''),
+      () => choose(async (context) => (await import('./cmd-resolve.js')).resolve(context)),
+    )
+    .command(
+      'doctor',
+      'Check the set-up and the archive',
+      (y) => y.options({ fix: flag('Rebuild what is derived') }).example('$0 doctor --fix', ''),
+      ({ fix }) => choose(async (context) => (await import('./cmd-doctor.js')).doctor(context, fix ?? false)),
+    )
+    .command(
+      'init',
+      'Write a config for this workstation',
+      (y) =>
+        y.options({ mcp: flag('Also add the MCP server to .cursor/mcp.json') }).example('$0 init --mcp', ''),
+      ({ mcp }) => choose(async (context) => (await import('./cmd-init.js')).init(context, mcp ?? false)),
+    )
+    .command(
+      'paths',
+      'Show where CAM looks',
+      (y) => y.example('$0 paths --project ~/work/my-app', ''),
+      () => choose(async (context) => (await import('./cmd-paths.js')).paths(context)),
+    )
+    .command('hooks', 'Export after each turn: install, uninstall', (y) => defineHookCommands(y, choose))
+    .command(
+      'mcp',
+      'Serve the archive to agents, over MCP on stdio',
+      (y) => y.example('$0 mcp --project ~/work/my-app', ''),
+      () => choose(async (context) => (await import('./cmd-mcp.js')).mcp(context)),
+    );
+}
+
+function defineCodeCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => void): Argv<GlobalFlags> {
+  return cli
+    .command(
+      'set <chat> [code]',
+      'Label a chat. With only a code, your latest chat',
+      (y) =>
+        y
+          .positional('chat', CHAT)
+          .positional('code', { type: 'string', describe: 'The label' })
+          .example('$0 code set w1-11 w1.git.001', '')
+          .example('$0 code set w1.git.002', 'Label your latest chat'),
+      ({ chat, code }) =>
+        choose(async (context) => (await import('./cmd-code.js')).setCode(context, chat, code)),
+    )
+    .command(
+      'unset <chat>',
+      'Go back to the automatic code',
+      (y) => y.positional('chat', CHAT).example('$0 code unset w1.git.001', ''),
+      ({ chat }) => choose(async (context) => (await import('./cmd-code.js')).unsetCode(context, chat)),
+    )
+    .command(
+      'list',
+      'List codes and labels',
+      (y) => y.example('$0 code list', ''),
+      () => choose(async (context) => (await import('./cmd-code.js')).listCodes(context)),
+    )
+    .example('$0 code set w1-11 w1.git.001', '')
+    .demandCommand(1, 'Choose one of: set, unset, list.');
+}
+
+function defineHookCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => void): Argv<GlobalFlags> {
+  return cli
+    .command(
+      'install',
+      'Add the export to .cursor/hooks.json',
+      (y) => y.example('$0 hooks install', ''),
+      () => choose(async (context) => (await import('./cmd-hooks.js')).installHooks(context)),
+    )
+    .command(
+      'uninstall',
+      'Take it out again',
+      (y) => y.example('$0 hooks uninstall', ''),
+      () => choose(async (context) => (await import('./cmd-hooks.js')).uninstallHooks(context)),
+    )
+    .command('run', false, {}, () => choose('hook'))
+    .example('$0 hooks install', '')
+    .demandCommand(1, 'Choose one of: install, uninstall.');
+}

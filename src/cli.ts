@@ -1,0 +1,89 @@
+import yargs, { type Argv } from 'yargs';
+import { defineCommands, flag, text, type Action, type GlobalFlags } from './cli-commands.js';
+import { openArchive } from './context.js';
+import type { Environment } from './environment.js';
+import { attempt, CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
+import { Output } from './output.js';
+import { openProject } from './project.js';
+import { VERSION } from './version.js';
+
+const GLOBAL_OPTIONS = {
+  config: { ...text('The config file'), alias: 'c' },
+  project: text('The project folder'),
+  'cursor-dir': text('In place of ~/.cursor/projects'),
+  'cursor-user-data-dir': text("Cursor's User folder"),
+  json: flag('Print one JSON document'),
+  quiet: flag('Print only results, warnings and errors'),
+};
+const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
+
+function createParser(env: Environment, choose: (action: Action) => void): Argv<GlobalFlags> {
+  const cli = yargs()
+    .scriptName('cam')
+    .usage('Keep Cursor chats in your git repository.\n\n$0 <command> [options]')
+    // Left to itself, yargs takes the version from the host project and the language from the locale.
+    .version(VERSION)
+    .locale('en')
+    .parserConfiguration({ 'parse-positional-numbers': false, 'dot-notation': false })
+    .options(GLOBAL_OPTIONS)
+    .group([...Object.keys(GLOBAL_OPTIONS), 'help', 'version'], 'Global options:')
+    .alias('help', 'h')
+    .wrap(Math.min(env.stdout.columns ?? 80, 100))
+    .strict()
+    .recommendCommands()
+    .demandCommand(1, 'Give a command.')
+    .fail((message: string | null, error: Error) => {
+      throw new UsageError(
+        `${message ?? error.message}\nRun cam --help to see the commands, or add --help to one.`,
+      );
+    });
+  return defineCommands(cli, choose).completion('completion', 'Print a script for shell completion');
+}
+
+/** The shell passes the words typed so far. The last is the one to complete. */
+async function complete(env: Environment, out: Output, words: string[]): Promise<readonly string[]> {
+  const current = words.at(-1) ?? '';
+  if (current.startsWith('-') || !TAKES_A_CHAT.test(words.slice(1, -1).join(' ')))
+    return createParser(env, () => undefined).getCompletion(words.slice(1));
+  const entries =
+    attempt(
+      '',
+      [],
+      () => openArchive({ env, out, project: openProject(env, {}, () => undefined) }).entries,
+    ) ?? [];
+  return [...new Set(entries.flatMap(({ code, automaticCode }) => [code, automaticCode]))].filter(
+    (code) => code && code.startsWith(current),
+  );
+}
+
+export async function runCli(args: string[], env: Environment): Promise<ExitCode> {
+  // Until the arguments are parsed, this is a good enough guess for reporting that they are wrong.
+  let out = await Output.create(env, { json: args.includes('--json') });
+  try {
+    if (args[0] === '--get-yargs-completions') {
+      const completions = await complete(env, out, args.slice(1));
+      out.result(completions, () => [...completions]);
+      return EXIT.done;
+    }
+    let action: Action | undefined;
+    let help = '';
+    const parser = createParser(env, (chosen) => (action = chosen));
+    const flags = await parser.parseAsync(
+      args.length > 0 ? args : ['--help'],
+      {},
+      (_error, _flags, output) => void (help = output),
+    );
+    if (!action) {
+      env.stdout.write(`${help}\n`);
+      return args.length > 0 ? EXIT.done : EXIT.usage;
+    }
+    if (action === 'hook') return await (await import('./cmd-hooks-run.js')).runHook(env, flags);
+    out = await Output.create(env, flags);
+    return await action({ env, out, project: openProject(env, flags, out.warn) });
+  } catch (error) {
+    out.error(explain(error));
+    return error instanceof CamError ? error.exitCode : EXIT.failed;
+  } finally {
+    out.endProgress();
+  }
+}

@@ -1,0 +1,120 @@
+import type { Draft } from './archive-draft.js';
+import { openArchive, requireArchive, shownPath, type Context } from './context.js';
+import { CamError, UsageError, type ExitCode } from './errors.js';
+import { table } from './output-layout.js';
+import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
+import { entriesOf } from './registry-entries.js';
+import { findChat, withCode } from './select.js';
+import { changeArchive } from './sync-change.js';
+import { Exporter } from './sync-export.js';
+import { compareText } from './text.js';
+
+function reportCode(context: Context, draft: Draft, id: string): ExitCode {
+  const { out } = context;
+  const { code, automaticCode, markdown } = entriesOf(draft.registry).find((entry) => entry.id === id)!;
+  const exitCode = out.problems(draft.problems);
+  out.summary({ id, code, automaticCode, markdown }, () => [
+    code === automaticCode
+      ? `The chat is ${out.style.bold(code)} again.`
+      : `${automaticCode} is now ${out.style.bold(code)}.`,
+    shownPath(context, draft.folder.pathOf(markdown)),
+  ]);
+  return exitCode;
+}
+
+/** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
+async function latestChat(context: Context): Promise<{ id: string; isArchived: boolean }> {
+  const candidates: { id: string; updated: string }[] = [];
+  const draft = await changeArchive(context, { dryRun: true }, async (draft) => {
+    const own = draft.settings.workstation.id;
+    const isOwn = (id: string): boolean =>
+      [draft.registry.get('chat', id)?.workstation, draft.registry.get('copy', id)?.writer].includes(own);
+    const outcomes = await Exporter.run(context, draft);
+    const inCursor = outcomes.map(({ target, updated }) => ({ id: target, updated }));
+    const archived = draft.list(draft.entries).filter(({ id }) => !inCursor.some((chat) => chat.id === id));
+    candidates.push(
+      ...[...inCursor, ...archived].filter(({ id }) => isOwn(id) && !draft.registry.get('chat', id)?.parent),
+    );
+  });
+  const [latest] = candidates.sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
+  if (!latest)
+    throw new CamError(
+      'This workstation has no chat to label. To label one from elsewhere, run: cam code set CHAT CODE',
+    );
+  const record = draft.registry.get('chat', latest.id);
+  return {
+    id: record?.fork_of && !draft.entries.some(({ id }) => id === latest.id) ? record.fork_of : latest.id,
+    isArchived: draft.entries.some(({ id }) => id === latest.id),
+  };
+}
+
+async function label(
+  context: Context,
+  code: string,
+  choose: (draft: Draft) => Promise<string> | string,
+): Promise<ExitCode> {
+  let id = '';
+  const draft = await changeArchive(context, {}, async (draft) => {
+    id = await choose(draft);
+    assignCodes(draft.registry, draft.settings.workstation);
+    labelChat(draft.registry, id, code, draft.settings.workstation);
+  });
+  return reportCode(context, draft, id);
+}
+
+export async function setCode(
+  context: Context,
+  first: string,
+  second: string | undefined,
+): Promise<ExitCode> {
+  if (second !== undefined) {
+    requireArchive(context);
+    return label(context, second, ({ entries }) => findChat(entries, first).id);
+  }
+  const holder = withCode(openArchive(context).entries, first);
+  if (holder) {
+    const answer = await context.out.ask(`A chat already has the code ${first}. Its new code: `);
+    if (!answer)
+      throw new UsageError(
+        `A chat already has the code ${first}. To give it another, run: cam code set ${first} NEW_CODE`,
+      );
+    return label(context, answer, () => holder.id);
+  }
+  const { id, isArchived } = await latestChat(context);
+  return label(context, first, async (draft) => {
+    if (isArchived) return id;
+    const outcomes = await Exporter.run(context, draft, { context: [id] });
+    return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
+  });
+}
+
+export async function unsetCode(context: Context, name: string): Promise<ExitCode> {
+  const { id } = findChat(requireArchive(context).entries, name);
+  return reportCode(
+    context,
+    await changeArchive(context, {}, ({ registry }) => unlabelChat(registry, id)),
+    id,
+  );
+}
+
+export function listCodes(context: Context): ExitCode {
+  const { out } = context;
+  const archive = requireArchive(context);
+  const chats = archive
+    .list()
+    .map(({ id, code, automaticCode, title }) => ({ id, code, automaticCode, title }));
+  out.result(chats, () => {
+    const rows = chats.map(({ id, code, automaticCode, title }) => [
+      automaticCode || '-',
+      code === automaticCode ? '' : code,
+      id.slice(0, 8),
+      title,
+    ]);
+    return table([['CODE', 'LABEL', 'ID', 'TITLE'], ...rows], {
+      columns: out.columns,
+      flexible: 3,
+      dress: (cell, _, row) => (row === 0 ? out.style.dim(cell) : cell),
+    });
+  });
+  return out.problems(archive.problems);
+}

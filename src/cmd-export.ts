@@ -1,0 +1,108 @@
+import type { Draft } from './archive-draft.js';
+import { shownPath, type Context } from './context.js';
+import { CamError, type ExitCode } from './errors.js';
+import { chatRows, commitAdvice, tally } from './output-reports.js';
+import type { Standing } from './plan-export.js';
+import { entriesOf } from './registry-entries.js';
+import type { Selection } from './select.js';
+import { changeArchive } from './sync-change.js';
+import { Exporter, type Outcome } from './sync-export.js';
+import { plural } from './text.js';
+
+export interface ExportFlags extends Selection {
+  dryRun?: boolean;
+  full?: boolean;
+}
+
+const ACTIONS: Partial<Record<Standing, string>> = { new: 'new', diverged: 'forked' };
+
+export function nothingFound({ project }: Context): string {
+  return [
+    `Found no Cursor chats for ${project.root}. CAM looked in:`,
+    `  ${project.cursor.transcriptsDir}`,
+    `  ${project.cursor.database}`,
+    'If Cursor keeps its data elsewhere, set --cursor-dir or --cursor-user-data-dir.',
+    'If it opened the project under another path, set --project, or project.also in the config.',
+  ].join('\n');
+}
+
+function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boolean): void {
+  const { out, project } = context;
+  const byTarget = new Map(
+    outcomes.filter(({ written }) => written).map((outcome) => [outcome.target, outcome]),
+  );
+  const entries = entriesOf(draft.registry);
+  const chats = entries.flatMap(({ id, code, markdown }) => {
+    const outcome = byTarget.get(id);
+    return outcome
+      ? [
+          {
+            id,
+            code,
+            title: outcome.title,
+            action: ACTIONS[outcome.standing] ?? 'updated',
+            source: outcome.source,
+            markdown,
+          },
+        ]
+      : [];
+  });
+  const secrets = entries.flatMap(({ id, code }) =>
+    draft.redactions.has(id) ? [{ id, code, kinds: draft.redactions.get(id)! }] : [],
+  );
+  const unchanged = outcomes.filter(({ written }) => !written).length;
+  const files = dryRun ? undefined : draft.staging.changed;
+  const archive = shownPath(context, project.archiveDir);
+
+  out.summary(
+    { dryRun, archive: project.archiveDir, chats, unchanged, secrets, files, problems: draft.problems },
+    () => {
+      const counts = [tally(chats.map(({ action }) => action)), unchanged > 0 && `${unchanged} unchanged`]
+        .filter(Boolean)
+        .join(', ');
+      const lines = chatRows(
+        out,
+        chats.map(({ action, code, title }) => [action, code, title]),
+      );
+      if (chats.length > 0)
+        lines.push(
+          `${dryRun ? 'Would export' : 'Exported'} ${plural(chats.length, 'chat')} to ${archive} (${counts}).`,
+        );
+      else
+        lines.push(
+          `Nothing new to export${counts && ` (${counts})`}.${files?.length ? ` Tidied ${plural(files.length, 'file')} in ${archive}.` : ''}`,
+        );
+      for (const { code, kinds } of secrets) {
+        lines.push(
+          `Secrets removed from ${code}: ${Object.entries(kinds)
+            .map(([kind, count]) => `${count} ${kind}`)
+            .join(', ')}.`,
+        );
+      }
+      if (draft.recordsOnDisk.length === 0)
+        lines.push('Whoever can read this repository can read these chats. Look them over first.');
+      if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
+      return files?.length ? [...lines, commitAdvice(context, 'Export Cursor chats')] : lines;
+    },
+  );
+}
+
+export async function exportChats(context: Context, flags: ExportFlags): Promise<ExitCode> {
+  const { out } = context;
+  let outcomes: Outcome[] = [];
+  const draft = await changeArchive(context, flags, async (draft) => {
+    outcomes = await Exporter.run(context, draft, flags);
+    if (outcomes.length > 0) return;
+    if (!draft.exists) {
+      out.problems(draft.problems);
+      throw new CamError(
+        draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(context),
+      );
+    }
+    if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0)
+      out.note(nothingFound(context));
+  });
+  const exitCode = out.problems(draft.problems);
+  report(context, draft, outcomes, flags.dryRun ?? false);
+  return exitCode;
+}

@@ -1,0 +1,52 @@
+import { requireArchive, type Context } from './context.js';
+import { CursorChats } from './cursor-chats.js';
+import { CamError, UsageError, type ExitCode } from './errors.js';
+import { commitAdvice } from './output-reports.js';
+import { findChat, withSubagents, type Selectable } from './select.js';
+import { changeArchive } from './sync-change.js';
+import { plural } from './text.js';
+import { Cache } from './user-cache.js';
+
+/** A chat that was never exported, as one over a limit, can be kept out too, by its whole id. */
+async function unarchived({ project }: Context, id: string): Promise<Selectable[]> {
+  const cursor = await CursorChats.find(
+    project.cursor,
+    project.scope,
+    Cache.load(project.cacheFile),
+    () => false,
+  );
+  cursor.close();
+  return cursor.chats.has(id) ? [{ id, code: '', automaticCode: '' }] : [];
+}
+
+export async function forget(context: Context, name: string, yes: boolean): Promise<ExitCode> {
+  const { out } = context;
+  const archive = requireArchive(context);
+  const isArchived = archive.entries.some(({ id, code }) => id === name || code === name);
+  const known: Selectable[] = [...archive.entries, ...(isArchived ? [] : await unarchived(context, name))];
+  const chat = findChat(known, name);
+  const chats = withSubagents(known, [chat]);
+  const title = archive.manifest.get(chat.id)?.title;
+  const described = `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, 'subagent')}` : ''}`;
+
+  const answer = yes
+    ? 'yes'
+    : await out.ask(`Remove ${described} from the archive, on every workstation? [y/N] `);
+  if (answer === undefined)
+    throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
+  if (!/^y(?:es)?$/i.test(answer)) throw new CamError('Nothing was forgotten.');
+
+  const draft = await changeArchive(context, {}, ({ registry }) => registry.forget(chat.id));
+  for (const { code } of archive.entries.filter(({ forkOf }) => forkOf === chat.id)) {
+    out.warn(
+      `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
+    );
+  }
+  const exitCode = out.problems(draft.problems);
+  out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
+    `Forgot ${described}.`,
+    'Git history still has every version that was committed, and Cursor keeps its own.',
+    commitAdvice(context, 'Forget a Cursor chat'),
+  ]);
+  return exitCode;
+}

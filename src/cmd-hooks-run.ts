@@ -1,0 +1,33 @@
+import { Writable } from 'node:stream';
+import { exportChats } from './cmd-export.js';
+import type { Environment } from './environment.js';
+import { attempt, EXIT, type ExitCode } from './errors.js';
+import { Output } from './output.js';
+import { discoverRoot, openProject, type ProjectFlags } from './project.js';
+import { oneLine } from './text.js';
+import { logHookRun } from './user-hook-log.js';
+
+/**
+ * An export as Cursor's hooks run it. Other output could be sent to the agent as a prompt, and exit code 2
+ * would block it, so whatever happens this prints `{}` and succeeds. `cam doctor` shows what went wrong.
+ */
+export async function runHook(env: Environment, flags: ProjectFlags): Promise<ExitCode> {
+  let said = '';
+  const sink = new Writable({
+    write(chunk, _encoding, done) {
+      said += String(chunk);
+      done();
+    },
+  });
+  let failure: string | undefined;
+  try {
+    const out = await Output.create({ ...env, stdout: sink, stderr: sink }, { quiet: true });
+    const exitCode = await exportChats({ env, out, project: openProject(env, flags, out.warn) }, {});
+    if (exitCode !== EXIT.done) failure = said;
+  } catch (error) {
+    failure = `${said}${(error as Error).message}`;
+  }
+  attempt('hook log', [], () => logHookRun(env, discoverRoot(env), failure && oneLine(failure, 1000)));
+  env.stdout.write('{}\n');
+  return EXIT.done;
+}

@@ -1,0 +1,91 @@
+import { requireArchive, type Context } from './context.js';
+import { checkSidebar } from './cursor-sidebar-check.js';
+import { EXIT, type ExitCode } from './errors.js';
+import { chatRows, tally } from './output-reports.js';
+import { selectChats, type Selection } from './select.js';
+import { loadWriter } from './sqlite-writer.js';
+import { asOnlyWriter } from './sync-change.js';
+import { applyImport } from './sync-import.js';
+import { planImport, type ImportStep } from './sync-import-plan.js';
+import { undoImport } from './sync-undo.js';
+import { plural } from './text.js';
+
+export interface ImportFlags extends Selection {
+  dryRun?: boolean;
+  overwrite?: boolean;
+  sidebar?: boolean;
+  undo?: boolean;
+}
+
+async function undo(context: Context, dryRun: boolean): Promise<ExitCode> {
+  const { out } = context;
+  const { undone, kept } = await undoImport(context, dryRun);
+  for (const { name } of kept) out.warn(`${name} was continued since the import, so it was left as it is.`);
+  const idsOf = (chats: { id: string }[]): string[] => chats.map(({ id }) => id);
+  out.summary({ dryRun, undone: idsOf(undone), kept: idsOf(kept) }, () => [
+    `${dryRun ? 'Would undo' : 'Undid'} the import of ${plural(undone.length, 'chat')}.`,
+  ]);
+  return EXIT.done;
+}
+
+function summaryLines({ out }: Context, steps: ImportStep[], dryRun: boolean, sidebar: boolean): string[] {
+  const shown = steps.filter(({ action }) => action !== 'unchanged');
+  const changed = shown.filter(({ action }) => action !== 'diverged').length;
+  const counts = tally(steps.map(({ action }) => action));
+  const lines = chatRows(
+    out,
+    shown.map(({ action, entry, title }) => [action, entry.code || entry.id, title]),
+  );
+  lines.push(
+    changed > 0
+      ? `${dryRun ? 'Would import' : 'Imported'} ${plural(changed, 'chat')} (${counts}).`
+      : `Nothing to import${counts && ` (${counts})`}.`,
+  );
+  if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
+  if (changed === 0) return lines;
+  const next = sidebar
+    ? 'Start Cursor to find them in the sidebar.'
+    : 'To continue one, mention its Markdown file with @, or import with --sidebar.';
+  return [...lines, next, 'cam import --undo takes this back.'];
+}
+
+async function bringIn(context: Context, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
+  const { env, out, project } = context;
+  const options = {
+    overwrite: flags.overwrite ?? project.config.import.overwrite_existing,
+    sidebar: flags.sidebar ?? project.config.import.sidebar,
+  };
+  const archive = requireArchive(context);
+  const entries = selectChats(archive.entries, flags);
+  const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
+  if (workspace) await loadWriter();
+  const steps = await planImport(context, archive, entries, options);
+  if (!dryRun) await applyImport(context, archive, steps, workspace);
+
+  if (steps.some(({ action }) => action === 'diverged')) {
+    const remedy = options.overwrite
+      ? "CAM never replaces a message in Cursor's database"
+      : '--overwrite replaces its transcript';
+    out.warn(`A diverged chat was left as Cursor has it. cam export keeps both versions; ${remedy}.`);
+  }
+  const exitCode = out.problems(archive.problems);
+  const chats = steps.map(({ entry, title, action, transcript, sidebar }) => ({
+    id: entry.id,
+    code: entry.code || null,
+    title,
+    action,
+    transcript: transcript?.path,
+    sidebar: sidebar !== undefined,
+  }));
+  out.summary({ dryRun, chats, problems: archive.problems }, () =>
+    summaryLines(context, steps, dryRun, options.sidebar),
+  );
+  return exitCode;
+}
+
+export function importChats(context: Context, flags: ImportFlags): Promise<ExitCode> {
+  const dryRun = flags.dryRun ?? false;
+  const work = (): Promise<ExitCode> =>
+    flags.undo ? undo(context, dryRun) : bringIn(context, flags, dryRun);
+  return dryRun ? work() : asOnlyWriter(context, work);
+}

@@ -1,0 +1,80 @@
+import { join, relative } from 'node:path';
+import { LOCAL_CONFIG } from './config-file.js';
+import { shownPath, type Context } from './context.js';
+import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
+import { EXIT, type ExitCode } from './errors.js';
+import { readText, writeAtomic } from './files.js';
+import { asObject } from './json.js';
+import { LIMITS } from './limits.js';
+import { isInside } from './path-rules.js';
+
+/** Adds the lines that an ignore file lacks, and tells whether there were any. */
+function addLines(path: string, comment: string, lines: string[]): boolean {
+  const text = readText(path, LIMITS.config) ?? '';
+  const present = new Set(text.split('\n').map((line) => line.trim()));
+  const missing = lines.filter((line) => !present.has(line));
+  const end = text.includes('\r\n') ? '\r\n' : '\n';
+  if (missing.length > 0)
+    writeAtomic(
+      path,
+      `${text}${text && !text.endsWith('\n') ? end : ''}${[`# ${comment}`, ...missing].join(end)}${end}`,
+    );
+  return missing.length > 0;
+}
+
+function addMcpServer({ env, out, project }: Context, path: string): boolean {
+  const launcher = findLauncher(env, project.root);
+  const mcp = ['mcp', '--project', '${workspaceFolder}'];
+  const script =
+    launcher.kind === 'global'
+      ? []
+      : [launcher.kind === 'project' ? `\${workspaceFolder}/${launcher.script}` : launcher.script];
+  const server = {
+    type: 'stdio',
+    command: launcher.kind === 'global' ? 'cam' : 'node',
+    args: [...script, ...mcp],
+  };
+  const changed = changeSettings(path, (settings) => {
+    const servers = asObject(settings.mcpServers ?? {});
+    return (
+      servers && { ...settings, mcpServers: { ...servers, cam: { ...asObject(servers.cam), ...server } } }
+    );
+  });
+  if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
+  return changed;
+}
+
+export function init(context: Context, mcp: boolean): ExitCode {
+  const { env, out, project } = context;
+  const { root, archiveDir, configFile } = project;
+  const written: string[] = [];
+  const change = (name: string, write: (path: string) => boolean): void => {
+    if (write(join(root, name))) written.push(join(root, name));
+  };
+  const anchored = (path: string): string => `/${path.replaceAll('\\', '/').replace(/[*?[]/g, '\\$&')}`;
+
+  // First, since it is the one step that can be refused.
+  if (mcp) change(join('.cursor', 'mcp.json'), (path) => addMcpServer(context, path));
+  if (!configFile) {
+    change('.gitignore', (path) =>
+      addLines(path, "CAM's config for this workstation", [anchored(LOCAL_CONFIG)]),
+    );
+    writeAtomic(
+      join(root, LOCAL_CONFIG),
+      readText(join(env.camDir, 'config', 'config.example.yml'), LIMITS.config) ?? '',
+    );
+    written.push(join(root, LOCAL_CONFIG));
+  }
+  if (isInside(archiveDir, root)) {
+    const folders = ['raw', 'state'].map((name) => `${anchored(relative(root, join(archiveDir, name)))}/`);
+    change('.cursorindexingignore', (path) =>
+      addLines(path, "CAM's archive: index only the Markdown", folders),
+    );
+  }
+  out.summary({ config: configFile ?? join(root, LOCAL_CONFIG), written }, () => [
+    ...(configFile ? [`Using the config ${shownPath(context, configFile)}.`] : []),
+    ...written.map((path) => `Wrote ${shownPath(context, path)}`),
+    `Next: ${out.style.cyan('cam export')}`,
+  ]);
+  return EXIT.done;
+}

@@ -1,0 +1,38 @@
+import { openArchive, type Context } from './context.js';
+import type { ExitCode } from './errors.js';
+import { fit, table } from './output-layout.js';
+import { filterChats, type Filters } from './select.js';
+import { inReadingOrder, listing } from './summary.js';
+import { oneLine, printable } from './text.js';
+import { dayOf } from './times.js';
+
+export function list(context: Context, filters: Filters): ExitCode {
+  const { env, out, project } = context;
+  const archive = openArchive(context);
+  const chats = inReadingOrder(filterChats(archive.list(), filters, env.now()));
+  if (chats.length === 0)
+    out.note(
+      archive.exists
+        ? 'No chats match.'
+        : `There is no archive in ${project.archiveDir} yet. Run cam export.`,
+    );
+  out.result(chats.map(listing), () => {
+    const rows = chats.map((chat) => [
+      '↳ '.repeat(chat.depth) + (chat.code || chat.id.slice(0, 8)),
+      oneLine(chat.title),
+      (chat.estimated ? '~' : '') + dayOf(chat.updated),
+      fit(oneLine(printable(chat.workstation ?? '-')), out.columns && 14),
+      String(chat.messages).padStart(4),
+    ]);
+    const dress = (cell: string, column: number, row: number): string =>
+      row === 0 ? out.style.dim(cell) : column === 0 ? out.style.bold(cell) : cell;
+    return rows.length > 0
+      ? table([['CODE', 'TITLE', 'DATE', 'WORKSTATION', 'MSGS'], ...rows], {
+          columns: out.columns,
+          flexible: 1,
+          dress,
+        })
+      : [];
+  });
+  return out.problems(archive.problems);
+}

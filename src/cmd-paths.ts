@@ -1,0 +1,25 @@
+import type { Context } from './context.js';
+import { EXIT, type ExitCode } from './errors.js';
+import { exists } from './files.js';
+import { slugOf } from './path-rules.js';
+import { printable } from './text.js';
+
+export function paths({ out, project }: Context): ExitCode {
+  const described = (path: string): { path: string; exists: boolean } => ({ path, exists: exists(path) });
+  const places = {
+    config: project.configFile ? described(project.configFile) : null,
+    project: described(project.root),
+    slug: slugOf(project.root),
+    transcripts: described(project.cursor.transcriptsDir),
+    database: described(project.cursor.database),
+    archive: described(project.archiveDir),
+  };
+  out.result(places, () =>
+    Object.entries(places).map(([name, place]) => {
+      const label = out.style.bold(name.padEnd(12));
+      if (place === null || typeof place === 'string') return label + (place ?? 'none; the defaults apply');
+      return `${label}${printable(place.path)} ${place.exists ? out.style.green('(exists)') : out.style.yellow('(missing)')}`;
+    }),
+  );
+  return EXIT.done;
+}

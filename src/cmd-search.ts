@@ -1,0 +1,81 @@
+import { relative, resolve } from 'node:path';
+import { requireArchive, shownPath, type Context } from './context.js';
+import { UsageError, type ExitCode } from './errors.js';
+import { exists } from './files.js';
+import { fit, wrap } from './output-layout.js';
+import { isInside } from './path-rules.js';
+import { searchArchive, type Hit } from './search.js';
+import { filterChats, type Filters } from './select.js';
+import { plural } from './text.js';
+import { applyEdits } from './text-edits.js';
+import { dayOf } from './times.js';
+
+export interface SearchFlags extends Filters {
+  words: string[];
+  file?: string;
+  failed?: boolean;
+  limit: number;
+}
+
+/** A path as the chats name it: relative to the project, with forward slashes. */
+function projectPath({ env, project }: Context, file: string): string {
+  const typed = file.replaceAll('\\', '/');
+  const absolute = resolve(env.cwd, typed);
+  const root = [project.root, project.scope.realRoot].find((folder) => isInside(absolute, folder));
+  const isFromHere = exists(absolute) || /^(?:\.|\/|\w:)/.test(typed);
+  return (root && isFromHere ? relative(root, absolute).replaceAll('\\', '/') : typed).replace(/\/$/, '');
+}
+
+function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
+  const { style, columns } = context.out;
+  const width = columns && columns - 2;
+  let offset = 0;
+  const snippet = wrap(hit.snippet, width).map((line) => {
+    const start = hit.snippet.indexOf(line, offset);
+    offset = start + line.length;
+    const spans = hit.highlights
+      .map((span) => ({
+        start: Math.max(0, span.start - start),
+        end: Math.min(line.length, span.end - start),
+      }))
+      .filter((span) => span.start < span.end);
+    return applyEdits(
+      line,
+      spans.map((span) => ({ ...span, text: style.bold(style.yellow(line.slice(span.start, span.end))) })),
+    );
+  });
+  const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
+  const place = `${shownPath(context, resolve(context.project.archiveDir, hit.markdown))}, turn ${hit.turn}`;
+  const code = hit.code || hit.id.slice(0, 8);
+  const title = fit(hit.title, columns && columns - code.length - 14);
+  return [
+    `${style.bold(code)}  ${title}  ${style.dim(dayOf(hit.updated))}`,
+    ...[...(hasWords ? snippet : []), ...calls, style.dim(place)].map((line) => `  ${line}`),
+    '',
+  ];
+}
+
+export function search(context: Context, flags: SearchFlags): ExitCode {
+  const { env, out } = context;
+  const loose = flags.words.join(' ').trim();
+  if (!loose.replaceAll('"', '') && !flags.file && !flags.failed)
+    throw new UsageError('Give words to search for, --file or --failed.');
+  const archive = requireArchive(context);
+  const chats = filterChats(archive.list(), flags, env.now());
+  const question = { file: flags.file && projectPath(context, flags.file), failed: flags.failed };
+  // The shell removes the quotes around a phrase, which leaves one argument with spaces in it.
+  const phrased = flags.words
+    .map((word) => (/\s/.test(word.trim()) && !word.includes('"') ? `"${word}"` : word))
+    .join(' ')
+    .trim();
+  let found = searchArchive(archive, chats, { ...question, query: phrased });
+  if (found.length === 0 && phrased !== loose) {
+    found = searchArchive(archive, chats, { ...question, query: loose });
+    if (found.length > 0) out.note('No chat has that exact phrase. These have its words:');
+  }
+  const hits = found.slice(0, flags.limit);
+  out.result(hits, () => hits.flatMap((hit) => hitLines(context, hit, loose !== '')).slice(0, -1));
+  if (found.length === 0) out.note(`Nothing found in ${plural(chats.length, 'chat')}.`);
+  if (found.length > hits.length) out.note(`${found.length - hits.length} more; raise --limit to see them.`);
+  return out.problems(archive.problems);
+}

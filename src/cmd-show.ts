@@ -1,0 +1,58 @@
+import { turnsOf } from './chat.js';
+import { requireArchive, shownPath, type Context } from './context.js';
+import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { wrap } from './output-layout.js';
+import { renderTurn } from './render-text.js';
+import { findChat } from './select.js';
+import { listing } from './summary.js';
+import { plural, printable } from './text.js';
+import { minuteOf } from './times.js';
+
+export interface ShowFlags {
+  chat: string;
+  turns?: string;
+  full?: boolean;
+  dropped?: boolean;
+}
+
+/** `3`, `2-5`, `4-` or `last`, as the first and the last turn. */
+function parseRange(range: string | undefined, count: number): [number, number] {
+  if (range === undefined) return [1, count];
+  const match = /^(\d*)(-|–|\.\.|:)?(\d*)$/.exec(range.replace(/last/gi, String(count)).replaceAll(' ', ''));
+  const first = Number(match?.[1] || 1);
+  const last = match?.[2] ? Number(match[3] || count) : first;
+  if (match && range !== '' && first >= 1 && first <= Math.min(last, count))
+    return [first, Math.min(last, count)];
+  throw new UsageError(
+    `--turns cannot be "${range}": the chat has ${plural(count, 'turn')}. Give one such as 3 or last, or a range such as 2-5 or 4-.`,
+  );
+}
+
+export function show(context: Context, flags: ShowFlags): ExitCode {
+  const { out } = context;
+  const archive = requireArchive(context);
+  const entry = findChat(archive.entries, flags.chat);
+  const { chat, summary } = archive.load(entry);
+  const all = turnsOf(flags.dropped ? chat.dropped : chat.events);
+  const [first, last] = parseRange(flags.turns, all.length);
+  const turns = all.slice(first - 1, last);
+
+  out.result({ ...listing({ ...entry, ...summary }), models: chat.models, events: turns.flat() }, () => {
+    const { style, columns } = out;
+    const facts = [
+      (summary.estimated ? '~' : '') + minuteOf(summary.created),
+      printable(entry.workstation ?? ''),
+      chat.models.join(', '),
+      plural(all.length, flags.dropped ? 'dropped turn' : 'turn'),
+    ];
+    return [
+      ...wrap(`${entry.code}  ${chat.title}`.trim(), columns).map((line) => style.bold(line)),
+      style.dim(facts.filter(Boolean).join(' · ')),
+      style.dim(shownPath(context, archive.folder.pathOf(entry.markdown))),
+      ...turns.flatMap((events, index) =>
+        renderTurn(events, first + index, { style, columns, full: flags.full }),
+      ),
+    ];
+  });
+  return EXIT.done;
+}

@@ -1,0 +1,38 @@
+import { relative } from 'node:path';
+import { Archive } from './archive.js';
+import { ArchiveFolder } from './archive-folder.js';
+import type { Environment } from './environment.js';
+import { CamError } from './errors.js';
+import type { Output } from './output.js';
+import { isInside } from './path-rules.js';
+import type { Project } from './project.js';
+
+/** What every command is handed. */
+export interface Context {
+  env: Environment;
+  out: Output;
+  project: Project;
+}
+
+export function openArchive({ project }: Context): Archive {
+  return new Archive(new ArchiveFolder(project.archiveDir));
+}
+
+/** For commands that have nothing to do without an archive. */
+export function requireArchive(context: Context): Archive {
+  const archive = openArchive(context);
+  if (archive.exists) return archive;
+  context.out.problems(archive.problems);
+  throw new CamError(
+    `There is no archive in ${context.project.archiveDir}. Run cam export to make one, or pull the commit that has it.`,
+  );
+}
+
+/** A path as the user would type it here: relative within the project, and absolute outside it. */
+export function shownPath({ env, project }: Context, path: string): string {
+  const base = isInside(env.cwd, project.scope.realRoot)
+    ? relative(project.scope.realRoot, env.cwd)
+    : undefined;
+  if (base === undefined || !isInside(path, project.root)) return path;
+  return relative(`/${base}`, `/${relative(project.root, path)}`).replaceAll('\\', '/') || '.';
+}

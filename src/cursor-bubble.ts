@@ -1,0 +1,225 @@
+import type { Event, Message, ToolCall, ToolResult } from './chat.js';
+import { chatIdOf } from './chat-id.js';
+import { describeCall } from './cursor-tools.js';
+import { message } from './cursor-transcript.js';
+import {
+  asNumber,
+  asObject,
+  asString,
+  dig,
+  firstString,
+  isEmpty,
+  objectsIn,
+  type Json,
+  type JsonObject,
+} from './json.js';
+import { lastSegment } from './path-rules.js';
+import { isoTime } from './times.js';
+
+/** A message as Cursor's database has it, which Cursor calls a bubble. */
+export interface BubbleRecord {
+  record: JsonObject;
+  /** Its entry in the chat's order list, where that says more than the id and the type. */
+  order?: JsonObject;
+  /** Why the row could not be read. The record then has only the id and the type. */
+  lost?: string;
+}
+
+/** A chat's database rows, less what `cursor-slim` leaves out. */
+export interface ChatRecords {
+  store: 'database' | 'cli';
+  head: JsonObject;
+  /** The order list was lost, so the messages are in order of time. */
+  recovered: boolean;
+  bubbles: BubbleRecord[];
+}
+
+export const USER = 1;
+export const ASSISTANT = 2;
+
+export function timeOf({ record, order }: BubbleRecord): string | undefined {
+  const times = [
+    record.createdAt,
+    order?.createdAt,
+    record.startedAtMs,
+    order?.startedAtMs,
+    record.completedAtMs,
+  ];
+  for (const time of times) {
+    const iso = isoTime(time);
+    if (iso) return iso;
+  }
+  return (
+    isoTime(dig(record, 'timingInfo', 'clientStartTime')) ??
+    isoTime(dig(record, 'timingInfo', 'clientRpcSendTime'))
+  );
+}
+
+function pathOfUri(holder: JsonObject): string | undefined {
+  return firstString(asObject(holder.uri), ['fsPath', '_fsPath', 'path']);
+}
+
+function attachmentsOf(record: JsonObject): string[] | undefined {
+  const context = asObject(record.context);
+  const named = objectsIn(context?.selectedImages).flatMap((image) => asString(image.path) ?? []);
+  const images =
+    named.length > 0
+      ? named.map(lastSegment)
+      : objectsIn(record.images).map((image) => asString(image.uuid) ?? 'image');
+  const files = [...objectsIn(context?.fileSelections), ...objectsIn(context?.selections)].flatMap(
+    (file) => pathOfUri(file) ?? [],
+  );
+  const all = [...new Set([...images, ...files])];
+  return all.length > 0 ? all : undefined;
+}
+
+function grepLines(result: Json | undefined): string[] {
+  return Object.values(asObject(dig(result, 'success', 'workspaceResults')) ?? {}).flatMap((workspace) =>
+    objectsIn(dig(workspace, 'content', 'matches')).flatMap((file) =>
+      objectsIn(file.matches).map(
+        (hit) => `${asString(file.file)}:${asNumber(hit.lineNumber)}: ${asString(hit.content) ?? ''}`,
+      ),
+    ),
+  );
+}
+
+/** The results whose shape is known, one item to a line. */
+function listedResult(
+  { tool }: ToolCall,
+  result: Json | undefined,
+  extra: Json | undefined,
+): (string | undefined)[] {
+  switch (tool) {
+    case 'glob':
+      return objectsIn(dig(result, 'directories')).flatMap((folder) =>
+        objectsIn(folder.files).map((file) => asString(file.relPath)),
+      );
+    case 'list':
+      return objectsIn(dig(result, 'files')).map((file) => asString(file.name));
+    case 'code_search':
+      return [
+        ...new Set(
+          objectsIn(dig(result, 'codeResults')).map((hit) =>
+            asString(dig(hit, 'codeBlock', 'relativeWorkspacePath')),
+          ),
+        ),
+      ];
+    case 'lints':
+      return objectsIn(dig(result, 'linterErrorsByFile')).flatMap((file) =>
+        objectsIn(file.errors).map(
+          (error) => `${asString(file.relativeWorkspacePath)}: ${asString(error.message)}`,
+        ),
+      );
+    case 'grep':
+      return result
+        ? grepLines(result)
+        : objectsIn(dig(extra, 'topFiles')).map(
+            (file) => `${asString(file.uri)} (${asNumber(file.matchCount) ?? 0})`,
+          );
+    default:
+      return [];
+  }
+}
+
+function outputOf(call: ToolCall, { result, error, additionalData }: JsonObject): string {
+  const failure =
+    asString(error) ??
+    firstString(asObject(error), ['clientVisibleErrorMessage', 'modelVisibleErrorMessage']);
+  const listed = listedResult(call, result, additionalData).filter(Boolean).join('\n');
+  const text =
+    asString(result) ?? firstString(asObject(result), ['output', 'outputRaw', 'contents']) ?? listed;
+  const onlyBookkeeping = ['shell', 'read', 'edit', 'write', 'delete', 'todo', 'task'].includes(call.tool);
+  const general = text || (onlyBookkeeping || isEmpty(result) ? '' : JSON.stringify(result, null, 2));
+  return [general, failure].filter(Boolean).join('\n');
+}
+
+function statusOf(
+  { status, result, additionalData, userDecision }: JsonObject,
+  exitCode: number | undefined,
+): ToolResult['status'] {
+  if (status === 'loading' || status === 'started') return 'running';
+  if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true)
+    return 'cancelled';
+  return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode ? 'failed' : 'ok';
+}
+
+/** Cursor also stores nameless stubs, which are not calls. */
+export function isToolCall(data: JsonObject | undefined): data is JsonObject {
+  return data !== undefined && (asString(data.name) !== undefined || Boolean(data.tool));
+}
+
+export function callOf(data: JsonObject): ToolCall {
+  const { params, rawArgs } = data;
+  const input =
+    asObject(params) || asObject(rawArgs)
+      ? { ...asObject(rawArgs), ...asObject(params) }
+      : params || rawArgs || {};
+  return describeCall(asString(data.name) ?? `tool ${asNumber(data.tool)}`, input, asNumber(data.tool));
+}
+
+function toolEvents(data: JsonObject, time: string | undefined): Event[] {
+  const call = callOf(data);
+  const subagent =
+    asString(dig(data, 'additionalData', 'subagentComposerId')) ?? asString(dig(data, 'result', 'agentId'));
+  call.id = asString(data.toolCallId);
+  call.time = time;
+  call.diff = asString(data.diff) ?? call.diff;
+  call.subagent = subagent && chatIdOf(subagent);
+  const exitCode = asNumber(dig(data, 'result', 'exitCode')) ?? asNumber(dig(data, 'result', 'exitCodeV2'));
+  return [
+    call,
+    {
+      type: 'tool_result',
+      callId: call.id,
+      status: statusOf(data, exitCode),
+      output: outputOf(call, data),
+      exitCode,
+    },
+  ];
+}
+
+function messageOf(
+  record: JsonObject,
+  role: Message['role'],
+  text: string,
+  time: string | undefined,
+): Message {
+  const input = asNumber(dig(record, 'tokenCount', 'inputTokens')) ?? 0;
+  const output = asNumber(dig(record, 'tokenCount', 'outputTokens')) ?? 0;
+  const model = asString(dig(record, 'modelInfo', 'modelName'));
+  return {
+    type: 'message',
+    role,
+    text,
+    time,
+    model,
+    tokens: input + output > 0 ? { input, output } : undefined,
+  };
+}
+
+/** Before tools, a reply's code was kept beside its text. */
+function suggestedCode(record: JsonObject, text: string): Event[] {
+  return objectsIn(record.codeBlocks).flatMap((block) => {
+    const [path, contents] = [pathOfUri(block), asString(block.content)];
+    return path && contents && !text.includes(contents) ? [describeCall('Edit', { path, contents })] : [];
+  });
+}
+
+export function bubbleEvents(bubble: BubbleRecord): Event[] {
+  const { record, lost } = bubble;
+  if (lost) return [message('lost', lost)];
+  const time = timeOf(bubble);
+  const text = (asString(record.text) ?? '').trimEnd();
+  if (record.type === USER)
+    return [{ ...messageOf(record, 'user', text, time), attachments: attachmentsOf(record) }];
+
+  const events: Event[] = [];
+  const thinking = asString(dig(record, 'thinking', 'text'));
+  const tool = asObject(record.toolFormerData);
+  const error = firstString(asObject(record.errorDetails), ['message', 'title']);
+  if (thinking) events.push({ type: 'thinking', text: thinking, time });
+  if (text) events.push(messageOf(record, 'assistant', text, time));
+  events.push(...(isToolCall(tool) ? toolEvents(tool, time) : suggestedCode(record, text)));
+  if (error) events.push(message('error', error));
+  return events;
+}

@@ -1,0 +1,135 @@
+import { ASSISTANT, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
+import { objectOf } from './cursor-db.js';
+import { parsePrompt } from './cursor-prompt.js';
+import { slimBubble } from './cursor-slim.js';
+import { ARCHIVE_FIELDS, blobIdsIn, STATE_FIELDS } from './cursor-state.js';
+import { CamError } from './errors.js';
+import { derivedId } from './hash.js';
+import { asString, checkNesting, dig, objectsIn, type Json, type JsonObject } from './json.js';
+import { checkSize, LIMITS } from './limits.js';
+import { tablesOf, textOf, type Query, type SqliteReader } from './sqlite-reader.js';
+
+// The command-line agent keeps each chat in a `store.db` of blobs. They are turned into the editor's
+// records here, so that the rest of CAM knows one shape.
+
+function fromHex(text: string | undefined): string | undefined {
+  return text && /^[\da-f]+$/i.test(text) ? Buffer.from(text, 'hex').toString() : text;
+}
+
+function readStore(query: Query): { meta: JsonObject; messages: [string, string | undefined][] } {
+  const tables = tablesOf(query);
+  if (!tables.includes('blobs') || !tables.includes('meta')) {
+    throw new CamError(
+      `Its store has a schema that CAM does not know (tables: ${tables.join(', ') || 'none'}). Update CAM.`,
+    );
+  }
+  let total = 0;
+  const blob = (id: string): Uint8Array | undefined => {
+    const [[data] = []] = query('SELECT data FROM blobs WHERE id = ?', id);
+    const bytes =
+      typeof data === 'string'
+        ? Buffer.from(data, /^[\da-f]+$/i.test(data) ? 'hex' : 'utf8')
+        : (data as Uint8Array | null | undefined);
+    checkSize('Its size in the store', (total += bytes?.length ?? 0), LIMITS.chatRows);
+    return bytes ?? undefined;
+  };
+  const [[stored] = []] = query(`SELECT value FROM meta WHERE key = '0'`);
+  const meta = objectOf(fromHex(textOf(stored)));
+  if (stored && !meta) throw new CamError("Its store's description is not valid JSON.");
+  const rootId = asString(meta?.latestRootBlobId);
+  if (!meta || !rootId) return { meta: {}, messages: [] };
+
+  const root = blob(rootId);
+  if (!root) return { meta, messages: [[rootId, undefined]] };
+  // History from before a compaction comes first. A missing archive is marked as one lost message.
+  const summarised = [
+    ...new Set(blobIdsIn(root, STATE_FIELDS.summaryArchive, STATE_FIELDS.summaryArchives)),
+  ].flatMap((id) => {
+    const archive = blob(id);
+    return archive ? blobIdsIn(archive, ARCHIVE_FIELDS.messages) : [id];
+  });
+  const ids = [...summarised, ...blobIdsIn(root, STATE_FIELDS.messages)];
+  return { meta, messages: ids.map((id) => [id, textOf(blob(id))]) };
+}
+
+function partsOf(content: Json | undefined): JsonObject[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : objectsIn(content);
+}
+
+function promptRecord(parts: JsonObject[]): JsonObject[] {
+  const {
+    text,
+    time,
+    attachments = [],
+  } = parsePrompt(parts.map((part) => asString(part.text) ?? '').join('\n'));
+  const context =
+    attachments.length > 0 ? { fileSelections: attachments.map((path) => ({ uri: { path } })) } : undefined;
+  // With no words of the user's, it is Cursor's preamble.
+  return text || context ? [{ type: USER, text, createdAt: time, context }] : [];
+}
+
+function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>): JsonObject[] {
+  switch (part.type) {
+    case 'text':
+      return [{ type: ASSISTANT, text: part.text }];
+    case 'reasoning':
+      return [{ type: ASSISTANT, text: '', thinking: { text: part.text } }];
+    case 'tool-call': {
+      const call = {
+        name: part.toolName,
+        toolCallId: part.toolCallId,
+        status: 'loading',
+        params: part.args ?? part.input,
+      };
+      calls.set(part.toolCallId, call);
+      return [{ type: ASSISTANT, text: '', toolFormerData: call }];
+    }
+    case 'tool-result': {
+      const result = part.result ?? dig(part, 'output', 'value') ?? part.output;
+      const exitCode = Number(/^Exit code: (\d+)/.exec(asString(result) ?? '')?.[1]);
+      const outcome = {
+        status: part.isError ? 'error' : 'completed',
+        result: exitCode ? { output: result, exitCode } : result,
+      };
+      Object.assign(calls.get(part.toolCallId) ?? {}, outcome);
+      return [];
+    }
+    default:
+      return [];
+  }
+}
+
+export function readCliChat(store: SqliteReader, id: string, described: JsonObject): ChatRecords {
+  const { meta, messages } = store.read(readStore);
+  const calls = new Map<Json | undefined, JsonObject>();
+  const bubbles = messages.flatMap(([, text]): BubbleRecord[] => {
+    const stored = objectOf(text);
+    if (!stored) return [{ record: {}, lost: text ? 'its blob is not valid JSON' : 'its blob is missing' }];
+    checkNesting(stored);
+    if (stored.role === 'system' || dig(stored, 'providerOptions', 'cursor', 'isSummary')) return [];
+    const parts = partsOf(stored.content);
+    const modelName = [stored, ...parts]
+      .map((holder) => asString(dig(holder, 'providerOptions', 'cursor', 'modelName')))
+      .find(Boolean);
+    const records =
+      stored.role === 'user' ? promptRecord(parts) : parts.flatMap((part) => replyRecords(part, calls));
+    return records.map((record) => ({
+      record: modelName ? { ...record, modelInfo: { modelName } } : record,
+    }));
+  });
+  return {
+    store: 'cli',
+    recovered: false,
+    head: {
+      composerId: id,
+      name: described.title ?? (meta.name === 'New Agent' ? undefined : meta.name),
+      createdAt: meta.createdAt ?? described.createdAtMs,
+      lastUpdatedAt: described.updatedAtMs,
+      modelConfig: { modelName: meta.lastUsedModel },
+    },
+    bubbles: bubbles.map(({ record, lost }, index) => ({
+      record: slimBubble({ bubbleId: derivedId(id, index), ...record }, () => undefined),
+      lost,
+    })),
+  };
+}

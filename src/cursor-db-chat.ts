@@ -1,0 +1,192 @@
+import { ASSISTANT, timeOf, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
+import { KEYS, objectOf, rowsUnder, valueAt } from './cursor-db.js';
+import { slimBubble, slimHead, slimOrderEntry, type ReadContent } from './cursor-slim.js';
+import { sha256 } from './hash.js';
+import {
+  asNumber,
+  asObject,
+  asString,
+  dig,
+  firstString,
+  objectsIn,
+  parseJson,
+  unwrapJson,
+  type JsonObject,
+} from './json.js';
+import { checkSize, LIMITS } from './limits.js';
+import { textOf, type Query, type SqliteReader } from './sqlite-reader.js';
+import { compareText } from './text.js';
+
+/** A chat's rows as of one commit. Parsing comes later, to keep the read short. */
+interface ChatRows {
+  head: string | undefined;
+  chunks: Map<number, string | undefined>;
+  bubbles: Map<string, string | undefined>;
+}
+
+/** Changes whenever a chat does. `lastUpdatedAt` lags, but a rewritten row gets a new rowid. */
+export function fingerprintChat(query: Query, composerId: string): string {
+  const totals = 'count(*), total(rowid), max(rowid), total(octet_length(value))';
+  const rows = [KEYS.bubbles(composerId), KEYS.orderChunks(composerId)].map((prefix) =>
+    [...rowsUnder(query, totals, prefix)].join(),
+  );
+  return sha256(`${rows.join()}${valueAt(query, KEYS.chat(composerId))}`).slice(0, 32);
+}
+
+function valuesUnder(query: Query, prefix: string): [string, string | undefined][] {
+  const columns = `key, octet_length(value), iif(octet_length(value) > ${LIMITS.line}, NULL, CAST(value AS BLOB))`;
+  let total = 0;
+  return Array.from(rowsUnder(query, columns, prefix), ([key, size, value]) => {
+    checkSize('One of its messages', Number(size), LIMITS.line);
+    checkSize('Its size in the database', (total += Number(size)), LIMITS.chatRows);
+    return [String(key).slice(prefix.length), textOf(value)];
+  });
+}
+
+function readRows(query: Query, composerId: string): ChatRows {
+  return {
+    head: valueAt(query, KEYS.chat(composerId)),
+    chunks: new Map(
+      valuesUnder(query, KEYS.orderChunks(composerId)).map(([number, text]) => [Number(number), text]),
+    ),
+    bubbles: new Map(valuesUnder(query, KEYS.bubbles(composerId))),
+  };
+}
+
+/** The order list, inline or from its chunks. Undefined if a chunk is gone. */
+function orderIn(head: JsonObject, chunks: ChatRows['chunks']): JsonObject[] | undefined {
+  const inline = objectsIn(head.fullConversationHeadersOnly);
+  if (inline.length > 0) return inline;
+  const count = asNumber(dig(head, 'headerLog', 'chunkCount')) ?? 0;
+  if (count > chunks.size) return undefined;
+  const lists = Array.from({ length: count }, (_, number) => parseJson(chunks.get(number) ?? ''));
+  return lists.every(Array.isArray) ? lists.flatMap(objectsIn) : undefined;
+}
+
+export function readOrder(query: Query, composerId: string): JsonObject[] {
+  const head = objectOf(valueAt(query, KEYS.chat(composerId))) ?? {};
+  const chunks = valuesUnder(query, KEYS.orderChunks(composerId));
+  return orderIn(head, new Map(chunks.map(([number, text]) => [Number(number), text]))) ?? [];
+}
+
+/** Messages kept inside the chat's own record, with their tool calls in a map beside them. */
+function inlineMessages(head: JsonObject): JsonObject[] {
+  const tools = objectsIn(head.capabilities).find(({ type }) => type === 15);
+  const calls = asObject(unwrapJson(dig(tools, 'data', 'bubbleDataMap')));
+  const messages = objectsIn(head.conversation).concat(
+    objectsIn(Object.values(asObject(head.conversationMap) ?? {}).map((value) => value ?? null)),
+  );
+  return messages.map((record) => {
+    const call = calls?.[asString(record.bubbleId) ?? ''];
+    return call && !record.toolFormerData ? { ...record, toolFormerData: call } : record;
+  });
+}
+
+function bubbleFrom(
+  id: string,
+  text: string | undefined,
+  entry: JsonObject,
+  readContent: ReadContent,
+): BubbleRecord {
+  const record = objectOf(text);
+  const order = slimOrderEntry(entry);
+  if (record)
+    return {
+      record: slimBubble({ ...record, bubbleId: id, type: record.type ?? entry.type }, readContent),
+      order,
+    };
+  return {
+    record: { bubbleId: id, type: entry.type },
+    order,
+    lost: text ? 'its row is not valid JSON' : 'its row is missing or empty',
+  };
+}
+
+/** Messages with no time keep their place after those that have one. */
+function byTime(bubbles: BubbleRecord[]): BubbleRecord[] {
+  const timed = bubbles.map((bubble) => ({
+    bubble,
+    key: `${timeOf(bubble) ?? '~'}${bubble.record.type === USER ? 0 : 1}`,
+  }));
+  return timed.sort((a, b) => compareText(a.key, b.key)).map(({ bubble }) => bubble);
+}
+
+function assemble(
+  rows: ChatRows,
+  listed: JsonObject,
+  readContent: ReadContent,
+): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered'> {
+  const stored = objectOf(rows.head);
+  const head = {
+    ...stored,
+    name: asString(stored?.name) ?? listed.name,
+    createdAt: stored?.createdAt ?? listed.createdAt,
+  };
+  const order = orderIn(head, rows.chunks) ?? [];
+  const own = inlineMessages(head);
+  const inline = own.length > 0 ? own : inlineMessages(listed);
+  const chat = { head: slimHead(stored ? head : listed), recovered: false };
+
+  if (order.length > 0) {
+    const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
+    const bubbles = order.map((entry) => {
+      const id = asString(entry.bubbleId) ?? '';
+      return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry, readContent);
+    });
+    return { ...chat, bubbles };
+  }
+  if (inline.length > 0)
+    return { ...chat, bubbles: inline.map((record) => ({ record: slimBubble(record, readContent) })) };
+
+  const unlisted = [...rows.bubbles]
+    .filter(([, text]) => text)
+    .map(([id, text]) => bubbleFrom(id, text, {}, readContent));
+  if (unlisted.length > 0) return { ...chat, recovered: true, bubbles: byTime(unlisted) };
+  return {
+    ...chat,
+    bubbles: rows.head && !stored ? [{ record: {}, lost: "the chat's row is not valid JSON" }] : [],
+  };
+}
+
+/** `listed` is the chat's entry in a list. The oldest chats have nothing else, and no database. */
+export function readDatabaseChat(
+  database: SqliteReader | undefined,
+  composerId: string,
+  listed: JsonObject,
+): ChatRecords {
+  const rows = database?.read((query) => readRows(query, composerId)) ?? {
+    head: undefined,
+    chunks: new Map(),
+    bubbles: new Map(),
+  };
+  // A content row is named by its hash and never changes, so it may come from a later commit.
+  const readContent: ReadContent = (key) =>
+    key.startsWith('composer.content.') ? database?.read((query) => valueAt(query, key)) : undefined;
+  const { head, bubbles, recovered } = assemble(rows, listed, readContent);
+  return { store: 'database', head: { ...head, composerId }, recovered, bubbles };
+}
+
+/** One of the chat tabs that came before composers, as a list entry with its messages inline. */
+export function tabAsListEntry(tab: JsonObject): JsonObject {
+  const conversation = objectsIn(tab.bubbles).map((bubble, index) => ({
+    bubbleId: asString(bubble.id) ?? String(index),
+    type: bubble.type === 'user' ? USER : ASSISTANT,
+    text:
+      firstString(bubble, ['text', 'rawText']) ??
+      asString(dig(bubble, 'delegate', 'a')) ??
+      editorText(asString(bubble.initText)),
+    modelInfo: { modelName: bubble.modelType },
+    context: { selections: bubble.selections },
+  }));
+  return { name: tab.chatTitle, createdAt: tab.lastSendTime, lastUpdatedAt: tab.lastSendTime, conversation };
+}
+
+/** The plain text of the editor's own JSON format. */
+function editorText(stored = ''): string {
+  const textOfNode = (node: JsonObject): string =>
+    node.type === 'linebreak'
+      ? '\n'
+      : (asString(node.text) ?? objectsIn(node.children).map(textOfNode).join(''));
+  const root = asObject(objectOf(stored)?.root);
+  return root ? objectsIn(root.children).map(textOfNode).join('\n') : stored;
+}

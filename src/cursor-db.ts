@@ -1,0 +1,49 @@
+import { CamError } from './errors.js';
+import { asObject, parseJson, type Json, type JsonObject } from './json.js';
+import { textOf, type Query, type Row } from './sqlite-reader.js';
+
+// The key-value tables of `state.vscdb`. ItemTable also holds the login, so only named keys are read.
+
+export const KEYS = {
+  chat: (id: string) => `composerData:${id}`,
+  bubbles: (id: string) => `bubbleId:${id}:`,
+  orderChunks: (id: string) => `composerConvHeaders:${id}:`,
+  blob: (hash: string) => `agentKv:blob:${hash}`,
+  globalList: 'composer.composerHeaders',
+  workspaceList: 'composer.composerData',
+  chatTabs: 'workbench.panel.aichat.view.aichat.chatdata',
+  chatPanes: 'workbench.panel.composerChatViewPane.',
+  projects: 'glass.localAgentProjects.v1',
+  projectMembers: 'glass.localAgentProjectMembership.v1',
+} as const;
+
+export type Table = 'ItemTable' | 'cursorDiskKV';
+
+/** Selects the rows whose keys start with a prefix. `LIKE` would read the whole table. */
+export function rowsUnder(
+  query: Query,
+  columns: string,
+  prefix: string,
+  table: Table = 'cursorDiskKV',
+): Iterable<Row> {
+  const next = prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1);
+  return query(`SELECT ${columns} FROM ${table} WHERE key >= ? AND key < ?`, prefix, next);
+}
+
+export function valueAt(query: Query, key: string, table: Table = 'cursorDiskKV'): string | undefined {
+  const [row] = query(`SELECT CAST(value AS BLOB) FROM ${table} WHERE key = ?`, key);
+  return textOf(row?.[0]);
+}
+
+export function objectOf(text: string | undefined): JsonObject | undefined {
+  return asObject(parseJson(text ?? ''));
+}
+
+/** A list that many chats share. One that cannot be parsed is never taken for an empty one. */
+export function sharedList(query: Query, key: string): Json | undefined {
+  const text = valueAt(query, key, 'ItemTable');
+  if (!text) return undefined;
+  const value = parseJson(text);
+  if (value === undefined) throw new CamError(`Cursor's list "${key}" is not valid JSON.`);
+  return value;
+}

@@ -1,0 +1,62 @@
+import type { Environment } from './environment.js';
+import { exists } from './files.js';
+import { rulesFor, slugOf } from './path-rules.js';
+
+export interface CursorSettings {
+  home?: string;
+  projectsDir?: string;
+  transcriptsDir?: string;
+  userDir?: string;
+}
+
+export interface CursorPaths {
+  /** The folders that hold one directory for each project slug. Import writes to the first. */
+  projectsDirs: [string, ...string[]];
+  /** This project's transcripts. */
+  transcriptsDir: string;
+  /** Cursor's `User` folder. */
+  userDir: string;
+  database: string;
+  /** Folders of the command-line agent, which hold `chats/` and `acp-sessions/`. */
+  cliDirs: string[];
+}
+
+export const TRANSCRIPTS = 'agent-transcripts';
+
+type Machine = Pick<Environment, 'platform' | 'home' | 'vars'>;
+
+function defaultUserDir({ platform, home, vars }: Machine): string {
+  const { join } = rulesFor(home);
+  if (platform === 'darwin') return join(home, 'Library', 'Application Support', 'Cursor', 'User');
+  if (platform === 'win32') return join(vars.APPDATA || join(home, 'AppData', 'Roaming'), 'Cursor', 'User');
+  return join(vars.XDG_CONFIG_HOME || join(home, '.config'), 'Cursor', 'User');
+}
+
+function below(folder: string, ...names: string[]): string {
+  return rulesFor(folder).join(folder, ...names);
+}
+
+export function findCursorPaths(machine: Machine, root: string, settings: CursorSettings): CursorPaths {
+  const { home, vars } = machine;
+  const cursorHome = settings.home ?? below(home, '.cursor');
+  const projectsDir = settings.projectsDir ?? below(cursorHome, 'projects');
+  const moved = !settings.home && !settings.projectsDir && vars.CURSOR_DATA_DIR;
+  const given = settings.userDir ?? defaultUserDir(machine);
+  // Cursor's own flag of this name takes the folder above `User`, so people give either.
+  const userDir = exists(below(given, 'User', 'globalStorage')) ? below(given, 'User') : given;
+  const projectsDirs: CursorPaths['projectsDirs'] = moved
+    ? [below(moved, 'projects'), projectsDir]
+    : [projectsDir];
+  const cliDirs = [
+    cursorHome,
+    vars.CURSOR_CONFIG_DIR,
+    below(vars.XDG_CONFIG_HOME || below(home, '.config'), 'cursor'),
+  ];
+  return {
+    projectsDirs,
+    transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], slugOf(root), TRANSCRIPTS),
+    userDir,
+    database: below(userDir, 'globalStorage', 'state.vscdb'),
+    cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)))],
+  };
+}

@@ -1,0 +1,102 @@
+import type { Message } from './chat.js';
+import { lastSegment } from './path-rules.js';
+import { matchesOf } from './text-edits.js';
+import { isoTime } from './times.js';
+
+/** What Cursor sends with every prompt. Its own transcript writer leaves these out as well. */
+const PREAMBLE = new Set(
+  `user_info project_layout rules always_applied_workspace_rules agent_requestable_workspace_rules user_rules
+  agent_skills available_skills cloud_instructions cloud_task_instructions open_and_recently_viewed_files
+  system_reminder system-reminder instructions_update mcp_instructions mcp_file_system mcp_file_system_servers
+  git_status agent_transcripts cursor_rules_context plugin_info available_subagent_types
+  available_subagent_models dynamic_tools`.split(/\s+/),
+);
+/** Wrappers around the contents of files. Only the files' names are shown. */
+const ATTACHMENTS = new Set(['attached_files', 'code_selection', 'uploaded_documents', 'image_files']);
+const OPENING_TAG = /<([a-z]{1,30}(?:[_-][a-z]{1,30}){1,8}|timestamp|rules)(?: [^<>]{0,500})?>/g;
+
+const MONTHS = 'jan feb mar apr may jun jul aug sep oct nov dec'.split(' ');
+const TIMESTAMP =
+  /([a-z]{3})[a-z]{0,6}\.? (\d{1,2}),? (\d{4}),? (?:at )?(\d{1,2}):(\d\d)(?::\d\d)?\s?([ap]m)? ?\((?:UTC|GMT)(?:([+−-])(\d{1,2})(?::?(\d\d))?)?\)/i;
+
+function parseTimestamp(text: string): string | undefined {
+  const [, name = '', day, year, hour, minute, half, sign, zoneHours = 0, zoneMinutes = 0] =
+    TIMESTAMP.exec(text.slice(0, 100)) ?? [];
+  const month = MONTHS.indexOf(name.toLowerCase());
+  if (month < 0) return isoTime(text.trim());
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'pm' ? 12 : 0) : Number(hour);
+  const offset = (sign === '+' ? 1 : -1) * (Number(zoneHours) * 60 + Number(zoneMinutes));
+  return isoTime(Date.UTC(Number(year), month, Number(day), hours, Number(minute) - offset));
+}
+
+export function formatTimestamp(time: string): string {
+  const date = new Date(time);
+  const weekday = ['Sun', 'Mon', 'Tues', 'Wednes', 'Thurs', 'Fri', 'Satur'][date.getUTCDay()]!;
+  const [, day, month, year] = date.toUTCString().split(' ');
+  const hours = date.getUTCHours();
+  const clock = `${hours % 12 || 12}:${time.slice(14, 16)} ${hours < 12 ? 'AM' : 'PM'}`;
+  return `${weekday}day, ${month} ${Number(day)}, ${year}, ${clock} (UTC)`;
+}
+
+interface Section {
+  /** Undefined for the text between wrappers. */
+  tag?: string;
+  opening?: string;
+  text: string;
+}
+
+/** A query can quote its own closing tag, so it ends at the last one before the next query starts. */
+function closingOf(text: string, tag: string, from: number): number {
+  const closing = `</${tag}>`;
+  let end = text.indexOf(closing, from);
+  while (tag === 'user_query' && end >= 0) {
+    const next = text.indexOf(closing, end + 1);
+    if (next < 0 || /(?:^<\/user_query>\s*|\n)<user_query>/.test(text.slice(end, next))) break;
+    end = next;
+  }
+  return end;
+}
+
+function sectionsOf(text: string): Section[] {
+  const sections: Section[] = [];
+  const unclosed = new Set<string>();
+  let position = 0;
+  for (const { 0: opening, 1: tag = '', index } of matchesOf(OPENING_TAG, text)) {
+    if (index < position || unclosed.has(tag) || unclosed.size > 50) continue;
+    const start = index + opening.length;
+    const end = closingOf(text, tag, start);
+    if (end < 0) {
+      unclosed.add(tag);
+      continue;
+    }
+    sections.push({ text: text.slice(position, index) }, { tag, opening, text: text.slice(start, end) });
+    position = end + `</${tag}>`.length;
+  }
+  return [...sections, { text: text.slice(position) }];
+}
+
+function attachmentsIn({ tag, opening = '', text }: Section): string[] {
+  if (tag === 'image_files')
+    return matchesOf(/^\d+\. (.+)$/gm, text).map((match) => lastSegment(match[1]!.trim()));
+  const named = matchesOf(
+    /<\w{1,30} (?:[^<>]{0,200} )?path="([^"]{1,500})"(?: lines="([\d-]+)")?/g,
+    opening + text,
+  );
+  return named.map(([, path, lines]) => (lines ? `${path}:${lines}` : path!));
+}
+
+/** The user's words, taken out of Cursor's wrappers. */
+export function parsePrompt(text: string): Message {
+  const prompt: Message = { type: 'message', role: 'user', text: '' };
+  const words: string[] = [];
+  for (const section of sectionsOf(text)) {
+    const { tag } = section;
+    const attached = tag && ATTACHMENTS.has(tag) ? attachmentsIn(section) : [];
+    if (tag === 'user_query') words.push(section.text.replace(/^\r?\n/, '').trimEnd());
+    else if (tag === undefined) words.push(section.text.replace(/^\[Image\]$/gm, '').trim());
+    else if (tag === 'timestamp') prompt.time ??= parseTimestamp(section.text);
+    else if (attached.length > 0) prompt.attachments = (prompt.attachments ?? []).concat(attached);
+    else if (!PREAMBLE.has(tag)) (prompt.context ??= []).push({ tag, text: section.text.trim() });
+  }
+  return { ...prompt, text: words.filter(Boolean).join('\n\n') };
+}

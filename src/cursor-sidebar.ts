@@ -1,0 +1,166 @@
+import * as v from 'valibot';
+import type { Event } from './chat.js';
+import type { BubbleRecord } from './cursor-bubble.js';
+import { KEYS, objectOf, rowsUnder, sharedList, valueAt } from './cursor-db.js';
+import { readOrder } from './cursor-db-chat.js';
+import { columnsOf } from './cursor-db-index.js';
+import { rebuildMemory } from './cursor-memory.js';
+import {
+  bubbleRow,
+  headerRow,
+  newChatRow,
+  orderEntry,
+  withMessages,
+  type ChatFacts,
+} from './cursor-restore.js';
+import { encodeState } from './cursor-state.js';
+import type { Workspace } from './cursor-workspaces.js';
+import { CamError } from './errors.js';
+import { derivedId, digest, sha256 } from './hash.js';
+import { asArray, asObject, asString, dig, isEmpty, objectsIn, type JsonObject } from './json.js';
+import { lastSegment } from './path-rules.js';
+import { uriOf, uriRecord } from './path-uris.js';
+import { textOf, type Query } from './sqlite-reader.js';
+import { SavedRowSchema, type Transaction } from './sqlite-writer.js';
+
+export interface SidebarChat extends ChatFacts {
+  /** The messages that Cursor lacks. */
+  additions: BubbleRecord[];
+  /** The whole chat, for the model's memory. */
+  events: Event[];
+}
+
+/** What was written for one chat, and how to take it back. */
+export const ChatWriteSchema = v.object({
+  composerId: v.string(),
+  rows: v.array(SavedRowSchema),
+  /** The memory blobs that it uses, and those of them that were new. */
+  blobs: v.array(v.string()),
+  newBlobs: v.array(v.string()),
+  /** Fingerprints of its list of messages. Opening a chat rewrites its rows, but only continuing changes the list. */
+  orderBefore: v.string(),
+  orderAfter: v.string(),
+});
+export type ChatWrite = v.InferOutput<typeof ChatWriteSchema>;
+
+export const ListWriteSchema = v.object({ row: SavedRowSchema, after: v.string() });
+export type ListWrite = v.InferOutput<typeof ListWriteSchema>;
+
+export function orderFingerprint(query: Query, composerId: string): string {
+  return digest(readOrder(query, composerId).map(({ bubbleId }) => bubbleId));
+}
+
+/** Adds chats to Cursor's database, or messages to the end of chats. It never replaces a message. */
+export class SidebarWriter {
+  private readonly identifier: JsonObject;
+  private readonly headerColumns: string[];
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly workspace: Workspace,
+  ) {
+    this.identifier = { id: workspace.id, uri: uriRecord(workspace.location) };
+    this.headerColumns = columnsOf(transaction.query, 'composerHeaders');
+  }
+
+  /** Writes in the order in which Cursor needs things: blobs, messages, the chat, and its header last. */
+  add(chat: SidebarChat): ChatWrite {
+    const { transaction, identifier } = this;
+    const { query } = transaction;
+    const { composerId } = chat;
+    const [stored, order] = this.readExisting(composerId);
+    const orderBefore = orderFingerprint(query, composerId);
+    const { blobs, newBlobs } = this.addMemory(chat.events);
+
+    const listed = new Set(order.map(({ bubbleId }) => bubbleId));
+    const additions = chat.additions.filter(({ record }) => !listed.has(record.bubbleId));
+    const rows = additions.flatMap((bubble) => {
+      const key = KEYS.bubbles(composerId) + (asString(bubble.record.bubbleId) ?? '');
+      return valueAt(query, key)
+        ? []
+        : [transaction.put('cursorDiskKV', key, { value: JSON.stringify(bubbleRow(bubble)) })];
+    });
+    // Cursor would merge leftover chunks into the inline order.
+    for (const [key] of [...rowsUnder(query, 'key', KEYS.orderChunks(composerId))])
+      rows.push(transaction.remove('cursorDiskKV', String(key)));
+
+    const state = encodeState(blobs, uriOf(this.workspace.location), chat.createdAt);
+    const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
+    const record = withMessages(base, [...order, ...additions.map(orderEntry)], state, chat.lastUpdatedAt);
+    rows.push(transaction.put('cursorDiskKV', KEYS.chat(composerId), { value: JSON.stringify(record) }));
+
+    const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);
+    const columns = Object.entries(
+      headerRow(record, order.length > 0 ? objectOf(textOf(header)) : undefined, identifier),
+    );
+    rows.push(
+      transaction.put(
+        'composerHeaders',
+        composerId,
+        Object.fromEntries(columns.filter(([name]) => this.headerColumns.includes(name))),
+      ),
+    );
+    return {
+      composerId,
+      rows,
+      blobs,
+      newBlobs,
+      orderBefore,
+      orderAfter: orderFingerprint(query, composerId),
+    };
+  }
+
+  /** Files the chats under this folder's project in the Agents window, where Cursor keeps such lists. */
+  addToProject(composerIds: string[], now: number): ListWrite[] {
+    const { transaction, workspace } = this;
+    const [projects, members] = [KEYS.projects, KEYS.projectMembers].map((key) =>
+      sharedList(transaction.query, key),
+    );
+    if (projects === undefined || composerIds.length === 0) return [];
+    const known = objectsIn(projects).find((project) => dig(project, 'workspace', 'id') === workspace.id);
+    const project = known ?? {
+      id: derivedId(workspace.id),
+      name: lastSegment(workspace.location),
+      workspace: this.identifier,
+      createdAt: now,
+      lastUpdatedAt: now,
+      isArchived: false,
+    };
+    const lists: [string, unknown][] = [
+      [
+        KEYS.projectMembers,
+        { ...Object.fromEntries(composerIds.map((id) => [id, project.id])), ...asObject(members) },
+      ],
+    ];
+    if (!known) lists.push([KEYS.projects, [...asArray(projects), project]]);
+    return lists.map(([key, list]) => {
+      const value = JSON.stringify(list);
+      return { row: transaction.put('ItemTable', key, { value }), after: sha256(value) };
+    });
+  }
+
+  /** Only a chat whose list of messages is sound can be extended without hiding any. */
+  private readExisting(composerId: string): [JsonObject | undefined, JsonObject[]] {
+    const text = valueAt(this.transaction.query, KEYS.chat(composerId));
+    const stored = objectOf(text);
+    if ((text && !stored) || !isEmpty(stored?.conversation)) {
+      throw new CamError(
+        "Cursor's own record of it is damaged or in an old format, so it was left as it is.",
+      );
+    }
+    return [stored, readOrder(this.transaction.query, composerId)];
+  }
+
+  private addMemory(events: Event[]): Pick<ChatWrite, 'blobs' | 'newBlobs'> {
+    const newBlobs: string[] = [];
+    const blobs = rebuildMemory(events).map((message) => {
+      const hash = sha256(message);
+      if (!this.transaction.has('cursorDiskKV', KEYS.blob(hash))) {
+        this.transaction.put('cursorDiskKV', KEYS.blob(hash), { value: Buffer.from(message) });
+        newBlobs.push(hash);
+      }
+      return hash;
+    });
+    return { blobs, newBlobs };
+  }
+}

@@ -1,0 +1,158 @@
+import { callOf, isToolCall } from './cursor-bubble.js';
+import {
+  asNumber,
+  asObject,
+  asString,
+  checkNesting,
+  dig,
+  isEmpty,
+  mapFields,
+  objectsIn,
+  omit,
+  unwrapJson,
+  type Json,
+  type JsonObject,
+} from './json.js';
+import { diffFiles, formatHunks, hunk, type DiffLine } from './unified-diff.js';
+
+// Decides what of Cursor's records may enter the archive.
+
+/** Reads a file's text by its `composer.content.*` key. */
+export type ReadContent = (key: string) => string | undefined;
+
+/** Keys, binary state and pointers to rows that stay behind. Removed at any depth. */
+const NEVER =
+  /EncryptionKey$|Binary$|^(?:conversationState|richText|signature|(?:after)?[cC]heckpointId|textPreview|repositoryInfo|parsingResult|base64\w*)$/;
+/** Where the contents of read and attached files lie, in any record that describes a file. */
+const FILE_CONTENTS =
+  /^(?:text|rawText|lines|detailedLines|body|code|diff|diffs|chunks|originalModelDiffWrtV0|newModelDiffWrtV0|content|\w*[cC]ontents\w*|\w+Content)$/;
+/** What the user and the model said. Everything else in a record is context. */
+const SPOKEN = new Set(['text', 'thinking', 'errorDetails', 'todos', 'name', 'subagentInfo']);
+/** Rebuilt on import, tied to one machine, or a cut-off copy of text that redaction could miss. */
+const LOCAL_TO_CHAT = [
+  'fullConversationHeadersOnly',
+  'headerLog',
+  'conversation',
+  'conversationMap',
+  'capabilities',
+  'workspaceIdentifier',
+  'agentLocation',
+  'agentLocationHistory',
+  'gitWorktree',
+  'originalFileStates',
+  'codeBlockData',
+  'queueItems',
+  'text',
+  'subtitle',
+  'type',
+  'latestConversationSummary',
+];
+const REPLACED_BY_DIFF = /ContentId$|^(?:precomputedDiff|patch|code_edit|edits|(?:old|new)(?:_s|S)tring)$/;
+const BASE64 = /^(?:data:[\w/+.-]{1,60};base64,)?[A-Za-z0-9+/]{400}/;
+
+function isBinary(key: string, field: Json): boolean {
+  return (
+    (key === 'data' || key === 'blob' || key === 'image') &&
+    (typeof field === 'string' ? BASE64.test(field) : asObject(field)?.[0] !== undefined)
+  );
+}
+
+function without(value: Json, ...patterns: RegExp[]): Json {
+  return mapFields(value, (key, field) =>
+    patterns.some((pattern) => pattern.test(key)) || isBinary(key, field) ? undefined : field,
+  );
+}
+
+function slimFields(record: JsonObject, special: (key: string, value: Json) => Json | undefined): JsonObject {
+  const slim: JsonObject = {};
+  for (const key in record) {
+    const value = record[key]!;
+    if (key === '__proto__') continue;
+    // Most of a record's hundred fields are empty lists.
+    if (Array.isArray(value) && value.length === 0) slim[key] = value;
+    else if (NEVER.test(key)) continue;
+    else if (typeof value !== 'object' || value === null) slim[key] = value;
+    else {
+      checkNesting(value);
+      slim[key] =
+        special(key, value) ??
+        (SPOKEN.has(key) ? without(value, NEVER) : without(value, NEVER, FILE_CONTENTS));
+    }
+  }
+  return slim;
+}
+
+function storedDiff(data: JsonObject, readContent: ReadContent): string | undefined {
+  const [before, after] = ['beforeContentId', 'afterContentId'].map((side) => {
+    const key = asString(dig(data, 'result', side));
+    return key && readContent(key);
+  });
+  if (before !== undefined && after !== undefined) return diffFiles(before, after);
+
+  const chunks = objectsIn(dig(data, 'result', 'diff', 'chunks')).map((chunk) => {
+    const at = (field: string): number => asNumber(chunk[field]) ?? 0;
+    // These have a space after the mark.
+    const body = (asString(chunk.diffString) ?? '').replace(/^([ +-]) /gm, '$1').trimEnd();
+    return hunk(at('oldStart'), at('oldLines'), at('newStart'), at('newLines'), body);
+  });
+  if (chunks.length > 0) return chunks.join('\n');
+
+  const lines = objectsIn(dig(data, 'additionalData', 'precomputedDiff', 'lines')).map((line): DiffLine => ({
+    mark: line.type === 'added' ? '+' : line.type === 'removed' ? '-' : ' ',
+    text: asString(line.content) ?? '',
+  }));
+  if (lines.length > 0) return formatHunks(lines);
+  const isNewFile = dig(data, 'result', 'beforeContentId') === undefined;
+  return after !== undefined && isNewFile ? diffFiles('', after) : undefined;
+}
+
+/** Opens the JSON inside strings, turns an edit into a diff, and drops what a read returned. */
+function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
+  const { params, rawArgs, result, error, additionalData, ...rest } = stored;
+  const payload: JsonObject = {
+    params: unwrapJson(params),
+    rawArgs: unwrapJson(rawArgs),
+    result: unwrapJson(result),
+    error: unwrapJson(error),
+    additionalData,
+  };
+  const data = { ...(without(rest, NEVER) as JsonObject), ...payload };
+  checkNesting(payload);
+  if (!isToolCall(data)) return without(data, NEVER) as JsonObject;
+
+  const call = callOf(data);
+  const strip = (...patterns: RegExp[]): JsonObject => ({
+    ...data,
+    ...(without(payload, NEVER, ...patterns) as JsonObject),
+  });
+  if (call.files) {
+    const diff = asString(stored.diff) ?? storedDiff(data, readContent) ?? call.diff;
+    return { ...strip(FILE_CONTENTS, REPLACED_BY_DIFF), diff };
+  }
+  if (call.tool === 'read' || call.tool === 'code_search') {
+    // A failed read's "contents" are its error message.
+    if (data.status === 'error') return strip();
+    return typeof data.result === 'string' ? omit(strip(FILE_CONTENTS), ['result']) : strip(FILE_CONTENTS);
+  }
+  // Any other tool's fields are its own, whatever they are called.
+  return call.tool === 'mcp' || call.tool === 'other'
+    ? { ...data, ...(without(payload) as JsonObject) }
+    : strip();
+}
+
+export function slimBubble(record: JsonObject, readContent: ReadContent): JsonObject {
+  return slimFields(record, (key, value) => {
+    if (key === 'toolFormerData') return slimTool(asObject(value) ?? {}, readContent);
+    // Beside a tool call these are whole files. Without one, they are code that the model wrote.
+    return key === 'codeBlocks' && isEmpty(record.toolFormerData) ? without(value, NEVER) : undefined;
+  });
+}
+
+export function slimHead(head: JsonObject): JsonObject {
+  return slimFields(omit(head, LOCAL_TO_CHAT), () => undefined);
+}
+
+export function slimOrderEntry(entry: JsonObject): JsonObject | undefined {
+  const rest = omit(entry, ['bubbleId', 'type']);
+  return isEmpty(rest) ? undefined : slimFields(rest, () => undefined);
+}

@@ -1,0 +1,61 @@
+import { createRequire } from 'node:module';
+import type * as Wire from '@bufbuild/protobuf/wire';
+import { CamError } from './errors.js';
+
+// Cursor's `conversationState`: a protobuf message that lists, by hash, what the model remembers.
+
+export const STATE_FIELDS = {
+  messages: 1,
+  workspaceUri: 9,
+  mode: 10,
+  summaryArchive: 11,
+  summaryArchives: 13,
+  agentType: 22,
+  startedAt: 26,
+  timeZone: 27,
+};
+export const ARCHIVE_FIELDS = { messages: 1 };
+const AGENT_MODE = 1;
+
+/** Loaded on first use, since an ordinary export needs no protobuf. */
+function wire(): typeof Wire {
+  return createRequire(import.meta.url)('@bufbuild/protobuf/wire') as typeof Wire;
+}
+
+/** The blob ids in the given fields of a protobuf message. */
+export function blobIdsIn(bytes: Uint8Array, ...fields: number[]): string[] {
+  const { BinaryReader, WireType } = wire();
+  const reader = new BinaryReader(bytes);
+  const ids: string[] = [];
+  try {
+    while (reader.pos < reader.len) {
+      const [field, wireType] = reader.tag();
+      if (fields.includes(field) && wireType === WireType.LengthDelimited)
+        ids.push(Buffer.from(reader.bytes()).toString('hex'));
+      else reader.skip(wireType, field);
+    }
+  } catch {
+    throw new CamError("The chat's list of messages is not valid protobuf.");
+  }
+  return ids;
+}
+
+export function decodeState(stored: string): Uint8Array {
+  return stored.startsWith('~') ? Buffer.from(stored.slice(1), 'base64') : Buffer.from(stored, 'hex');
+}
+
+/** The least that Cursor is reported to continue a chat from. */
+export function encodeState(blobIds: string[], workspaceUri: string, startedAt: number): string {
+  const { BinaryWriter, WireType } = wire();
+  const writer = new BinaryWriter();
+  for (const id of blobIds)
+    writer.tag(STATE_FIELDS.messages, WireType.LengthDelimited).bytes(Buffer.from(id, 'hex'));
+  writer.tag(STATE_FIELDS.workspaceUri, WireType.LengthDelimited).string(workspaceUri);
+  writer.tag(STATE_FIELDS.mode, WireType.Varint).int32(AGENT_MODE);
+  writer.tag(STATE_FIELDS.agentType, WireType.LengthDelimited).string('ide');
+  writer.tag(STATE_FIELDS.startedAt, WireType.Varint).uint64(startedAt);
+  writer
+    .tag(STATE_FIELDS.timeZone, WireType.LengthDelimited)
+    .string(Intl.DateTimeFormat().resolvedOptions().timeZone || 'UTC');
+  return `~${Buffer.from(writer.finish()).toString('base64')}`;
+}

@@ -1,0 +1,186 @@
+import type { Tool, ToolCall } from './chat.js';
+import {
+  asNumber,
+  asObject,
+  asString,
+  firstString,
+  objectsIn,
+  stringsIn,
+  type Json,
+  type JsonObject,
+} from './json.js';
+import { matchesOf } from './text-edits.js';
+import { diffExcerpts } from './unified-diff.js';
+
+interface ToolNames {
+  /** The first is the name in transcripts, and the second the current one in the database. */
+  names: [string, string, ...string[]];
+  /** The database's numbers for the tool, the current one first. */
+  numbers: [number, ...number[]];
+  /** Where the subject can be. The first is its field in transcripts, and the second in the database. */
+  subject: [string, string, ...string[]];
+}
+
+const FILE = [
+  'target_file',
+  'file_path',
+  'filePath',
+  'target_notebook',
+  'targetFile',
+  'relativeWorkspacePath',
+];
+
+export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
+  shell: {
+    names: ['Shell', 'run_terminal_command_v2', 'run_terminal_cmd', 'Bash'],
+    numbers: [15],
+    subject: ['command', 'command'],
+  },
+  read: {
+    names: ['Read', 'read_file_v2', 'read_file', 'ReadFile'],
+    numbers: [40, 5],
+    subject: ['path', 'targetFile', ...FILE],
+  },
+  edit: {
+    names: [
+      'StrReplace',
+      'edit_file_v2',
+      'edit_file',
+      'search_replace',
+      'MultiEdit',
+      'apply_patch',
+      'ApplyPatch',
+      'Edit',
+      'EditNotebook',
+    ],
+    numbers: [38, 7],
+    subject: ['path', 'relativeWorkspacePath', ...FILE],
+  },
+  write: {
+    names: ['Write', 'edit_file_v2', 'write'],
+    numbers: [38],
+    subject: ['path', 'relativeWorkspacePath', ...FILE],
+  },
+  delete: {
+    names: ['Delete', 'delete_file'],
+    numbers: [11],
+    subject: ['path', 'relativeWorkspacePath', ...FILE],
+  },
+  grep: {
+    names: ['Grep', 'ripgrep_raw_search', 'grep', 'grep_search', 'rg'],
+    numbers: [41, 3],
+    subject: ['pattern', 'pattern', 'query'],
+  },
+  glob: {
+    names: ['Glob', 'glob_file_search', 'file_search'],
+    numbers: [42],
+    subject: ['glob_pattern', 'globPattern', 'query'],
+  },
+  list: {
+    names: ['LS', 'list_dir_v2', 'list_dir'],
+    numbers: [39, 6],
+    subject: ['target_directory', 'targetDirectory', 'directoryPath', 'path'],
+  },
+  code_search: { names: ['SemanticSearch', 'codebase_search'], numbers: [9], subject: ['query', 'query'] },
+  web_search: {
+    names: ['WebSearch', 'web_search'],
+    numbers: [18],
+    subject: ['search_term', 'searchTerm', 'query'],
+  },
+  web_fetch: { names: ['WebFetch', 'web_fetch'], numbers: [57], subject: ['url', 'url'] },
+  lints: { names: ['ReadLints', 'read_lints'], numbers: [30], subject: ['path', 'path'] },
+  todo: { names: ['TodoWrite', 'todo_write'], numbers: [35], subject: ['title', 'title'] },
+  task: { names: ['Task', 'task_v2', 'Subagent'], numbers: [48], subject: ['description', 'description'] },
+  mcp: {
+    names: ['CallMcpTool', 'call_mcp_tool', 'CallDynamicTool'],
+    numbers: [49, 19],
+    subject: ['toolName', 'toolName'],
+  },
+};
+
+const KNOWN = Object.entries(TOOLS) as [Tool, ToolNames][];
+
+export function toolOf(name: string, number?: number): Tool {
+  if (name.startsWith('mcp-') || name.startsWith('mcp_')) return 'mcp';
+  const found =
+    KNOWN.find(([, { names }]) => names.includes(name)) ??
+    KNOWN.find(([, { numbers }]) => numbers.includes(number ?? -1));
+  return found?.[0] ?? 'other';
+}
+
+const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
+
+function patchOf(input: Json): string | undefined {
+  const text = typeof input === 'string' ? input : firstString(asObject(input), ['patch', 'input']);
+  return text?.includes('*** ') ? text : undefined;
+}
+
+/** The change that a call's own arguments spell out. */
+function diffOfArguments(fields: JsonObject): string | undefined {
+  const replacements = [fields, ...objectsIn(fields.edits)].flatMap((edit) => {
+    const before = firstString(edit, ['old_string', 'oldString']) ?? '';
+    const after =
+      firstString(edit, [
+        'new_string',
+        'newString',
+        'contents',
+        'content',
+        'code_edit',
+        'streamingContent',
+        'contentsAfterEdit',
+      ]) ?? '';
+    return before || after ? [diffExcerpts(before, after)] : [];
+  });
+  return replacements.join('\n@@\n') || undefined;
+}
+
+function rangeOf(fields: JsonObject): string | undefined {
+  const first = asNumber(fields.offset) ?? asNumber(fields.startLineOneIndexed);
+  const limit = asNumber(fields.limit);
+  const last = limit ? (first ?? 1) + limit - 1 : asNumber(fields.endLineOneIndexedInclusive);
+  return first === undefined && last === undefined ? undefined : `${first ?? 1}–${last ?? ''}`;
+}
+
+export function todosIn(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
+  return objectsIn(value).map((todo) => ({
+    id: asString(todo.id) ?? asString(todo.content) ?? '',
+    content: asString(todo.content) ?? '',
+    status: (asString(todo.status) ?? 'pending').toLowerCase().replace('todo_status_', ''),
+  }));
+}
+
+/** A call in the one vocabulary, from any store's name and arguments. */
+export function describeCall(name: string, input: Json, number?: number): ToolCall {
+  const fields = asObject(input) ?? {};
+  const wrapped = name === 'CallDynamicTool' && fields.namespace === 'cursor' && asString(fields.toolName);
+  if (wrapped) return describeCall(wrapped, fields.arguments ?? {});
+
+  const tool = toolOf(name, number);
+  const subject = (tool === 'other' ? undefined : firstString(fields, TOOLS[tool].subject)) ?? '';
+  const call: ToolCall = { type: 'tool_call', tool, name, subject, input };
+  switch (tool) {
+    case 'read':
+      return { ...call, range: rangeOf(fields) };
+    case 'lints':
+      return { ...call, subject: stringsIn(fields.paths).join(', ') || subject };
+    case 'mcp':
+      return {
+        ...call,
+        subject: [firstString(fields, ['server', 'namespace']), subject || name].filter(Boolean).join('/'),
+      };
+    case 'todo':
+      return { ...call, todos: { items: todosIn(fields.todos), merge: fields.merge === true } };
+    case 'delete':
+    case 'edit':
+    case 'write': {
+      const patch = patchOf(input);
+      const patched = matchesOf(PATCHED_FILE, patch ?? '').map((match) => match[1]!.trim());
+      const files = patched.length > 0 ? patched : [subject].filter(Boolean);
+      const diff =
+        patch?.replace(/^\*\*\* (?:Begin|End) Patch\n?/gm, '').trimEnd() ?? diffOfArguments(fields);
+      return { ...call, subject: subject || files.join(', '), files, diff };
+    }
+    default:
+      return call;
+  }
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { withoutHalfLine } from './cursor-transcript.js';
+import { convertTextTranscript } from './cursor-transcript-text.js';
+import { CamError } from './errors.js';
+import { listFolder, readText } from './files.js';
+import { LIMITS } from './limits.js';
+
+export interface TranscriptFile {
+  id: string;
+  parent?: string;
+  /** Below the listed folder, with forward slashes. */
+  name: string;
+  path: string;
+}
+
+const TRANSCRIPT = /^(.+)\.(?:jsonl|txt)$/i;
+
+/** The transcripts of a folder in every layout: flat, nested and subagent. */
+export function listTranscripts(folder: string, onLink?: (name: string) => void): TranscriptFile[] {
+  const walk = (below: string[]): TranscriptFile[] =>
+    listFolder(join(folder, ...below)).flatMap((entry) => {
+      const segments = [...below, entry.name];
+      const id = TRANSCRIPT.exec(entry.name)?.[1];
+      if (entry.name.startsWith('.')) return [];
+      if (entry.isSymbolicLink() && onLink) {
+        onLink(segments.join('/'));
+        return [];
+      }
+      if (id === undefined) return !entry.isFile() && below.length < 6 ? walk(segments) : [];
+      const parent = below[below.lastIndexOf('subagents') - 1];
+      return [{ id, parent, name: segments.join('/'), path: join(folder, ...segments) }];
+    });
+  return walk([]);
+}
+
+export function transcriptName(id: string, parent: string | undefined, layout: 'flat' | 'nested'): string {
+  if (parent) return `${parent}/subagents/${id}.jsonl`;
+  return layout === 'flat' ? `${id}.jsonl` : `${id}/${id}.jsonl`;
+}
+
+export function isTextTranscript(path: string): boolean {
+  return /\.txt$/i.test(path);
+}
+
+/** A transcript's whole lines, as JSONL. */
+export function readTranscript(path: string): string {
+  const text = readText(path, LIMITS.chatFile);
+  if (text === undefined)
+    throw new CamError(`${path} vanished while CAM was running. Run the command again.`);
+  if (text.slice(0, 100).includes('\0{\0') || text.startsWith('\uFFFD\uFFFD')) {
+    throw new CamError(`${path} is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.`);
+  }
+  return isTextTranscript(path) ? convertTextTranscript(text) : withoutHalfLine(text);
+}

@@ -1,0 +1,95 @@
+import { transcriptLine } from './cursor-transcript.js';
+import type { JsonObject } from './json.js';
+
+// The older `.txt` transcripts escape nothing, so a line is structure only where structure can stand.
+
+interface Block {
+  role: string;
+  kind: 'text' | 'Thinking' | 'Tool call' | 'Tool result' | 'ending';
+  name: string;
+  lines: string[];
+}
+
+const ARGUMENT = /^ {2}([\w-]+)(?:: ?|=)(.*)$/;
+/** Values that run over many lines. Inside one, only a name known to follow it starts a new argument. */
+const LONG_VALUES = ['contents', 'old_string', 'new_string', 'prompt', 'plan', 'command'];
+const FOLLOWERS = [
+  'path',
+  'new_string',
+  'replace_all',
+  'description',
+  'subagent_type',
+  'working_directory',
+  'required_permissions',
+  'block_until_ms',
+];
+
+function blocksOf(text: string): Block[] {
+  const blocks: Block[] = [];
+  let role = 'assistant';
+  let inQuery = false;
+  let afterBlank = true;
+  for (const line of text.replace(/^\uFEFF/, '').split(/\r?\n/)) {
+    const speaker = afterBlank && !inQuery ? /^(user|assistant):\s*$/i.exec(line)?.[1] : undefined;
+    const step = role === 'assistant' ? /^\[(Thinking|Tool call|Tool result)\] ?(.*)$/.exec(line) : null;
+    const ending = afterBlank && !inQuery && /^Turn ended: (?:success|error|aborted)/.test(line);
+    if (speaker) blocks.push({ role: (role = speaker.toLowerCase()), kind: 'text', name: '', lines: [] });
+    else if (step) blocks.push({ role, kind: step[1] as Block['kind'], name: step[2]!, lines: [] });
+    else if (ending)
+      blocks.push(
+        { role, kind: 'ending', name: line, lines: [] },
+        { role, kind: 'text', name: '', lines: [] },
+      );
+    else if (blocks.length === 0) blocks.push({ role, kind: 'text', name: '', lines: [line] });
+    else blocks.at(-1)!.lines.push(line);
+    if (role === 'user' && line.includes('user_query>')) inQuery = !line.includes('</user_query>');
+    afterBlank = line.trim() === '' || line.trim() === '</user_query>';
+  }
+  return blocks;
+}
+
+function argumentsOf(lines: string[]): Record<string, string> {
+  const values = new Map<string, string>();
+  let current = 'input';
+  for (const line of lines) {
+    const [, name, value = ''] = ARGUMENT.exec(line) ?? [];
+    const starts = name && !values.has(name) && (!LONG_VALUES.includes(current) || FOLLOWERS.includes(name));
+    if (starts) values.set((current = name), value);
+    else if (values.has(current)) values.set(current, `${values.get(current)}\n${line}`);
+    else if (line.trim()) values.set(current, line);
+  }
+  return Object.fromEntries([...values].map(([name, value]) => [name, value.trimEnd()]));
+}
+
+function endingLine(text: string): string {
+  const [, status, error] = /^Turn ended: (\w+)(?:: (.*))?/.exec(text) ?? [];
+  return `${JSON.stringify({ type: 'turn_ended', status, error })}\n`;
+}
+
+/** Converts a `.txt` transcript to the JSONL format. */
+export function convertTextTranscript(text: string): string {
+  let lastCall: JsonObject = {};
+  const lines = blocksOf(text).map(({ role, kind, name, lines }) => {
+    const body = lines.join('\n').trim();
+    switch (kind) {
+      case 'ending':
+        return endingLine(name);
+      case 'Thinking':
+        return transcriptLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
+      case 'Tool call':
+        lastCall = argumentsOf(lines);
+        return transcriptLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
+      case 'Tool result':
+        // The path and command let redaction tell whether this is the contents of a secret file.
+        return (
+          body &&
+          transcriptLine(role, [
+            { type: 'tool_result', path: lastCall.path, command: lastCall.command, content: body },
+          ])
+        );
+      case 'text':
+        return body && transcriptLine(role, [{ type: 'text', text: body }]);
+    }
+  });
+  return lines.join('');
+}

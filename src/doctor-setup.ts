@@ -1,0 +1,89 @@
+import { join } from 'node:path';
+import type { Archive } from './archive.js';
+import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
+import type { Context } from './context.js';
+import { CursorChats } from './cursor-chats.js';
+import { damage, hint, type Finding } from './doctor-finding.js';
+import { exists } from './files.js';
+import { Git } from './git.js';
+import { topLevelOf } from './git-layout.js';
+import { ancestorsOf } from './path-rules.js';
+import { discoverRoot } from './project.js';
+import { Cache } from './user-cache.js';
+import { lastHookFailure } from './user-hook-log.js';
+
+async function checkCursor({ project }: Context, archive: Archive | undefined): Promise<Finding[]> {
+  const { cursor, scope, cacheFile } = project;
+  const found = await CursorChats.find(
+    cursor,
+    scope,
+    Cache.load(cacheFile),
+    (id) => archive?.registry.get('chat', id) !== undefined,
+  );
+  found.close();
+  const isAbsent = found.chats.size === 0 && found.problems.length === 0;
+  return [
+    ...found.problems.map(({ subject, message }) =>
+      damage(
+        'cursor',
+        message.includes(subject) ? message : `${subject}: ${message}`,
+        'Start Cursor once so that it repairs its files, or set the right folder (see cam paths).',
+      ),
+    ),
+    ...found.notes.map((note) => hint('cursor', note, 'See docs/troubleshooting.md.')),
+    ...(isAbsent
+      ? [
+          hint(
+            'cursor',
+            'Cursor has no chats for this project on this machine.',
+            'If it should, compare the folders in cam paths.',
+          ),
+        ]
+      : []),
+  ];
+}
+
+function checkGit({ env, project }: Context, archive: Archive | undefined): Finding[] {
+  const { archiveDir } = project;
+  if (!topLevelOf(archiveDir))
+    return [hint('git', `${archiveDir} is not in a git repository, so it does not travel.`, 'git init')];
+  const names = [
+    REGISTRY,
+    MANIFEST,
+    INDEX,
+    ...(archive?.entries ?? []).flatMap(({ id, markdown }) => [
+      archive!.namesOf(id).raw,
+      archive!.namesOf(id).state,
+      markdown,
+    ]),
+  ];
+  const [first, ...others] = new Git(env, ancestorsOf(archiveDir).find(exists)!).ignored(
+    names.map((name) => join(archiveDir, name)),
+  );
+  if (!first) return [];
+  const repair = `Remove the rule that this shows: git check-ignore -v ${JSON.stringify(first)}`;
+  return [
+    damage(
+      'ignored',
+      `git ignores ${first}${others.length > 0 ? ` and ${others.length} more files of the archive` : ''}.`,
+      repair,
+    ),
+  ];
+}
+
+function checkHook({ env, project }: Context): Finding[] {
+  const failure = lastHookFailure(env, project.root) ?? lastHookFailure(env, discoverRoot(env));
+  return failure
+    ? [
+        hint(
+          'hook',
+          `The export hook failed at ${failure.time}: ${failure.message}`,
+          'Run cam export to see whether it still does.',
+        ),
+      ]
+    : [];
+}
+
+export async function checkSetup(context: Context, archive: Archive | undefined): Promise<Finding[]> {
+  return [...(await checkCursor(context, archive)), ...checkGit(context, archive), ...checkHook(context)];
+}

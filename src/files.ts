@@ -1,0 +1,84 @@
+import fs from 'node:fs';
+import { dirname } from 'node:path';
+import { errorCode } from './errors.js';
+import { checkSize } from './limits.js';
+
+/** Only "it is not there" becomes undefined. Any other failure to read is thrown. */
+export function ifPresent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+export function statOf(path: string): fs.Stats | undefined {
+  return ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }));
+}
+
+export function exists(path: string): boolean {
+  return statOf(path) !== undefined;
+}
+
+export function realPath(path: string): string {
+  return ifPresent(() => fs.realpathSync.native(path)) ?? path;
+}
+
+export function readText(path: string, limit: number): string | undefined {
+  const stats = statOf(path);
+  if (!stats) return undefined;
+  checkSize(path, stats.size, limit);
+  return ifPresent(() => fs.readFileSync(path, 'utf8'));
+}
+
+export function readBytes(path: string): Buffer | undefined {
+  return ifPresent(() => fs.readFileSync(path));
+}
+
+/** Sorted, so that no result depends on the file system's order. */
+export function listFolder(path: string): fs.Dirent[] {
+  const entries = ifPresent(() => fs.readdirSync(path, { withFileTypes: true })) ?? [];
+  return entries.sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** Changes whenever the file does, and survives a rename. */
+export function stampOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : 'absent';
+}
+
+/** Leaves the old file or the new one, whatever happens. A private file is for its owner alone. */
+export function writeAtomic(path: string, data: string | Uint8Array, access?: 'private'): void {
+  const target = realPath(path);
+  const temporary = `${target}.${process.pid}.tmp`;
+  const mode = access ? 0o600 : statOf(target)?.mode;
+  fs.mkdirSync(dirname(target), { recursive: true, mode: access && 0o700 });
+  try {
+    fs.writeFileSync(temporary, data, { flush: true, mode });
+    fs.renameSync(temporary, target);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw naming(path, error);
+  }
+}
+
+/** An error from a file descriptor does not say which file it was. */
+function naming(path: string, error: unknown): unknown {
+  const failure = error as NodeJS.ErrnoException;
+  if (failure.syscall && !failure.path) failure.message += ` '${path}'`;
+  return error;
+}
+
+/** Removes a file, then each folder below `stop` that this leaves empty. */
+export function removeFile(path: string, stop: string = dirname(path)): void {
+  fs.rmSync(path, { force: true });
+  for (
+    let folder = dirname(path);
+    folder.length > stop.length && folder.startsWith(stop);
+    folder = dirname(folder)
+  ) {
+    if (listFolder(folder).length > 0) return;
+    ifPresent(() => fs.rmdirSync(folder));
+  }
+}

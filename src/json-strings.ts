@@ -1,0 +1,89 @@
+import { parseJson } from './json.js';
+import { applyEdits, type Edit } from './text-edits.js';
+
+/** Finds edits, in order, in one decoded string. `key` is the name of the field that holds it. */
+export type EditFinder = (text: string, key?: string) => Edit[];
+
+const BACKSLASH = 92;
+const COLON_FOLLOWS = /\s*:/y;
+const LONG_NUMBER = /\s*:\s*(\d{4,})(?=\s*[,}])/y;
+const CONTAINER = /^\s*[[{]/;
+
+/**
+ * Edits the decoded strings of a JSON line, and of JSON inside those strings, while every other byte
+ * stays as it was. A line that is not JSON is edited as plain text.
+ */
+export function editLine(line: string, find: EditFinder): string {
+  return parseJson(line) === undefined ? applyEdits(line, find(line)) : editJson(line, find);
+}
+
+/** As `editLine`, for text known to be JSON. */
+export function editJson(json: string, find: EditFinder): string {
+  return applyEdits(json, jsonEdits(json, find));
+}
+
+function jsonEdits(json: string, find: EditFinder): Edit[] {
+  const edits: Edit[] = [];
+  let key: string | undefined;
+  for (let open = json.indexOf('"'); open >= 0;) {
+    const close = closingQuote(json, open);
+    const body = json.slice(open + 1, close);
+    const text = body.includes('\\') ? (JSON.parse(json.slice(open, close + 1)) as string) : body;
+    COLON_FOLLOWS.lastIndex = close + 1;
+    const isKey = COLON_FOLLOWS.test(json);
+    const found = isKey ? keyEdits(text, find) : valueEdits(text, key, find);
+    if (found.length > 0) for (const edit of encodeEdits(json, open + 1, found)) edits.push(edit);
+    if (isKey) {
+      key = text;
+      const number = numberEdit(json, close + 1, key, find);
+      if (number) edits.push(number);
+    }
+    open = json.indexOf('"', close + 1);
+  }
+  return edits;
+}
+
+/** Keys can be paths or URIs. A plain name is structure, and stays. */
+function keyEdits(key: string, find: EditFinder): Edit[] {
+  return /^[A-Za-z_]{0,32}$/.test(key) ? [] : find(key);
+}
+
+function valueEdits(text: string, key: string | undefined, find: EditFinder): Edit[] {
+  return CONTAINER.test(text) && parseJson(text) !== undefined ? jsonEdits(text, find) : find(text, key);
+}
+
+/** A number that needs an edit, such as a PIN, becomes a string so that the line still parses. */
+function numberEdit(json: string, position: number, key: string, find: EditFinder): Edit | undefined {
+  LONG_NUMBER.lastIndex = position;
+  const digits = LONG_NUMBER.exec(json)?.[1];
+  if (digits === undefined) return undefined;
+  const end = LONG_NUMBER.lastIndex;
+  const edited = applyEdits(digits, find(digits, key));
+  return edited === digits ? undefined : { start: end - digits.length, end, text: JSON.stringify(edited) };
+}
+
+function closingQuote(json: string, open: number): number {
+  for (let quote = json.indexOf('"', open + 1); ; quote = json.indexOf('"', quote + 1)) {
+    let before = quote - 1;
+    while (json.charCodeAt(before) === BACKSLASH) before--;
+    if ((quote - before) % 2 === 1) return quote;
+  }
+}
+
+/** Moves edits from offsets in a decoded string to offsets in the literal that starts at `start`. */
+function encodeEdits(json: string, start: number, edits: Edit[]): Edit[] {
+  let raw = start;
+  let decoded = 0;
+  const seek = (offset: number): number => {
+    for (; decoded < offset; decoded++) {
+      if (json.charCodeAt(raw) !== BACKSLASH) raw += 1;
+      else raw += json[raw + 1] === 'u' ? 6 : 2;
+    }
+    return raw;
+  };
+  return edits.map((edit) => ({
+    start: seek(edit.start),
+    end: seek(edit.end),
+    text: JSON.stringify(edit.text).slice(1, -1),
+  }));
+}

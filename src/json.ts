@@ -1,0 +1,93 @@
+import { CamError } from './errors.js';
+import { LIMITS } from './limits.js';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+/** Gives undefined for text that is not JSON. */
+export function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text.replace(/^\uFEFF/, '')) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+// Cursor's records have no fixed schema, so each field is narrowed where it is first read.
+
+export function asObject(value: unknown): JsonObject | undefined {
+  return typeof value === 'object' && value !== null && !Array.isArray(value)
+    ? (value as JsonObject)
+    : undefined;
+}
+
+export function asArray(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** An empty string counts as absent, as it does in Cursor's records. */
+export function asString(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+export function asNumber(value: unknown): number | undefined {
+  return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
+}
+
+export function objectsIn(value: Json | undefined): JsonObject[] {
+  return asArray(value).filter((item): item is JsonObject => asObject(item) !== undefined);
+}
+
+export function stringsIn(value: Json | undefined): string[] {
+  return asArray(value).filter((item) => typeof item === 'string');
+}
+
+export function dig(value: Json | undefined, ...keys: string[]): Json | undefined {
+  return keys.reduce((inner, key) => asObject(inner)?.[key], value);
+}
+
+export function firstString(object: JsonObject | undefined, keys: readonly string[]): string | undefined {
+  return asString(object?.[keys.find((key) => asString(object[key])) ?? '']);
+}
+
+/** Opens a JSON object that was stored inside a string, and leaves any other value as it is. */
+export function unwrapJson(value: Json | undefined): Json | undefined {
+  return typeof value === 'string' && value.startsWith('{') ? (parseJson(value) ?? value) : value;
+}
+
+export function isEmpty(value: Json | undefined): boolean {
+  if (typeof value !== 'object' || value === null) return !value && value !== 0;
+  return (Array.isArray(value) ? value : Object.keys(value)).length === 0;
+}
+
+export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
+/** Rebuilds a value from its fields' replacements, at every depth. Undefined removes a field. */
+export function mapFields(value: Json, replace: (key: string, field: Json) => Json | undefined): Json {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item) => mapFields(item, replace));
+  const fields = Object.entries(value).flatMap(([key, field]): [string, Json][] => {
+    const replaced = field === undefined ? undefined : replace(key, field);
+    return replaced === undefined ? [] : [[key, mapFields(replaced, replace)]];
+  });
+  return Object.fromEntries(fields);
+}
+
+/** Every string, number and boolean in a value, as text. */
+export function leavesOf(value: Json | undefined): string[] {
+  if (value === undefined || value === null) return [];
+  return typeof value === 'object' ? Object.values(value).flatMap(leavesOf) : [String(value)];
+}
+
+/** Checked where data enters, so that everything after it may recurse freely. */
+export function checkNesting(value: Json | undefined, depth = 0): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth >= LIMITS.nesting) {
+    throw new CamError(`It holds JSON nested deeper than the limit of ${LIMITS.nesting} levels.`);
+  }
+  for (const item of Array.isArray(value) ? value : Object.values(value)) checkNesting(item, depth + 1);
+}

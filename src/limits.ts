@@ -1,0 +1,20 @@
+import { CamError } from './errors.js';
+
+const MB = 1_000_000;
+
+export const LIMITS = {
+  /** Git hosts refuse files of 100 MB. */
+  chatFile: 90 * MB,
+  /** A chat's database rows shrink on the way into the archive, so they may start larger. */
+  chatRows: 400 * MB,
+  line: 32 * MB,
+  linesInChat: 500_000,
+  config: 1 * MB,
+  index: 32 * MB,
+  nesting: 200,
+} as const;
+
+export function checkSize(what: string, bytes: number, limit: number): void {
+  if (bytes <= limit) return;
+  throw new CamError(`${what} is ${Math.ceil(bytes / MB)} MB, over the limit of ${limit / MB} MB.`);
+}

@@ -1,0 +1,51 @@
+import { shownPath, type Context } from './context.js';
+import { topLevelOf } from './git-layout.js';
+import type { Output } from './output.js';
+import { shellWord, table } from './output-layout.js';
+
+const ROWS_SHOWN = 30;
+
+/** Rows of state, code and title. A summary is cut after a screenful; `--json` has them all. */
+export function chatRows(
+  out: Output,
+  rows: [state: string, code: string, title: string][],
+  limit = ROWS_SHOWN,
+): string[] {
+  const { style } = out;
+  const dress = (cell: string, column: number): string => {
+    if (column > 0) return column === 1 ? style.bold(cell) : cell;
+    return /diverged|forked|behind|kept/.test(cell) ? style.yellow(cell) : style.green(cell);
+  };
+  const lines = table(rows.slice(0, limit), {
+    columns: out.columns && out.columns - 2,
+    flexible: 2,
+    dress,
+  }).map((line) => `  ${line}`);
+  return rows.length > limit ? [...lines, `  … and ${rows.length - limit} more`] : lines;
+}
+
+/** Counts such as `3 new, 1 updated`, in order of first appearance. */
+export function tally(states: string[]): string {
+  return [...new Set(states)]
+    .map((state) => `${states.filter((other) => other === state).length} ${state}`)
+    .join(', ');
+}
+
+/** A git command line that works from the current folder, even for an archive in a repository of its own. */
+export function gitOnArchive(context: Context): { git: string; path: (name?: string) => string } {
+  const { env, project } = context;
+  const word = (text: string): string => shellWord(text, env.platform);
+  const isHere =
+    topLevelOf(project.archiveDir) === topLevelOf(project.root) &&
+    shownPath(context, project.root) !== project.root;
+  const base = isHere ? shownPath(context, project.archiveDir) : '.';
+  return {
+    git: isHere ? 'git' : `git -C ${word(project.archiveDir)}`,
+    path: (name) => word(name ? `${base}/${name}` : base),
+  };
+}
+
+export function commitAdvice(context: Context, message: string): string {
+  const { git, path } = gitOnArchive(context);
+  return `Next: ${context.out.style.cyan(`${git} add ${path()} && ${git} commit -m "${message}"`)}`;
+}

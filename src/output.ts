@@ -1,0 +1,115 @@
+import type { Ora } from 'ora';
+import type { Environment, OutputStream } from './environment.js';
+import { EXIT, type ExitCode, type Problem } from './errors.js';
+import { printable } from './text.js';
+
+export type Style = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan', (text: string) => string>;
+
+const plain = (text: string): string => text;
+export const PLAIN: Style = { bold: plain, dim: plain, red: plain, green: plain, yellow: plain, cyan: plain };
+
+function isTerminal({ vars }: Environment, stream: OutputStream): boolean {
+  return stream.isTTY === true && vars.TERM !== 'dumb';
+}
+
+async function styleFor(env: Environment, stream: OutputStream): Promise<Style> {
+  if (!isTerminal(env, stream) || env.vars.NO_COLOR) return PLAIN;
+  const { Chalk } = await import('chalk');
+  return new Chalk({ level: 1 });
+}
+
+/** Results go to stdout, and everything else to stderr. */
+export class Output {
+  private spinner: Ora | undefined;
+
+  private constructor(
+    private readonly env: Environment,
+    private readonly flags: { json?: boolean; quiet?: boolean },
+    readonly style: Style,
+    private readonly errorStyle: Style,
+  ) {}
+
+  static async create(env: Environment, flags: { json?: boolean; quiet?: boolean }): Promise<Output> {
+    return new Output(env, flags, await styleFor(env, env.stdout), await styleFor(env, env.stderr));
+  }
+
+  /** Undefined in a pipe, where nothing is cut or wrapped. */
+  get columns(): number | undefined {
+    return this.env.stdout.isTTY ? this.env.stdout.columns || 80 : undefined;
+  }
+
+  /** What the user asked to see. */
+  result(data: unknown, lines: () => string[]): void {
+    const text = this.flags.json ? JSON.stringify(data, null, 2) : lines().join('\n');
+    if (text) this.write(this.env.stdout, text);
+  }
+
+  /** An account of what was done, which `--quiet` leaves out. */
+  summary(data: unknown, lines: () => string[]): void {
+    this.result(data, this.flags.quiet ? () => [] : lines);
+  }
+
+  note(message: string): void {
+    if (!this.flags.quiet) this.write(this.env.stderr, printable(message));
+  }
+
+  warn = (message: string): void => {
+    this.write(this.env.stderr, `${this.errorStyle.yellow('warning:')} ${printable(message)}`);
+  };
+
+  error(message: string): void {
+    this.write(this.env.stderr, `${this.errorStyle.red('error:')} ${printable(message)}`);
+    this.result({ error: printable(message) }, () => []);
+  }
+
+  /** Names each problem once, and gives the exit code that they call for. */
+  problems(problems: Problem[]): ExitCode {
+    const messages = problems.map(({ subject, message }) =>
+      message.includes(subject) ? message : `${subject}: ${message}`,
+    );
+    for (const message of new Set(messages)) this.warn(message);
+    return problems.length > 0 ? EXIT.partial : EXIT.done;
+  }
+
+  async progress(text: string): Promise<void> {
+    if (this.flags.quiet || !isTerminal(this.env, this.env.stderr)) return;
+    if (!this.spinner) {
+      const { default: ora } = await import('ora');
+      const color = this.errorStyle === PLAIN ? false : 'cyan';
+      this.spinner = ora({
+        stream: this.env.stderr,
+        text,
+        color,
+        discardStdin: false,
+        hideCursor: false,
+      }).start();
+    }
+    this.spinner.text = text;
+  }
+
+  endProgress(): void {
+    this.spinner?.stop();
+    this.spinner = undefined;
+  }
+
+  /** Undefined where there is no terminal to ask on. */
+  async ask(question: string): Promise<string | undefined> {
+    const { stdin, stderr } = this.env;
+    if (!stdin.isTTY || !stderr.isTTY) return undefined;
+    this.endProgress();
+    const { createInterface } = await import('node:readline');
+    const prompt = createInterface({ input: stdin, output: stderr });
+    return new Promise((resolve) => {
+      prompt.once('close', () => resolve(''));
+      prompt.question(printable(question), (answer) => {
+        resolve(answer.trim());
+        prompt.close();
+      });
+    });
+  }
+
+  private write(stream: OutputStream, text: string): void {
+    this.endProgress();
+    stream.write(`${text}\n`);
+  }
+}

@@ -1,0 +1,59 @@
+import { posix, win32 } from 'node:path';
+
+// A path's own shape decides its rules, since an archive and `project.also` hold other systems' paths.
+
+export function isWindowsPath(path: string): boolean {
+  return /^(?:[A-Za-z]:(?:[\\/]|$)|\\\\)/.test(path);
+}
+
+export function isUri(location: string): boolean {
+  return /^[a-z][a-z0-9+.-]+:\/\//i.test(location);
+}
+
+export function rulesFor(path: string): typeof posix {
+  return isWindowsPath(path) ? win32 : posix;
+}
+
+/** Resolves a path as people type it in a config or a flag, `~` included. */
+export function resolvePath(path: string, base: string, home: string): string {
+  if (/^~(?:[\\/]|$)/.test(path)) return rulesFor(home).resolve(home, `.${path.slice(1)}`);
+  return (isWindowsPath(path) ? win32 : rulesFor(base)).resolve(base, path);
+}
+
+/** A path as Cursor spells it: on Windows, with backslashes and a lower-case drive letter. */
+export function nativeSpelling(path: string): string {
+  return isWindowsPath(path)
+    ? path.replace(/^./, (drive) => drive.toLowerCase()).replaceAll('/', '\\')
+    : path;
+}
+
+/** The name of a folder's directory under `~/.cursor/projects`. Different paths can share one. */
+export function slugOf(path: string): string {
+  return nativeSpelling(path)
+    .replace(/[^A-Za-z0-9]+/g, '-')
+    .replace(/^-|-$/g, '');
+}
+
+function comparable(path: string): string {
+  const spelled = isWindowsPath(path) ? path.replaceAll('\\', '/').toLowerCase() : path;
+  return `${spelled.normalize('NFC').replace(/\/$/, '')}/`;
+}
+
+export function samePath(a: string, b: string): boolean {
+  return comparable(a) === comparable(b);
+}
+
+/** True for the folder itself, too. */
+export function isInside(path: string, folder: string): boolean {
+  return comparable(path).startsWith(comparable(folder));
+}
+
+/** The path, then each folder above it. */
+export function ancestorsOf(path: string): string[] {
+  const parent = rulesFor(path).dirname(path);
+  return parent === path ? [path] : [path, ...ancestorsOf(parent)];
+}
+
+export function lastSegment(path: string): string {
+  return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}

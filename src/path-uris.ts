@@ -1,0 +1,45 @@
+import { URI } from 'vscode-uri';
+import type { JsonObject } from './json.js';
+import { isUri, isWindowsPath, nativeSpelling } from './path-rules.js';
+
+// A location is a local path, or the URI of a remote workspace. A remote URI never reaches the file system.
+
+function toUri(location: string): URI {
+  if (isUri(location)) return URI.parse(location);
+  return URI.file(isWindowsPath(location) ? nativeSpelling(location).replaceAll('\\', '/') : location);
+}
+
+/** The path that a location has on the machine that holds it. */
+export function pathOf(location: string): string {
+  if (!isUri(location)) return location;
+  const { scheme, authority, path } = URI.parse(location);
+  if (scheme === 'file' && authority) return `//${authority}${path}`.replaceAll('/', '\\');
+  return isWindowsPath(path.slice(1)) ? nativeSpelling(path.slice(1)) : path;
+}
+
+/** Turns a `file:` URI into a path, and gives a remote one its one canonical spelling. */
+export function locationOf(uri: string): string | undefined {
+  if (!isUri(uri)) return undefined;
+  try {
+    return /^file:/i.test(uri) ? pathOf(uri) : URI.parse(uri).toString();
+  } catch {
+    return undefined;
+  }
+}
+
+export function uriOf(location: string): string {
+  return toUri(location).toString();
+}
+
+/** A URI as Cursor stores it in its records. */
+export function uriRecord(location: string): JsonObject {
+  const uri = toUri(location);
+  return {
+    $mid: 1,
+    fsPath: nativeSpelling(pathOf(location)),
+    external: uri.toString(),
+    path: uri.path,
+    scheme: uri.scheme,
+    authority: uri.authority || undefined,
+  };
+}

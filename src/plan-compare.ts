@@ -1,0 +1,144 @@
+import { isMessage, textsOf } from './chat.js';
+import { isBubble, mainParts, partsOf, squeeze, type Copy, type Part, type Turn } from './copy.js';
+import { titleOf } from './copy-chat.js';
+import { asNumber } from './json.js';
+import { pairUp } from './pairing.js';
+import { identityOf, type Matcher } from './plan-match.js';
+import { compareTurns, has, loneTurn, type Change } from './plan-turn.js';
+import type { Secrets } from './redact-chat.js';
+
+export interface Comparison {
+  /** How the newer copy stands to the older. */
+  relation: 'same' | 'ahead' | 'behind' | 'different';
+  /** The newer copy has detail that the older lacks, whatever the relation. */
+  richer: boolean;
+  /** How many messages both have. */
+  shared: number;
+  added: Part[];
+  /** Every added message is one that the older copy has dropped: the newer copy is from before an edit. */
+  superseded: boolean;
+  /** The newer copy has another title, and is not the staler of the two. */
+  retitled: boolean;
+  /** Text that one side has where the other has a secret marker. */
+  secrets: Secrets;
+  /** Both copies in one. Where they differ it follows the newer, and the rest counts as dropped. */
+  merge(): Copy;
+}
+
+const SHORTEST_SECRET = 4;
+
+export function isSameTurn(old: Turn, now: Turn, matcher: Matcher): boolean {
+  const pairs = [
+    [old.bubbles[0], now.bubbles[0]],
+    [old.lines[0], now.lines[0]],
+    [mainParts(old)[0], mainParts(now)[0]],
+  ];
+  return pairs.some(([a, b]) => {
+    if (!a || !b) return false;
+    if ((isBubble(a) && a.lost) || (isBubble(b) && b.lost)) return true;
+    if (!isMessage(a.events[0], 'user') || !isMessage(b.events[0], 'user'))
+      return isMessage(a.events[0], 'user') === isMessage(b.events[0], 'user');
+    const [left = '', right = ''] = [a, b].map(({ events }) => textsOf(events, 'user')[0]);
+    if (matcher.texts(left, right)?.growth === 'same') return true;
+    return (
+      isBubble(a) !== isBubble(b) && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right))
+    );
+  });
+}
+
+function relationOf(changes: Change[]): Comparison['relation'] {
+  const messages = changes.filter(({ old, now }) => old?.events.length || now?.events.length);
+  const firstMissing = messages.findIndex(({ kind }) => kind === 'missing');
+  if (has(messages, 'added')) return firstMissing < 0 ? 'ahead' : 'different';
+  if (firstMissing >= 0)
+    return messages.slice(firstMissing).every(({ kind }) => kind === 'missing') ? 'behind' : 'different';
+  if (has(messages, 'grown')) return 'ahead';
+  return messages.at(-1)?.kind === 'shorter' ? 'behind' : 'same';
+}
+
+export function notIn(parts: Part[], others: Part[], matcher: Matcher): Part[] {
+  if (parts.length === 0) return parts;
+  const exact = new Set(others.map((other) => `${isBubble(other)}${identityOf(other)}`));
+  const masked = others.filter((other) => /\[secret:|\{\{cam:/.test(identityOf(other)));
+  return parts.filter(
+    (part) =>
+      !exact.has(`${isBubble(part)}${identityOf(part)}`) &&
+      !masked.some((other) => matcher.parts(other, part)?.growth === 'same'),
+  );
+}
+
+/** Whether the newer copy has seen its last turn end, where the older has not. */
+function hasEnded(old: Copy, now: Copy): boolean {
+  const [before, after] = [old, now].map(({ turns }) => turns.at(-1)?.lines.at(-1)?.after.trim());
+  return before === '' && Boolean(after);
+}
+
+/** Compares two copies of a chat, message by message. */
+export function compareCopies(old: Copy, now: Copy, matcher: Matcher): Comparison {
+  const pairs = pairUp(old.turns, now.turns, (a, b) => isSameTurn(a, b, matcher));
+  const turns = pairs.map(([a, b]) =>
+    a && b ? compareTurns(a, b, matcher) : a ? loneTurn(a, 'missing') : loneTurn(b, 'added'),
+  );
+  const changes = turns.flatMap((turn) => turn.changes);
+  const relation = relationOf(changes);
+  const added = changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
+  const isDropped = ([, turn]: (typeof pairs)[number]): boolean =>
+    turn !== undefined &&
+    [turn.lines, turn.bubbles].some(
+      (parts) => parts.length > 0 && notIn(parts, old.dropped, matcher).length === 0,
+    );
+  const droppedTurns = new Set(
+    pairs.filter((pair) => !pair[0] && isDropped(pair)).flatMap(([, turn]) => mainParts(turn!)),
+  );
+  const newlyDropped = notIn(now.dropped, partsOf(old), matcher);
+  const [oldTime = 0, nowTime = 0] = [old, now].map(({ records }) => asNumber(records?.head.lastUpdatedAt));
+  const retitled =
+    Boolean(now.records?.head.name) &&
+    nowTime >= oldTime &&
+    matcher.texts(titleOf(old), titleOf(now))?.growth !== 'same';
+
+  return {
+    relation,
+    richer:
+      turns.some((turn) => turn.richer) ||
+      newlyDropped.length > 0 ||
+      (relation === 'same' && hasEnded(old, now)),
+    shared: changes.filter((change) => change.old && change.now).length,
+    added,
+    superseded:
+      (relation === 'different' || added.length > 0) &&
+      notIn(
+        added.filter((part) => !droppedTurns.has(part)),
+        old.dropped,
+        matcher,
+      ).length === 0,
+    retitled,
+    secrets: new Map(
+      changes
+        .flatMap(({ secrets }) => secrets ?? [])
+        .filter(([value]) => value.length >= SHORTEST_SECRET && !value.includes('[secret:')),
+    ),
+    merge() {
+      const merged = turns.map((turn) => turn.merge(relation === 'different'));
+      const kept = merged.flatMap(({ turn }) => turn ?? []);
+      const newer =
+        relation === 'behind' || nowTime < oldTime
+          ? (old.records ?? now.records)
+          : (now.records ?? old.records);
+      const name = retitled ? now.records?.head.name : (old.records?.head.name ?? newer?.head.name);
+      return {
+        records: newer && { ...newer, head: { ...newer.head, name } },
+        turns: kept,
+        dropped: [
+          ...old.dropped,
+          ...notIn(
+            merged.flatMap(({ dropped }) => dropped),
+            old.dropped,
+            matcher,
+          ),
+          ...newlyDropped,
+        ],
+      };
+    },
+  };
+}

@@ -1,0 +1,77 @@
+import { join, relative } from 'node:path';
+import { errorCode } from './errors.js';
+import { realPath } from './files.js';
+import { isRepository, topLevelOf, worktreesOf } from './git-layout.js';
+import type { Places } from './path-map.js';
+import { ancestorsOf, isInside, isUri, samePath } from './path-rules.js';
+import { pathOf } from './path-uris.js';
+
+/** Another folder that this user may not look into is simply not one of this project's. */
+function resolved(location: string): string {
+  try {
+    return isUri(location) ? location : realPath(location);
+  } catch (error) {
+    if (errorCode(error) === undefined) throw error;
+    return location;
+  }
+}
+
+/** Which folders' chats belong to the project. */
+export class ProjectScope {
+  /** The project's folder in each spelling, its other checkouts, and `project.also`. */
+  readonly roots: string[];
+  readonly realRoot: string;
+  private readonly mainRoot: string;
+  private readonly answers = new Map<string, string | undefined>();
+
+  constructor(
+    readonly root: string,
+    private readonly also: string[],
+    private readonly home: string,
+  ) {
+    const real = (this.realRoot = resolved(root));
+    const top = topLevelOf(real);
+    const checkouts = top ? worktreesOf(top).map((checkout) => join(checkout, relative(top, real))) : [];
+    this.mainRoot = checkouts[0] ?? real;
+    this.roots = [...new Set([root, real, ...checkouts, ...also])];
+  }
+
+  /** The root, as that location spells it, that a location belongs under. Undefined for another project's. */
+  rootOf(location: string): string | undefined {
+    if (!this.answers.has(location)) this.answers.set(location, this.findRoot(location));
+    return this.answers.get(location);
+  }
+
+  /** The folders to hide in a chat that ran under the given roots. */
+  placesFor(chatRoots: string[] = []): Places {
+    const own = chatRoots.length > 0 ? chatRoots : [this.root];
+    const others = [...own, ...this.also].filter((location) => !/\.code-workspace$/.test(location));
+    const foreignHomes = this.also.flatMap(
+      (location) => /^(?:\/home|\/Users|\w:\\Users)[\\/][^\\/]+/i.exec(pathOf(location)) ?? [],
+    );
+    const projects = [...others, this.mainRoot].filter((location) => !samePath(location, this.root));
+    return {
+      project: [this.root, ...projects],
+      home: [this.home, resolved(this.home), ...foreignHomes],
+    };
+  }
+
+  private findRoot(location: string): string | undefined {
+    const direct = this.roots.find((root) => samePath(root, location));
+    if (direct) return direct;
+    const real = resolved(location);
+    const root = this.roots.find((candidate) => this.holds(candidate, real));
+    if (root === undefined || real === location) return root;
+    return ancestorsOf(location).find((folder) => samePath(resolved(folder), root)) ?? root;
+  }
+
+  private holds(root: string, location: string): boolean {
+    if (samePath(root, location)) return true;
+    // A home folder under git, for dotfiles, does not own everything in it.
+    if (!isInside(location, root) || isInside(resolved(this.home), root)) return false;
+    return (
+      isUri(location) ||
+      !ancestorsOf(location).some((folder) => !isInside(root, folder) && isRepository(folder))
+    );
+  }
+}

@@ -1,0 +1,89 @@
+import { dirname, join, relative } from 'node:path';
+import type { Config } from './config.js';
+import { findConfigFile, loadConfig } from './config-file.js';
+import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
+import type { Environment } from './environment.js';
+import { UsageError } from './errors.js';
+import { exists, realPath, statOf } from './files.js';
+import { topLevelOf } from './git-layout.js';
+import { digest } from './hash.js';
+import { ancestorsOf, isInside, isUri, resolvePath } from './path-rules.js';
+import { locationOf } from './path-uris.js';
+import { ProjectScope } from './project-scope.js';
+import { userFolders } from './user-folders.js';
+
+export interface ProjectFlags {
+  config?: string;
+  project?: string;
+  cursorDir?: string;
+  cursorUserDataDir?: string;
+}
+
+/** Where everything is, once flags, config and defaults are combined. */
+export interface Project {
+  root: string;
+  configFile: string | undefined;
+  config: Config;
+  archiveDir: string;
+  cursor: CursorPaths;
+  scope: ProjectScope;
+  /** This user's private files about this archive: lock, journal, undo records. */
+  stateDir: string;
+  cacheFile: string;
+}
+
+export function discoverRoot({ cwd, camDir, vars }: Environment): string {
+  const enclosing = isInside(cwd, camDir) ? topLevelOf(dirname(camDir)) : undefined;
+  const root = enclosing ?? topLevelOf(cwd) ?? cwd;
+  // The shell remembers the symlink that the user came through, and Cursor names its folders by it.
+  const typed =
+    vars.PWD && exists(vars.PWD)
+      ? ancestorsOf(vars.PWD).find((folder) => realPath(folder) === root)
+      : undefined;
+  return typed ?? root;
+}
+
+/** The same before and after the folder is created. */
+function identityOf(path: string): string {
+  const existing = ancestorsOf(path).find(exists);
+  return existing ? join(realPath(existing), relative(existing, path)) : path;
+}
+
+export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
+  const from = (base: string, path: string | undefined): string | undefined =>
+    path && resolvePath(path, base, env.home);
+  const named = from(env.cwd, flags.project);
+  if (named && !statOf(named)?.isDirectory())
+    throw new UsageError(`The folder ${named}, named by --project, does not exist.`);
+  const discovered = named ?? discoverRoot(env);
+  const configFile = findConfigFile(env, flags.config, discovered);
+  const config = loadConfig(configFile, warn);
+  const root = named ?? from(discovered, config.project.root) ?? discovered;
+  const archiveDir = resolvePath(config.export.output_dir, root, env.home);
+  if (isInside(root, archiveDir)) {
+    throw new UsageError(
+      `${configFile}: export.output_dir must be a folder of its own, not the project's or one above it.`,
+    );
+  }
+  const also = config.project.also.map((location) =>
+    isUri(location) ? (locationOf(location) ?? location) : resolvePath(location, root, env.home),
+  );
+  const cursor = findCursorPaths(env, root, {
+    home: from(root, config.cursor.home),
+    projectsDir: from(env.cwd, flags.cursorDir),
+    transcriptsDir: flags.cursorDir ? undefined : from(root, config.cursor.transcripts_dir),
+    userDir: from(env.cwd, flags.cursorUserDataDir) ?? from(root, config.cursor.user_data_dir),
+  });
+  const folders = userFolders(env);
+  const archive = identityOf(archiveDir);
+  return {
+    root,
+    configFile,
+    config,
+    archiveDir,
+    cursor,
+    scope: new ProjectScope(root, also, env.home),
+    stateDir: join(folders.state, 'archives', digest(archive)),
+    cacheFile: join(folders.cache, `${digest(archive, root, cursor.database)}.json`),
+  };
+}

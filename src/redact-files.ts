@@ -1,0 +1,97 @@
+import {
+  asObject,
+  asString,
+  dig,
+  isEmpty,
+  parseJson,
+  unwrapJson,
+  type Json,
+  type JsonObject,
+} from './json.js';
+import { markerFor } from './redact-marker.js';
+
+// Some files are secret as a whole, whatever their lines look like.
+
+const NAMES = String.raw`(?:[\w-]{0,60}\.env(?:\.(?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
+const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
+const PRINTS_SECRET_FILE = new RegExp(
+  String.raw`(?:^|[\s;&|(])(?:cat|bat|head|tail|less|more|type|nl|sed|awk|grep|rg|strings|base64|xxd|Get-Content|gc) (?:[^\n;&|]{0,300}?[\s\\/"'])?${NAMES}(?![\w.-])`,
+  'i',
+);
+const ATTACHED =
+  /(<(code_selection|file_contents|file)\b[^>]{0,500}?path="([^"]{1,500})"[^>]{0,200}>)((?:(?!<\/?\2\b)[^]){0,200000})(?=<\/\2>)/g;
+const HERE_DOCUMENT = new RegExp(
+  String.raw`(?<=^|\n)((?=[^\n]{0,300}(?:>|tee) ?(?:[^\s]{0,200}[\\/])?${NAMES}(?![\w.-]))[^\n]{0,300}<<-? ?["']?(\w{1,30})["']?[^\n]{0,300}\n)[^]{0,50000}?(?=\n\2(?:\n|$))`,
+  'gi',
+);
+const GREP_HIT = new RegExp(
+  String.raw`(?<=^|\n)((?:[^\s:]{0,200}[\\/])?${NAMES}:(?:\d+:)?)(?=\w+ ?=)[^\n]+`,
+  'gi',
+);
+const HINT =
+  /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
+
+const PATH_FIELDS = [
+  'path',
+  'file',
+  'file_path',
+  'filePath',
+  'target_file',
+  'targetFile',
+  'relativeWorkspacePath',
+];
+const ARGUMENT_FIELDS = ['params', 'rawArgs', 'uri'];
+const CONTENT_FIELD =
+  /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
+const WITHHELD = markerFor('file');
+
+function touchesSecretFile(object: JsonObject): boolean {
+  return [object, ...ARGUMENT_FIELDS.map((field) => unwrapJson(object[field]))].some(
+    (fields) =>
+      PATH_FIELDS.some((field) => SECRET_PATH.test(asString(dig(fields, field))?.slice(-200) ?? '')) ||
+      PRINTS_SECRET_FILE.test(asString(dig(fields, 'command')) ?? ''),
+  );
+}
+
+/** Replaces the contents of secret files in a JSON line, and reports each text that it withholds. */
+export function withholdSecretFiles(line: string, withheld: (text: string) => void): string {
+  const value = HINT.test(line) ? parseJson(line) : undefined;
+  if (!asObject(value)) return line;
+  let changed = false;
+
+  const withhold = (text: string): string => {
+    if (text.trim() === WITHHELD || text.trim() === '') return text;
+    changed = true;
+    withheld(text);
+    return WITHHELD;
+  };
+  const inText = (text: string): string =>
+    text
+      .split(/(?=^\*\*\* )/m)
+      .map((section) => {
+        const [, header, path = '', body = ''] =
+          /^(\*\*\* (?:Add|Update) File: (.*)\n)([^]*)$/.exec(section) ?? [];
+        return SECRET_PATH.test(path.slice(-200)) ? `${header}${withhold(body).trimEnd()}\n` : section;
+      })
+      .join('')
+      .replace(ATTACHED, (all, open: string, _tag, path: string, body: string) =>
+        SECRET_PATH.test(path) ? open + withhold(body) : all,
+      )
+      .replace(HERE_DOCUMENT, (all, start: string) => start + withhold(all.slice(start.length)))
+      .replace(GREP_HIT, (all, start: string) => start + withhold(all.slice(start.length)));
+  const visit = (node: Json, key: string, secret: boolean): Json => {
+    if (typeof node === 'string') {
+      if (secret && CONTENT_FIELD.test(key)) return withhold(node);
+      return HINT.test(node) ? inText(node) : node;
+    }
+    if (typeof node !== 'object' || node === null || isEmpty(node)) return node;
+    if (Array.isArray(node)) return node.map((item) => visit(item, key, secret));
+    const inside = secret || touchesSecretFile(node);
+    return Object.fromEntries(
+      Object.entries(node).map(([name, field]) => [name, visit(field ?? null, name, inside)]),
+    );
+  };
+
+  const result = visit(value!, '', false);
+  return changed ? JSON.stringify(result) + (/\r?\n$/.exec(line.slice(-2))?.[0] ?? '') : line;
+}

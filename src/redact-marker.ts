@@ -1,0 +1,11 @@
+import type { Span } from './text-edits.js';
+
+export interface Secret extends Span {
+  kind: string;
+}
+
+export const SECRET_MARKER = /\[secret:([a-z0-9-]{1,40})\]/g;
+
+export function markerFor(kind: string): string {
+  return `[secret:${kind}]`;
+}

@@ -1,0 +1,93 @@
+import type { Secret } from './redact-marker.js';
+import { matchesOf, spanOf } from './text-edits.js';
+
+// Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
+// Lengths are generous: a token that was cut short is still worth removing.
+const FORMATS: Record<string, RegExp> = {
+  anthropic: /sk-ant-[\w-]{20,300}/,
+  openrouter: /sk-or-v1-[a-f0-9]{32,100}/,
+  openai: /sk-(?:proj|svcacct|admin|None)-[\w-]{20,300}|sk-[A-Za-z0-9]{20,200}/,
+  groq: /gsk_[A-Za-z0-9]{30,100}/,
+  xai: /xai-[A-Za-z0-9]{40,120}/,
+  perplexity: /pplx-[A-Za-z0-9]{32,100}/,
+  huggingface: /hf_[A-Za-z0-9]{30,100}/,
+  replicate: /r8_[A-Za-z0-9]{30,60}/,
+  langsmith: /lsv2_(?:pt|sk)_\w{30,80}/,
+  pinecone: /pcsk_\w{40,120}/,
+  cursor: /(?:key|crsr)_[a-f0-9]{64}/,
+  aws: /(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])|ABSK[A-Za-z0-9+/]{100,300}={0,2}/,
+  google: /AIza[\w-]{30,60}|GOCSPX-[\w-]{20,60}|ya29\.[\w.-]{20,4000}|1\/\/0[\w-]{40,200}/,
+  azure: /[\w~.]{3}\dQ~[\w~.-]{31,34}/,
+  digitalocean: /do[opr]_v1_[a-f0-9]{40,100}/,
+  databricks: /dapi[a-f0-9]{32}/,
+  vault: /hv[sbr]\.[\w-]{24,300}/,
+  doppler: /dp\.(?:pt|st|sa|ct)\.[\w.-]{40,100}/,
+  supabase: /sbp_[a-f0-9]{40}|sb_secret_[\w-]{20,100}/,
+  netlify: /nfp_[A-Za-z0-9]{30,60}/,
+  flyio: /fo1_[\w-]{40,60}|fm[12][ar]?_[A-Za-z0-9+/]{100,2000}={0,3}/,
+  tailscale: /tskey-[a-z]{3,10}-[\w-]{20,100}/,
+  grafana: /glsa_\w{32,60}|glc_[A-Za-z0-9+/]{32,400}={0,2}/,
+  sentry: /sntry[su]_[\w+/=]{40,400}/,
+  github: /gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{22,255}/,
+  gitlab: /gl(?:pat|dt|rt|ptt|cbt|oas|ft|agent)-[\w-]{20,200}(?:\.\w{2}\.\w{9})?/,
+  atlassian: /AT(?:ATT3|CTT3|BB)[\w=-]{28,300}/,
+  npm: /npm_[A-Za-z0-9]{36,100}/,
+  pypi: /pypi-Ag[\w-]{40,1000}/,
+  rubygems: /rubygems_[a-f0-9]{48}/,
+  nuget: /oy2[a-z0-9]{43}/,
+  docker: /dckr_(?:pat|oat)_[\w-]{20,60}/,
+  stripe: /[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,250}|whsec_[A-Za-z0-9+/]{24,100}={0,2}/,
+  square: /sq0(?:atp|csp)-[\w-]{22,60}/,
+  braintree: /access_token\$(?:production|sandbox)\$[a-z0-9]{16}\$[a-f0-9]{32}/,
+  shopify: /shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}/,
+  slack:
+    /(?:xox[abeoprs]|xapp)-\d[A-Za-z0-9-]{10,250}|hooks\.slack\.com\/(?:services|workflows|triggers)\/[\w/]{20,200}/,
+  discord:
+    /discord(?:app)?\.com\/api\/webhooks\/\d{10,25}\/[\w-]{30,100}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}/,
+  telegram: /(?:bot)?\d{8,10}:AA[\w-]{30,40}/,
+  twilio: /SK[a-f0-9]{32}(?![A-Za-z0-9])/,
+  sendgrid: /SG\.[\w-]{16,32}\.[\w-]{16,64}/,
+  mailgun: /key-[a-f0-9]{32}(?![A-Za-z0-9])/,
+  linear: /lin_api_[A-Za-z0-9]{40}/,
+  notion: /ntn_[A-Za-z0-9]{40,60}|secret_[A-Za-z0-9]{43}/,
+  figma: /figd_[\w-]{30,60}/,
+  postman: /PMAK-[a-f0-9]{24}-[a-f0-9]{34}/,
+  age: /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
+  jwt: /(?<![\w]-)eyJ[\w-]{8,2000}\.ey[\w-]{8,20000}\.[\w-]{0,2000}/,
+};
+
+const KINDS = Object.keys(FORMATS);
+/** A token starts a word, or follows an escape such as `\n` or `%20`. */
+const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}|\[\d{1,3}m))`;
+const ANY_TOKEN = new RegExp(
+  `${WORD_START}(?:${Object.values(FORMATS)
+    .map(({ source }) => `(${source})`)
+    .join('|')})`,
+  'g',
+);
+/** Few texts have a word this long, and looking for one is far cheaper than trying every format. */
+const LONG_WORD = /[\w+/.:~$-]{16}/;
+
+const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
+/** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */
+const KEY_BODY = /(?:[^-]|-(?!----(?:BEGIN|END) )){0,20000}-----END [A-Z0-9 ]{0,40}-----/y;
+const UNFINISHED_KEY_BODY = /(?:(?:\\[nr]|[\s>"',-]){1,20}[A-Za-z0-9+/=]{16,4000}){1,400}/y;
+
+export function findTokens(text: string): Secret[] {
+  if (!LONG_WORD.test(text)) return [];
+  return matchesOf(ANY_TOKEN, text).map((match) => ({
+    ...spanOf(match),
+    kind: KINDS[match.slice(1).findIndex(Boolean)]!,
+  }));
+}
+
+export function findPrivateKeys(text: string): Secret[] {
+  if (!text.includes('PRIVATE KEY')) return [];
+  return matchesOf(KEY_START, text).flatMap((match) => {
+    const { start, end } = spanOf(match);
+    KEY_BODY.lastIndex = UNFINISHED_KEY_BODY.lastIndex = end;
+    const body = (KEY_BODY.exec(text) ?? UNFINISHED_KEY_BODY.exec(text))?.[0] ?? '';
+    // Code that only names the fences has no key material between them.
+    return /[A-Za-z0-9+/]{16}/.test(body) ? [{ start, end: end + body.length, kind: 'private-key' }] : [];
+  });
+}

@@ -1,0 +1,61 @@
+import { findAssignments, findBySyntax, findSecretField } from './redact-assignments.js';
+import { SECRET_MARKER, type Secret } from './redact-marker.js';
+import { findPrivateKeys, findTokens } from './redact-tokens.js';
+import { hasUnprintable, UNPRINTABLE } from './text.js';
+import { matchesOf, spanOf, uniteSpans } from './text-edits.js';
+
+export interface RedactRules {
+  /** Global regular expressions for more secrets. */
+  patterns: RegExp[];
+  /** Exact values to leave. */
+  allow: string[];
+}
+
+/** Fields that tie records together. No pattern of the user's may change them. */
+const STRUCTURE_FIELD =
+  /^(?:role|type|kind|store|status|(?:bubble|serverBubble|toolCall|modelCall|request|agent)Id|(?:c|\w+C)omposerIds?|\w+(?:At|Ms|Time))$/;
+const ALREADY_REPLACED = new RegExp(String.raw`${SECRET_MARKER.source}|\{\{cam:[a-z:-]{1,30}\}\}`, 'g');
+const SHORTEST_WITH_CONTEXT = 10;
+
+/** The secrets in one decoded string, in order. `key` names the JSON field that holds it, if any. */
+export function findSecrets(text: string, rules: RedactRules, key?: string): Secret[] {
+  const found = hasUnprintable(text) ? findBehindEscapes(text, rules, key) : findPlain(text, rules, key);
+  if (found.length === 0) return found;
+  // Never starting inside a marker is what makes a second redaction change nothing.
+  const replaced = new Uint8Array(text.length);
+  for (const { start, end } of matchesOf(ALREADY_REPLACED, text).map(spanOf)) replaced.fill(1, start, end);
+  const fresh = uniteSpans(found.filter(({ start }) => !replaced[start]));
+  return fresh.filter(({ start, end }) => !rules.allow.includes(text.slice(start, end)));
+}
+
+function findPlain(text: string, rules: RedactRules, key: string | undefined): Secret[] {
+  const found =
+    text.length < SHORTEST_WITH_CONTEXT
+      ? []
+      : findPrivateKeys(text).concat(findTokens(text), findBySyntax(text), findAssignments(text));
+  const custom = rules.patterns.length === 0 || STRUCTURE_FIELD.test(key ?? '') ? [] : rules.patterns;
+  return found.concat(
+    key === undefined ? [] : findSecretField(text, key),
+    custom.flatMap((pattern) =>
+      matchesOf(pattern, text).map((match) => ({ ...spanOf(match), kind: 'custom' })),
+    ),
+  );
+}
+
+/** Colour codes can split a secret, which the Markdown would then join again by dropping them. */
+function findBehindEscapes(text: string, rules: RedactRules, key: string | undefined): Secret[] {
+  const gaps = matchesOf(UNPRINTABLE, text).map(spanOf);
+  const direct = findPlain(text, rules, key);
+  if (gaps.length === 0) return direct;
+  let next = 0;
+  let shift = 0;
+  const original = (offset: number): number => {
+    for (let gap = gaps[next]; gap && gap.start <= offset + shift; gap = gaps[++next])
+      shift += gap.end - gap.start;
+    return offset + shift;
+  };
+  const hidden = uniteSpans(findPlain(text.replace(UNPRINTABLE, ''), rules, key));
+  return hidden
+    .map(({ start, end, kind }) => ({ start: original(start), end: original(end - 1) + 1, kind }))
+    .concat(direct);
+}

@@ -1,0 +1,146 @@
+import { UsageError } from './errors.js';
+import { AUTOMATIC_CODE, CODE, type ChatRecord, type Registry } from './registry.js';
+
+export interface Workstation {
+  id: string;
+  label?: string;
+  /** The index that the config asks for. */
+  index?: number;
+}
+
+function partsOf(code: string | undefined): { index: number; sequence: number } | undefined {
+  const match = AUTOMATIC_CODE.exec(code ?? '');
+  return match ? { index: Number(match[1]), sequence: Number(match[2]) } : undefined;
+}
+
+function lowestFreeIndex(registry: Registry): number {
+  const adopted = registry
+    .all('chat')
+    .filter((chat) => !chat.workstation)
+    .map((chat) => partsOf(chat.code)?.index);
+  const taken = new Set([...registry.all('workstation').map(({ index }) => index), ...adopted]);
+  let index = 1;
+  while (taken.has(index)) index++;
+  return index;
+}
+
+/** The index that a workstation has, or would get. */
+export function indexFor(registry: Registry, { id, index }: Workstation): number {
+  const isFree = index !== undefined && !registry.all('workstation').some((other) => other.index === index);
+  return registry.get('workstation', id)?.index ?? (isFree ? index : lowestFreeIndex(registry));
+}
+
+export function enrol(registry: Registry, workstation: Workstation): void {
+  const label = workstation.label ?? registry.get('workstation', workstation.id)?.label;
+  registry.set('workstation', workstation.id, { index: indexFor(registry, workstation), label });
+}
+
+/** Of two workstations with one index, the one with the larger id moves, and its codes with it. */
+function settleIndexes(registry: Registry): string[] {
+  const notes: string[] = [];
+  const taken = new Set<number>();
+  for (const workstation of registry.all('workstation')) {
+    if (taken.has(workstation.index)) {
+      const index = lowestFreeIndex(registry);
+      registry.set('workstation', workstation.id, { ...workstation, index });
+      notes.push(
+        `Two workstations took w${workstation.index}. ${workstation.label ?? workstation.id} is now w${index}, and its chats' codes follow.`,
+      );
+    }
+    taken.add(workstation.index);
+  }
+  for (const chat of registry.all('chat')) {
+    const index = registry.get('workstation', chat.workstation ?? '')?.index;
+    const parts = partsOf(chat.code);
+    if (index && parts && parts.index !== index)
+      registry.updateChat(chat.id, { code: `w${index}-${parts.sequence}` });
+  }
+  return notes;
+}
+
+/** Hands out codes that no chat has or had, skipping those in use as labels. */
+function codeDispenser(registry: Registry): (index: number) => string {
+  const labels = new Set(registry.all('label').map(({ code }) => code?.toLowerCase()));
+  const used = [...registry.all('chat'), ...registry.all('forgotten')]
+    .map(({ code }) => code)
+    .concat(registry.all('retired').map(({ id }) => id));
+  const last = new Map<number, number>();
+  for (const parts of used.map(partsOf))
+    if (parts) last.set(parts.index, Math.max(parts.sequence, last.get(parts.index) ?? 0));
+  return function next(index: number): string {
+    last.set(index, (last.get(index) ?? 0) + 1);
+    const code = `w${index}-${last.get(index)}`;
+    return labels.has(code) ? next(index) : code;
+  };
+}
+
+/**
+ * Makes every code unique after a merge, and says what moved. The rules look only at the registry,
+ * so every clone arrives at the same result.
+ */
+export function settleCodes(registry: Registry): string[] {
+  const notes = settleIndexes(registry);
+  const next = codeDispenser(registry);
+  const owners = new Map<string, string>();
+  for (const chat of registry.all('chat')) {
+    if (!chat.code) continue;
+    const code = owners.has(chat.code) ? next(partsOf(chat.code)!.index) : chat.code;
+    if (code !== chat.code) notes.push(`Two chats had the code ${chat.code}. The later one is now ${code}.`);
+    registry.updateChat(chat.id, { code });
+    owners.set(code, chat.id);
+  }
+  for (const { id, code } of registry.all('label')) {
+    if (!code) continue;
+    if ((owners.get(code.toLowerCase()) ?? id) === id) owners.set(code.toLowerCase(), id);
+    else {
+      registry.set('label', id, {});
+      notes.push(`Two chats had the code ${code}. One of them is ${registry.get('chat', id)?.code} again.`);
+    }
+  }
+  return notes;
+}
+
+/** Gives each chat that has no code the next one of its workstation, in order of creation. */
+export function assignCodes(registry: Registry, own: Workstation): void {
+  const waiting = registry.all('chat').filter(({ code }) => !code);
+  const indexOf = (chat: ChatRecord): number | undefined =>
+    registry.get('workstation', chat.workstation ?? '')?.index;
+  if (waiting.some((chat) => indexOf(chat) === undefined)) enrol(registry, own);
+  const next = codeDispenser(registry);
+  for (const chat of waiting)
+    registry.updateChat(chat.id, { code: next(indexOf(chat) ?? indexFor(registry, own)) });
+}
+
+export function labelChat(registry: Registry, id: string, label: string, own: Workstation): void {
+  const chat = registry.get('chat', id)!;
+  const wanted = label.toLowerCase();
+  const is = ({ code }: { code?: string }): boolean => code?.toLowerCase() === wanted;
+  if (!CODE.test(label)) {
+    throw new UsageError(
+      `"${label}" cannot be a code. Use up to 60 Latin letters, digits, ".", "-" and "_", as in w1.git.001.`,
+    );
+  }
+  const holder = [...registry.all('chat'), ...registry.all('label')].find(
+    (other) => other.id !== id && is(other),
+  );
+  if (holder)
+    throw new UsageError(`Another chat (${holder.id}) already has the code ${label}. Choose another.`);
+  if (wanted === chat.code) return unlabelChat(registry, id);
+  if (registry.all('forgotten').some(is) || registry.get('retired', wanted)) {
+    throw new UsageError(`The code ${label} was another chat's, and codes are never reused. Choose another.`);
+  }
+  const prefix = /^w(\d+)(?:[._-]|$)/.exec(wanted)?.[1];
+  const ownIndex = indexFor(registry, own);
+  // The chat's own prefix is fine from anywhere, short of taking a code that its workstation will hand out.
+  const allowed = [ownIndex, AUTOMATIC_CODE.test(wanted) ? ownIndex : partsOf(chat.code)?.index];
+  if (prefix !== undefined && !allowed.includes(Number(prefix))) {
+    throw new UsageError(
+      `The prefix w${prefix} is another workstation's. Start the code with w${ownIndex}, or with no such prefix.`,
+    );
+  }
+  if (registry.get('label', id)?.code !== label) registry.set('label', id, { code: label });
+}
+
+export function unlabelChat(registry: Registry, id: string): void {
+  if (registry.get('label', id)?.code) registry.set('label', id, {});
+}

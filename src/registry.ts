@@ -1,0 +1,138 @@
+import * as v from 'valibot';
+import { isSafeId } from './chat-id.js';
+import { compareText } from './text.js';
+
+export const FORMAT_VERSION = 1;
+export const LANGUAGES = ['en', 'ru'] as const;
+export type Language = (typeof LANGUAGES)[number];
+
+export const AUTOMATIC_CODE = /^w([1-9]\d{0,5})-([1-9]\d{0,8})$/;
+/** A code starts a file name, so it must be valid on every system and free of `--`. */
+export const CODE =
+  /^(?!(?:con|prn|aux|nul|com\d|lpt\d)\.)(?!.*(?:--|\.\.))[a-z\d](?:[\w.-]{0,58}[a-z\d])?$/i;
+
+const id = v.pipe(v.string(), v.check(isSafeId, 'letters, digits, ".", "-" and "_", with no ".."'));
+const count = v.pipe(v.string(), v.regex(/^[1-9]\d{0,5}$/, 'a whole number from 1'), v.transform(Number));
+const code = v.pipe(v.string(), v.regex(CODE, 'a code such as w1.git.001'));
+const automaticCode = v.pipe(v.string(), v.toLowerCase(), v.regex(AUTOMATIC_CODE, 'a code such as w1-11'));
+const file = v.optional(
+  v.pipe(v.string(), v.regex(/^markdown\/(?:subagents\/)?[^\\/:\p{Cc}]+\.md$/u, 'a file in markdown/')),
+);
+const record = <K extends string, E extends v.ObjectEntries>(kind: K, entries: E) =>
+  v.object({ kind: v.literal(kind), id, rev: v.optional(count, '1'), ...entries });
+
+/** Facts that different workstations change separately are separate records, so that a merge keeps both. */
+export const RecordSchema = v.variant('kind', [
+  record('format', { version: count }),
+  record('project', { name: v.string(), language: v.picklist(LANGUAGES) }),
+  record('workstation', { index: count, label: v.optional(v.string()) }),
+  record('chat', {
+    code: v.optional(automaticCode),
+    workstation: v.optional(id),
+    slug: v.optional(
+      v.pipe(v.string(), v.regex(/^[a-z\d][a-z\d-]{0,99}$/, 'lower-case letters, digits and "-"')),
+    ),
+    created: v.optional(v.pipe(v.string(), v.isoTimestamp('a time such as 2026-05-04T10:00:00Z'))),
+    estimated: v.optional(v.picklist(['true', 'false'])),
+    parent: v.optional(id),
+    fork_of: v.optional(id),
+    file,
+  }),
+  record('copy', { source: v.picklist(['database', 'cli', 'transcript']), writer: v.optional(id) }),
+  record('label', { code: v.optional(code), file }),
+  record('forgotten', { code: v.optional(automaticCode) }),
+  record('retired', {}),
+]);
+
+export type AnyRecord = v.InferOutput<typeof RecordSchema>;
+export type Kind = AnyRecord['kind'];
+export type RecordOf<K extends Kind> = Extract<AnyRecord, { kind: K }>;
+export type ChatRecord = RecordOf<'chat'>;
+type Fields<K extends Kind> = Omit<RecordOf<K>, 'kind' | 'id' | 'rev'>;
+
+const FIELDS = new Map(
+  RecordSchema.options.map(({ entries }) => [entries.kind.literal, Object.keys(entries)]),
+);
+const PER_CHAT: Kind[] = ['chat', 'copy', 'label'];
+
+/** One line of YAML. A value is quoted unless it reads as the same text in any YAML parser. */
+export function formatRecord(item: AnyRecord): string {
+  const values = item as Record<string, string | number | undefined>;
+  const fields = FIELDS.get(item.kind)!.flatMap((name) => {
+    const value = values[name];
+    const isPlain =
+      typeof value === 'number' ||
+      name === 'estimated' ||
+      /^(?!(?:true|false|null|yes|no|on|off|y|n)$)[a-z][\w.-]*$/i.test(value ?? '');
+    return value === undefined ? [] : [`${name}: ${isPlain ? value : JSON.stringify(value)}`];
+  });
+  return `- { ${fields.join(', ')} }`;
+}
+
+/** The current revision of each record. The same lines give the same registry, in any order. */
+export class Registry {
+  private readonly records = new Map<Kind, Map<string, AnyRecord>>(
+    [...FIELDS.keys()].map((kind) => [kind, new Map()]),
+  );
+  private readonly loaded = new Set<AnyRecord>();
+
+  constructor(lines: AnyRecord[] = []) {
+    for (const line of lines) {
+      const rival = this.get(line.kind, line.id);
+      const wins =
+        !rival || (line.rev - rival.rev || compareText(formatRecord(rival), formatRecord(line))) > 0;
+      if (wins) this.records.get(line.kind)!.set(line.id, line);
+      this.loaded.add(line);
+    }
+    for (const line of lines) {
+      // Two workstations gave one chat a code each. The code that lost must not be given again.
+      const winner = line.kind === 'chat' ? this.get('chat', line.id) : undefined;
+      if (winner?.rev === line.rev && 'code' in line && line.code && line.code !== winner.code)
+        this.set('retired', line.code, {});
+    }
+    for (const forgotten of this.all('forgotten')) this.forget(forgotten.id);
+  }
+
+  get<K extends Kind>(kind: K, id: string): RecordOf<K> | undefined {
+    return this.records.get(kind)!.get(id) as RecordOf<K> | undefined;
+  }
+
+  /** In order of creation, then of id. */
+  all<K extends Kind>(kind: K): RecordOf<K>[] {
+    const key = (item: AnyRecord): string =>
+      `${PER_CHAT.includes(kind) ? (this.get('chat', item.id)?.created ?? '~') : ''} ${item.id}`;
+    return [...this.records.get(kind)!.values()]
+      .map((item) => ({ item, key: key(item) }))
+      .sort((a, b) => compareText(a.key, b.key))
+      .map(({ item }) => item as RecordOf<K>);
+  }
+
+  /** Makes a new revision, if anything changes. One run makes at most one revision of a record. */
+  set<K extends Kind>(kind: K, id: string, fields: Fields<K>): void {
+    const old = this.get<Kind>(kind, id);
+    const next = { ...fields, kind, id, rev: old?.rev ?? 1 } as unknown as AnyRecord;
+    if (old && formatRecord(old) === formatRecord(next)) return;
+    if (old && this.loaded.has(old)) next.rev++;
+    this.records.get(kind)!.set(id, next);
+  }
+
+  updateChat(id: string, fields: Partial<Fields<'chat'>>): void {
+    this.set('chat', id, { ...this.get('chat', id), ...fields });
+  }
+
+  /** Leaves only the chat's id and code, and does the same for its subagents. */
+  forget(id: string): void {
+    if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code });
+    for (const kind of PER_CHAT) this.records.get(kind)!.delete(id);
+    for (const chat of this.records.get('chat')!.values())
+      if ('parent' in chat && chat.parent === id) this.forget(chat.id);
+  }
+
+  isForgotten(id: string): boolean {
+    return this.get('forgotten', id) !== undefined;
+  }
+
+  lines(): string[] {
+    return [...FIELDS.keys()].flatMap((kind) => this.all(kind).map(formatRecord));
+  }
+}

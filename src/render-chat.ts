@@ -1,0 +1,149 @@
+import { changesOf, isMessage, type Chat, type Event, type Message } from './chat.js';
+import type { Language } from './registry.js';
+import type { Entry } from './registry-entries.js';
+import { anchorOf, codeInline, escapeHtml, fold, link, plainInline } from './render-markup.js';
+import { renderProse } from './render-prose.js';
+import { WORDS, type Words } from './render-words.js';
+import { clippedBlock, renderWork } from './render-work.js';
+import { oneLine } from './text.js';
+import { minuteOf } from './times.js';
+import { diffStat } from './unified-diff.js';
+
+export type Relative = Pick<Entry, 'id' | 'code' | 'markdown'>;
+
+/** Everything besides the chat itself that its Markdown depends on. */
+export interface Page {
+  entry: Pick<Entry, 'id' | 'code' | 'markdown' | 'workstation' | 'created'>;
+  language: Language;
+  parent?: Relative;
+  original?: Relative;
+  subagents: Relative[];
+}
+
+const PROMPTS_WORTH_A_LIST = 5;
+const HEADING_LENGTH = 60;
+
+/** Escaped beyond YAML's needs, for renderers that show front matter as Markdown. */
+function yamlString(text: string): string {
+  return JSON.stringify(text).replace(
+    /[<[`\u2028\u2029]/g,
+    (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+function frontMatter(chat: Chat, { entry }: Page): string {
+  const created = chat.created ?? entry.created;
+  const fields = {
+    code: /^w\d/.test(entry.code) ? entry.code : yamlString(entry.code),
+    id: /^[\da-f]{8}-[\da-f]{4}-/.test(entry.id) ? entry.id : yamlString(entry.id),
+    workstation: entry.workstation && yamlString(entry.workstation),
+    created: created?.replace(/\.\d+/, ''),
+    updated: (chat.updated ?? created)?.replace(/\.\d+/, ''),
+    dates: chat.created ? undefined : 'estimated',
+    models: `[${chat.models.map(yamlString).join(', ')}]`,
+  };
+  return [
+    '---',
+    ...Object.entries(fields).flatMap(([name, value]) => (value ? [`${name}: ${value}`] : [])),
+    '---',
+  ].join('\n');
+}
+
+function navigation({ entry, parent, original, subagents }: Page, words: Words): string {
+  const to = ({ code, markdown }: Relative): string => link(code, entry.markdown, markdown);
+  return [
+    link(words.allChats, entry.markdown, 'INDEX.md'),
+    parent && `${words.subagentOf} ${to(parent)}`,
+    original && `${words.forkOf} ${to(original)}`,
+    subagents.length > 0 && `${words.subagents}: ${subagents.map(to).join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function filesSection(events: Event[], words: Words): string[] {
+  const totals = new Map<string, { added: number; removed: number }>();
+  for (const { call } of changesOf(events)) {
+    for (const file of call.files ?? []) {
+      const { added, removed } = diffStat(call.files?.length === 1 ? (call.diff ?? '') : '');
+      const before = totals.get(file);
+      totals.set(file, { added: added + (before?.added ?? 0), removed: removed + (before?.removed ?? 0) });
+    }
+  }
+  const items = [...totals].map(
+    ([file, { added, removed }]) =>
+      `- ${codeInline(file)}${added + removed > 0 ? ` +${added} −${removed}` : ''}`,
+  );
+  return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
+}
+
+function headingOf(prompt: Message, number: number, words: Words): { gist: string; text: string } {
+  const gist = oneLine(prompt.text, HEADING_LENGTH) || words.prompt;
+  return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${minuteOf(prompt.time)}` : ''}` };
+}
+
+function promptBlocks(prompt: Message, number: number, words: Words): string[] {
+  const { gist, text } = headingOf(prompt, number, words);
+  const headingSaysAll = prompt.text === '' || plainInline(gist) === prompt.text;
+  return [
+    `## ${plainInline(text)}`,
+    headingSaysAll ? '' : renderProse(prompt.text, 'prompt'),
+    prompt.attachments ? `*${words.attached}:* ${prompt.attachments.map(codeInline).join(', ')}` : '',
+    ...(prompt.context ?? []).map(({ tag, text }) =>
+      fold(`${words.context}: ${escapeHtml(tag)}`, clippedBlock(text, words)),
+    ),
+  ];
+}
+
+function noticeBlocks(role: keyof Words['notices'], text: string, words: Words): string[] {
+  const notice = `⚠️ **${words.notices[role]}:**`;
+  return role === 'error' || /^[\w ']+$/.test(text)
+    ? [`${notice} ${plainInline(text)}`]
+    : [notice, ...clippedBlock(text, words)];
+}
+
+function conversation(events: Event[], { entry, subagents }: Page, words: Words): string[] {
+  const linkTo = (id: string): string | undefined => {
+    const subagent = subagents.find((candidate) => candidate.id === id);
+    return subagent && link(subagent.code, entry.markdown, subagent.markdown);
+  };
+  let prompts = 0;
+  let workStart = 0;
+  return events.flatMap((event, index) => {
+    if (event.type !== 'message') {
+      const goesOn = index + 1 < events.length && events[index + 1]?.type !== 'message';
+      return goesOn ? [] : [renderWork(events.slice(workStart, index + 1), words, linkTo)];
+    }
+    workStart = index + 1;
+    if (event.role === 'user') return promptBlocks(event, ++prompts, words);
+    return event.role === 'assistant'
+      ? [renderProse(event.text, 'reply')]
+      : noticeBlocks(event.role, event.text, words);
+  });
+}
+
+function contents(events: Event[], words: Words): string[] {
+  const prompts = events.filter((event) => isMessage(event, 'user'));
+  if (prompts.length < PROMPTS_WORTH_A_LIST) return [];
+  const items = prompts.map((prompt, index) => {
+    const { gist, text } = headingOf(prompt, index + 1, words);
+    return `${index + 1}. [${plainInline(gist)}](${anchorOf(text)})`;
+  });
+  return [`**${words.prompts}**`, items.join('\n')];
+}
+
+export function renderChat(chat: Chat, page: Page): string {
+  const words = WORDS[page.language];
+  const dropped = chat.dropped.filter(({ type }) => type !== 'tool_result').length;
+  const blocks = [
+    frontMatter(chat, page),
+    `# ${plainInline(chat.title)}`,
+    navigation(page, words),
+    chat.recovered ? `⚠️ ${words.recovered}` : '',
+    dropped > 0 ? `*${words.dropped(dropped, page.entry.code)}*` : '',
+    ...filesSection(chat.events, words),
+    ...contents(chat.events, words),
+    ...conversation(chat.events, page, words),
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}

@@ -1,0 +1,149 @@
+import { createRequire } from 'node:module';
+import type createParser from 'markdown-it';
+import type { Env, MarkdownIt, Token } from 'markdown-it';
+import { codeBlock, quote } from './render-markup.js';
+import { matchesOf } from './text-edits.js';
+
+// Chat text keeps its lists, emphasis and code, but cannot become HTML or an image, pose as a prompt's
+// heading, or reach into the next message.
+
+export type ProseStyle = 'reply' | 'aside' | 'prompt';
+
+const LARGEST_PARSED = 300_000;
+const NEEDS_PARSING = /<|!\[|\]:|```|~~~|^[^\p{L}\n]*(?:#|[=-][ \t]*$)|^\s+\S/mu;
+const STARTS_MARKUP = /\\?<(?=[A-Za-z/!?])(?!https?:\/\/[^\s<>`]+>)|!\[/g;
+const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s<`]*`*/g;
+
+let parsers: { plain: MarkdownIt; strict: MarkdownIt } | undefined;
+
+/** Most messages are plain sentences, so the parser is loaded when the first one is not. */
+function loadParsers(): NonNullable<typeof parsers> {
+  const create = createRequire(import.meta.url)('markdown-it') as typeof createParser;
+  const plain = create({ html: false }).disable(['reference', 'inline']);
+  const strict = create({ html: true });
+  strict.validateLink = () => true;
+  return { plain, strict };
+}
+
+function escapeMarkup(text: string): string {
+  return text.replace(STARTS_MARKUP, (found) => (found === '![' ? '!\\[' : '&lt;'));
+}
+
+/** Escapes markup everywhere but in code spans. */
+function escapeOutsideCode(text: string): string {
+  const runs = new Map<number, number[]>();
+  for (const { 0: run, index } of matchesOf(/`+/g, text).reverse()) {
+    if (!runs.has(run.length)) runs.set(run.length, []);
+    runs.get(run.length)!.push(index);
+  }
+  let result = '';
+  let position = 0;
+  INLINE_LANDMARK.lastIndex = 0;
+  for (let match = INLINE_LANDMARK.exec(text); match; match = INLINE_LANDMARK.exec(text)) {
+    const { 0: found, index } = match;
+    if (found.startsWith('\\') || !found.endsWith('`')) continue;
+    const later = found.startsWith('`') ? (runs.get(found.length) ?? []) : [];
+    while (later.length > 0 && later.at(-1)! <= index) later.pop();
+    const end = later.length > 0 ? later.pop()! + found.length : undefined;
+    // GitHub takes a backtick that touches a URL as part of it, so that one must not open a span.
+    const kept = end
+      ? text.slice(index, end)
+      : found.startsWith('`')
+        ? found
+        : found.replaceAll('`', '&#96;');
+    result += escapeMarkup(text.slice(position, index)) + kept;
+    INLINE_LANDMARK.lastIndex = position = end ?? index + found.length;
+  }
+  return result + escapeMarkup(text.slice(position));
+}
+
+function escapeDefinitions(text: string): string {
+  return text.includes(']:') ? text.replace(/^([\s>*+\d.)-]{0,40})\[(?=[^\]]{0,1000}\]:)/gm, '$1\\[') : text;
+}
+
+function rewriteBlock(
+  token: Token,
+  source: string,
+  escape: (text: string) => string,
+  style: ProseStyle,
+): string {
+  switch (token.type) {
+    case 'code_block':
+      // Indented, it would join a list that ends the message before.
+      return token.level === 0 ? codeBlock(token.content) : source;
+    case 'fence': {
+      const isOpen = token.level === 0 && token.content.split('\n').length === source.split('\n').length;
+      return isOpen ? `${source}\n${token.markup}` : source;
+    }
+    case 'heading_open':
+      if (token.markup.startsWith('#'))
+        return escape(source).replace(token.markup, '#'.repeat(Math.min(6, token.markup.length + 2)));
+      return escapeDefinitions(escape(source)).replace(/([=-]+)\s*$/, token.level === 0 ? '\n$1' : '\\$1');
+    case 'tr_open':
+      return source
+        .split(/(?<!\\)\|/)
+        .map(escape)
+        .join('|');
+    default: {
+      // People break lines in a prompt on purpose, and Markdown would run them together.
+      const keepsBreaks = style === 'prompt' && !/[`\]]/.test(source);
+      return escapeDefinitions(
+        escape(keepsBreaks ? source.replace(/(?<=[^\\\s])[ \t]?\n/g, '\\\n') : source),
+      );
+    }
+  }
+}
+
+function rewrite(text: string, escape: (text: string) => string, style: ProseStyle): string {
+  const lines = text.split('\n');
+  const blocks: string[] = [];
+  let next = 0;
+  const skipTo = (line: number): void => {
+    if (line > next) blocks.push(escapeMarkup(lines.slice(next, line).join('\n')));
+  };
+  for (const token of parsers!.plain.parse(`${text}\n`, {})) {
+    if (
+      !token.map ||
+      token.map[0] < next ||
+      !/^(?:code_block|fence|heading_open|tr_open|paragraph_open)$/.test(token.type)
+    )
+      continue;
+    skipTo(token.map[0]);
+    blocks.push(
+      rewriteBlock(token, lines.slice(token.map[0], (next = token.map[1])).join('\n'), escape, style),
+    );
+  }
+  skipTo(lines.length);
+  return blocks.join('\n');
+}
+
+/** Parses the result as a renderer would, between a list and a paragraph that it must leave alone. */
+function isContained(markdown: string): boolean {
+  const env: Env = {};
+  const tokens = parsers!.strict.parse(`- before\n\n${markdown}\n\nafter\n`, env);
+  const isLive = ({ type, tag, children }: Token): boolean =>
+    type.startsWith('html') ||
+    type === 'image' ||
+    tag === 'h1' ||
+    tag === 'h2' ||
+    (children?.some(isLive) ?? false);
+  return (
+    !tokens.some(isLive) &&
+    !env.references &&
+    tokens.at(-2)?.content === 'after' &&
+    tokens.at(-1)?.level === 0
+  );
+}
+
+export function renderProse(source: string, style: ProseStyle): string {
+  const text = source.replace(/^\s*\n|^ {1,3}(?=\S)/, '').trimEnd();
+  const wrap = style === 'reply' ? (markdown: string) => markdown : quote;
+  if (text.length > LARGEST_PARSED) return wrap(codeBlock(text));
+  if (!NEEDS_PARSING.test(text) && !(style === 'prompt' && text.includes('\n'))) return wrap(text);
+  parsers ??= loadParsers();
+  for (const escape of [escapeOutsideCode, escapeMarkup]) {
+    const markdown = wrap(rewrite(text, escape, style));
+    if (isContained(markdown)) return markdown;
+  }
+  return wrap(codeBlock(text));
+}

@@ -1,0 +1,73 @@
+import type { Step } from './chat.js';
+import type { Words } from './render-words.js';
+import { oneLine } from './text.js';
+import { diffStat } from './unified-diff.js';
+
+/** What a tool call did, in parts that Markdown, HTML and a terminal each dress their own way. */
+export interface StepSummary {
+  verb: string;
+  subject: string;
+  /** The subject is a command or a pattern, rather than a path or words. */
+  isCode: boolean;
+  /** Follows the subject directly: ` +4 −1` or `, exit 1`. */
+  outcome: string;
+}
+
+export function summariseStep({ call, result }: Step, words: Words): StepSummary {
+  const stat = call.diff === undefined ? undefined : diffStat(call.diff);
+  const status = result && result.status !== 'ok' ? words.status[result.status] : undefined;
+  const details = [
+    call.range && words.lines(call.range),
+    result?.exitCode ? words.exit(result.exitCode) : status,
+  ];
+  return {
+    verb: words.tools[call.tool],
+    subject: call.tool === 'other' ? call.name : call.subject,
+    isCode: ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
+    outcome:
+      (stat ? ` +${stat.added} −${stat.removed}` : '') +
+      details
+        .filter(Boolean)
+        .map((detail) => `, ${detail}`)
+        .join(''),
+  };
+}
+
+export function formatStep(
+  { verb, subject, outcome }: StepSummary,
+  dress: (subject: string) => string,
+): string {
+  return `${verb}${subject ? ` ${dress(subject)}` : ''}${outcome}`;
+}
+
+export function stepLine(step: Step, words: Words, length = 200): string {
+  const summary = summariseStep(step, words);
+  return formatStep(summary, (subject) =>
+    summary.isCode ? `\`${oneLine(subject, length)}\`` : oneLine(subject, length),
+  );
+}
+
+export interface Excerpt {
+  head: string;
+  /** The number of characters left out between the two. */
+  skipped: number;
+  tail: string;
+}
+
+/** The start and the end of a long text, since a failure is mostly at one of them. */
+export function excerptOf(text: string, maxLines: number): Excerpt {
+  const maxLength = maxLines * 120;
+  const lines = text.length <= maxLength ? text.split('\n') : undefined;
+  if (lines && lines.length <= maxLines) return { head: text, skipped: 0, tail: '' };
+  const head = text
+    .slice(0, maxLength / 2)
+    .split('\n', maxLines / 2)
+    .join('\n')
+    .replace(/[\ud800-\udbff]$/, '');
+  const rest = text.slice(Math.max(head.length, text.length - maxLength / 4)).replace(/^[\udc00-\udfff]/, '');
+  const tail = rest
+    .split('\n')
+    .slice(-maxLines / 4)
+    .join('\n');
+  return { head, skipped: text.length - head.length - tail.length, tail };
+}

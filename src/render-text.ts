@@ -1,0 +1,81 @@
+import { stepAt, type Event, type Message, type Step } from './chat.js';
+import { PLAIN, type Style } from './output.js';
+import { wrap } from './output-layout.js';
+import { excerptOf, stepLine } from './render-step.js';
+import { WORDS } from './render-words.js';
+import { oneLine } from './text.js';
+import { minuteOf } from './times.js';
+
+// A chat as plain text, for a terminal or an agent.
+
+export interface TextOptions {
+  style?: Style;
+  columns?: number;
+  /** With thinking and whole output. */
+  full?: boolean;
+}
+
+const EXCERPT_LINES = 8;
+const words = WORDS.en;
+
+function wrapped(text: string, columns: number | undefined, indent = ''): string[] {
+  return text
+    .split('\n')
+    .flatMap((line) => wrap(line, columns && columns - indent.length))
+    .map((line) => (indent + line).trimEnd());
+}
+
+function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): string[] {
+  const { call, result } = step;
+  const paint = result?.status === 'failed' ? style.red : style.cyan;
+  const command =
+    full && call.tool === 'shell' && oneLine(call.subject) !== call.subject ? call.subject : undefined;
+  const details = [command, call.diff, result?.output].flatMap((text) => {
+    if (!text?.trim()) return [];
+    const { head, skipped, tail } = full
+      ? { head: text, skipped: 0, tail: '' }
+      : excerptOf(text.trimEnd(), EXCERPT_LINES);
+    const shown = skipped > 0 ? `${head}\n… ${skipped} more characters …\n${tail}` : head.trimEnd();
+    const colour = (line: string): Style['dim'] =>
+      text !== call.diff
+        ? style.dim
+        : line.startsWith('+')
+          ? style.green
+          : line.startsWith('-')
+            ? style.red
+            : style.dim;
+    return shown
+      .split('\n')
+      .flatMap((line) => wrapped(line, columns, '    ').map((part) => colour(line)(part)));
+  });
+  return [...wrap(`• ${stepLine(step, words)}`, columns).map((line) => paint(line)), ...details];
+}
+
+function messageLines(message: Message, number: number, { style = PLAIN, columns }: TextOptions): string[] {
+  if (message.role === 'assistant') return wrapped(message.text, columns);
+  if (message.role !== 'user')
+    return wrapped(`! ${words.notices[message.role]}: ${message.text}`, columns).map((line) =>
+      style.yellow(line),
+    );
+  const attached = message.attachments
+    ? wrapped(`${words.attached}: ${message.attachments.join(', ')}`, columns)
+    : [];
+  return [
+    style.green(`── Turn ${number}${message.time ? ` · ${minuteOf(message.time)}` : ''} ──`),
+    ...wrapped(message.text, columns, '> ').map((line) => style.bold(line)),
+    ...attached.map((line) => style.dim(line)),
+  ];
+}
+
+export function renderTurn(events: Event[], number: number, options: TextOptions): string[] {
+  const { style = PLAIN, columns, full } = options;
+  return events.flatMap((event, index) => {
+    const step = stepAt(events, index);
+    if (step)
+      return [...(events[index - 1]?.type.startsWith('tool') ? [] : ['']), ...stepLines(step, options)];
+    if (event.type === 'message') return ['', ...messageLines(event, number, options)];
+    return event.type === 'thinking' && full
+      ? ['', ...wrapped(event.text, columns, '  ').map((line) => style.dim(line))]
+      : [];
+  });
+}

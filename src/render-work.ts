@@ -1,0 +1,104 @@
+import { stepAt, stepsOf, type Event, type Step } from './chat.js';
+import { asString, dig, isEmpty } from './json.js';
+import { codeBlock, codeInline, escapeHtml, fold, plainInline } from './render-markup.js';
+import { renderProse } from './render-prose.js';
+import { excerptOf, formatStep, summariseStep } from './render-step.js';
+import type { Words } from './render-words.js';
+import { oneLine } from './text.js';
+
+// What the agent did between two replies: thinking and tool calls, in one fold.
+
+const OUTPUT_LINES = 60;
+const DIFF_LINES = 400;
+const STEPS_IN_SUMMARY = 3;
+
+export function clippedBlock(
+  text: string,
+  words: Words,
+  language = 'text',
+  maxLines = OUTPUT_LINES,
+): string[] {
+  const { head, skipped, tail } = excerptOf(text.trimEnd(), maxLines);
+  if (head.trim() === '' && skipped === 0) return [];
+  return skipped === 0
+    ? [codeBlock(head, language)]
+    : [codeBlock(head, language), `*${words.clipped(skipped)}*`, codeBlock(tail, language)];
+}
+
+function inputBlocks({ call }: Step, words: Words): string[] {
+  if (call.diff !== undefined) return clippedBlock(call.diff, words, 'diff', DIFF_LINES);
+  switch (call.tool) {
+    case 'shell':
+      return oneLine(call.subject, 100) === call.subject.trim()
+        ? []
+        : clippedBlock(call.subject, words, 'sh', DIFF_LINES);
+    case 'todo':
+      return [
+        (call.todos?.items ?? [])
+          .map(
+            ({ id, content, status }) =>
+              `- [${status === 'completed' ? 'x' : ' '}] ${plainInline(content || id)}`,
+          )
+          .join('\n'),
+      ];
+    case 'task':
+      return [renderProse(asString(dig(call.input, 'prompt')) ?? '', 'prompt')].filter(
+        (block) => block !== '>',
+      );
+    case 'mcp':
+    case 'other':
+      return isEmpty(call.input)
+        ? []
+        : clippedBlock(asString(call.input) ?? JSON.stringify(call.input, null, 2), words, 'json');
+    default:
+      return [];
+  }
+}
+
+function stepBlocks(step: Step, words: Words, subagentLink: string | undefined): string[] {
+  const { call, result } = step;
+  const summary = summariseStep(step, words);
+  const isWords = call.tool === 'task' || call.tool.endsWith('_search');
+  const line = formatStep({ ...summary, verb: `**${summary.verb}**` }, (subject) =>
+    isWords ? plainInline(subject) : codeInline(oneLine(subject, call.tool === 'shell' ? 100 : 400)),
+  );
+  const showsOutput = call.tool !== 'read' || result?.status === 'failed';
+  return [
+    subagentLink ? `${line} → ${subagentLink}` : line,
+    ...inputBlocks(step, words),
+    ...(showsOutput ? clippedBlock(result?.output ?? '', words) : []),
+  ];
+}
+
+/** Names the steps that matter most: failures, then changes, then commands. */
+function summaryOf(steps: Step[], words: Words): string {
+  const weight = ({ call, result }: Step): number =>
+    result?.status === 'failed' ? 3 : call.files || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
+  const chosen = new Set(steps.toSorted((a, b) => weight(b) - weight(a)).slice(0, STEPS_IN_SUMMARY));
+  const parts = steps
+    .filter((step) => chosen.has(step))
+    .map((step) => {
+      const summary = summariseStep(step, words);
+      return formatStep(summary, (subject) => {
+        const text = escapeHtml(oneLine(subject, 60));
+        return summary.isCode ? `<code>${text}</code>` : text;
+      });
+    });
+  if (steps.length > chosen.size) parts.push(words.more(steps.length - chosen.size));
+  return parts.join(' · ') || words.thought;
+}
+
+export function renderWork(
+  events: Event[],
+  words: Words,
+  linkTo: (subagent: string) => string | undefined,
+): string {
+  const blocks = events.flatMap((event, index) => {
+    const step = stepAt(events, index);
+    if (step) return stepBlocks(step, words, linkTo(step.call.subagent ?? ''));
+    if (event.type === 'thinking') return [renderProse(event.text, 'aside')];
+    const isLoneResult = event.type === 'tool_result' && events[index - 1]?.type !== 'tool_call';
+    return isLoneResult ? clippedBlock(event.output, words) : [];
+  });
+  return fold(summaryOf(stepsOf(events), words), blocks.filter(Boolean));
+}

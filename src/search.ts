@@ -1,0 +1,162 @@
+import { nameOf, type Archive } from './archive.js';
+import { changesOf, stepsOf, turnsOf, type Chat, type Event, type Step } from './chat.js';
+import { chatOf } from './copy-chat.js';
+import { parseCopy } from './copy-files.js';
+import { attempt } from './errors.js';
+import { leavesOf } from './json.js';
+import { lastSegment } from './path-rules.js';
+import { stepLine } from './render-step.js';
+import { WORDS } from './render-words.js';
+import { mayMatch, parseQuery, snippetOf, type Snippet, type Term } from './search-query.js';
+import type { Listed } from './summary.js';
+import { compareText, oneLine } from './text.js';
+
+export interface Question {
+  query: string;
+  /** Only chats that changed this file, given relative to the project. */
+  file?: string;
+  /** Only tool calls that ended in an error. */
+  failed?: boolean;
+}
+
+export interface Hit extends Snippet {
+  id: string;
+  code: string;
+  title: string;
+  updated: string;
+  markdown: string;
+  turn: number;
+  score: number;
+  /** For `file` and `failed`, each call that answers the question. */
+  calls?: { turn: number; summary: string }[];
+}
+
+interface Passage {
+  text: string;
+  weight: number;
+  turn: number;
+}
+
+const WEIGHTS = { title: 8, prompt: 4, reply: 2, command: 2, output: 1 };
+const MOST_COUNTED = 5;
+
+function stepPassages({ call, result }: Step, turn: number): Passage[] {
+  const input =
+    call.tool === 'mcp' || call.tool === 'other' || call.tool === 'task'
+      ? leavesOf(call.input).join(' ')
+      : call.diff;
+  return [
+    { text: call.subject, weight: WEIGHTS.command, turn },
+    { text: input ?? '', weight: WEIGHTS.output, turn },
+    { text: result?.output ?? '', weight: WEIGHTS.output, turn },
+  ];
+}
+
+function turnPassages(events: Event[], turn: number): Passage[] {
+  const messages = events.flatMap((event) =>
+    event.type === 'message'
+      ? [{ text: event.text, weight: event.role === 'user' ? WEIGHTS.prompt : WEIGHTS.reply, turn }]
+      : [],
+  );
+  return messages.concat(stepsOf(events).flatMap((step) => stepPassages(step, turn)));
+}
+
+/** A whole word counts double, and repeats soon stop counting, so that a long log does not win. */
+function strengthOf(text: string, { pattern }: Term): number {
+  let strength = 0;
+  pattern.lastIndex = 0;
+  for (let match = pattern.exec(text); match && strength < MOST_COUNTED; match = pattern.exec(text)) {
+    strength += /\w/.test(text.charAt(match.index - 1) + text.charAt(pattern.lastIndex)) ? 1 : 2;
+  }
+  return Math.sqrt(strength);
+}
+
+/** Every term must be somewhere. The best passage counts most, and more so the more terms it holds. */
+function rank(passages: Passage[], terms: Term[]): { score: number; best: Passage } | undefined {
+  const totals = terms.map(() => 0);
+  let best: Passage | undefined;
+  let bestScore = -1;
+  for (const { text: stored, weight, turn } of passages) {
+    const text = stored.normalize('NFC');
+    const strengths = terms.map((term) => strengthOf(text, term));
+    strengths.forEach((strength, index) => (totals[index]! += strength * weight));
+    const score = strengths.filter(Boolean).length ** 2 * Math.sqrt(weight);
+    if (score > bestScore) [best, bestScore] = [{ text, weight, turn }, score];
+  }
+  if (!best || totals.includes(0)) return undefined;
+  return { best, score: bestScore + totals.reduce((sum, total) => sum + Math.log1p(total), 0) };
+}
+
+function isSameFile(changed: string, wanted: string): boolean {
+  const path = changed.replaceAll('\\', '/');
+  return path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`);
+}
+
+function callsThatAnswer(
+  turns: Event[][],
+  { file, failed }: Question,
+  terms: Term[],
+): (Step & { turn: number })[] {
+  return turns.flatMap((events, index) =>
+    (failed ? stepsOf(events).filter(({ result }) => result?.status === 'failed') : changesOf(events))
+      .filter(
+        ({ call }) =>
+          file === undefined || (call.files ?? [call.subject]).some((changed) => isSameFile(changed, file)),
+      )
+      .filter((step) => !failed || rank(stepPassages(step, 0), terms))
+      .map((step) => ({ ...step, turn: index + 1 })),
+  );
+}
+
+function searchChat(
+  chat: Chat,
+  question: Question,
+  terms: Term[],
+): Pick<Hit, 'score' | 'turn' | 'calls' | keyof Snippet> | undefined {
+  const turns = turnsOf(chat.events);
+  const steps =
+    question.file !== undefined || question.failed ? callsThatAnswer(turns, question, terms) : undefined;
+  if (steps?.length === 0) return undefined;
+  const calls = steps?.map((step) => {
+    const error = question.failed
+      ? oneLine(step.result?.output.slice(-400).trim().split('\n').at(-1) ?? '')
+      : '';
+    return { turn: step.turn, summary: stepLine(step, WORDS.en) + (error && `: ${error}`) };
+  });
+  if (calls && terms.length === 0)
+    return { score: 0, turn: calls[0]!.turn, calls, ...snippetOf(calls[0]!.summary, []) };
+  const passages = question.failed
+    ? (steps ?? []).flatMap((step) => stepPassages(step, step.turn))
+    : [
+        { text: chat.title, weight: WEIGHTS.title, turn: 1 },
+        ...turns.flatMap((events, index) => turnPassages(events, index + 1)),
+      ];
+  const ranked = rank(passages, terms);
+  return (
+    ranked && {
+      score: Number(ranked.score.toFixed(3)),
+      turn: ranked.best.turn,
+      calls,
+      ...snippetOf(ranked.best.text, terms),
+    }
+  );
+}
+
+/** One hit for each chat, the best first. Chats are read one at a time, and no index is kept. */
+export function searchArchive(archive: Archive, chats: Listed[], question: Question): Hit[] {
+  const terms = parseQuery(question.query);
+  const needed = [...terms, ...parseQuery(lastSegment(question.file ?? ''))];
+  const hits = chats.flatMap(({ id, code, title, updated, markdown }) => {
+    const found = attempt(nameOf({ id, code }), archive.problems, () => {
+      const files = archive.filesOf(id);
+      return mayMatch([files.raw, files.state], needed)
+        ? searchChat(chatOf(parseCopy(files)), question, terms)
+        : undefined;
+    });
+    // A snippet is a slice, which would keep the whole chat's text alive.
+    return found ? [{ id, code, title, updated, markdown, ...structuredClone(found) }] : [];
+  });
+  return hits.sort(
+    (a, b) => b.score - a.score || compareText(b.updated, a.updated) || compareText(a.id, b.id),
+  );
+}

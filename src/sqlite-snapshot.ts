@@ -1,0 +1,132 @@
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { CamError } from './errors.js';
+import { ifPresent, stampOf } from './files.js';
+import { isPageSize, WAL_HEADER_SIZE, WriteAheadLog } from './sqlite-wal.js';
+
+const HEADER_SIZE = 100;
+const JOURNAL_MAGIC = 'd9d505f920a163d7';
+
+function headOf(path: string, length: number): string {
+  const fd = ifPresent(() => openSync(path, 'r'));
+  if (fd === undefined) return '';
+  try {
+    const bytes = Buffer.alloc(length);
+    return bytes.toString('hex', 0, readSync(fd, bytes, 0, length, 0));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/**
+ * The pages of a database as of one commit, read without any lock. A writer may overwrite them at any
+ * time, so whoever reads asks `isIntact` afterwards.
+ */
+export class Snapshot {
+  readonly pageSize: number;
+  readonly pageCount: number;
+  /** Pages fetched from disk since the last `isIntact`. */
+  readonly unverified = new Set<number>();
+
+  private readonly fd: number;
+  private readonly logFd: number | undefined;
+  private readonly log: WriteAheadLog | undefined;
+  private readonly logPages: Map<number, number>;
+  private readonly filesAtStart: string;
+  private readonly held = new Map<number, Buffer>();
+  private readonly scratch: Buffer;
+  private readonly committedSince = new Set<number>();
+  private smallestSince = Infinity;
+
+  constructor(readonly path: string) {
+    this.filesAtStart = this.describeFiles();
+    this.fd = openSync(path, 'r');
+    try {
+      this.logFd = ifPresent(() => openSync(`${path}-wal`, 'r'));
+      this.log = this.logFd === undefined ? undefined : WriteAheadLog.open(this.logFd);
+      const commits = this.log?.readCommits();
+      this.logPages = commits?.pages ?? new Map<number, number>();
+      this.pageSize = this.log?.pageSize ?? this.readPageSize();
+      this.pageCount = commits?.pageCount ?? Math.ceil(fstatSync(this.fd).size / this.pageSize);
+      this.scratch = Buffer.alloc(this.pageSize);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** Differs after any commit. */
+  get stamp(): string {
+    return `${this.filesAtStart}|${this.log?.stamp}`;
+  }
+
+  /** In rollback mode, a journal with its magic set means that the file may be half written. */
+  get isMidTransaction(): boolean {
+    return headOf(`${this.path}-journal`, 8) === JOURNAL_MAGIC;
+  }
+
+  /** The bytes are good until the next call. */
+  page(number: number): Buffer {
+    return this.held.get(number) ?? this.fetch(number, this.scratch);
+  }
+
+  /** Fetches pages in one quick pass and keeps them, which a busy writer is unlikely to disturb. */
+  hold(numbers: Iterable<number>): void {
+    for (const number of numbers) {
+      if (number <= this.pageCount)
+        this.held.set(number, this.fetch(number, Buffer.allocUnsafe(this.pageSize)));
+    }
+  }
+
+  /** Whether every page fetched since the last call was still that of this snapshot's commit. */
+  isIntact(): boolean {
+    const fetched = [...this.unverified];
+    this.unverified.clear();
+    if (fetched.length === 0) return true;
+    if (!this.log) return !this.isMidTransaction && this.describeFiles() === this.filesAtStart;
+    // A checkpoint copies later commits into the main file, and a restart overwrites the log.
+    const later = this.log.readCommits();
+    for (const page of later.pages.keys()) this.committedSince.add(page);
+    this.smallestSince = Math.min(this.smallestSince, later.pageCount ?? Infinity);
+    const overwritten = (page: number): boolean =>
+      !this.logPages.has(page) && (this.committedSince.has(page) || page > this.smallestSince);
+    return (
+      !fetched.some(overwritten) &&
+      headOf(`${this.path}-wal`, WAL_HEADER_SIZE) === this.log.header.toString('hex')
+    );
+  }
+
+  close(): void {
+    closeSync(this.fd);
+    if (this.logFd !== undefined) closeSync(this.logFd);
+  }
+
+  private fetch(number: number, into: Buffer): Buffer {
+    const inLog = this.logPages.get(number);
+    const [fd, offset] = inLog === undefined ? [this.fd, (number - 1) * this.pageSize] : [this.logFd!, inLog];
+    const length = readSync(fd, into, 0, this.pageSize, offset);
+    if (length < this.pageSize) into.fill(0, length);
+    // The log is already applied, so the header must not send SQLite to look for one.
+    if (number === 1) into.fill(1, 18, 20);
+    this.unverified.add(number);
+    return into;
+  }
+
+  private readPageSize(): number {
+    const header = Buffer.alloc(HEADER_SIZE);
+    if (readSync(this.fd, header, 0, HEADER_SIZE, 0) === 0) return 4096;
+    const size = header.readUInt16BE(16) === 1 ? 65_536 : header.readUInt16BE(16);
+    if (header.toString('latin1', 0, 15) === 'SQLite format 3' && isPageSize(size)) return size;
+    throw new CamError(`${this.path} is not a SQLite database.`);
+  }
+
+  /** File times are coarse, so the change counters in the header and in the shared memory count too. */
+  private describeFiles(): string {
+    const { path } = this;
+    return [
+      headOf(`${path}-shm`, 48),
+      headOf(`${path}-wal`, WAL_HEADER_SIZE),
+      stampOf(path),
+      headOf(path, HEADER_SIZE),
+    ].join('|');
+  }
+}

@@ -1,0 +1,225 @@
+import { nameOf } from './archive.js';
+import type { Draft } from './archive-draft.js';
+import { isSafeId } from './chat-id.js';
+import type { Context } from './context.js';
+import { damageOf, type Copy } from './copy.js';
+import { timesOf, titleOf } from './copy-chat.js';
+import { parseCopy } from './copy-files.js';
+import { CursorChats, type LocalChat } from './cursor-chats.js';
+import { attempt, CamError } from './errors.js';
+import { statOf } from './files.js';
+import { digest } from './hash.js';
+import { placeCopy, type Holdings, type Placement, type Standing } from './plan-export.js';
+import { distinctive, removeValues } from './redact-chat.js';
+import { indexFor } from './registry-codes.js';
+import { selectChats, type Selection } from './select.js';
+import { holdingsOf, LocalReader, type LocalCopy } from './sync-local.js';
+import { plural } from './text.js';
+import { Imports } from './user-state.js';
+
+/** What became of one of Cursor's chats. `status`, a dry run and a real export all report these. */
+export interface Outcome {
+  id: string;
+  /** The archived chat that holds it: itself, or a fork. */
+  target: string;
+  standing: Standing;
+  written: boolean;
+  title: string;
+  /** When Cursor last changed it. */
+  updated: string;
+  source: string;
+}
+
+type Settled = Pick<Outcome, 'target' | 'standing' | 'title' | 'updated'> | 'empty';
+
+/** Brings Cursor's chats into a draft of the archive, one at a time. */
+export class Exporter {
+  private readonly holdings: Holdings;
+  private readonly imports: Imports;
+  private readonly reader: LocalReader;
+
+  private constructor(
+    private readonly context: Context,
+    private readonly draft: Draft,
+    private readonly cursor: CursorChats,
+  ) {
+    this.imports = new Imports(context.env);
+    this.holdings = holdingsOf(draft, { workstation: draft.settings.workstation.id, imports: this.imports });
+    this.reader = new LocalReader(context, cursor);
+  }
+
+  static async run(context: Context, draft: Draft, selection: Selection = {}): Promise<Outcome[]> {
+    const { out, project } = context;
+    await out.progress('Looking for chats');
+    const isOurs = (id: string): boolean =>
+      draft.registry.get('chat', id) !== undefined || (selection.context ?? []).includes(id);
+    const cursor = await CursorChats.find(project.cursor, project.scope, draft.settings.cache, isOurs);
+    try {
+      cursor.notes.forEach(out.warn);
+      draft.problems.push(...cursor.problems);
+      return await new Exporter(context, draft, cursor).exportAll(selection);
+    } finally {
+      cursor.close();
+    }
+  }
+
+  private async exportAll(selection: Selection): Promise<Outcome[]> {
+    const { draft, context } = this;
+    const chats = this.select(selection).filter((chat) => !this.isForgotten(chat));
+    const outcomes: Outcome[] = [];
+    for (const [index, chat] of chats.entries()) {
+      await context.out.progress(`Reading chat ${index + 1} of ${chats.length}`);
+      const source = this.cursor.sourceOf(chat);
+      const subject = `${nameOf({ ...draft.registry.get('chat', chat.id), id: chat.id })} from ${source}`;
+      const outcome = attempt(subject, draft.problems, () => this.exportOne(chat, subject));
+      if (outcome) outcomes.push({ id: chat.id, source, ...outcome });
+      await draft.staging.keepUp();
+      await context.env.breathe();
+    }
+    return outcomes;
+  }
+
+  private select(selection: Selection): LocalChat[] {
+    const { draft, cursor } = this;
+    // A chat with no code yet fits a mask that takes in any code that it could get, such as `w1-*`.
+    const anyNewCode = `w${indexFor(draft.registry, draft.settings.workstation)}-999999999`;
+    const unarchived = cursor.sorted().filter(({ id }) => !draft.registry.get('chat', id));
+    const candidates = [
+      ...draft.entries,
+      ...unarchived.map(({ id, parent }) => ({
+        id,
+        parent,
+        code: '',
+        automaticCode: selection.mask ? anyNewCode : '',
+        forkOf: undefined,
+      })),
+    ];
+    const ids = new Set(selectChats(candidates, selection).flatMap(({ id, forkOf }) => [id, forkOf]));
+    return cursor.sorted().filter(({ id }) => ids.has(id));
+  }
+
+  private isForgotten({ id, parent }: LocalChat, depth = 0): boolean {
+    const above = depth < 20 ? this.cursor.chats.get(parent ?? '') : undefined;
+    return (
+      this.holdings.isForgotten(id) ||
+      this.holdings.isForgotten(parent ?? '') ||
+      (above !== undefined && this.isForgotten(above, depth + 1))
+    );
+  }
+
+  /** Covers all that an outcome depends on, the archive's files too: a branch switch changes them. */
+  private stampOf(chat: LocalChat, fingerprint: string, target: string): string {
+    const { draft, holdings, imports, context } = this;
+    const held = [...new Set([chat.id, target, ...holdings.forksOf(chat.id)])].sort();
+    const archived = held.map((id) => [
+      draft.stampOf(id),
+      draft.registry.get('copy', id)?.writer,
+      imports.copies.get(id),
+    ]);
+    return digest(
+      fingerprint,
+      draft.rulesStamp,
+      draft.settings.workstation.id,
+      context.project.config.project.also,
+      archived,
+    );
+  }
+
+  private exportOne(chat: LocalChat, subject: string): Omit<Outcome, 'id' | 'source'> | undefined {
+    if (!isSafeId(chat.id)) throw new CamError('Its id cannot be used as a file name.');
+    const { cache } = this.draft.settings;
+    const fingerprint = this.cursor.fingerprint(chat);
+    const known =
+      fingerprint && cache.get<Settled>(`export:${chat.id}`, this.stampOf(chat, fingerprint, chat.id));
+    if (known) return known === 'empty' ? undefined : { ...known, written: false };
+
+    const remember = (settled: Settled, target: string): void => {
+      if (fingerprint) cache.set(`export:${chat.id}`, this.stampOf(chat, fingerprint, target), settled);
+    };
+    const local = this.reader.read(chat);
+    if (
+      local.copy.turns.every(
+        ({ lines, bubbles }) => lines.length === 0 && bubbles.every(({ events }) => events.length === 0),
+      )
+    ) {
+      remember('empty', chat.id);
+      return undefined;
+    }
+    const placement = placeCopy(chat.id, local.copy, this.holdings, local.matcher);
+    const { standing, target } = placement;
+    if (standing === 'forgotten') return undefined;
+    const described = {
+      target,
+      title: titleOf(local.copy),
+      updated: timesOf(local.copy).updated ?? this.fileTime(chat),
+    };
+    // With a store unreadable, what looks like an edit may be only the part that could be read.
+    const isDoubtful =
+      this.cursor.problems.length > 0 &&
+      !local.copy.records &&
+      (standing === 'edited' || standing === 'diverged');
+    if (isDoubtful && this.holdings.copyOf(chat.id)?.records)
+      return { ...described, target: chat.id, standing: 'behind', written: false };
+
+    this.reportDamage(subject, local.copy, placement);
+    if (placement.write) this.write(chat, local, placement, placement.write);
+    else if (standing === 'same' && !this.draft.registry.get('chat', target)?.workstation)
+      this.claim(chat, target, this.draft.copyOf(target));
+    remember(
+      { ...described, standing: placement.write && standing !== 'behind' ? 'same' : standing },
+      target,
+    );
+    return { ...described, standing, written: placement.write !== undefined };
+  }
+
+  private write(
+    chat: LocalChat,
+    local: LocalCopy,
+    { target, standing }: Placement,
+    { copy, secrets }: NonNullable<Placement['write']>,
+  ): void {
+    const { registry } = this.draft;
+    const isNew = !registry.get('chat', target);
+    // The archived messages that were kept may repeat a secret that only the new ones give away.
+    const revealed = standing === 'new' ? secrets : new Map([...distinctive(local.secrets), ...secrets]);
+    const files = removeValues(this.reader.filesFor(copy, local, chat), revealed);
+    this.draft.store(
+      target,
+      files,
+      local.secrets,
+      isNew ? chat.parent : registry.get('chat', target)?.parent,
+    );
+    if (isNew) registry.updateChat(target, { fork_of: target === chat.id ? undefined : chat.id });
+    if (standing !== 'behind') this.claim(chat, target, revealed.size > 0 ? parseCopy(files) : copy);
+  }
+
+  private claim(chat: LocalChat, target: string, copy: Copy): void {
+    const { registry, settings } = this.draft;
+    const record = registry.get('chat', target);
+    const writer = settings.workstation.id;
+    // An adopted chat's code may be another workstation's, and must keep its prefix.
+    const ownsCode = !record?.code || record.code.startsWith(`w${indexFor(registry, settings.workstation)}-`);
+    if (!record?.workstation && ownsCode) registry.updateChat(target, { workstation: writer });
+    this.draft.describe(target, copy, writer, () => this.fileTime(chat));
+  }
+
+  /** Damage counts once: when it first enters the archive. */
+  private reportDamage(subject: string, copy: Copy, { target, write }: Placement): void {
+    const reasons = damageOf(copy);
+    if (reasons.length === 0) return;
+    const held = this.holdings.copyOf(target);
+    const isNew = write && damageOf(write.copy).length > (held ? damageOf(held).length : 0);
+    const message = `${plural(reasons.length, 'message')} could not be read: ${[...new Set(reasons)].join('; ')}.`;
+    if (isNew)
+      this.draft.problems.push({
+        subject,
+        message: `${message} The rest is exported, and the place is marked.`,
+      });
+    else this.context.out.warn(`${subject}: ${message} The archive keeps what it had.`);
+  }
+
+  private fileTime({ transcripts, cli }: LocalChat): string {
+    const stats = statOf(transcripts[0] ?? cli?.store ?? this.context.project.cursor.database);
+    return new Date(Math.floor((stats?.mtimeMs ?? 0) / 1000) * 1000).toISOString();
+  }
+}

@@ -1,0 +1,102 @@
+import { nameOf, type Archive } from './archive.js';
+import { chatIdOf } from './chat-id.js';
+import type { Context } from './context.js';
+import { storedEvents, timesOf } from './copy-chat.js';
+import { parseCopy } from './copy-files.js';
+import { SidebarWriter, type SidebarChat } from './cursor-sidebar.js';
+import { lastRowid } from './cursor-sidebar-undo.js';
+import type { Workspace } from './cursor-workspaces.js';
+import { attempt } from './errors.js';
+import { readBytes, writeAtomic } from './files.js';
+import { sha256 } from './hash.js';
+import { asString } from './json.js';
+import { PathMap } from './path-map.js';
+import { additionsFrom, restorableTurns, wholeTranscript, type Position } from './plan-import.js';
+import { loadWriter } from './sqlite-writer.js';
+import { fillText, type ImportStep } from './sync-import-plan.js';
+import { newUndoFile, type UndoRecord } from './sync-undo.js';
+import { Imports, writeState } from './user-state.js';
+
+function sidebarChat(
+  archive: Archive,
+  { entry, title }: ImportStep,
+  position: Position,
+  paths: PathMap,
+): SidebarChat {
+  const { raw, state } = archive.filesOf(entry.id);
+  const copy = parseCopy({ raw: fillText(raw, paths), state: fillText(state, paths) });
+  const head = copy.records?.head ?? {};
+  const original = asString(head.composerId) ?? '';
+  const { created = entry.created ?? archive.fileTime(entry.id), updated = created } = timesOf(copy);
+  return {
+    composerId: chatIdOf(original) === entry.id ? original : entry.id,
+    title: asString(head.name) ?? title,
+    createdAt: Date.parse(created),
+    lastUpdatedAt: Date.parse(updated),
+    parent: entry.parent,
+    head,
+    additions: additionsFrom(restorableTurns(copy, entry.id), position),
+    events: storedEvents(copy),
+  };
+}
+
+/** Carries out a plan. The undo record is safely on disk before anything of Cursor's changes. */
+export async function applyImport(
+  context: Context,
+  archive: Archive,
+  plan: ImportStep[],
+  workspace: Workspace | undefined,
+): Promise<void> {
+  const { env, out, project } = context;
+  const steps = plan.filter(({ transcript, sidebar }) => transcript ?? sidebar);
+  if (steps.length === 0) return;
+  const paths = new PathMap(project.scope.placesFor());
+  const imports = new Imports(env);
+  const textOf = ({ entry, transcript }: ImportStep): string =>
+    transcript?.text ?? fillText(wholeTranscript(archive.filesOf(entry.id)), paths);
+  const chats = steps.map((step): UndoRecord['chats'][number] => ({
+    id: step.entry.id,
+    name: nameOf(step.entry),
+    imported: imports.copies.get(step.entry.id),
+    transcript: step.transcript && {
+      path: step.transcript.path,
+      before: readBytes(step.transcript.path)?.toString('base64'),
+      after: sha256(textOf(step)),
+    },
+  }));
+  const undoFile = newUndoFile(project.stateDir);
+
+  if (workspace && steps.some(({ sidebar }) => sidebar)) {
+    const { database: path } = project.cursor;
+    await (
+      await loadWriter()
+    )(path, async (transaction) => {
+      const rowid = lastRowid(transaction.query);
+      const writer = new SidebarWriter(transaction, workspace);
+      for (const [index, step] of steps.entries()) {
+        await out.progress(`Writing chat ${index + 1} of ${steps.length}`);
+        const position = step.sidebar;
+        const chat = position && sidebarChat(archive, step, position, paths);
+        chats[index]!.database =
+          chat && attempt(nameOf(step.entry), archive.problems, () => writer.add(chat));
+        await env.breathe();
+      }
+      const listed = chats.flatMap(({ database }, index) =>
+        database && !steps[index]!.entry.parent ? [database.composerId] : [],
+      );
+      writeState(undoFile, {
+        chats,
+        database: { path, rowid, lists: writer.addToProject(listed, env.now()) },
+      } satisfies UndoRecord);
+    });
+  } else {
+    writeState(undoFile, { chats } satisfies UndoRecord);
+  }
+
+  for (const [index, step] of steps.entries()) {
+    if (step.transcript) writeAtomic(step.transcript.path, textOf(step));
+    if (step.fingerprint && (!step.sidebar || chats[index]!.database))
+      imports.copies.set(step.entry.id, step.fingerprint);
+  }
+  imports.save();
+}

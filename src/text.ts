@@ -1,0 +1,71 @@
+/* eslint-disable no-control-regex -- finding control characters is this module's job */
+
+/** Terminal escape sequences, control characters and direction overrides. */
+export const UNPRINTABLE =
+  /\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}[@-~]|\x1b[()][0-~]|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+const SUSPECT = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/;
+
+export function hasUnprintable(text: string): boolean {
+  return SUSPECT.test(text);
+}
+
+/** Text that is safe for a terminal and for Markdown. */
+export function printable(text: string): string {
+  return hasUnprintable(text) ? text.replace(UNPRINTABLE, '').replace(/\r\n?/g, '\n') : text;
+}
+
+/** Cuts between whole characters, and marks the cut. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text
+    .slice(0, Math.max(0, length - 1))
+    .replace(/[\ud800-\udbff]$/, '')
+    .trimEnd()}…`;
+}
+
+export function oneLine(text: string, length = 200): string {
+  return clip(
+    text
+      .trimStart()
+      .slice(0, length * 8)
+      .replace(/\s+/g, ' ')
+      .trim(),
+    length,
+  );
+}
+
+export function escapeRegExp(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** The same order in every locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Lines with their line ends, so that joining them gives the text back. */
+export function splitLines(text: string): string[] {
+  const lines: string[] = [];
+  for (let start = 0; start < text.length;) {
+    const end = text.indexOf('\n', start) + 1 || text.length;
+    lines.push(text.slice(start, end));
+    start = end;
+  }
+  return lines;
+}
+
+/** Equal but for what git's line-end conversion and whitespace hooks change. */
+export function sameLayoutAside(a: string, b: string): boolean {
+  const tidy = (text: string): string =>
+    text
+      .trim()
+      .split('\n')
+      .map((line) => line.trimEnd())
+      .join('\n');
+  return a === b || tidy(a) === tidy(b);
+}
