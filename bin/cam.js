@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { runCli } from '../dist/cli.js';
-import { processEnvironment } from '../dist/environment.js';
+import { main } from '../dist/main.js';
 
-process.exitCode = await runCli(process.argv.slice(2), processEnvironment());
+await main();

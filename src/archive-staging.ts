@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
+
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
 import { explain, FatalError } from './errors.js';
@@ -10,8 +10,7 @@ import { LIMITS } from './limits.js';
 import { sameLayoutAside } from './text.js';
 
 const STAGING = '.cam-staging';
-const MOST_UNSYNCED = 64;
-const fsync = promisify(fs.fsync);
+const SYNCED_AT_ONCE = 64;
 
 /** A file to replace, or to remove if nothing is staged, and its stamp when that was decided. */
 const JournalSchema = v.array(
@@ -27,7 +26,6 @@ type Operation = v.InferOutput<typeof JournalSchema>[number];
 export class Staging extends ArchiveFolder {
   private readonly operations = new Map<string, Operation>();
   private readonly disk: ArchiveFolder;
-  private syncs: Promise<FatalError | void>[] = [];
   private count = 0;
   /** The topmost folder that staging had to create. */
   private created: string | undefined;
@@ -61,19 +59,16 @@ export class Staging extends ArchiveFolder {
     else this.operations.delete(name);
   }
 
-  /** Syncing runs beside the work. This waits for it when too many files are open. */
-  async keepUp(limit = MOST_UNSYNCED): Promise<void> {
-    if (this.syncs.length <= limit) return;
-    const failures = await Promise.all(this.syncs.splice(0));
-    const failure = failures.find(Boolean);
-    if (failure) throw failure;
-  }
-
   async commit(): Promise<void> {
     if (!this.journal || this.operations.size === 0) return;
-    await this.keepUp(0);
+
     // Removals come last, so that nothing is gone before its replacement is there.
     const operations = [...this.operations.values()].sort((a, b) => Number(!a.staged) - Number(!b.staged));
+    for (let start = 0; start < operations.length; start += SYNCED_AT_ONCE) {
+      await Promise.all(
+        operations.slice(start, start + SYNCED_AT_ONCE).map((operation) => this.sync(operation)),
+      );
+    }
     writeAtomic(this.journal, JSON.stringify(operations), 'private');
     this.apply(operations);
   }
@@ -111,24 +106,31 @@ export class Staging extends ArchiveFolder {
 
   private write(name: string, text: string): string {
     const staged = String(this.count++);
-    const failure = (error: unknown): FatalError =>
-      new FatalError(`Could not write ${this.pathOf(name)}, so the archive is as it was. ${explain(error)}`);
     try {
       if (staged === '0') {
         this.created = fs.mkdirSync(this.disk.checkFolder(STAGING), { recursive: true });
         fs.writeFileSync(this.stagedPath('.gitignore'), '*\n');
       }
-      const fd = fs.openSync(this.stagedPath(staged), 'wx');
-      fs.writeFileSync(fd, text);
-      this.syncs.push(
-        fsync(fd)
-          .catch(failure)
-          .finally(() => fs.closeSync(fd)),
-      );
+      fs.writeFileSync(this.stagedPath(staged), text, { flag: 'wx' });
     } catch (error) {
-      throw failure(error);
+      throw this.failure(name, error);
     }
     return staged;
+  }
+
+  private async sync({ name, staged }: Operation): Promise<void> {
+    if (!staged) return;
+    try {
+      await fs.promises.appendFile(this.stagedPath(staged), '', { flush: true });
+    } catch (error) {
+      throw this.failure(name, error);
+    }
+  }
+
+  private failure(name: string, error: unknown): FatalError {
+    return new FatalError(
+      `Could not write ${this.pathOf(name)}, so the archive is as it was. ${explain(error)}`,
+    );
   }
 
   private apply(operations: Operation[]): void {

@@ -103,7 +103,7 @@ export function isMessage(event: Event | undefined, role: Role): event is Messag
 }
 
 export function textsOf(events: Event[], role: Role): string[] {
-  return events.flatMap((event) => (isMessage(event, role) ? [event.text] : []));
+  return events.filter((event) => isMessage(event, role)).map(({ text }) => text);
 }
 
 export function stepAt(events: Event[], index: number): Step | undefined {
@@ -113,12 +113,12 @@ export function stepAt(events: Event[], index: number): Step | undefined {
 }
 
 export function stepsOf(events: Event[]): Step[] {
-  return events.flatMap((_, index) => stepAt(events, index) ?? []);
+  return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
 }
 
 /** Each turn starts with a prompt. Anything before the first prompt belongs to the first turn. */
 export function turnsOf(events: Event[]): Event[][] {
-  const starts = events.flatMap((event, index) => (isMessage(event, 'user') ? [index] : []));
+  const starts = [...events.keys()].filter((index) => isMessage(events[index], 'user'));
   if (events.length > 0) starts[0] = 0;
   return starts.map((start, turn) => events.slice(start, starts[turn + 1]));
 }

@@ -35,16 +35,14 @@ export async function status(context: Context): Promise<ExitCode> {
       source,
       fork: target === id ? undefined : codes.get(target),
     })),
-    ...draft
-      .list(draft.entries.filter(({ id }) => !held.has(id)))
-      .map(({ id, code, title }) => ({
-        id,
-        code,
-        title,
-        state: 'archive-only',
-        source: 'archive',
-        fork: undefined,
-      })),
+    ...draft.list(draft.entries.filter(({ id }) => !held.has(id))).map(({ id, code, title }) => ({
+      id,
+      code,
+      title,
+      state: 'archive-only',
+      source: 'archive',
+      fork: undefined,
+    })),
   ].sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
 
   const exitCode = out.problems(draft.problems);

@@ -2,7 +2,7 @@ import { textsOf, type Chat, type Event, type Todo } from './chat.js';
 import { eventsOf, isBubble, unsavedEvents, type Copy, type Turn } from './copy.js';
 import { todosIn } from './cursor-tools.js';
 import { asString, dig, type Json } from './json.js';
-import { readablePath, replacePlaceholders } from './placeholders.js';
+import { OPENER, readablePath, replacePlaceholders } from './placeholders.js';
 import { oneLine, printable } from './text.js';
 import { applyEdits } from './text-edits.js';
 import { isoTime } from './times.js';
@@ -11,16 +11,20 @@ const TITLE_LENGTH = 80;
 
 /** Archived text as people read it. */
 export function readable(text: string): string {
-  return printable(applyEdits(text, replacePlaceholders(text, readablePath)));
+  return printable(text.includes(OPENER) ? applyEdits(text, replacePlaceholders(text, readablePath)) : text);
 }
 
+/** Copies only what has to change, which in most events is nothing. */
 function allReadable<T>(value: T): T {
   if (typeof value === 'string') return readable(value) as T;
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(allReadable) as T;
-  const result: Record<string, unknown> = {};
-  for (const key in value) if (value[key] !== undefined) result[readable(key)] = allReadable(value[key]);
-  return result as T;
+  let result = value;
+  for (const key in value) {
+    const field = allReadable(value[key]);
+    if (field !== value[key]) result = { ...result, [key]: field };
+  }
+  return result;
 }
 
 function turnEvents(turn: Turn, previous: Turn | undefined): Event[] {
@@ -50,12 +54,16 @@ export function titleOf({ records, turns }: Copy): string {
 }
 
 export function timesOf({ records, turns }: Copy): Pick<Chat, 'created' | 'updated'> {
-  const events = turns.flatMap(({ lines, bubbles }) => eventsOf([...bubbles, ...lines]));
   const [created, updated] = [isoTime(records?.head.createdAt), isoTime(records?.head.lastUpdatedAt)];
-  const times = [created, updated, ...events.map((event) => ('time' in event ? event.time : undefined))]
-    .filter(Boolean)
-    .sort();
-  return { created: created ?? times[0], updated: times.at(-1) };
+  const times = turns
+    .flatMap(({ lines, bubbles }) => eventsOf([...bubbles, ...lines]))
+    .map((event) => (event.type === 'tool_result' ? undefined : event.time));
+  const known = [created, updated, ...times].filter((time) => time !== undefined);
+  if (known.length === 0) return {};
+  return {
+    created: created ?? known.reduce((a, b) => (a < b ? a : b)),
+    updated: known.reduce((a, b) => (a > b ? a : b)),
+  };
 }
 
 function latestTodos(events: Event[], stored: Json | undefined): Todo[] {
@@ -86,11 +94,11 @@ export function chatOf(copy: Copy): Chat {
   // Cursor notes the model on the prompt, and it holds until the next note.
   let model = asString(allReadable(dig(copy.records?.head, 'modelConfig', 'modelName')));
   const models = new Set<string>();
-  for (const event of events) {
+  for (const [index, event] of events.entries()) {
     if (event.type !== 'message') continue;
     model = event.model ?? model;
-    if (model && event.role === 'assistant') event.model = model;
-    if (event.model) models.add(event.model);
+    if (event.role === 'assistant') events[index] = { ...event, model };
+    if (model && (event.role === 'assistant' || event.model)) models.add(model);
   }
   return {
     title: titleOf(copy),

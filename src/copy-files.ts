@@ -1,33 +1,13 @@
 import { combine, isBubble, transcriptOf, type Bubble, type Copy, type Part } from './copy.js';
 import { bubbleEvents, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
+import { blankFields } from './cursor-slim.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { CamError } from './errors.js';
-import { asObject, asString, checkNesting, isEmpty, parseJson, type Json, type JsonObject } from './json.js';
+import { asObject, asString, checkNesting, isEmpty, omit, parseJson, type JsonObject } from './json.js';
 import type { ChatFiles } from './redact-chat.js';
 import { splitLines } from './text.js';
 
 // Turns a copy into the text of its `raw/` and `state/` files, and back. See docs/archive-format.md.
-
-function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
-  return Array.isArray(a)
-    ? Array.isArray(b) && b.length === 0
-    : a === b || (isEmpty(b) && asObject(a) !== undefined && asObject(b) !== undefined);
-}
-
-/** The fields that are empty, in the same way, in every record. */
-function blankFields(records: JsonObject[]): JsonObject {
-  const fields = Object.entries(records[0] ?? {}).filter(
-    ([key, value]) =>
-      value !== undefined && isEmpty(value) && records.every((record) => sameBlank(value, record[key])),
-  );
-  return Object.fromEntries(fields);
-}
-
-function withoutBlank(record: JsonObject, blank: JsonObject): JsonObject {
-  const rest: JsonObject = {};
-  for (const key in record) if (!Object.hasOwn(blank, key)) rest[key] = record[key];
-  return rest;
-}
 
 export function wholeRecord({ record, blank, lost }: Bubble): JsonObject {
   return lost ? record : { ...record, ...blank };
@@ -42,12 +22,10 @@ function droppedLine(part: Part): JsonObject {
 export function writeState(records: ChatRecords | undefined, dropped: Part[] = []): string {
   const lines: JsonObject[] = [];
   if (records) {
-    const { store, recovered, head, bubbles } = records;
-    const blank = blankFields(bubbles.filter(({ lost }) => !lost).map(({ record }) => record));
+    const { store, recovered, head, blank, bubbles } = records;
     lines.push({ kind: 'chat', store, recovered: recovered || undefined, record: head });
     if (!isEmpty(blank)) lines.push({ kind: 'blank', record: blank });
-    for (const { record, order, lost } of bubbles)
-      lines.push({ kind: 'message', lost, order, record: withoutBlank(record, blank) });
+    for (const { record, order, lost } of bubbles) lines.push({ kind: 'message', lost, order, record });
   }
   return lines
     .concat(dropped.map(droppedLine))
@@ -56,9 +34,11 @@ export function writeState(records: ChatRecords | undefined, dropped: Part[] = [
 }
 
 export function filesOf({ records, turns, dropped }: Copy): ChatFiles {
-  const bubbles = turns
+  const whole = turns
     .flatMap((turn) => turn.bubbles)
     .map((bubble) => ({ ...bubble, record: wholeRecord(bubble) }));
+  const blank = blankFields(whole);
+  const bubbles = whole.map((bubble) => ({ ...bubble, record: omit(bubble.record, Object.keys(blank)) }));
   const transcripts = turns.map(({ lines, bubbles }) =>
     lines.length > 0 ? joinLines(lines) : transcriptOf(bubbles),
   );
@@ -66,8 +46,13 @@ export function filesOf({ records, turns, dropped }: Copy): ChatFiles {
     raw: transcripts
       .map((text, index) => (text && !text.endsWith('\n') && index < turns.length - 1 ? `${text}\n` : text))
       .join(''),
-    state: writeState(records && { ...records, bubbles }, dropped),
+    state: writeState(records && { ...records, blank, bubbles }, dropped),
   };
+}
+
+function toBubble(stored: BubbleRecord, blank: JsonObject): Bubble {
+  const { record, order, lost } = stored;
+  return { record, order, lost, blank, events: bubbleEvents(stored) };
 }
 
 export function parseCopy({ raw, state }: ChatFiles): Copy {
@@ -75,11 +60,6 @@ export function parseCopy({ raw, state }: ChatFiles): Copy {
   let blank: JsonObject = {};
   const bubbles: Bubble[] = [];
   const dropped: Part[] = [];
-  const toBubble = (stored: BubbleRecord, blank: JsonObject): Bubble => ({
-    ...stored,
-    blank,
-    events: bubbleEvents(stored),
-  });
   for (const [index, text] of splitLines(state).entries()) {
     if (text.trim() === '') continue;
     const line = asObject(parseJson(text)) ?? {};

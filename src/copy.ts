@@ -22,7 +22,7 @@ export interface Turn {
 
 /** One version of a chat, be it Cursor's or the archive's. */
 export interface Copy {
-  records?: Omit<ChatRecords, 'bubbles'>;
+  records?: Omit<ChatRecords, 'blank' | 'bubbles'>;
   turns: Turn[];
   dropped: Part[];
 }
@@ -34,7 +34,10 @@ export function isBubble(part: Part): part is Bubble {
 }
 
 export function eventsOf(parts: Part[]): Event[] {
-  return parts.flatMap(({ events }) => events);
+  // On the hot path, where `flatMap` is several times slower.
+  const all: Event[] = [];
+  for (const { events } of parts) for (const event of events) all.push(event);
+  return all;
 }
 
 /** The database says more than the transcript, wherever it has the turn. */

@@ -31,6 +31,8 @@ export interface ChatRecords {
   head: JsonObject;
   /** The order list was lost, so the messages are in order of time. */
   recovered: boolean;
+  /** The fields that are empty in every message, which their records then leave out. */
+  blank: JsonObject;
   bubbles: BubbleRecord[];
 }
 
@@ -38,20 +40,19 @@ export const USER = 1;
 export const ASSISTANT = 2;
 
 export function timeOf({ record, order }: BubbleRecord): string | undefined {
-  const times = [
-    record.createdAt,
-    order?.createdAt,
-    record.startedAtMs,
-    order?.startedAtMs,
-    record.completedAtMs,
-  ];
-  for (const time of times) {
-    const iso = isoTime(time);
-    if (iso) return iso;
-  }
+  const timing = asObject(record.timingInfo);
   return (
-    isoTime(dig(record, 'timingInfo', 'clientStartTime')) ??
-    isoTime(dig(record, 'timingInfo', 'clientRpcSendTime'))
+    isoTime(record.createdAt) ??
+    [
+      order?.createdAt,
+      record.startedAtMs,
+      order?.startedAtMs,
+      record.completedAtMs,
+      timing?.clientStartTime,
+      timing?.clientRpcSendTime,
+    ]
+      .map(isoTime)
+      .find(Boolean)
   );
 }
 
@@ -150,10 +151,8 @@ export function isToolCall(data: JsonObject | undefined): data is JsonObject {
 
 export function callOf(data: JsonObject): ToolCall {
   const { params, rawArgs } = data;
-  const input =
-    asObject(params) || asObject(rawArgs)
-      ? { ...asObject(rawArgs), ...asObject(params) }
-      : params || rawArgs || {};
+  const [own, raw] = [asObject(params), asObject(rawArgs)];
+  const input = own && raw ? { ...raw, ...own } : (own ?? raw ?? (params || rawArgs || {}));
   return describeCall(asString(data.name) ?? `tool ${asNumber(data.tool)}`, input, asNumber(data.tool));
 }
 

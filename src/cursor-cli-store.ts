@@ -1,7 +1,7 @@
 import { ASSISTANT, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
 import { objectOf } from './cursor-db.js';
 import { parsePrompt } from './cursor-prompt.js';
-import { slimBubble } from './cursor-slim.js';
+import { slimChat } from './cursor-slim.js';
 import { ARCHIVE_FIELDS, blobIdsIn, STATE_FIELDS } from './cursor-state.js';
 import { CamError } from './errors.js';
 import { derivedId } from './hash.js';
@@ -117,19 +117,16 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
       record: modelName ? { ...record, modelInfo: { modelName } } : record,
     }));
   });
-  return {
-    store: 'cli',
-    recovered: false,
-    head: {
-      composerId: id,
-      name: described.title ?? (meta.name === 'New Agent' ? undefined : meta.name),
-      createdAt: meta.createdAt ?? described.createdAtMs,
-      lastUpdatedAt: described.updatedAtMs,
-      modelConfig: { modelName: meta.lastUsedModel },
-    },
-    bubbles: bubbles.map(({ record, lost }, index) => ({
-      record: slimBubble({ bubbleId: derivedId(id, index), ...record }, () => undefined),
-      lost,
-    })),
+  const head = {
+    composerId: id,
+    name: described.title ?? (meta.name === 'New Agent' ? undefined : meta.name),
+    createdAt: meta.createdAt ?? described.createdAtMs,
+    lastUpdatedAt: described.updatedAtMs,
+    modelConfig: { modelName: meta.lastUsedModel },
   };
+  const withIds = bubbles.map(({ record, lost }, index) => ({
+    record: { bubbleId: derivedId(id, index), ...record },
+    lost,
+  }));
+  return slimChat({ store: 'cli', recovered: false, head, bubbles: withIds }, () => []);
 }

@@ -1,6 +1,6 @@
 import { ASSISTANT, timeOf, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
 import { KEYS, objectOf, rowsUnder, valueAt } from './cursor-db.js';
-import { slimBubble, slimHead, slimOrderEntry, type ReadContent } from './cursor-slim.js';
+import { slimChat, type ReadContent } from './cursor-slim.js';
 import { sha256 } from './hash.js';
 import {
   asNumber,
@@ -34,7 +34,8 @@ export function fingerprintChat(query: Query, composerId: string): string {
 }
 
 function valuesUnder(query: Query, prefix: string): [string, string | undefined][] {
-  const columns = `key, octet_length(value), iif(octet_length(value) > ${LIMITS.line}, NULL, CAST(value AS BLOB))`;
+  // These rows are JSON, which has no NUL byte to cut a text short, and sql.js copies text far faster than bytes.
+  const columns = `key, octet_length(value), iif(octet_length(value) > ${LIMITS.line}, NULL, CAST(value AS TEXT))`;
   let total = 0;
   return Array.from(rowsUnder(query, columns, prefix), ([key, size, value]) => {
     checkSize('One of its messages', Number(size), LIMITS.line);
@@ -43,12 +44,16 @@ function valuesUnder(query: Query, prefix: string): [string, string | undefined]
   });
 }
 
+function readChunks(query: Query, composerId: string): ChatRows['chunks'] {
+  return new Map(
+    valuesUnder(query, KEYS.orderChunks(composerId)).map(([number, text]) => [Number(number), text]),
+  );
+}
+
 function readRows(query: Query, composerId: string): ChatRows {
   return {
     head: valueAt(query, KEYS.chat(composerId)),
-    chunks: new Map(
-      valuesUnder(query, KEYS.orderChunks(composerId)).map(([number, text]) => [Number(number), text]),
-    ),
+    chunks: readChunks(query, composerId),
     bubbles: new Map(valuesUnder(query, KEYS.bubbles(composerId))),
   };
 }
@@ -65,8 +70,7 @@ function orderIn(head: JsonObject, chunks: ChatRows['chunks']): JsonObject[] | u
 
 export function readOrder(query: Query, composerId: string): JsonObject[] {
   const head = objectOf(valueAt(query, KEYS.chat(composerId))) ?? {};
-  const chunks = valuesUnder(query, KEYS.orderChunks(composerId));
-  return orderIn(head, new Map(chunks.map(([number, text]) => [Number(number), text]))) ?? [];
+  return orderIn(head, readChunks(query, composerId)) ?? [];
 }
 
 /** Messages kept inside the chat's own record, with their tool calls in a map beside them. */
@@ -82,21 +86,12 @@ function inlineMessages(head: JsonObject): JsonObject[] {
   });
 }
 
-function bubbleFrom(
-  id: string,
-  text: string | undefined,
-  entry: JsonObject,
-  readContent: ReadContent,
-): BubbleRecord {
+function bubbleFrom(id: string, text: string | undefined, order: JsonObject): BubbleRecord {
   const record = objectOf(text);
-  const order = slimOrderEntry(entry);
   if (record)
-    return {
-      record: slimBubble({ ...record, bubbleId: id, type: record.type ?? entry.type }, readContent),
-      order,
-    };
+    return { record: Object.assign(record, { bubbleId: id, type: record.type ?? order.type }), order };
   return {
-    record: { bubbleId: id, type: entry.type },
+    record: { bubbleId: id, type: order.type },
     order,
     lost: text ? 'its row is not valid JSON' : 'its row is missing or empty',
   };
@@ -111,11 +106,7 @@ function byTime(bubbles: BubbleRecord[]): BubbleRecord[] {
   return timed.sort((a, b) => compareText(a.key, b.key)).map(({ bubble }) => bubble);
 }
 
-function assemble(
-  rows: ChatRows,
-  listed: JsonObject,
-  readContent: ReadContent,
-): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered'> {
+function assemble(rows: ChatRows, listed: JsonObject): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered'> {
   const stored = objectOf(rows.head);
   const head = {
     ...stored,
@@ -125,22 +116,19 @@ function assemble(
   const order = orderIn(head, rows.chunks) ?? [];
   const own = inlineMessages(head);
   const inline = own.length > 0 ? own : inlineMessages(listed);
-  const chat = { head: slimHead(stored ? head : listed), recovered: false };
+  const chat = { head: stored ? head : listed, recovered: false };
 
   if (order.length > 0) {
     const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
     const bubbles = order.map((entry) => {
       const id = asString(entry.bubbleId) ?? '';
-      return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry, readContent);
+      return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry);
     });
     return { ...chat, bubbles };
   }
-  if (inline.length > 0)
-    return { ...chat, bubbles: inline.map((record) => ({ record: slimBubble(record, readContent) })) };
+  if (inline.length > 0) return { ...chat, bubbles: inline.map((record) => ({ record })) };
 
-  const unlisted = [...rows.bubbles]
-    .filter(([, text]) => text)
-    .map(([id, text]) => bubbleFrom(id, text, {}, readContent));
+  const unlisted = [...rows.bubbles].filter(([, text]) => text).map(([id, text]) => bubbleFrom(id, text, {}));
   if (unlisted.length > 0) return { ...chat, recovered: true, bubbles: byTime(unlisted) };
   return {
     ...chat,
@@ -160,10 +148,12 @@ export function readDatabaseChat(
     bubbles: new Map(),
   };
   // A content row is named by its hash and never changes, so it may come from a later commit.
-  const readContent: ReadContent = (key) =>
-    key.startsWith('composer.content.') ? database?.read((query) => valueAt(query, key)) : undefined;
-  const { head, bubbles, recovered } = assemble(rows, listed, readContent);
-  return { store: 'database', head: { ...head, composerId }, recovered, bubbles };
+  const readContent: ReadContent = (keys) =>
+    database?.read((query) =>
+      keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined)),
+    ) ?? [];
+  const { head, bubbles, recovered } = assemble(rows, listed);
+  return slimChat({ store: 'database', head: { ...head, composerId }, recovered, bubbles }, readContent);
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */

@@ -63,6 +63,7 @@ export function findDatabaseChats(search: Search, open: OpenDatabase): DatabaseF
     const index =
       database &&
       attempt(path, search.problems, () => database.read((query) => readGlobalIndex(query, path)));
+    const commit = digest(database?.stamp);
     search.problems.push(...(index?.problems ?? []));
     const indexed = new Set(
       index?.listings.filter(({ workspaceId }) => workspaceId).map(({ composerId }) => composerId),
@@ -89,10 +90,13 @@ export function findDatabaseChats(search: Search, open: OpenDatabase): DatabaseF
       ...hinted,
     ];
     const { ours, foreign } = placeListings(search, strongestFirst, new Set(index?.records.keys()));
+    // While the database has had no commit at all, no chat in it needs a look.
+    const fingerprintOf = (id: string): string | undefined =>
+      attempt(id, [], () =>
+        search.cache.memo(`rows:${id}`, commit, () => database!.read((query) => fingerprintChat(query, id))),
+      );
     const chats = ours.map((chat): DatabaseChat => {
-      const rows = index?.holdsChats
-        ? attempt('', [], () => database!.read((query) => fingerprintChat(query, chat.composerId)))
-        : 'no rows';
+      const rows = index?.holdsChats ? fingerprintOf(chat.composerId) : 'no rows';
       return { ...chat, fingerprint: rows && digest(rows, chat.listed) };
     });
     reportAgentHost(search, chats);

@@ -1,4 +1,4 @@
-import { callOf, isToolCall } from './cursor-bubble.js';
+import { callOf, isToolCall, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
 import {
   asNumber,
   asObject,
@@ -17,8 +17,8 @@ import { diffFiles, formatHunks, hunk, type DiffLine } from './unified-diff.js';
 
 // Decides what of Cursor's records may enter the archive.
 
-/** Reads a file's text by its `composer.content.*` key. */
-export type ReadContent = (key: string) => string | undefined;
+/** Reads the texts of files by their `composer.content.*` keys. */
+export type ReadContent = (keys: (string | undefined)[]) => (string | undefined)[];
 
 /** Keys, binary state and pointers to rows that stay behind. Removed at any depth. */
 const NEVER =
@@ -63,30 +63,43 @@ function without(value: Json, ...patterns: RegExp[]): Json {
   );
 }
 
-function slimFields(record: JsonObject, special: (key: string, value: Json) => Json | undefined): JsonObject {
+function slimFields(
+  record: JsonObject,
+  blank: JsonObject = {},
+  special?: (key: string, value: Json) => Json | undefined,
+): JsonObject {
   const slim: JsonObject = {};
   for (const key in record) {
     const value = record[key]!;
-    if (key === '__proto__') continue;
-    // Most of a record's hundred fields are empty lists.
-    if (Array.isArray(value) && value.length === 0) slim[key] = value;
-    else if (NEVER.test(key)) continue;
-    else if (typeof value !== 'object' || value === null) slim[key] = value;
-    else {
-      checkNesting(value);
-      slim[key] =
-        special(key, value) ??
-        (SPOKEN.has(key) ? without(value, NEVER) : without(value, NEVER, FILE_CONTENTS));
-    }
+    if (Object.hasOwn(blank, key) || key === '__proto__' || NEVER.test(key)) continue;
+    checkNesting(value);
+    slim[key] =
+      special?.(key, value) ??
+      (SPOKEN.has(key) ? without(value, NEVER) : without(value, NEVER, FILE_CONTENTS));
   }
   return slim;
 }
 
+function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
+  if (Array.isArray(a)) return Array.isArray(b) && b.length === 0;
+  return a === b || (asObject(a) !== undefined && asObject(b) !== undefined && isEmpty(b));
+}
+
+/** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
+export function blankFields(bubbles: BubbleRecord[]): JsonObject {
+  const records = bubbles.filter(({ lost }) => !lost).map(({ record }) => record);
+  const blank = Object.entries(records[0] ?? {}).filter(
+    ([key, value]) => value !== undefined && isEmpty(value) && !NEVER.test(key),
+  );
+  return Object.fromEntries(
+    blank.filter(([key, value]) => records.every((record) => sameBlank(value, record[key]))),
+  );
+}
+
 function storedDiff(data: JsonObject, readContent: ReadContent): string | undefined {
-  const [before, after] = ['beforeContentId', 'afterContentId'].map((side) => {
-    const key = asString(dig(data, 'result', side));
-    return key && readContent(key);
-  });
+  const [before, after] = readContent(
+    ['beforeContentId', 'afterContentId'].map((side) => asString(dig(data, 'result', side))),
+  );
   if (before !== undefined && after !== undefined) return diffFiles(before, after);
 
   const chunks = objectsIn(dig(data, 'result', 'diff', 'chunks')).map((chunk) => {
@@ -140,19 +153,22 @@ function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
     : strip();
 }
 
-export function slimBubble(record: JsonObject, readContent: ReadContent): JsonObject {
-  return slimFields(record, (key, value) => {
+function slimBubble(
+  { record, order = {}, lost }: BubbleRecord,
+  blank: JsonObject,
+  readContent: ReadContent,
+): BubbleRecord {
+  const entry = omit(order, ['bubbleId', 'type']);
+  const slim = slimFields(record, blank, (key, value) => {
     if (key === 'toolFormerData') return slimTool(asObject(value) ?? {}, readContent);
     // Beside a tool call these are whole files. Without one, they are code that the model wrote.
     return key === 'codeBlocks' && isEmpty(record.toolFormerData) ? without(value, NEVER) : undefined;
   });
+  return { record: slim, order: isEmpty(entry) ? undefined : slimFields(entry), lost };
 }
 
-export function slimHead(head: JsonObject): JsonObject {
-  return slimFields(omit(head, LOCAL_TO_CHAT), () => undefined);
-}
-
-export function slimOrderEntry(entry: JsonObject): JsonObject | undefined {
-  const rest = omit(entry, ['bubbleId', 'type']);
-  return isEmpty(rest) ? undefined : slimFields(rest, () => undefined);
+export function slimChat(chat: Omit<ChatRecords, 'blank'>, readContent: ReadContent): ChatRecords {
+  const blank = blankFields(chat.bubbles);
+  const bubbles = chat.bubbles.map((bubble) => slimBubble(bubble, blank, readContent));
+  return { ...chat, head: slimFields(omit(chat.head, LOCAL_TO_CHAT)), blank, bubbles };
 }

@@ -158,18 +158,22 @@ export function describeCall(name: string, input: Json, number?: number): ToolCa
   const tool = toolOf(name, number);
   const subject = (tool === 'other' ? undefined : firstString(fields, TOOLS[tool].subject)) ?? '';
   const call: ToolCall = { type: 'tool_call', tool, name, subject, input };
+  return Object.assign(call, detailsOf(tool, name, input, subject));
+}
+
+function detailsOf(tool: Tool, name: string, input: Json, subject: string): Partial<ToolCall> {
+  const fields = asObject(input) ?? {};
   switch (tool) {
     case 'read':
-      return { ...call, range: rangeOf(fields) };
+      return { range: rangeOf(fields) };
     case 'lints':
-      return { ...call, subject: stringsIn(fields.paths).join(', ') || subject };
+      return { subject: stringsIn(fields.paths).join(', ') || subject };
     case 'mcp':
       return {
-        ...call,
         subject: [firstString(fields, ['server', 'namespace']), subject || name].filter(Boolean).join('/'),
       };
     case 'todo':
-      return { ...call, todos: { items: todosIn(fields.todos), merge: fields.merge === true } };
+      return { todos: { items: todosIn(fields.todos), merge: fields.merge === true } };
     case 'delete':
     case 'edit':
     case 'write': {
@@ -178,9 +182,9 @@ export function describeCall(name: string, input: Json, number?: number): ToolCa
       const files = patched.length > 0 ? patched : [subject].filter(Boolean);
       const diff =
         patch?.replace(/^\*\*\* (?:Begin|End) Patch\n?/gm, '').trimEnd() ?? diffOfArguments(fields);
-      return { ...call, subject: subject || files.join(', '), files, diff };
+      return { subject: subject || files.join(', '), files, diff };
     }
     default:
-      return call;
+      return {};
   }
 }

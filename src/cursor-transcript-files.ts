@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { withoutHalfLine } from './cursor-transcript.js';
+import { checkedLines, withoutHalfLine } from './cursor-transcript.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
 import { CamError } from './errors.js';
 import { listFolder, readText } from './files.js';
@@ -50,5 +50,6 @@ export function readTranscript(path: string): string {
   if (text.slice(0, 100).includes('\0{\0') || text.startsWith('\uFFFD\uFFFD')) {
     throw new CamError(`${path} is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.`);
   }
+  checkedLines(text);
   return isTextTranscript(path) ? convertTextTranscript(text) : withoutHalfLine(text);
 }

@@ -80,14 +80,20 @@ function errorOf(line: JsonObject | undefined): Message[] {
   return [message('error', asString(line.error) ?? asString(line.status) ?? 'error')];
 }
 
-export function parseTranscript(text: string): Line[] {
-  const texts = splitLines(text);
-  if (texts.length > LIMITS.linesInChat)
-    throw new CamError(`It has ${texts.length} lines, over the limit of ${LIMITS.linesInChat}.`);
+/** A transcript's lines, if they are within the limits. */
+export function checkedLines(text: string): string[] {
+  const lines = splitLines(text, LIMITS.linesInChat + 1);
+  if (lines.length > LIMITS.linesInChat)
+    throw new CamError(`It has more lines than the limit of ${LIMITS.linesInChat}.`);
+  const longest = lines.findIndex(({ length }) => length > LIMITS.line);
+  if (longest >= 0) checkSize(`Line ${longest + 1}`, lines[longest]!.length, LIMITS.line);
+  return lines;
+}
+
+export function parseTranscript(transcript: string): Line[] {
   const lines: Line[] = [];
   let before = '';
-  for (const [index, text] of texts.entries()) {
-    checkSize(`Line ${index + 1}`, text.length, LIMITS.line);
+  for (const text of checkedLines(transcript)) {
     const blank = text.trim() === '';
     const value = blank ? undefined : parseJson(text);
     checkNesting(value);

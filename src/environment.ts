@@ -20,7 +20,7 @@ export interface Environment {
   stderr: OutputStream;
   now(): number;
   /** Called between chats: the one place where Ctrl-C takes effect in a command that writes. */
-  breathe(): Promise<void>;
+  breathe: () => Promise<void>;
 }
 
 export function processEnvironment(): Environment {

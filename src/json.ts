@@ -9,7 +9,7 @@ export interface JsonObject {
 /** Gives undefined for text that is not JSON. */
 export function parseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text.replace(/^\uFEFF/, '')) as Json;
+    return JSON.parse(text.startsWith('\uFEFF') ? text.slice(1) : text) as Json;
   } catch {
     return undefined;
   }
@@ -45,7 +45,9 @@ export function stringsIn(value: Json | undefined): string[] {
 }
 
 export function dig(value: Json | undefined, ...keys: string[]): Json | undefined {
-  return keys.reduce((inner, key) => asObject(inner)?.[key], value);
+  let inner = value;
+  for (const key of keys) inner = asObject(inner)?.[key];
+  return inner;
 }
 
 export function firstString(object: JsonObject | undefined, keys: readonly string[]): string | undefined {
@@ -70,11 +72,12 @@ export function omit(object: JsonObject, keys: readonly string[]): JsonObject {
 export function mapFields(value: Json, replace: (key: string, field: Json) => Json | undefined): Json {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => mapFields(item, replace));
-  const fields = Object.entries(value).flatMap(([key, field]): [string, Json][] => {
-    const replaced = field === undefined ? undefined : replace(key, field);
-    return replaced === undefined ? [] : [[key, mapFields(replaced, replace)]];
-  });
-  return Object.fromEntries(fields);
+  const result: JsonObject = {};
+  for (const key in value) {
+    const replaced = value[key] === undefined || key === '__proto__' ? undefined : replace(key, value[key]);
+    if (replaced !== undefined) result[key] = mapFields(replaced, replace);
+  }
+  return result;
 }
 
 /** Every string, number and boolean in a value, as text. */
@@ -89,5 +92,6 @@ export function checkNesting(value: Json | undefined, depth = 0): void {
   if (depth >= LIMITS.nesting) {
     throw new CamError(`It holds JSON nested deeper than the limit of ${LIMITS.nesting} levels.`);
   }
-  for (const item of Array.isArray(value) ? value : Object.values(value)) checkNesting(item, depth + 1);
+  if (Array.isArray(value)) for (const item of value) checkNesting(item, depth + 1);
+  else for (const key in value) checkNesting(value[key], depth + 1);
 }

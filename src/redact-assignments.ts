@@ -167,7 +167,10 @@ const SYNTAX: { kind: string; hint: RegExp; pattern: RegExp; least: number }[] =
   },
 ];
 
+const ANY_HINT = new RegExp(SYNTAX.map(({ hint }) => hint.source).join('|'), 'i');
+
 export function findBySyntax(text: string): Secret[] {
+  if (!ANY_HINT.test(text)) return [];
   return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least }) =>
     matchesOf(pattern, text).flatMap((match) => {
       const value = match[1]!;

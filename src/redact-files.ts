@@ -1,6 +1,7 @@
 import {
   asObject,
   asString,
+  checkNesting,
   dig,
   isEmpty,
   parseJson,
@@ -57,6 +58,7 @@ function touchesSecretFile(object: JsonObject): boolean {
 export function withholdSecretFiles(line: string, withheld: (text: string) => void): string {
   const value = HINT.test(line) ? parseJson(line) : undefined;
   if (!asObject(value)) return line;
+  checkNesting(value);
   let changed = false;
 
   const withhold = (text: string): string => {

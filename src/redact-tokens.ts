@@ -1,5 +1,5 @@
 import type { Secret } from './redact-marker.js';
-import { matchesOf, spanOf } from './text-edits.js';
+import { matchesOf, spanOf, type Span } from './text-edits.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
 // Lengths are generous: a token that was cut short is still worth removing.
@@ -65,20 +65,51 @@ const ANY_TOKEN = new RegExp(
     .join('|')})`,
   'g',
 );
-/** Few texts have a word this long, and looking for one is far cheaper than trying every format. */
-const LONG_WORD = /[\w+/.:~$-]{16}/;
+const SHORTEST_TOKEN = 16;
+const IN_TOKEN = Uint8Array.from({ length: 128 }, (_, code) =>
+  Number(/[\w+/.:~$=-]/.test(String.fromCharCode(code))),
+);
+/** Enough to see an escape in front of a word. */
+const CONTEXT = 5;
 
 const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
 /** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */
 const KEY_BODY = /(?:[^-]|-(?!----(?:BEGIN|END) )){0,20000}-----END [A-Z0-9 ]{0,40}-----/y;
 const UNFINISHED_KEY_BODY = /(?:(?:\\[nr]|[\s>"',-]){1,20}[A-Za-z0-9+/=]{16,4000}){1,400}/y;
 
+/** Words long enough to hold a token. Looking from a word's far end lets this skip most characters. */
+function longWords(text: string): Span[] {
+  const inToken = (index: number): boolean => {
+    const code = text.charCodeAt(index);
+    return code < 128 && IN_TOKEN[code] === 1;
+  };
+  const words: Span[] = [];
+  for (let start = 0; start + SHORTEST_TOKEN <= text.length;) {
+    let end = start + SHORTEST_TOKEN - 1;
+    while (end >= start && inToken(end)) end--;
+    if (end < start) {
+      for (end = start + SHORTEST_TOKEN; end < text.length && inToken(end);) end++;
+      words.push({ start, end });
+    }
+    start = end + 1;
+  }
+  return words;
+}
+
 export function findTokens(text: string): Secret[] {
-  if (!LONG_WORD.test(text)) return [];
-  return matchesOf(ANY_TOKEN, text).map((match) => ({
-    ...spanOf(match),
-    kind: KINDS[match.slice(1).findIndex(Boolean)]!,
-  }));
+  const tokens: Secret[] = [];
+  for (const { start, end } of longWords(text)) {
+    const from = Math.max(0, start - CONTEXT);
+    for (const match of matchesOf(ANY_TOKEN, text.slice(from, end))) {
+      const index = from + match.index;
+      tokens.push({
+        start: index,
+        end: index + match[0].length,
+        kind: KINDS[match.slice(1).findIndex(Boolean)]!,
+      });
+    }
+  }
+  return tokens;
 }
 
 export function findPrivateKeys(text: string): Secret[] {

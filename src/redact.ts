@@ -11,14 +11,16 @@ export interface RedactRules {
   allow: string[];
 }
 
-/** Fields that tie records together. No pattern of the user's may change them. */
+/** Fields that tie records together. No rule may change them. */
 const STRUCTURE_FIELD =
   /^(?:role|type|kind|store|status|(?:bubble|serverBubble|toolCall|modelCall|request|agent)Id|(?:c|\w+C)omposerIds?|\w+(?:At|Ms|Time))$/;
+const ID_LIKE = /^(?:[a-z_-]+|[\d:.TZ-]+|[\da-f]{8}-[^ ]+|(?:call|tool|task)[^ ]+)$/;
 const ALREADY_REPLACED = new RegExp(String.raw`${SECRET_MARKER.source}|\{\{cam:[a-z:-]{1,30}\}\}`, 'g');
 const SHORTEST_WITH_CONTEXT = 10;
 
 /** The secrets in one decoded string, in order. `key` names the JSON field that holds it, if any. */
 export function findSecrets(text: string, rules: RedactRules, key?: string): Secret[] {
+  if (key !== undefined && text.length < 200 && STRUCTURE_FIELD.test(key) && ID_LIKE.test(text)) return [];
   const found = hasUnprintable(text) ? findBehindEscapes(text, rules, key) : findPlain(text, rules, key);
   if (found.length === 0) return found;
   // Never starting inside a marker is what makes a second redaction change nothing.
@@ -33,10 +35,9 @@ function findPlain(text: string, rules: RedactRules, key: string | undefined): S
     text.length < SHORTEST_WITH_CONTEXT
       ? []
       : findPrivateKeys(text).concat(findTokens(text), findBySyntax(text), findAssignments(text));
-  const custom = rules.patterns.length === 0 || STRUCTURE_FIELD.test(key ?? '') ? [] : rules.patterns;
   return found.concat(
     key === undefined ? [] : findSecretField(text, key),
-    custom.flatMap((pattern) =>
+    rules.patterns.flatMap((pattern) =>
       matchesOf(pattern, text).map((match) => ({ ...spanOf(match), kind: 'custom' })),
     ),
   );

@@ -31,9 +31,14 @@ export function parseQuery(query: string): Term[] {
     .map(termFor);
 }
 
+/** An accented letter has two spellings, which matters only to a query that has one. */
+export function comparable(text: string, terms: Term[]): string {
+  return terms.some(({ pattern }) => pattern.unicode) ? text.normalize('NFC') : text;
+}
+
 /** False only if the terms cannot all be in this stored text. An escape could hide any character. */
 export function mayMatch(stored: string[], terms: Term[]): boolean {
-  const texts = stored.map((text) => text.normalize('NFC'));
+  const texts = stored.map((text) => comparable(text, terms));
   return (
     terms.every(({ hint }) => !hint || texts.some((text) => hint.test(text))) ||
     texts.some((text) => text.includes('\\u'))

@@ -1,13 +1,13 @@
 import { nameOf, type Archive } from './archive.js';
-import { changesOf, stepsOf, turnsOf, type Chat, type Event, type Step } from './chat.js';
-import { chatOf } from './copy-chat.js';
+import { changesOf, stepsOf, turnsOf, type Event, type Step } from './chat.js';
+import { readable, storedEvents } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
 import { attempt } from './errors.js';
 import { leavesOf } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { stepLine } from './render-step.js';
 import { WORDS } from './render-words.js';
-import { mayMatch, parseQuery, snippetOf, type Snippet, type Term } from './search-query.js';
+import { comparable, mayMatch, parseQuery, snippetOf, type Snippet, type Term } from './search-query.js';
 import type { Listed } from './summary.js';
 import { compareText, oneLine } from './text.js';
 
@@ -53,12 +53,11 @@ function stepPassages({ call, result }: Step, turn: number): Passage[] {
 }
 
 function turnPassages(events: Event[], turn: number): Passage[] {
-  const messages = events.flatMap((event) =>
-    event.type === 'message'
-      ? [{ text: event.text, weight: event.role === 'user' ? WEIGHTS.prompt : WEIGHTS.reply, turn }]
-      : [],
-  );
-  return messages.concat(stepsOf(events).flatMap((step) => stepPassages(step, turn)));
+  const passages = events
+    .filter((event) => event.type === 'message')
+    .map(({ text, role }) => ({ text, weight: role === 'user' ? WEIGHTS.prompt : WEIGHTS.reply, turn }));
+  for (const step of stepsOf(events)) passages.push(...stepPassages(step, turn));
+  return passages;
 }
 
 /** A whole word counts double, and repeats soon stop counting, so that a long log does not win. */
@@ -77,7 +76,8 @@ function rank(passages: Passage[], terms: Term[]): { score: number; best: Passag
   let best: Passage | undefined;
   let bestScore = -1;
   for (const { text: stored, weight, turn } of passages) {
-    const text = stored.normalize('NFC');
+    if (stored === '') continue;
+    const text = comparable(readable(stored), terms);
     const strengths = terms.map((term) => strengthOf(text, term));
     strengths.forEach((strength, index) => (totals[index]! += strength * weight));
     const score = strengths.filter(Boolean).length ** 2 * Math.sqrt(weight);
@@ -88,7 +88,7 @@ function rank(passages: Passage[], terms: Term[]): { score: number; best: Passag
 }
 
 function isSameFile(changed: string, wanted: string): boolean {
-  const path = changed.replaceAll('\\', '/');
+  const path = readable(changed).replaceAll('\\', '/');
   return path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`);
 }
 
@@ -109,26 +109,38 @@ function callsThatAnswer(
 }
 
 function searchChat(
-  chat: Chat,
+  title: string,
+  events: Event[],
   question: Question,
   terms: Term[],
 ): Pick<Hit, 'score' | 'turn' | 'calls' | keyof Snippet> | undefined {
-  const turns = turnsOf(chat.events);
+  const turns = turnsOf(events);
   const steps =
     question.file !== undefined || question.failed ? callsThatAnswer(turns, question, terms) : undefined;
   if (steps?.length === 0) return undefined;
   const calls = steps?.map((step) => {
     const error = question.failed
-      ? oneLine(step.result?.output.slice(-400).trim().split('\n').at(-1) ?? '')
+      ? oneLine(
+          readable(step.result?.output ?? '')
+            .slice(-400)
+            .trim()
+            .split('\n')
+            .at(-1) ?? '',
+        )
       : '';
-    return { turn: step.turn, summary: stepLine(step, WORDS.en) + (error && `: ${error}`) };
+    return {
+      turn: step.turn,
+      summary:
+        stepLine({ ...step, call: { ...step.call, subject: readable(step.call.subject) } }, WORDS.en) +
+        (error && `: ${error}`),
+    };
   });
   if (calls && terms.length === 0)
     return { score: 0, turn: calls[0]!.turn, calls, ...snippetOf(calls[0]!.summary, []) };
   const passages = question.failed
     ? (steps ?? []).flatMap((step) => stepPassages(step, step.turn))
     : [
-        { text: chat.title, weight: WEIGHTS.title, turn: 1 },
+        { text: title, weight: WEIGHTS.title, turn: 1 },
         ...turns.flatMap((events, index) => turnPassages(events, index + 1)),
       ];
   const ranked = rank(passages, terms);
@@ -150,7 +162,7 @@ export function searchArchive(archive: Archive, chats: Listed[], question: Quest
     const found = attempt(nameOf({ id, code }), archive.problems, () => {
       const files = archive.filesOf(id);
       return mayMatch([files.raw, files.state], needed)
-        ? searchChat(chatOf(parseCopy(files)), question, terms)
+        ? searchChat(title, storedEvents(parseCopy(files)), question, terms)
         : undefined;
     });
     // A snippet is a slice, which would keep the whole chat's text alive.

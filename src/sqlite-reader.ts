@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module';
+import { setFlagsFromString } from 'node:v8';
 import type initSqlJs from 'sql.js';
 import type { Database, SqlJsStatic, SqlValue, Statement } from 'sql.js';
 import { CamError } from './errors.js';
@@ -15,6 +16,8 @@ const PAUSE_MS = 5;
 let engine: Promise<SqlJsStatic> | undefined;
 
 export async function loadSqlite(): Promise<OpenDatabase> {
+  // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
+  if (!engine) setFlagsFromString('--liftoff-only');
   // `require` spares Node from scanning the large CommonJS file for its exports.
   engine ??= (createRequire(import.meta.url)('sql.js') as typeof initSqlJs)();
   const sql = await engine;
@@ -87,6 +90,11 @@ export class SqliteReader {
     );
   }
 
+  /** Names the commit that the last read saw. */
+  get stamp(): string | undefined {
+    return this.connection?.snapshot.stamp;
+  }
+
   close(): void {
     this.connection?.database.close();
     this.connection?.snapshot.close();
@@ -98,7 +106,12 @@ export class SqliteReader {
     const snapshot = new Snapshot(this.path);
     snapshot.hold([1, ...wanted]);
     if (snapshot.isIntact()) {
-      return { snapshot, database: new this.sql.Database(asArray(snapshot)), statements: new Map() };
+      // In one long transaction, SQLite does not look for changes before each statement.
+      return {
+        snapshot,
+        database: new this.sql.Database(asArray(snapshot)).run('BEGIN'),
+        statements: new Map(),
+      };
     }
     snapshot.close();
     return undefined;

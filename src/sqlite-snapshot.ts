@@ -1,13 +1,14 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { CamError } from './errors.js';
-import { ifPresent, stampOf } from './files.js';
+import { exists, ifPresent, stampOf } from './files.js';
 import { isPageSize, WAL_HEADER_SIZE, WriteAheadLog } from './sqlite-wal.js';
 
 const HEADER_SIZE = 100;
 const JOURNAL_MAGIC = 'd9d505f920a163d7';
 
 function headOf(path: string, length: number): string {
-  const fd = ifPresent(() => openSync(path, 'r'));
+  // Looking first is far cheaper than a failed open, and this runs after every read.
+  const fd = exists(path) ? ifPresent(() => openSync(path, 'r')) : undefined;
   if (fd === undefined) return '';
   try {
     const bytes = Buffer.alloc(length);

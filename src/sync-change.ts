@@ -71,10 +71,7 @@ export async function changeArchive(
       staging.recover();
       const draft = await plan(staging);
       await out.progress('Writing Markdown');
-      await finishFiles(draft, async () => {
-        await staging.keepUp();
-        await env.breathe();
-      });
+      await finishFiles(draft, env.breathe);
       await staging.commit();
       draft.settings.cache.save();
       for (const clash of draft.clashes) out.note(clash);

@@ -73,7 +73,7 @@ export class Exporter {
       const subject = `${nameOf({ ...draft.registry.get('chat', chat.id), id: chat.id })} from ${source}`;
       const outcome = attempt(subject, draft.problems, () => this.exportOne(chat, subject));
       if (outcome) outcomes.push({ id: chat.id, source, ...outcome });
-      await draft.staging.keepUp();
+
       await context.env.breathe();
     }
     return outcomes;

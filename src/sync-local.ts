@@ -4,7 +4,7 @@ import { type Copy } from './copy.js';
 import { filesOf, parseCopy, writeState } from './copy-files.js';
 import type { CursorChats, LocalChat } from './cursor-chats.js';
 import { readTranscript } from './cursor-transcript-files.js';
-import { parseTranscript } from './cursor-transcript.js';
+
 import { digest } from './hash.js';
 import { checkSize, LIMITS } from './limits.js';
 import { PathMap } from './path-map.js';
@@ -38,8 +38,6 @@ export class LocalReader {
     const paths = this.pathsFor(chat.roots);
     const matcher = new Matcher(rules, paths);
     const [transcript = '', ...older] = chat.transcripts.map(readTranscript);
-    // Limits are checked before redaction walks the text.
-    for (const text of [transcript, ...older]) parseTranscript(text);
     const records = this.cursor.readRecords(chat);
     const state = writeState(records?.bubbles.length ? records : undefined);
     checkSize('Its file in state/', state.length, LIMITS.chatFile);

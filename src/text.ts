@@ -49,9 +49,9 @@ export function plural(count: number, noun: string): string {
 }
 
 /** Lines with their line ends, so that joining them gives the text back. */
-export function splitLines(text: string): string[] {
+export function splitLines(text: string, most = Infinity): string[] {
   const lines: string[] = [];
-  for (let start = 0; start < text.length;) {
+  for (let start = 0; start < text.length && lines.length < most;) {
     const end = text.indexOf('\n', start) + 1 || text.length;
     lines.push(text.slice(start, end));
     start = end;

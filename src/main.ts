@@ -1,0 +1,6 @@
+import { runCli } from './cli.js';
+import { processEnvironment } from './environment.js';
+
+export async function main(): Promise<void> {
+  process.exitCode = await runCli(process.argv.slice(2), processEnvironment());
+}
