@@ -27,6 +27,7 @@ export class Staging extends ArchiveFolder {
   private readonly operations = new Map<string, Operation>();
   private readonly disk: ArchiveFolder;
   private count = 0;
+  private isCommitted = false;
   /** The topmost folder that staging had to create. */
   private created: string | undefined;
 
@@ -71,6 +72,7 @@ export class Staging extends ArchiveFolder {
     }
     writeAtomic(this.journal, JSON.stringify(operations), 'private');
     this.apply(operations);
+    this.isCommitted = true;
   }
 
   /** Finishes a commit that was cut short, unless the archive has changed since, as by a branch switch. */
@@ -96,7 +98,7 @@ export class Staging extends ArchiveFolder {
   }
 
   protected override locate(name: string): string {
-    const operation = this.journal ? this.operations.get(name) : undefined;
+    const operation = this.journal && !this.isCommitted ? this.operations.get(name) : undefined;
     return operation ? this.stagedPath(operation.staged ?? 'removed') : this.pathOf(name);
   }
 

@@ -40,11 +40,16 @@ function createParser(env: Environment, choose: (action: Action) => void): Argv<
   return defineCommands(cli, choose).completion('completion', 'Print a script for shell completion');
 }
 
-/** The shell passes the words typed so far. The last is the one to complete. */
-async function complete(env: Environment, out: Output, words: string[]): Promise<readonly string[]> {
-  const current = words.at(-1) ?? '';
-  if (current.startsWith('-') || !TAKES_A_CHAT.test(words.slice(1, -1).join(' ')))
-    return createParser(env, () => undefined).getCompletion(words.slice(1));
+/** The shell passes the words typed so far, and the last is the one to complete. yargs completes all but codes. */
+function wantsCode([first, , ...words]: string[]): boolean {
+  return (
+    first === '--get-yargs-completions' &&
+    !words.at(-1)?.startsWith('-') &&
+    TAKES_A_CHAT.test(words.slice(0, -1).join(' '))
+  );
+}
+
+function codesStarting(env: Environment, out: Output, typed: string): string[] {
   const entries =
     attempt(
       '',
@@ -52,7 +57,7 @@ async function complete(env: Environment, out: Output, words: string[]): Promise
       () => openArchive({ env, out, project: openProject(env, {}, () => undefined) }).entries,
     ) ?? [];
   return [...new Set(entries.flatMap(({ code, automaticCode }) => [code, automaticCode]))].filter(
-    (code) => code && code.startsWith(current),
+    (code) => code && code.startsWith(typed),
   );
 }
 
@@ -60,9 +65,9 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
   // Until the arguments are parsed, this is a good enough guess for reporting that they are wrong.
   let out = await Output.create(env, { json: args.includes('--json') });
   try {
-    if (args[0] === '--get-yargs-completions') {
-      const completions = await complete(env, out, args.slice(1));
-      out.result(completions, () => [...completions]);
+    if (wantsCode(args)) {
+      const codes = codesStarting(env, out, args.at(-1) ?? '');
+      out.result(codes, () => codes);
       return EXIT.done;
     }
     let action: Action | undefined;

@@ -130,15 +130,20 @@ export function combine(lines: Line[], bubbles: Bubble[]): Pick<Copy, 'turns' | 
   return { turns, dropped: dropped.flat() };
 }
 
+/** Keeps a turn apart from the one before it in a transcript that CAM writes. */
+const LOST_PROMPT = '[This message could not be read.]';
+
 /** A database turn in the transcript's format. */
 export function transcriptOf(bubbles: Bubble[]): string {
-  const standIn = bubbles[0]?.lost ? [message('user', '[This message could not be read.]')] : [];
+  const standIn = bubbles[0]?.lost ? [message('user', LOST_PROMPT)] : [];
   return writeTranscript([...standIn, ...eventsOf(bubbles)]);
 }
 
 /** What only the transcript has of a turn: all of it, or the end that Cursor has not saved yet. */
 export function unsavedEvents(turn: Turn, previous?: Turn): Event[] {
-  const written = eventsOf(turn.lines);
+  const written = eventsOf(turn.lines).filter(
+    (event) => !isMessage(event, 'user') || event.text !== LOST_PROMPT,
+  );
   if (turn.bubbles.every(({ lost }) => lost)) {
     // Cursor starts some turns by itself, which the database files under the turn before.
     const isEcho = promptText(turn.lines) === '' && previous && sharesReply(turn.lines, previous.bubbles);

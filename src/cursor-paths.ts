@@ -26,10 +26,9 @@ export const TRANSCRIPTS = 'agent-transcripts';
 type Machine = Pick<Environment, 'platform' | 'home' | 'vars'>;
 
 function defaultUserDir({ platform, home, vars }: Machine): string {
-  const { join } = rulesFor(home);
-  if (platform === 'darwin') return join(home, 'Library', 'Application Support', 'Cursor', 'User');
-  if (platform === 'win32') return join(vars.APPDATA || join(home, 'AppData', 'Roaming'), 'Cursor', 'User');
-  return join(vars.XDG_CONFIG_HOME || join(home, '.config'), 'Cursor', 'User');
+  if (platform === 'darwin') return below(home, 'Library', 'Application Support', 'Cursor', 'User');
+  if (platform === 'win32') return below(vars.APPDATA || below(home, 'AppData', 'Roaming'), 'Cursor', 'User');
+  return below(vars.XDG_CONFIG_HOME || below(home, '.config'), 'Cursor', 'User');
 }
 
 function below(folder: string, ...names: string[]): string {

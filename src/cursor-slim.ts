@@ -9,6 +9,7 @@ import {
   mapFields,
   objectsIn,
   omit,
+  parseJson,
   unwrapJson,
   type Json,
   type JsonObject,
@@ -119,12 +120,19 @@ function storedDiff(data: JsonObject, readContent: ReadContent): string | undefi
   return after !== undefined && isNewFile ? diffFiles('', after) : undefined;
 }
 
+/** A patch is a call's only argument, and is then stored as a JSON string. */
+function openArguments(stored: Json | undefined): Json | undefined {
+  return typeof stored === 'string' && stored.startsWith('"*** ')
+    ? (parseJson(stored) ?? stored)
+    : unwrapJson(stored);
+}
+
 /** Opens the JSON inside strings, turns an edit into a diff, and drops what a read returned. */
 function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   const { params, rawArgs, result, error, additionalData, ...rest } = stored;
   const payload: JsonObject = {
-    params: unwrapJson(params),
-    rawArgs: unwrapJson(rawArgs),
+    params: openArguments(params),
+    rawArgs: openArguments(rawArgs),
     result: unwrapJson(result),
     error: unwrapJson(error),
     additionalData,

@@ -93,7 +93,7 @@ export class ArchiveCheck {
     const { archive, findings } = this;
     const names = archive.namesOf(entry.id);
     const files =
-      entry.source === 'transcript' && !archive.folder.stat(names.state)
+      (entry.source ?? 'transcript') === 'transcript' && !archive.folder.stat(names.state)
         ? [names.raw]
         : [names.raw, names.state];
     const fail = (kind: string, message: string, repair = this.restore(files)): undefined =>

@@ -108,10 +108,12 @@ export class PathMap {
         ([text]) => !text.startsWith('/') && text.toLowerCase() === found.toLowerCase(),
       )?.[1];
     if (!known) return undefined;
+    // After a star, `/app` goes on from a glob, while a longer path is more likely in bold.
+    const isGlob = before.endsWith('*') && found.lastIndexOf('/') === 0;
     // A short slug such as `app` or `work-app` is an ordinary word anywhere else.
     const whole = known.spelling.startsWith('slug')
       ? IN_CURSOR_PROJECTS.test(before) || (found.split('-').length > 2 && !/[\w-]$/.test(before))
-      : !PATH_BEFORE.test(before.slice(-2)) || PREFIX_BEFORE.test(before);
+      : !isGlob && (!PATH_BEFORE.test(before.slice(-2)) || PREFIX_BEFORE.test(before));
     return whole ? placeholderFor(known.place, known.spelling) : undefined;
   }
 

@@ -17,7 +17,7 @@ export function rulesFor(path: string): typeof posix {
 /** Resolves a path as people type it in a config or a flag, `~` included. */
 export function resolvePath(path: string, base: string, home: string): string {
   if (/^~(?:[\\/]|$)/.test(path)) return rulesFor(home).resolve(home, `.${path.slice(1)}`);
-  return (isWindowsPath(path) ? win32 : rulesFor(base)).resolve(base, path);
+  return rulesFor(isWindowsPath(path) ? path : path.startsWith('/') ? home : base).resolve(base, path);
 }
 
 /** A path as Cursor spells it: on Windows, with backslashes and a lower-case drive letter. */

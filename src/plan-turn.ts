@@ -31,8 +31,18 @@ export interface TurnComparison {
   merge(follow: boolean): { turn: Turn | undefined; dropped: Part[] };
 }
 
+function rowIdOf(part: Part): unknown {
+  return isBubble(part) ? part.record.bubbleId : undefined;
+}
+
 function compareParts<T extends Part>(old: T[], now: T[], matcher: Matcher): Change<T>[] {
-  return pairUp(old, now, (a, b) => matcher.parts(a, b) !== undefined).map(([a, b]) => {
+  const [oldIds, nowIds] = [old, now].map((parts) => new Set(parts.map(rowIdOf)));
+  // A lost message can stand for any other, unless its own row is there to be found.
+  const isMisplaced = (lost: Part, other: Part, ids: Set<unknown>): boolean =>
+    isBubble(lost) && lost.lost !== undefined && rowIdOf(lost) !== rowIdOf(other) && ids.has(rowIdOf(lost));
+  const matches = (a: T, b: T): boolean =>
+    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && matcher.parts(a, b) !== undefined;
+  return pairUp(old, now, matches).map(([a, b]) => {
     const match = a && b && matcher.parts(a, b);
     return { old: a, now: b, kind: match?.growth ?? (a ? 'missing' : 'added'), secrets: match?.secrets };
   });
@@ -68,9 +78,32 @@ function holdsReplies(holder: Part[], replies: string[], matcher: Matcher): bool
   return replies.every((reply) => text.includes(matcher.normalise(reply).trim()));
 }
 
+/** With no store in common only the replies can be compared, and only loosely. */
+function compareAcrossStores(old: Turn, now: Turn, matcher: Matcher): TurnComparison | undefined {
+  const repliesOf = (part: Part): string[] => textsOf(part.events, 'assistant');
+  const stored = now.bubbles.flatMap(repliesOf);
+  const added = now.bubbles.filter((bubble) => !holdsReplies(old.lines, repliesOf(bubble), matcher));
+  const missing = old.lines.filter(
+    (line) => repliesOf(line).length > 0 && !stored.some((reply) => holdsReplies([line], [reply], matcher)),
+  );
+  if (added.length === 0 || missing.length === 0) return undefined;
+  return {
+    changes: [
+      ...missing.map((old): Change => ({ kind: 'missing', old })),
+      ...added.map((now): Change => ({ kind: 'added', now })),
+    ],
+    richer: true,
+    merge: () => ({ turn: now, dropped: old.lines.slice(1) }),
+  };
+}
+
 export function compareTurns(old: Turn, now: Turn, matcher: Matcher): TurnComparison {
   // Rows that an import built from the transcript tell nothing that the transcript does not.
   const ownBubbles = now.bubbles.filter(({ record }) => !isBuiltId(record.bubbleId));
+  const sharesNoStore = old.bubbles.length === 0 && now.lines.length === 0 && ownBubbles.length > 0;
+  const clash = sharesNoStore ? compareAcrossStores(old, now, matcher) : undefined;
+  if (clash) return clash;
+
   const lines = compareParts(old.lines, now.lines, matcher);
   const bubbles = compareParts(old.bubbles, ownBubbles, matcher);
   const bothStored = old.bubbles.length > 0 && ownBubbles.length > 0;

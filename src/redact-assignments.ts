@@ -21,7 +21,7 @@ const REFERENCE =
 const PATH_OR_URL =
   /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
 const FILLER =
-  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|[x*.•…_-]+|your[_ -].*|.*[_-]here|(?:pass(?:word)?|secret|token|(?:api_?)?key))$/i;
+  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[x*.•…_-]+|your[_ -].*|.*[_-]here|(?:pass(?:word)?|secret|token|(?:api_?)?key))$/i;
 const TYPE_NAME =
   /^(?:string|str|text|number|int|integer|bool|boolean|bytes|any|unknown|object|varchar|char|await|new)$/i;
 const EXPRESSION = /^[!&*@]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(<[]|!?$)/;
@@ -54,11 +54,13 @@ function looksLikeCode(name: string, operator: string, value: string, after: str
   const random = /\d.*[A-Za-z].*\d/.test(expression) || /^[A-Za-z]{24,}$/.test(expression);
   if (/[(<[]$/.test(expression)) return !random || (/[.(]$/.test(expression) && operator !== '=');
   if (/^(?:process\.env|import\.meta|os\.|self\.|this\.)/.test(value) || TYPE_NAME.test(value)) return true;
-  if (operator === '=' && /^[A-Z0-9_]+$/.test(name)) return false;
+  const isConstant = /^[A-Z0-9_]+$/.test(name);
+  if (isConstant && operator === '=') return false;
   if (random) return false;
   if (/\.|::|->/.test(expression) || (/^[,;)}]/.test(after) && operator !== '=')) return true;
   if (/\d/.test(value)) return /^[,)]/.test(after);
   const endsHere = /^(?:[ \t]*(?:\r?\n|\\n|#|$)|[;&"'])/.test(after);
+  if (isConstant && operator.trim() === ':') return !endsHere;
   return !endsHere || (operator.trim() !== ':' && operator !== '=') || /[A-Z_!&*@]/.test(value);
 }
 
@@ -83,6 +85,9 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   const operator = match.groups?.operator ?? '';
   const value = bareValue(matchAt(BARE, text, start)?.[0] ?? '', name, before);
   const end = start + value.length;
+  // "Unexpected token: identifier" is a sentence, not YAML.
+  if (kind === 'key' && /^[a-z]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=')
+    return undefined;
   if (!isLiteralSecret(kind, value) || looksLikeCode(name, operator, value, text.slice(end, end + 20)))
     return undefined;
   return { start, end, kind };
@@ -120,7 +125,7 @@ const SYNTAX: { kind: string; hint: RegExp; pattern: RegExp; least: number }[] =
     least: 1,
     hint: /:\/\//,
     pattern:
-      /:\/\/[^\s:/@"'<>]{0,200}:(?!\d{1,5}\/)([^\s"'<>\\]{1,200}?)(?=@[\w.[\]${}-]{1,200}(?:[^\w.@-]|$))/g,
+      /:\/\/[^\s:/@"'<>]{0,200}:(?!\d{1,5}\/)((?:(?!@[\w-]{1,63}[.:][\w.:-]{1,200}[/?,])[^\s"'<>\\]){1,200})(?=@[\w[$])/g,
   },
   {
     kind: 'authorization',

@@ -13,10 +13,10 @@ import { markerFor } from './redact-marker.js';
 
 // Some files are secret as a whole, whatever their lines look like.
 
-const NAMES = String.raw`(?:[\w-]{0,60}\.env(?:\.(?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
+const NAMES = String.raw`(?:[\w-]{0,60}(?<!process|meta)\.env(?:\.(?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
 const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
 const PRINTS_SECRET_FILE = new RegExp(
-  String.raw`(?:^|[\s;&|(])(?:cat|bat|head|tail|less|more|type|nl|sed|awk|grep|rg|strings|base64|xxd|Get-Content|gc) (?:[^\n;&|]{0,300}?[\s\\/"'])?${NAMES}(?![\w.-])`,
+  String.raw`(?:^|[\s;&|(])(?:cat|bat|head|tail|less|more|type|nl|strings|base64|xxd|Get-Content|gc|(?:sed|awk|grep|rg)(?: -\S{1,30}){0,5} [^\s-]\S{0,200})  (?:[^\n;&|]{0,300}?[\s\\/"'])?${NAMES}(?![\w.-])`,
   'i',
 );
 const ATTACHED =
@@ -29,6 +29,7 @@ const GREP_HIT = new RegExp(
   String.raw`(?<=^|\n)((?:[^\s:]{0,200}[\\/])?${NAMES}:(?:\d+:)?)(?=\w+ ?=)[^\n]+`,
   'gi',
 );
+const PATCH_SECTION = /^((?:\*\*\* (?:Add|Update) File: |diff --git )(.*)\n)([^]*)$/;
 const HINT =
   /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
 
@@ -69,10 +70,9 @@ export function withholdSecretFiles(line: string, withheld: (text: string) => vo
   };
   const inText = (text: string): string =>
     text
-      .split(/(?=^\*\*\* )/m)
+      .split(/(?=^\*\*\* |^diff --git )/m)
       .map((section) => {
-        const [, header, path = '', body = ''] =
-          /^(\*\*\* (?:Add|Update) File: (.*)\n)([^]*)$/.exec(section) ?? [];
+        const [, header, path = '', body = ''] = PATCH_SECTION.exec(section) ?? [];
         return SECRET_PATH.test(path.slice(-200)) ? `${header}${withhold(body).trimEnd()}\n` : section;
       })
       .join('')

@@ -25,7 +25,7 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
     subject: call.tool === 'other' ? call.name : call.subject,
     isCode: ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
     outcome:
-      (stat ? ` +${stat.added} −${stat.removed}` : '') +
+      (stat && stat.added + stat.removed > 0 ? ` +${stat.added} −${stat.removed}` : '') +
       details
         .filter(Boolean)
         .map((detail) => `, ${detail}`)

@@ -1,7 +1,34 @@
 import type { Tool } from './chat.js';
 import type { Language } from './registry.js';
 
-const en = {
+export interface Words extends Record<Label, string> {
+  tools: Record<Tool, string>;
+  status: Record<'failed' | 'cancelled' | 'running', string>;
+  notices: Record<'error' | 'lost' | 'unknown', string>;
+  columns: string[];
+  exit(code: number): string;
+  lines(range: string): string;
+  more(count: number): string;
+  clipped(count: number): string;
+  dropped(count: number, code: string): string;
+  indexTitle(project: string): string;
+}
+
+type Label =
+  | 'thought'
+  | 'prompt'
+  | 'prompts'
+  | 'attached'
+  | 'context'
+  | 'filesChanged'
+  | 'subagents'
+  | 'subagentOf'
+  | 'forkOf'
+  | 'allChats'
+  | 'recovered'
+  | 'indexIntro';
+
+const en: Words = {
   tools: {
     shell: 'Ran',
     read: 'Read',
@@ -19,14 +46,13 @@ const en = {
     task: 'Asked a subagent:',
     mcp: 'Called',
     other: 'Used',
-  } satisfies Record<Tool, string>,
+  },
   status: { failed: 'failed', cancelled: 'cancelled', running: 'unfinished' },
-  exit: (code: number) => `exit ${code}`,
-  lines: (range: string) => `lines ${range}`,
-  more: (count: number) => `${count} more`,
-  clipped: (count: number) =>
-    `… ${count} more characters are left out here. \`cam show --full\` has them all.`,
-  dropped: (count: number, code: string) =>
+  exit: (code) => `exit ${code}`,
+  lines: (range) => `lines ${range}`,
+  more: (count) => `${count} more`,
+  clipped: (count) => `… ${count} more characters are left out here. \`cam show --full\` has them all.`,
+  dropped: (count, code) =>
     `Messages that an edit or a compaction removed: ${count}. Read them with \`cam show ${code} --dropped\`.`,
   thought: 'Thought',
   prompt: 'Prompt',
@@ -44,13 +70,11 @@ const en = {
     lost: 'A message could not be read',
     unknown: 'A record of an unknown kind',
   },
-  indexTitle: (project: string) => `Cursor chats of ${project}`,
+  indexTitle: (project) => `Cursor chats of ${project}`,
   indexIntro:
     'Newest first. To continue a chat, mention its file with `@` in Cursor. Dates are in UTC; `~` marks an estimate.',
   columns: ['Code', 'Title', 'Date', 'Workstation', 'Messages'],
 };
-
-export type Words = typeof en;
 
 const ru: Words = {
   tools: {

@@ -134,7 +134,7 @@ const decoder = new TextDecoder();
 /** A value as text, whether it was stored as TEXT or as BLOB. */
 export function textOf(value: unknown): string | undefined {
   if (typeof value === 'string') return value;
-  return ArrayBuffer.isView(value) ? decoder.decode(value as Uint8Array) : undefined;
+  return ArrayBuffer.isView(value) ? decoder.decode(value) : undefined;
 }
 
 export function tablesOf(query: Query): string[] {

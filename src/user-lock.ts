@@ -36,6 +36,7 @@ export async function withLock<T>(
   const deadline = env.now() + PATIENCE_MS;
   try {
     for (let round = 0; ; round++) {
+      await env.breathe();
       writeAtomic(join(folder, own), '', 'private');
       const rival = liveRival(folder, own);
       if (rival === undefined) return await work();
@@ -47,7 +48,6 @@ export async function withLock<T>(
         );
       }
       await sleep(20 + Math.random() * 100);
-      await env.breathe();
     }
   } finally {
     removeFile(join(folder, own));

@@ -1,0 +1,75 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+/** From the bottom up. A file may import from its own layer and those below. See docs/architecture.md. */
+const LAYERS = [
+  [
+    'path-*',
+    'placeholders',
+    'redact',
+    'redact-*',
+    'sqlite-*',
+    'git',
+    'git-*',
+    'user-*',
+    'project-scope',
+    'output',
+    'output-layout',
+  ],
+  ['cursor-*'],
+  ['copy', 'copy-*', 'registry', 'registry-*', 'slug', 'summary', 'select'],
+  ['plan-*', 'render-*'],
+  ['archive', 'archive-*'],
+  ['config', 'config-*', 'project', 'context', 'search', 'search-*'],
+  ['sync-*', 'doctor-*', 'output-reports'],
+  ['cmd-*'],
+  ['cli', 'cli-*', 'main'],
+];
+/** Data in, data out. */
+const PURE = [
+  'plan-*',
+  'render-*',
+  'redact',
+  'redact-*',
+  'copy',
+  'copy-*',
+  'registry',
+  'registry-*',
+  'path-*',
+  'placeholders',
+];
+const IMPURE = ['node:fs', 'node:child_process', './files.js', './git.js', './sqlite-*'];
+
+const filesOf = (names) => names.map((name) => `src/${name}.ts`);
+const forbid = (group, message) => ['error', { patterns: [{ group, message }] }];
+const importsAbove = (layer) => ({
+  'no-restricted-imports': forbid(
+    LAYERS.slice(layer + 1)
+      .flat()
+      .map((name) => `./${name}.js`),
+    'Imports run downwards only.',
+  ),
+});
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    files: ['src/**'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      ...importsAbove(-1),
+      '@typescript-eslint/explicit-module-boundary-types': 'error',
+      'max-lines': ['error', 280],
+    },
+  },
+  ...LAYERS.slice(0, -1).map((names, layer) => ({ files: filesOf(names), rules: importsAbove(layer) })),
+  { files: filesOf(LAYERS.at(-1)), rules: { 'no-restricted-imports': 'off' } },
+  {
+    files: filesOf(PURE),
+    rules: { '@typescript-eslint/no-restricted-imports': forbid(IMPURE, 'This layer is pure.') },
+  },
+);

@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { rmSync, statSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { fillDatabase } from './support/bench-data.js';
+import { turn } from './support/chats.js';
+import { Desk, filesIn, removeScratch, REPOSITORY, scratch } from './support/desk.js';
+
+// npm run bench [-- --large]. The method is in docs/performance.md.
+
+const CHATS = process.argv.includes('--large') ? 1000 : 100;
+const RUNS = CHATS > 100 ? 3 : 7;
+const sizeOf = (folder) =>
+  Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
+
+/** The median time and the highest memory of a whole process, after one run that warms the disk cache. */
+function measure(desk, args, prepare = () => undefined) {
+  const runs = Array.from({ length: RUNS + 1 }, () => {
+    prepare();
+    const start = performance.now();
+    const { status, stderr } = desk.exec(process.execPath, [
+      '--require',
+      join(REPOSITORY, 'test/support/peak-memory.cjs'),
+      ...args,
+    ]);
+    assert.equal(status, 0, stderr);
+    return { seconds: (performance.now() - start) / 1000, peak: Number(/peak (\d+)$/.exec(stderr)[1]) };
+  }).slice(1);
+  return {
+    seconds: runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[RUNS >> 1],
+    peak: Math.max(...runs.map(({ peak }) => peak)),
+  };
+}
+
+try {
+  const desk = new Desk();
+  fillDatabase(desk, CHATS);
+  const output = scratch();
+  const baseline = measure(desk, [
+    join(REPOSITORY, 'test/support/bench-baseline.js'),
+    desk.cursor.databasePath,
+    desk.cursor.open().id,
+    output,
+  ]);
+  const report = (name, { seconds, peak }) =>
+    console.log(
+      `| ${name} | ${seconds.toFixed(2)} s | ${(seconds / baseline.seconds).toFixed(2)}× | ${Math.round(peak / 1e6)} MB |`,
+    );
+  const time = (name, args, prepare) => report(name, measure(desk, [desk.bin, ...args], prepare));
+
+  console.log(
+    `${CHATS} chats in a database of ${(statSync(desk.cursor.databasePath).size / 1e9).toFixed(1)} GB. Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`,
+  );
+  console.log('| Run | Time | To baseline | Peak memory |\n| --- | --: | --: | --: |');
+  report('Baseline', baseline);
+  time('First export', ['export', '--full'], () => rmSync(desk.archive, { recursive: true, force: true }));
+  const ratio = sizeOf(desk.archive) / sizeOf(output);
+  time('Export, nothing changed', ['export']);
+  const { id } = desk.json('list')[0];
+  let turns = 0;
+  time('Export, one chat continued', ['export'], () => desk.cursor.carryOn(id, turn(`More ${turns++}`)));
+  time('`list`', ['list']);
+  time('`show`', ['show', 'w1-5']);
+  time('`search`, one chat matches', ['search', 'number5x']);
+  time('`search`, every chat matches', ['search', 'const', 'await']);
+
+  // A second project in the same large database, which has none of the chats.
+  const arrival = new Desk({ home: desk.home, name: 'arrival' });
+  arrival.configure({ export: { output_dir: desk.archive } });
+  arrival.cursor.open();
+  rmSync(desk.cursor.transcriptsDir(), { recursive: true });
+  for (const chat of desk.json('list'))
+    desk.cursor.sql(
+      'DELETE FROM cursorDiskKV WHERE key >= ? AND key < ? OR key = ?',
+      `bubbleId:${chat.id}:`,
+      `bubbleId:${chat.id};`,
+      `composerData:${chat.id}`,
+    );
+  desk.cursor.sql('DELETE FROM composerHeaders WHERE workspaceId = ?', desk.cursor.open().id);
+  report(
+    '`import --sidebar`',
+    measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
+  );
+  console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
+} finally {
+  removeScratch();
+}

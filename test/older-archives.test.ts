@@ -1,0 +1,125 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { chat, fakeToken, transcript, turn } from './support/chats.js';
+import { Desk, filesIn, idsOf, REPOSITORY, stampsIn } from './support/desk.js';
+
+const FROZEN = join(REPOSITORY, 'test/frozen/v1');
+
+function withFrozenArchive() {
+  const desk = new Desk();
+  cpSync(FROZEN, desk.project, { recursive: true });
+  return desk;
+}
+
+test('an archive and a config of format version 1 open whole', () => {
+  const desk = withFrozenArchive();
+  const frozen = desk.files();
+  expect(
+    desk
+      .json('list')
+      .map(({ code, title, messages, workstation }) => [code, title, messages, workstation])
+      .sort(),
+  ).toEqual([
+    ['w1-2', 'Find other cookie writers', 2, 'Laptop'],
+    ['w1-3', 'Set up the deploy workflow', 2, 'Laptop'],
+    ['w1-4', 'Почему сборка стала медленной?', 2, 'Laptop'],
+    ['w1.auth', 'Fix the login redirect loop', 5, 'Laptop'],
+    ['w2-1', 'Почему тесты медленные?', 2, 'Desktop'],
+  ]);
+  expect(desk.cam('show', 'w1-1', '--full')).toMatch(/exit 1[^]*\+ {4}secure: true/);
+  expect(desk.cam('show', 'w1-3', '--dropped')).toContain('An abandoned question');
+
+  desk.cursor.open();
+  expect(desk.json('import', '--sidebar').chats.map(({ action }) => action)).toEqual(Array(5).fill('added'));
+  desk.cam('export');
+  const isTruth = ([name]) => /\.jsonl$|^registry/.test(name);
+  expect(Object.entries(desk.files()).filter(isTruth)).toEqual(Object.entries(frozen).filter(isTruth));
+  desk.cam('doctor');
+});
+
+test.each([
+  ['registry.yaml', 'version: 1'],
+  ['manifest.json', '"formatVersion": 1'],
+])('a newer format in %s is refused, untouched', (name, version) => {
+  const desk = withFrozenArchive();
+  desk.cursor.save(chat('New'));
+  desk.write(name, desk.read(name).replace(version, version.replace('1', '2')));
+  const before = stampsIn(desk.archive);
+  for (const args of [['export'], ['import'], ['list'], ['forget', 'w1-3', '--yes']]) {
+    expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining('archive format 2') });
+  }
+  expect(stampsIn(desk.archive)).toEqual(before);
+});
+
+const REGISTRIES = {
+  'ids as keys': (a, b) => `chats:\n  ${a}:\n    code: w1-7\n  ${b}: w1.git.001\n`,
+  'codes as keys': (a, b) => `contexts:\n  w1-7: ${a}\n  w1.git.001: { chat_id: ${b}, topic: git }\n`,
+  'a list': (a, b) =>
+    `version: 3\nentries:\n  - { context_code: w1-7, file: raw/${a}.jsonl }\n  - { id: ${b}, code: w1.git.001 }\n`,
+};
+
+test.each(Object.keys(REGISTRIES))(
+  "the Python tool's archive, with %s in its registry, is read and adopted",
+  (shape) => {
+    const desk = new Desk();
+    const [coded, labelled, byPage, plain] = ['coded', 'labelled', 'by page', 'plain'].map((name) =>
+      chat('', turn(`${name} ${fakeToken()} ${desk.project}`)),
+    );
+    const helper = chat('', turn('helper'), { parent: coded.id });
+    const old = {
+      'registry.yaml': REGISTRIES[shape](coded.id, labelled.id),
+      'manifest.json': '{"version": 2, "transcripts": 5}',
+      'INDEX.md': '# Old index',
+      'markdown/w1-7--old-name.md': '# Coded',
+      'markdown/w1.git.001--git.md': '# Labelled',
+      'markdown/w2-3--Старое имя.md': `# By page\n\nChat: \`${byPage.id}\``,
+      [`markdown/${plain.id}.md`]: '# Plain',
+      [`raw/${coded.id}/subagents/${helper.id}.jsonl`]: transcript(helper),
+      ...Object.fromEntries(
+        [coded, labelled, byPage, plain].map((one) => [`raw/${one.id}.jsonl`, transcript(one)]),
+      ),
+    };
+    for (const [name, text] of Object.entries(old)) desk.write(name, text);
+
+    expect(desk.ids()).toEqual(idsOf(coded, labelled, byPage, plain, helper));
+    desk.cam('import');
+    expect(readFileSync(desk.cursor.transcriptPath(helper), 'utf8')).toBe(transcript(helper));
+    expect(filesIn(desk.archive)).toEqual(old);
+
+    desk.configure({ workstation: { index: 1 } });
+    const fresh = desk.cursor.save(chat('Fresh'));
+    desk.cam('export');
+    expect(
+      [coded, labelled, byPage, plain, fresh]
+        .map((one) => desk.entry(one))
+        .map(({ code, markdown }) => [code, markdown]),
+    ).toEqual([
+      ['w1-7', 'markdown/w1-7--old-name.md'],
+      ['w1.git.001', 'markdown/w1.git.001--git.md'],
+      ['w2-3', 'markdown/w2-3--Старое имя.md'],
+      ['w1-9', `markdown/${plain.id}.md`],
+      ['w1-11', 'markdown/w1-11--fresh.md'],
+    ]);
+    for (const name of ['registry.yaml', 'manifest.json', 'INDEX.md'])
+      expect(desk.read(`legacy/${name}`)).toBe(old[name]);
+    for (const hidden of [fakeToken(), desk.project]) expect(desk.everything()).not.toContain(hidden);
+    expect(desk.json('export', '--full').files).toEqual([]);
+    expect(desk.json('doctor').findings).toEqual([]);
+  },
+);
+
+test('a registry that was edited by hand keeps its comments while nothing changes', () => {
+  const desk = new Desk();
+  desk.cursor.save(chat('Talk'));
+  desk.cam('export');
+  const edited =
+    `\uFEFF${desk.read('registry.yaml').replace('index: 1', 'index: 1, label: Офис')}\n# A note\n`.replaceAll(
+      '\n',
+      '\r\n',
+    );
+  desk.write('registry.yaml', edited);
+  desk.cam('export');
+  expect(desk.read('INDEX.md')).toContain('| Офис |');
+  expect(desk.read('registry.yaml')).toBe(edited);
+});

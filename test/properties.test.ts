@@ -1,0 +1,276 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { chatOf } from '../src/copy-chat.js';
+import { filesOf, parseCopy, writeState } from '../src/copy-files.js';
+import { slimChat } from '../src/cursor-slim.js';
+import { blobIdsIn, decodeState, encodeState } from '../src/cursor-state.js';
+import { convertTextTranscript } from '../src/cursor-transcript-text.js';
+import { CamError } from '../src/errors.js';
+import { PathMap } from '../src/path-map.js';
+import { compareCopies } from '../src/plan-compare.js';
+import { Matcher } from '../src/plan-match.js';
+import { editFiles, scrubChat } from '../src/redact-chat.js';
+import { renderChat } from '../src/render-chat.js';
+import { renderHandoff } from '../src/render-handoff.js';
+import { diffExcerpts } from '../src/unified-diff.js';
+import { bubble, fakeToken, START, transcript } from './support/chats.js';
+import { SAFE_TAGS, tagsIn, toHtml } from './support/html.js';
+
+const RULES = { patterns: [], allow: [] };
+const PATHS = new PathMap({ project: ['/home/kim/app'], home: ['/home/kim'] });
+const PAGE = { entry: { id: 'x', code: 'w1-1', markdown: 'markdown/x.md' }, language: 'en', subagents: [] };
+
+const textOf = (...pieces) =>
+  fc
+    .array(
+      fc.oneof(
+        { weight: 8, arbitrary: fc.constantFrom(...pieces) },
+        fc.string({ unit: 'binary', maxLength: 2 }),
+      ),
+      { maxLength: 25, size: 'max' },
+    )
+    .map((parts) => parts.join(''));
+const markdownText = textOf(
+  ...'` `` ``` ~~~ < > <b> </details> <!-- <script> <?x ![a](http://b/c) ![a] [a]: [ ] ( ) \\ | --- === # ## * - 1. ! & http://a.b/ a'.split(
+    ' ',
+  ),
+  '\n',
+  '\n',
+  '\n\n',
+  ' ',
+  '    ',
+  '\t',
+  '\r',
+  '> ',
+  '- ',
+  '\n|-|-|\n',
+  '\x1b[0m',
+);
+const secretText = textOf(
+  ...'password token= PASSWORD= :// @ : " \' \\ { } [secret: [secret:x] ] Bearer .env abc123XYZ789 / *** <user_query> </user_query>'.split(
+    ' ',
+  ),
+  ' ',
+  '\n',
+  '\x1b[1m',
+);
+const pathText = textOf(
+  ...'/home/kim /home/kim/app /app file:// {{cam: {{cam:! {{cam:home}} }} { / \\ " home-kim-app .cursor/projects/ a - .'.split(
+    ' ',
+  ),
+  ' ',
+  '\n',
+);
+
+const messagesOf = (text) =>
+  fc.array(
+    fc.oneof(
+      fc.record({ user: text }),
+      fc.record({ reply: text }),
+      fc.record({ think: text }),
+      fc.record({ run: text, output: text }),
+      fc.record({ edit: text, before: text, after: text }),
+      fc.record({ task: text }),
+      fc.record({ tool: text, input: fc.jsonValue({ maxDepth: 2 }) }),
+    ),
+    { maxLength: 8 },
+  );
+
+function stateOf(records, name = '') {
+  return writeState(
+    slimChat(
+      { store: 'database', recovered: false, head: { name }, bubbles: records.map((record) => ({ record })) },
+      (keys) => keys,
+    ),
+  );
+}
+
+const bubblesOf = (messages) =>
+  messages.map((message, n) => bubble(message, `b${n}`, START + n, (text) => text));
+const render = (files) => renderChat(chatOf(parseCopy(files)), PAGE);
+
+test('any text in any place gives Markdown with no live HTML, whose folds and prompts are all in place', () => {
+  fc.assert(
+    fc.property(messagesOf(markdownText), markdownText, (messages, title) => {
+      const html = toHtml(
+        render({
+          raw: '',
+          state: stateOf(bubblesOf([...messages, { user: 'last' }, { reply: '**end**' }]), title),
+        }),
+      );
+      expect(tagsIn(html).filter((tag) => !SAFE_TAGS.includes(tag))).toEqual([]);
+      expect(html.match(/<h2>/g)).toHaveLength(messages.filter((message) => 'user' in message).length + 1);
+      expect(html.split('<details>').length).toBe(html.split('</details>').length);
+      expect(html).toMatch(/<\/h2>\n<p><strong>end<\/strong><\/p>\n$/);
+    }),
+  );
+});
+
+test('a token never survives, however deep in JSON; lines stay JSON; and redacting again changes nothing', () => {
+  const token = fakeToken();
+  fc.assert(
+    fc.property(secretText, secretText, fc.nat(4), (before, after, depth) => {
+      let line = `${before} ${token} ${after}`;
+      for (let level = 0; level <= depth; level++) line = JSON.stringify({ text: line });
+      const { files } = scrubChat({ raw: line, state: '' }, RULES, PATHS);
+      expect(files.raw).not.toContain(token.slice(4));
+      expect(JSON.parse(files.raw)).toHaveProperty('text');
+      expect(scrubChat(files, RULES).files).toEqual(files);
+    }),
+  );
+});
+
+test('placeholders come back as the same bytes on the same machine', () => {
+  fc.assert(
+    fc.property(pathText, fc.nat(2), (text, depth) => {
+      let raw = text;
+      for (let level = 0; level < depth; level++) raw = JSON.stringify({ path: raw, [text]: 1 });
+      expect(editFiles(editFiles({ raw, state: '' }, PATHS.hide), PATHS.fill).raw).toBe(raw);
+    }),
+  );
+});
+
+test('any transcript is read without a crash, and written back as the same bytes', () => {
+  const line = fc.oneof(
+    messagesOf(secretText).map((messages) => transcript({ messages })),
+    fc.jsonValue().map((content) => JSON.stringify({ role: 'assistant', message: { content } })),
+    fc.json(),
+    fc.string(),
+    fc.constantFrom('', '\r', '{"type":"turn_ended","status":"aborted"}'),
+  );
+  fc.assert(
+    fc.property(fc.array(line), (lines) => {
+      const raw = [...lines, '{"role":"user","message":{"content":"last"}}'].join('\n');
+      expect(filesOf(parseCopy({ raw, state: '' })).raw).toBe(raw);
+      expect(render({ raw, state: '' })).toContain('last');
+    }),
+  );
+});
+
+test('any text transcript converts to valid JSON lines', () => {
+  fc.assert(
+    fc.property(
+      textOf(
+        'user:',
+        'assistant:',
+        '[Tool call] Read',
+        '[Tool result] ',
+        '[Thinking]',
+        '  path: ',
+        '  __proto__: ',
+        'Turn ended: error',
+        '<user_query>',
+        '\n',
+        '\n\n',
+        'a',
+      ),
+      (text) => {
+        for (const line of convertTextTranscript(text).split('\n').slice(0, -1))
+          expect(JSON.parse(line)).toBeInstanceOf(Object);
+      },
+    ),
+  );
+});
+
+test('a database row of any shape is read without a crash', () => {
+  const names =
+    'text type thinking context images createdAt toolFormerData name tool params rawArgs result error additionalData diff chunks codeBlocks uri todos edits patch modelInfo'.split(
+      ' ',
+    );
+  const { record } = fc.letrec((tie) => ({
+    record: fc.dictionary(
+      fc.constantFrom(...names),
+      fc.oneof(
+        { maxDepth: 3 },
+        fc.constantFrom(null, 1, 2, 38, 40, 1e99, '', 'Write', 'TodoWrite', '{"a":'),
+        tie('record'),
+        fc.array(tie('record'), { maxLength: 2 }),
+      ),
+      { maxKeys: 8 },
+    ),
+  }));
+  fc.assert(
+    fc.property(
+      fc.array(record, { maxLength: 4 }),
+      (records) =>
+        void expect(render({ raw: '', state: stateOf(JSON.parse(JSON.stringify(records))) })).toContain('# '),
+    ),
+  );
+});
+
+test('merging two copies loses no message of either, and the result is settled', () => {
+  const words = fc.constantFrom('one.', 'two.', 'three.', 'four.');
+  const side = fc.record({
+    messages: fc.array(fc.oneof(fc.record({ user: words }), fc.record({ reply: words })), { maxLength: 8 }),
+    store: fc.constantFrom('raw', 'state', 'both'),
+  });
+  const copyOf = ({ messages: rest, store }) => {
+    const messages = [{ user: 'start' }, ...rest];
+    return parseCopy({
+      raw: store === 'state' ? '' : transcript({ messages }),
+      state: store === 'raw' ? '' : stateOf(bubblesOf(messages)),
+    });
+  };
+  fc.assert(
+    fc.property(side, side, (old, now) => {
+      const matcher = new Matcher(RULES, PATHS);
+      const merged = filesOf(compareCopies(parseCopy(filesOf(copyOf(old))), copyOf(now), matcher).merge());
+      const { events, dropped } = chatOf(parseCopy(merged));
+      const kept = [...events, ...dropped].map(({ text }) => text);
+      expect(
+        [...old.messages, ...now.messages]
+          .map(({ user, reply }) => user ?? reply)
+          .filter((text) => !kept.includes(text)),
+      ).toEqual([]);
+      expect(compareCopies(parseCopy(merged), copyOf(now), matcher)).toMatchObject({
+        added: [],
+        richer: false,
+      });
+    }),
+  );
+});
+
+test('a diff holds both of its sides', () => {
+  const lines = fc.array(fc.constantFrom('a', 'b', 'c', '+', ' '));
+  fc.assert(
+    fc.property(lines, lines, (before, after) => {
+      const diff = diffExcerpts(before.join('\n'), after.join('\n')).split('\n').filter(Boolean);
+      const side = (other) => diff.filter((line) => line[0] !== other).map((line) => line.slice(1));
+      expect([side('+'), side('-')]).toEqual([before, after]);
+    }),
+  );
+});
+
+test('a handoff never exceeds its budget', () => {
+  fc.assert(
+    fc.property(
+      fc.array(messagesOf(markdownText), { maxLength: 6 }),
+      fc.integer({ min: 100, max: 1500 }),
+      (turns, tokens) => {
+        const chat = chatOf(parseCopy({ raw: transcript({ messages: turns.flat() }), state: '' }));
+        expect(renderHandoff([{ chat, code: 'w1-1', path: 'x.md' }], tokens).length).toBeLessThan(tokens * 4);
+      },
+    ),
+  );
+});
+
+test('protobuf: blob ids round-trip, and any other bytes give ids or a plain refusal', () => {
+  const id = fc
+    .uint8Array({ minLength: 32, maxLength: 32 })
+    .map((bytes) => Buffer.from(bytes).toString('hex'));
+  fc.assert(
+    fc.property(
+      fc.array(id),
+      (ids) => void expect(blobIdsIn(decodeState(encodeState(ids, 'file:///a', START)), 1)).toEqual(ids),
+    ),
+  );
+  fc.assert(
+    fc.property(fc.uint8Array({ maxLength: 200 }), (bytes) => {
+      try {
+        return blobIdsIn(bytes, 1).join('').length <= bytes.length * 2;
+      } catch (error) {
+        return error instanceof CamError;
+      }
+    }),
+  );
+});

@@ -1,0 +1,251 @@
+import { expect, test } from '@jest/globals';
+import { editLine } from '../src/json-strings.js';
+import { PathMap } from '../src/path-map.js';
+import { scrubChat, scrubText } from '../src/redact-chat.js';
+import { applyEdits } from '../src/text-edits.js';
+import { fakeToken } from './support/chats.js';
+
+const RULES = { patterns: [], allow: [] };
+const redact = (text, rules = RULES) => scrubText(text, rules);
+const HEX = '0123456789abcdef';
+const token = (parts, length, alphabet) => fakeToken(parts.replaceAll(' ', ''), length, alphabet);
+const value = fakeToken('', 12);
+
+test.each([
+  ['openai', token('s k-proj-', 60)],
+  ['openai', token('s k-', 48)],
+  ['anthropic', token('s k-ant-api03-', 90)],
+  ['huggingface', token('h f_', 34)],
+  ['aws', token('AK IA', 16, 'ABCDEFGH234')],
+  ['google', token('AI za', 35)],
+  ['azure', token('abc8 Q~', 34)],
+  ['digitalocean', token('do p_v1_', 64, HEX)],
+  ['github', token('gh o_', 36)],
+  ['github', token('github _pat_', 82)],
+  ['gitlab', token('gl pat-', 20)],
+  ['npm', token('np m_', 36)],
+  ['pypi', token('py pi-AgEI', 60)],
+  ['stripe', token('s k_live_', 24)],
+  ['stripe', token('wh sec_', 32)],
+  ['slack', token('xo xb-1234567890-', 24)],
+  ['slack', token('hooks.sl ack.com/services/T0/B0/', 24)],
+  ['discord', `${token('M', 25)}.${token('', 6)}.${token('', 30)}`],
+  ['telegram', token('123456789:A A', 33)],
+  ['sendgrid', `${token('S G.', 22)}.${token('', 43)}`],
+  ['jwt', `${token('ey J', 30)}.${token('ey J', 60)}.${token('', 43)}`],
+  [
+    'private-key',
+    [
+      '-----BEGIN RSA PRIV',
+      `ATE KEY-----\n${token('', 64)}\n${token('', 20)}\n-----END RSA PRIV`,
+      'ATE KEY-----',
+    ].join(''),
+  ],
+  ['private-key', ['-----BEGIN PRIV', `ATE KEY-----\\n${token('', 64)}\\n${token('', 64)}`].join('')],
+])('a token of the kind %s is removed wherever it stands', (kind, secret) => {
+  for (const [before, after] of [
+    ['', ''],
+    ['see ', ', ok'],
+    ['"', '"'],
+    ['a\\n', ' '],
+    ['?t=', '&b'],
+    ['ключ:', '。'],
+  ]) {
+    expect(redact(before + secret + after)).toBe(`${before}[secret:${kind}]${after}`);
+  }
+});
+
+test.each([
+  'PASSWORD=§',
+  'export DB_PASS="§"',
+  'API_KEY=§\nNEXT=1',
+  '+STRIPE_KEY=§',
+  'aws_secret_access_key = §',
+  '  password: §\n  user: app',
+  'token: "§"',
+  '{"clientSecret": "§", "a": 1}',
+  '{\\"api_key\\":\\"§\\"}',
+  "const apiKey: string = '§';",
+  "'password' => '§',",
+  'X-Api-Key: §',
+  'Server=db;Password=§;Pooling=true',
+  'https://x.example/?access_token=§&page=2',
+  'postgres://app:§@db:5432/app',
+  'redis://:§@cache',
+  'curl -H "Authorization: Bearer §"',
+  'authorization: Basic §',
+  'curl -u kim:§ https://x.example',
+  'mysql -u root -p§ app',
+  'login --password §',
+  '//registry.example/:_authToken=§',
+  'secret: |\n  §\nnext: 1',
+  'Cookie: sid=§',
+  '**Password:** `§`',
+])('the value goes from %j', (template) => {
+  expect(
+    redact(template.replace('§', value))
+      .replace(/\[secret:[a-z]+\]/, '§')
+      .replace('Cookie: §', 'Cookie: sid=§'),
+  ).toBe(template);
+});
+
+test.each([
+  'swordfish',
+  'hunter2',
+  'p@ss/w0rd!#x',
+  'Tr0ub4dor&3',
+  'S3cr3t.Pa55',
+  'CorrectHorseBattery',
+  '123456',
+])('the password %s goes too', (password) => {
+  for (const template of [
+    'DB_PASSWORD=§',
+    'POSTGRES_PASSWORD: §',
+    '"password": "§"',
+    'mongodb://app:§@db.example/app',
+  ]) {
+    expect(redact(template.replace('§', password))).toBe(template.replace('§', '[secret:password]'));
+  }
+});
+
+test.each([
+  '6ba7b810-9dad-11d1-80b4-00c04fd430c8',
+  `commit ${token('', 40, HEX)}`,
+  `"integrity": "sha512-${token('', 86)}=="`,
+  'password: string',
+  'password?: string;',
+  'token: Token,',
+  'token = getToken()',
+  'const token = await fetchToken();',
+  'API_KEY=${API_KEY}',
+  'API_KEY=$API_KEY',
+  'API_KEY=',
+  'password = input("Password: ")',
+  'apiKey: process.env.API_KEY,',
+  'token=self.token',
+  'connect(password=db_password)',
+  'if (token === other) {',
+  'secret: ${{ secrets.TOKEN }}',
+  'API_KEY=<your key>',
+  'API_KEY=your-api-key-here',
+  'password: "Password is required"',
+  'max_tokens: 4096000000',
+  'credentials: "same-origin"',
+  'PWD=/srv/app',
+  'bypass: everything',
+  'const password = req.body.password;',
+  'password: z.string().min(8),',
+  'Authorization: `Bearer ${token}`',
+  'postgres://app:${DB_PASSWORD}@db/app',
+  'http://localhost:3000/a@b.c',
+  'task-runner-with-a-very-long-name',
+  'class="sk-fading-circle-spinner-large"',
+  'key: "a-react-list-key"',
+  'the secret: nobody knows it',
+  'PRIVATE_KEY=./keys/app.pem',
+  'token => token.trim()',
+  'password: hashedPassword',
+  'let token: Option<String> = None;',
+  'password = models.CharField(max_length=128)',
+  'token = tokens[0]',
+  'const STORAGE_KEY = "user-settings";',
+  'password: form.password1,',
+  'ssh://git@github.com:org/repo',
+  '"jsonwebtoken": "^9.0.2-beta"',
+  'SyntaxError: Unexpected token: identifier',
+])('ordinary text is left alone: %s', (text) => {
+  expect(redact(text)).toBe(text);
+});
+
+test('allowed values stay, and a pattern of the user never touches an id', () => {
+  const rules = { patterns: [/[\da-f]{8}-[\da-f]{4}|\d{6}/g], allow: ['postgres'] };
+  const id = '6ba7b810-9dad-11d1-80b4-00c04fd430c8';
+  const line = (text, pin) =>
+    `${JSON.stringify({ bubbleId: id, createdAt: 1790000000000, text, input: { pin } })}\n`;
+  expect(
+    scrubChat({ raw: '', state: line('PASSWORD=postgres 6ba7b810-9dad', 123456) }, rules).files.state,
+  ).toBe(line('PASSWORD=postgres [secret:custom]', '[secret:custom]'));
+});
+
+test.each([
+  [{ name: 'Write', input: { path: '/a/.env.production', contents: 'X=words' } }, false],
+  [{ name: 'Write', input: { path: 'C:\\a\\id_ed25519', contents: 'X=words' } }, false],
+  [{ name: 'Shell', input: { command: "cat > .env <<'EOF'\nX=words\nEOF\nls" } }, false],
+  [
+    {
+      text: '<attached_files><code_selection path="/a/.env" lines="1-1">\nX=words\n</code_selection></attached_files>',
+    },
+    false,
+  ],
+  [{ params: { command: 'grep -rn X .' }, result: { output: './.env:1:X=words' } }, false],
+  [
+    {
+      params: { command: 'git diff' },
+      result: { output: 'diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n@@ -1 +1 @@\n+X=words' },
+    },
+    false,
+  ],
+  [{ name: 'Write', input: { path: '/a/.env.example', contents: 'X=words' } }, true],
+  [{ params: { command: 'grep -rn process.env src' }, result: { output: 'X=words' } }, true],
+  [{ params: { command: 'rg item.key src' }, result: { output: 'X=words' } }, true],
+])('the contents in %j are kept: %s', (line, kept) => {
+  expect(scrubChat({ raw: JSON.stringify(line), state: '' }, RULES).files.raw.includes('X=words')).toBe(kept);
+});
+
+const hide = (project, home, text) =>
+  applyEdits(text, new PathMap({ project: [project], home: [home] }).hide(text));
+
+test.each([
+  ['cd /app && cat /app/a.ts.', 'cd {{cam:project}} && cat {{cam:project}}/a.ts.'],
+  ['file:///app/a.ts', '{{cam:project:uri}}/a.ts'],
+  ['/home/kim/.cursor/projects/app/x', '{{cam:home}}/.cursor/projects/{{cam:project:slug}}/x'],
+  [
+    '在/home/kim目录, a\\n/home/kim, PATH=/bin:/home/kim/bin',
+    '在{{cam:home}}目录, a\\n{{cam:home}}, PATH=/bin:{{cam:home}}/bin',
+  ],
+  ['{{cam:home}}', '{{cam:!home}}'],
+  ...[
+    'src/app/page.tsx',
+    '/apple',
+    '/app-api',
+    '/app.bak',
+    './app',
+    '@/app',
+    '**/app',
+    'http://app',
+    'https://x.example/app',
+    'the app',
+    '/home/kimberly',
+  ].map((text) => [text, text]),
+])('only whole paths become placeholders: %s', (text, hidden) => {
+  expect(hide('/app', '/home/kim', text)).toBe(hidden);
+});
+
+test('each Windows spelling has a placeholder, comes back as it was, and is translated elsewhere', () => {
+  const [windows, linux] = [
+    ['C:\\Users\\Kim\\app', 'C:\\Users\\Kim'],
+    ['/srv/app', '/root'],
+  ].map(([project, home]) => new PathMap({ project: [project], home: [home] }));
+  const spellings = [
+    'c:\\Users\\Kim\\app\\a\\b.ts',
+    'C:\\Users\\Kim\\app\\a\\b.ts',
+    'C:/Users/Kim/app/a/b.ts',
+    '/c:/Users/Kim/app/a/b.ts',
+    '/c/Users/Kim/app/a/b.ts',
+    'c:\\\\Users\\\\Kim\\\\app\\\\a\\\\b.ts',
+  ];
+  const line = JSON.stringify([
+    ...spellings,
+    'file:///c%3A/Users/Kim/app/a',
+    JSON.stringify({ path: spellings[0] }),
+  ]);
+  const hidden = editLine(line, windows.hide);
+  expect(hidden).not.toContain('Kim');
+  expect(editLine(hidden, windows.fill)).toBe(line);
+  expect(JSON.parse(editLine(hidden, linux.fill))).toEqual([
+    ...spellings.map(() => '/srv/app/a/b.ts'),
+    'file:///srv/app/a',
+    '{"path":"/srv/app/a/b.ts"}',
+  ]);
+  expect(hide('C:\\Users\\Kim\\app', 'C:\\Users\\Kim', 'c:\\users\\kim\\x')).toBe('{{cam:home:win}}\\x');
+});

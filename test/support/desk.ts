@@ -1,0 +1,193 @@
+import { spawn, spawnSync } from 'node:child_process';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Cursor, write } from './cursor.js';
+
+export const REPOSITORY = fileURLToPath(new URL('../..', import.meta.url));
+export const ARCHIVE = 'docs/cursor_agents';
+const STEP_LIMIT_MS = 120_000;
+const scratchFolders = [];
+
+export function scratch() {
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'cam-')));
+  scratchFolders.push(folder);
+  return folder;
+}
+
+export function removeScratch() {
+  for (const folder of scratchFolders.splice(0)) rmSync(folder, { recursive: true, force: true });
+}
+
+/** Every file below a folder but git's own, by its path with forward slashes. */
+export function filesIn(folder, read = (path) => readFileSync(path, 'utf8')) {
+  const names = existsSync(folder)
+    ? readdirSync(folder, { recursive: true }).map((name) => name.replaceAll('\\', '/'))
+    : [];
+  const files = names.filter(
+    (name) => !/(?:^|\/)\.git\//.test(name) && statSync(join(folder, name)).isFile(),
+  );
+  return Object.fromEntries(files.sort().map((name) => [name, read(join(folder, name))]));
+}
+
+/** Differs if any file below a folder is written, even with the same bytes. */
+export function stampsIn(folder) {
+  return filesIn(folder, (path) => `${statSync(path).ino} ${statSync(path).size} ${statSync(path).mtimeMs}`);
+}
+
+/** One workstation: a scratch home with Cursor's files, a git repository, and the built CLI. */
+export class Desk {
+  constructor({
+    name = 'my-app',
+    id,
+    origin,
+    home = join(scratch(), 'home'),
+    bin = join(REPOSITORY, 'bin/cam.js'),
+  } = {}) {
+    this.home = home;
+    this.bin = bin;
+    this.project = join(home, 'work', name);
+    this.archive = join(this.project, ARCHIVE);
+    this.cursor = new Cursor(home, this.project);
+    this.env = {
+      PATH: process.env.PATH,
+      SystemRoot: process.env.SystemRoot,
+      HOME: home,
+      USERPROFILE: home,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_EDITOR: 'true',
+    };
+    mkdirSync(this.project, { recursive: true });
+    write(
+      join(home, '.gitconfig'),
+      '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[pull]\nrebase = false\n',
+    );
+    this.git(...(origin ? ['clone', '-q', origin, '.'] : ['init', '-q']));
+    if (id) this.configure({ workstation: { id } });
+  }
+
+  /** Adds to a config that lives outside the repository. */
+  configure(sections) {
+    this.config = { ...this.config, ...sections };
+    this.env.CAM_CONFIG = write(join(this.home, 'cam.yml'), JSON.stringify(this.config));
+  }
+
+  exec(command, args, { cwd = this.project, env, input } = {}) {
+    const options = {
+      cwd,
+      env: { ...this.env, ...env },
+      input,
+      encoding: 'utf8',
+      timeout: STEP_LIMIT_MS,
+      maxBuffer: 1e9,
+    };
+    const { status, stdout, stderr } = spawnSync(command, args, options);
+    return { status, stdout, stderr };
+  }
+
+  /** Runs CAM, whatever comes of it. A stack trace is always a bug. */
+  run(args, options) {
+    const result = this.exec(process.execPath, [this.bin, ...args], options);
+    if (/^\s+at .*:\d+:\d+\)?$/m.test(result.stderr))
+      throw new Error(`cam ${args.join(' ')} crashed:\n${result.stderr}`);
+    return result;
+  }
+
+  /** Runs CAM, and fails unless it succeeds. */
+  cam(...args) {
+    const { status, stdout, stderr } = this.run(args);
+    if (status !== 0) throw new Error(`cam ${args.join(' ')} exited with ${status}:\n${stdout}${stderr}`);
+    return stdout;
+  }
+
+  json(...args) {
+    return JSON.parse(this.cam(...args, '--json'));
+  }
+
+  start(args) {
+    const child = spawn(process.execPath, [this.bin, ...args], {
+      cwd: this.project,
+      env: this.env,
+    });
+    let stderr = '';
+    child.stderr.on('data', (chunk) => (stderr += chunk));
+    child.stdout.resume();
+    return new Promise((resolve) =>
+      child.on('close', (status, signal) => resolve({ status, signal, stderr })),
+    );
+  }
+
+  git(...args) {
+    const { status, stdout, stderr } = this.exec('git', args);
+    if (status !== 0) throw new Error(`git ${args.join(' ')} failed:\n${stdout}${stderr}`);
+    return stdout;
+  }
+
+  commit() {
+    this.git('add', '-A');
+    if (this.git('status', '--porcelain')) this.git('commit', '-qm', 'Chats');
+  }
+
+  exportAndCommit() {
+    this.cam('export');
+    this.commit();
+  }
+
+  /** Merges or rebases on another desk's work, and tells whether that went without conflict. */
+  pull(other, ...options) {
+    const source = typeof other === 'string' ? other : other.project;
+    return (
+      this.exec('git', ['pull', '-q', '--allow-unrelated-histories', ...options, source, 'main']).status === 0
+    );
+  }
+
+  files() {
+    return filesIn(this.archive);
+  }
+
+  /** The name and the text of every file in the archive, as one string. */
+  everything() {
+    return Object.entries(this.files()).flat().join('\n');
+  }
+
+  entry({ id }) {
+    return this.json('list').find((entry) => entry.id === id);
+  }
+
+  ids() {
+    return this.json('list')
+      .map(({ id }) => id)
+      .sort();
+  }
+
+  markdown(chat) {
+    return this.read(this.entry(chat).markdown);
+  }
+
+  read(name) {
+    return readFileSync(join(this.archive, name), 'utf8');
+  }
+
+  write(name, text) {
+    return relative(this.project, write(join(this.archive, name), text));
+  }
+}
+
+/** Two workstations with the project at different paths, sharing a first commit. */
+export function twoDesks(options = {}) {
+  const a = new Desk({ id: 'desk-a', ...options });
+  a.git('commit', '-q', '--allow-empty', '-m', 'Start');
+  return [a, new Desk({ id: 'desk-b', name: 'elsewhere/the app', origin: a.project, ...options })];
+}
+
+export const idsOf = (...chats) => chats.map(({ id }) => id).sort();
