@@ -3,7 +3,7 @@ import { eventsOf, isBubble, unsavedEvents, type Copy, type Turn } from './copy.
 import { todosIn } from './cursor-tools.js';
 import { asString, dig, type Json } from './json.js';
 import { OPENER, readablePath, replacePlaceholders } from './placeholders.js';
-import { oneLine, printable } from './text.js';
+import { gistOf, printable } from './text.js';
 import { applyEdits } from './text-edits.js';
 import { isoTime } from './times.js';
 
@@ -47,10 +47,7 @@ export function titleOf({ records, turns }: Copy): string {
   const candidates = [asString(records?.head.name) ?? '', ...prompts].map((text) =>
     readable(text.slice(0, 2000)).trim(),
   );
-  return oneLine(
-    candidates.find(Boolean)?.split('\n', 1)[0] ?? 'Untitled',
-    records?.head.name ? 200 : TITLE_LENGTH,
-  );
+  return gistOf(candidates.find(Boolean) ?? 'Untitled', records?.head.name ? 200 : TITLE_LENGTH);
 }
 
 export function timesOf({ records, turns }: Copy): Pick<Chat, 'created' | 'updated'> {

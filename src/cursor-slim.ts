@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { callOf, isToolCall, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
 import {
   asNumber,
@@ -6,6 +7,7 @@ import {
   checkNesting,
   dig,
   isEmpty,
+  leavesOf,
   mapFields,
   objectsIn,
   omit,
@@ -81,17 +83,23 @@ function slimFields(
   return slim;
 }
 
+/** Empty, or holding only empty lists and objects. */
+function isBlank(value: Json | undefined): boolean {
+  return (
+    value !== undefined && (isEmpty(value) || (typeof value === 'object' && leavesOf(value).length === 0))
+  );
+}
+
 function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
-  if (Array.isArray(a)) return Array.isArray(b) && b.length === 0;
-  return a === b || (asObject(a) !== undefined && asObject(b) !== undefined && isEmpty(b));
+  if (Array.isArray(a) && a.length === 0) return Array.isArray(b) && b.length === 0;
+  return a === b || isDeepStrictEqual(a, b);
 }
 
 /** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
 export function blankFields(bubbles: BubbleRecord[]): JsonObject {
   const records = bubbles.filter(({ lost }) => !lost).map(({ record }) => record);
-  const blank = Object.entries(records[0] ?? {}).filter(
-    ([key, value]) => value !== undefined && isEmpty(value) && !NEVER.test(key),
-  );
+  checkNesting(records[0]);
+  const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
   return Object.fromEntries(
     blank.filter(([key, value]) => records.every((record) => sameBlank(value, record[key]))),
   );

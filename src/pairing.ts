@@ -2,7 +2,7 @@ import { diffArrays } from 'diff/lib/diff/array.js';
 
 export type Pair<T> = [T, T] | [T, undefined] | [undefined, T];
 
-/** Past this many differences two lists count as unrelated, which keeps the time near linear. */
+/** Past this many differences only a common start and end are paired, which keeps the time near linear. */
 const MAX_DIFFERENCES = 1000;
 
 /** Lines up two lists in order. An item without a partner is paired with undefined. */
@@ -24,7 +24,15 @@ export function pairUp<T>(left: T[], right: T[], matches: (a: T, b: T) => boolea
       else pairs.push([left[l++]!, right[r++]!]);
     }
   }
-  while (l < left.length) pairs.push([left[l++]!, undefined]);
-  while (r < right.length) pairs.push([undefined, right[r++]!]);
+  let tail = 0;
+  while (
+    l + tail < left.length &&
+    r + tail < right.length &&
+    matches(left.at(-1 - tail)!, right.at(-1 - tail)!)
+  )
+    tail++;
+  while (l + tail < left.length) pairs.push([left[l++]!, undefined]);
+  while (r + tail < right.length) pairs.push([undefined, right[r++]!]);
+  while (l < left.length) pairs.push([left[l++]!, right[r++]!]);
   return pairs;
 }

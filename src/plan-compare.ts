@@ -58,13 +58,15 @@ function relationOf(changes: Change[]): Comparison['relation'] {
 
 export function notIn(parts: Part[], others: Part[], matcher: Matcher): Part[] {
   if (parts.length === 0) return parts;
-  const exact = new Set(others.map((other) => `${isBubble(other)}${identityOf(other)}`));
+  const keyOf = (part: Part): string => `${isBubble(part)}${identityOf(part)}`;
+  const byKey = new Map<string, Part[]>();
+  for (const other of others) byKey.set(keyOf(other), [...(byKey.get(keyOf(other)) ?? []), other]);
   const masked = others.filter((other) => /\[secret:|\{\{cam:/.test(identityOf(other)));
-  return parts.filter(
-    (part) =>
-      !exact.has(`${isBubble(part)}${identityOf(part)}`) &&
-      !masked.some((other) => matcher.parts(other, part)?.growth === 'same'),
-  );
+  const holds = (candidates: Part[], part: Part): boolean =>
+    candidates.some(
+      (other) => isBubble(other) === isBubble(part) && matcher.parts(other, part)?.growth === 'same',
+    );
+  return parts.filter((part) => !holds(byKey.get(keyOf(part)) ?? [], part) && !holds(masked, part));
 }
 
 /** Whether the newer copy has seen its last turn end, where the older has not. */

@@ -121,7 +121,8 @@ export class Matcher {
     if (b.call.diff && !a.call.diff) return GROWN;
     const match = this.texts(a.result.output, b.result.output);
     if (match?.growth === 'shorter') return b.result.status === 'running' ? SHORTER : SAME;
-    const isRerun = a.call.tool === 'shell' && b.result.output.length >= a.result.output.length;
+    const isPruned = a.result.output.includes(b.result.output) || /prun|truncat|omit/i.test(b.result.output);
+    const isRerun = a.call.tool === 'shell' && !isPruned;
     return match ?? (a.result.status === 'running' ? GROWN : isRerun ? undefined : SAME);
   }
 }

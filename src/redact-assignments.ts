@@ -7,7 +7,9 @@ const ASSIGNMENT =
   /(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|auth)(?:_(?:prod|production|staging|dev|test|live|\d))?(?:\\{0,3}["'`]\]?|\*\*)?(?<type>: ?(?:string|str|String))?(?<operator>[ \t]{0,40}(?::=|=>|[:=])(?:\*\*)?[ \t]{0,40})/gi;
 const NAME_BEFORE = /[\w.-]{0,60}$/;
 const QUOTED = /(\\{0,3}["'`])((?:(?!\1)[^\n\\]|(?!\1)\\.){1,4000})\1/y;
-const BARE = /(?:[^\s"'`\\]|\\(?![nrt"\\])){1,4000}/y;
+const BARE = /(?:[^\s"'`\\]|\\(?![nrt"\\])){1,200}/y;
+/** A value is judged by its start, and only a secret is followed to its end. */
+const REST_OF_VALUE = /[\w+/=.~%-]*/y;
 const YAML_BLOCK = /[|>][+-]?\r?\n([ \t]{1,40})(\S[^\n]{0,4000}(?:\n\1\S[^\n]{0,4000}){0,200})/dy;
 
 const PASSWORD_NAME = /(?:password|passwd|passphrase|(?:^|_)pwd|._pass)$/;
@@ -83,14 +85,16 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
     return isLiteralSecret(kind, quoted) ? { start: from, end: from + quoted.length, kind } : undefined;
   }
   const operator = match.groups?.operator ?? '';
-  const value = bareValue(matchAt(BARE, text, start)?.[0] ?? '', name, before);
+  const word = matchAt(BARE, text, start)?.[0] ?? '';
+  const value = bareValue(word, name, before);
   const end = start + value.length;
   // "Unexpected token: identifier" is a sentence, not YAML.
   if (kind === 'key' && /^[a-z]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=')
     return undefined;
   if (!isLiteralSecret(kind, value) || looksLikeCode(name, operator, value, text.slice(end, end + 20)))
     return undefined;
-  return { start, end, kind };
+  const rest = word.length >= 200 && value.length > 190 ? matchAt(REST_OF_VALUE, text, end)![0] : '';
+  return { start, end: end + rest.length, kind };
 }
 
 /** An unquoted value, less the punctuation or the further parameters that follow it. */
@@ -103,7 +107,12 @@ function bareValue(word: string, name: string, before: string): string {
 }
 
 export function findAssignments(text: string): Secret[] {
-  return matchesOf(ASSIGNMENT, text).flatMap((match) => assignedSecret(text, match) ?? []);
+  const secrets: Secret[] = [];
+  for (const match of matchesOf(ASSIGNMENT, text)) {
+    const secret = match.index < (secrets.at(-1)?.end ?? 0) ? undefined : assignedSecret(text, match);
+    if (secret) secrets.push(secret);
+  }
+  return secrets;
 }
 
 /** A JSON field whose name marks its whole value as secret. */

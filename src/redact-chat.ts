@@ -63,7 +63,13 @@ export function scrubChat(
     { raw: withhold(files.raw), state: withhold(files.state) },
     scrubber(rules, paths, secrets),
   );
-  return { files: removeValues(scrubbed, distinctive(secrets)), secrets };
+  let result = removeValues(scrubbed, distinctive(secrets));
+  // Removing one secret can change how the text around it reads, so a second look may find another.
+  for (let known = 0; secrets.size > known;) {
+    known = secrets.size;
+    result = editFiles(result, scrubber(rules, undefined, secrets));
+  }
+  return { files: result, secrets };
 }
 
 /** Secrets that cannot be mistaken for ordinary words, and so are removed wherever else they stand. */

@@ -22,7 +22,7 @@ const PRINTS_SECRET_FILE = new RegExp(
 const ATTACHED =
   /(<(code_selection|file_contents|file)\b[^>]{0,500}?path="([^"]{1,500})"[^>]{0,200}>)((?:(?!<\/?\2\b)[^]){0,200000})(?=<\/\2>)/g;
 const HERE_DOCUMENT = new RegExp(
-  String.raw`(?<=^|\n)((?=[^\n]{0,300}(?:>|tee) ?(?:[^\s]{0,200}[\\/])?${NAMES}(?![\w.-]))[^\n]{0,300}<<-? ?["']?(\w{1,30})["']?[^\n]{0,300}\n)[^]{0,50000}?(?=\n\2(?:\n|$))`,
+  String.raw`(?<=^|\n)((?=[^\n]{0,300}(?:>|tee) ?(?:[^\s]{0,200}[\\/])?${NAMES}(?![\w.-]))[^\n]{0,300}<<-? ?["']?(\w{1,30})["']?[^\n]{0,300}\n)(?:(?!<<)[^]){0,50000}?(?=\n\2(?:\n|$))`,
   'gi',
 );
 const GREP_HIT = new RegExp(

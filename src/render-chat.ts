@@ -5,7 +5,7 @@ import { anchorOf, codeInline, escapeHtml, fold, link, plainInline } from './ren
 import { renderProse } from './render-prose.js';
 import { WORDS, type Words } from './render-words.js';
 import { clippedBlock, renderWork } from './render-work.js';
-import { oneLine } from './text.js';
+import { gistOf } from './text.js';
 import { minuteOf } from './times.js';
 import { diffStat } from './unified-diff.js';
 
@@ -21,7 +21,8 @@ export interface Page {
 }
 
 const PROMPTS_WORTH_A_LIST = 5;
-const HEADING_LENGTH = 60;
+/** With its number and time, a heading then fits one line on GitHub. */
+const HEADING_LENGTH = 46;
 
 /** Escaped beyond YAML's needs, for renderers that show front matter as Markdown. */
 function yamlString(text: string): string {
@@ -78,7 +79,7 @@ function filesSection(events: Event[], words: Words): string[] {
 }
 
 function headingOf(prompt: Message, number: number, words: Words): { gist: string; text: string } {
-  const gist = oneLine(prompt.text, HEADING_LENGTH) || words.prompt;
+  const gist = gistOf(prompt.text, HEADING_LENGTH) || words.prompt;
   return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${minuteOf(prompt.time)}` : ''}` };
 }
 

@@ -86,7 +86,10 @@ function rewriteBlock(
         .join('|');
     default: {
       // People break lines in a prompt on purpose, and Markdown would run them together.
-      const keepsBreaks = style === 'prompt' && !/[`\]]/.test(source);
+      const keepsBreaks =
+        style === 'prompt' &&
+        !source.includes(']:') &&
+        source.split('\n').every((line) => line.split('`').length % 2 === 1);
       return escapeDefinitions(
         escape(keepsBreaks ? source.replace(/(?<=[^\\\s])[ \t]?\n/g, '\\\n') : source),
       );

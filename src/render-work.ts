@@ -11,6 +11,7 @@ import { oneLine } from './text.js';
 const OUTPUT_LINES = 60;
 const DIFF_LINES = 400;
 const STEPS_IN_SUMMARY = 3;
+const SUBJECT_IN_SUMMARY = 60;
 
 export function clippedBlock(
   text: string,
@@ -59,7 +60,7 @@ function stepBlocks(step: Step, words: Words, subagentLink: string | undefined):
   const { call, result } = step;
   const summary = summariseStep(step, words);
   const isWords = call.tool === 'task' || call.tool.endsWith('_search');
-  const line = formatStep({ ...summary, verb: `**${summary.verb}**` }, (subject) =>
+  const line = formatStep(summary, (subject) =>
     isWords ? plainInline(subject) : codeInline(oneLine(subject, call.tool === 'shell' ? 100 : 400)),
   );
   const showsOutput = call.tool !== 'read' || result?.status === 'failed';
@@ -68,6 +69,14 @@ function stepBlocks(step: Step, words: Words, subagentLink: string | undefined):
     ...inputBlocks(step, words),
     ...(showsOutput ? clippedBlock(result?.output ?? '', words) : []),
   ];
+}
+
+function endOfPath(path: string): string {
+  return oneLine(
+    path.length > SUBJECT_IN_SUMMARY
+      ? path.slice(-SUBJECT_IN_SUMMARY).replace(/^[^\\/]*[\\/]|^.?/u, '…/')
+      : path,
+  );
 }
 
 /** Names the steps that matter most: failures, then changes, then commands. */
@@ -80,7 +89,11 @@ function summaryOf(steps: Step[], words: Words): string {
     .map((step) => {
       const summary = summariseStep(step, words);
       return formatStep(summary, (subject) => {
-        const text = escapeHtml(oneLine(subject, 60));
+        const text = escapeHtml(
+          step.call.files || step.call.tool === 'read'
+            ? endOfPath(subject)
+            : oneLine(subject, SUBJECT_IN_SUMMARY),
+        );
         return summary.isCode ? `<code>${text}</code>` : text;
       });
     });
@@ -100,5 +113,12 @@ export function renderWork(
     const isLoneResult = event.type === 'tool_result' && events[index - 1]?.type !== 'tool_call';
     return isLoneResult ? clippedBlock(event.output, words) : [];
   });
-  return fold(summaryOf(stepsOf(events), words), blocks.filter(Boolean));
+  const steps = stepsOf(events);
+  const shown = blocks.filter(Boolean);
+  const only =
+    steps.length === 1 && !events.some(({ type }) => type === 'thinking') ? steps[0]!.call : undefined;
+  // A lone step needs no fold if it has nothing to show, and no second line if its summary says it all.
+  if (only && shown.length === 1) return `▹ ${shown[0]}`;
+  const isSummarised = only && only.subject.length <= SUBJECT_IN_SUMMARY && !only.subagent;
+  return fold(summaryOf(steps, words), isSummarised ? shown.slice(1) : shown);
 }

@@ -121,7 +121,8 @@ export async function loadWriter(): Promise<Transact> {
       if (!errorCode(error)?.includes('SQLITE')) throw error;
       throw new CamError(`Could not write ${path}: ${(error as Error).message}. The database is as it was.`);
     } finally {
-      // Closing rolls back a transaction that is still open.
+      // Closing waits for the statements to be collected, so it would not end the transaction by itself.
+      if (database?.isTransaction) database.exec('ROLLBACK');
       database?.close();
     }
   };

@@ -6,7 +6,7 @@ import type { Context } from './context.js';
 import { UsageError } from './errors.js';
 import { exists } from './files.js';
 import { PathMap } from './path-map.js';
-import { isInside, lastSegment } from './path-rules.js';
+import { isInside, lastSegment, samePath } from './path-rules.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
 import { workstationId } from './user-state.js';
@@ -58,7 +58,8 @@ export async function changeArchive(
     await work(draft);
     finishRegistry(draft, {
       name: config.project.name,
-      folderName: lastSegment(root),
+      // A home folder's name is the user's.
+      folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
       language: config.export.index_language,
     });
     return draft;

@@ -215,8 +215,7 @@ test('merging two copies loses no message of either, and the result is settled',
     fc.property(side, side, (old, now) => {
       const matcher = new Matcher(RULES, PATHS);
       const merged = filesOf(compareCopies(parseCopy(filesOf(copyOf(old))), copyOf(now), matcher).merge());
-      const { events, dropped } = chatOf(parseCopy(merged));
-      const kept = [...events, ...dropped].map(({ text }) => text);
+      const kept = merged.raw + merged.state;
       expect(
         [...old.messages, ...now.messages]
           .map(({ user, reply }) => user ?? reply)

@@ -157,6 +157,10 @@ test.each([
   expect(redact(text)).toBe(text);
 });
 
+test('a very long value goes whole', () => {
+  expect(redact(`SESSION_TOKEN=${token('', 9000)} ok`)).toBe('SESSION_TOKEN=[secret:key] ok');
+});
+
 test('allowed values stay, and a pattern of the user never touches an id', () => {
   const rules = { patterns: [/[\da-f]{8}-[\da-f]{4}|\d{6}/g], allow: ['postgres'] };
   const id = '6ba7b810-9dad-11d1-80b4-00c04fd430c8';

@@ -9,6 +9,8 @@ import { loadSqlite } from '../src/sqlite-reader.js';
 import { chat, turns } from './support/chats.js';
 import { Desk, REPOSITORY, scratch } from './support/desk.js';
 
+// The native package keeps a closed database's file open until its statements are collected.
+const RUNS = { numRuns: Math.min(fc.readConfigureGlobal().numRuns, 1500) };
 const open = await loadSqlite();
 const ALL_ROWS = 'SELECT key, hex(value) AS value FROM kv ORDER BY key';
 
@@ -81,6 +83,7 @@ test('the reader returns what native SQLite does, for any page size and any stat
       native.close();
       for (const path of [live, copy]) rmSync(path);
     }),
+    RUNS,
   );
 });
 
@@ -114,6 +117,7 @@ test('a read that a writer interrupts gives one commit, never a mixture', () => 
         rmSync(path);
       },
     ),
+    RUNS,
   );
 });
 
