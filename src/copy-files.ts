@@ -1,5 +1,5 @@
 import { combine, isBubble, transcriptOf, type Bubble, type Copy, type Part } from './copy.js';
-import { bubbleEvents, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
+import { bubbleEvents, wholeRecord, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
 import { blankFields } from './cursor-slim.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { CamError } from './errors.js';
@@ -8,10 +8,6 @@ import type { ChatFiles } from './redact-chat.js';
 import { splitLines } from './text.js';
 
 // Turns a copy into the text of its `raw/` and `state/` files, and back. See docs/archive-format.md.
-
-export function wholeRecord({ record, blank, lost }: Bubble): JsonObject {
-  return lost ? record : { ...record, ...blank };
-}
 
 function droppedLine(part: Part): JsonObject {
   return isBubble(part)
@@ -38,7 +34,8 @@ export function filesOf({ records, turns, dropped }: Copy): ChatFiles {
     .flatMap((turn) => turn.bubbles)
     .map((bubble) => ({ ...bubble, record: wholeRecord(bubble) }));
   const blank = blankFields(whole);
-  const bubbles = whole.map((bubble) => ({ ...bubble, record: omit(bubble.record, Object.keys(blank)) }));
+  const names = Object.keys(blank);
+  const bubbles = whole.map((bubble) => ({ ...bubble, record: omit(bubble.record, names) }));
   const transcripts = turns.map(({ lines, bubbles }) =>
     lines.length > 0 ? joinLines(lines) : transcriptOf(bubbles),
   );

@@ -2,13 +2,11 @@ import { isMessage, textsOf, type Event } from './chat.js';
 import type { BubbleRecord, ChatRecords } from './cursor-bubble.js';
 import { USER } from './cursor-bubble.js';
 import { message, writeTranscript, type Line } from './cursor-transcript.js';
-import type { JsonObject } from './json.js';
+
 import { pairUp, type Pair } from './pairing.js';
 
 export interface Bubble extends BubbleRecord {
   events: Event[];
-  /** The empty fields that were left out of `record`. */
-  blank: JsonObject;
 }
 
 /** One message, as either store has it. */

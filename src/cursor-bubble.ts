@@ -23,6 +23,8 @@ export interface BubbleRecord {
   order?: JsonObject;
   /** Why the row could not be read. The record then has only the id and the type. */
   lost?: string;
+  /** The empty fields that were left out of `record`. */
+  blank?: JsonObject;
 }
 
 /** A chat's database rows, less what `cursor-slim` leaves out. */
@@ -38,6 +40,11 @@ export interface ChatRecords {
 
 export const USER = 1;
 export const ASSISTANT = 2;
+
+export function wholeRecord({ record, blank, lost }: BubbleRecord): JsonObject {
+  // Spreading a second object with this many fields is far slower.
+  return Object.assign(lost ? {} : { ...blank }, record);
+}
 
 export function timeOf({ record, order }: BubbleRecord): string | undefined {
   const timing = asObject(record.timingInfo);

@@ -1,7 +1,7 @@
 import { chatIdOf, isSafeId } from './chat-id.js';
 import type { ChatRecords } from './cursor-bubble.js';
 import { readCliChat } from './cursor-cli-store.js';
-import { readDatabaseChat } from './cursor-db-chat.js';
+import { fingerprintChat, readDatabaseChat } from './cursor-db-chat.js';
 import { findCliChats, type CliChat } from './cursor-find-cli.js';
 import { findDatabaseChats, NO_FINDINGS, type DatabaseChat } from './cursor-find-database.js';
 import { findSlugFolders, placeTranscripts } from './cursor-find-transcripts.js';
@@ -66,10 +66,12 @@ export class CursorChats {
     const cliChats = findCliChats(search);
     const hasDatabase = exists(cursor.database) || search.workspaces.length > 0;
     const open = hasDatabase || cliChats.some(({ root }) => root) ? await loadSqlite() : undefined;
-    const findings = open && hasDatabase ? findDatabaseChats(search, open) : NO_FINDINGS;
+    const reader = exists(cursor.database) ? open?.(cursor.database) : undefined;
+    const findings = open && hasDatabase ? findDatabaseChats(search, open, reader) : NO_FINDINGS;
 
     const found = new CursorChats(search, open);
-    if (findings.holdsChats) found.database = open?.(cursor.database);
+    if (findings.holdsChats) found.database = reader;
+    else reader?.close();
     for (const database of findings.chats) {
       const chat = found.add(
         chatIdOf(database.composerId),
@@ -99,11 +101,16 @@ export class CursorChats {
     return [...this.chats.values()].sort((a, b) => compareText(a.id, b.id));
   }
 
-  /** Changes whenever the chat may have. Undefined when that cannot be told. */
-  fingerprint({ database, cli, transcripts, roots }: LocalChat): string | undefined {
-    if (database && !database.fingerprint) return undefined;
+  /** Changes whenever the chat may have. */
+  fingerprint({ database, cli, transcripts, roots }: LocalChat): string {
     const files = cli ? [...transcripts, cli.store, `${cli.store}-wal`] : transcripts;
-    return digest(database?.fingerprint, cli?.described, roots, files.map(stampOf));
+    return digest(
+      database && this.fingerprintRows(database.composerId),
+      database?.listed,
+      cli?.described,
+      roots,
+      files.map(stampOf),
+    );
   }
 
   readRecords({ id, database, cli }: LocalChat): ChatRecords | undefined {
@@ -125,6 +132,16 @@ export class CursorChats {
 
   close(): void {
     this.database?.close();
+  }
+
+  /** While the database has had no commit at all, no chat in it needs a look. */
+  private fingerprintRows(composerId: string): string | undefined {
+    const { database } = this;
+    if (!database) return undefined;
+    const commit = digest(database.read(() => database.stamp));
+    return this.search.cache.memo(`rows:${composerId}`, commit, () =>
+      database.read((query) => fingerprintChat(query, composerId)),
+    );
   }
 
   private add(id: string, root: string, parent?: string): LocalChat {

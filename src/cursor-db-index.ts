@@ -79,7 +79,7 @@ export interface GlobalIndex {
   grouped: Listing[];
   /** The rowid of each chat's record, listed or not. */
   records: Map<string, number>;
-  /** Empty for a database too old to hold chats. */
+  /** False for a database too old to hold chats. */
   holdsChats: boolean;
   problems: Problem[];
 }

@@ -1,13 +1,19 @@
 import { join } from 'node:path';
 import { chatIdOf } from './chat-id.js';
-import { fingerprintChat } from './cursor-db-chat.js';
-import { readGlobalIndex, readOwnListing, readWorkspaceListings, type Listing } from './cursor-db-index.js';
+
+import {
+  readGlobalIndex,
+  readOwnListing,
+  readWorkspaceListings,
+  type GlobalIndex,
+  type Listing,
+} from './cursor-db-index.js';
 import type { Search } from './cursor-search.js';
 import { attempt } from './errors.js';
 import { exists, listFolder } from './files.js';
-import { digest } from './hash.js';
+
 import { isEmpty, type JsonObject } from './json.js';
-import type { OpenDatabase } from './sqlite-reader.js';
+import type { OpenDatabase, SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
 
 export interface DatabaseChat {
@@ -16,14 +22,13 @@ export interface DatabaseChat {
   root: string;
   /** The chat's entry in a list, for what its own record lacks. */
   listed: JsonObject;
-  /** Undefined where the rows could not be read; reading the chat then says why. */
-  fingerprint: string | undefined;
 }
 
 export interface DatabaseFindings {
   chats: DatabaseChat[];
   /** Ids of chats that the database ties to another project. */
   foreign: string[];
+  /** False if the database is absent, unreadable, or too old to hold chats. */
   holdsChats: boolean;
 }
 
@@ -55,62 +60,53 @@ function reportAgentHost(search: Search, chats: DatabaseChat[]): void {
   );
 }
 
-/** Unites every index that Cursor has had, since no migration carried all chats over. */
-export function findDatabaseChats(search: Search, open: OpenDatabase): DatabaseFindings {
-  const path = search.cursor.database;
-  const database = exists(path) ? open(path) : undefined;
-  try {
-    const index =
-      database &&
-      attempt(path, search.problems, () => database.read((query) => readGlobalIndex(query, path)));
-    const commit = digest(database?.stamp);
-    search.problems.push(...(index?.problems ?? []));
-    const indexed = new Set(
-      index?.listings.filter(({ workspaceId }) => workspaceId).map(({ composerId }) => composerId),
-    );
-    const unindexed = [...(index?.records ?? [])]
-      .filter(([id]) => !indexed.has(id))
-      .flatMap(
-        ([id, rowid]) =>
-          attempt(`${path} (chat ${id})`, search.problems, () =>
-            search.cache.memo(`listing:${id}`, String(rowid), () =>
-              database!.read((query) => readOwnListing(query, id)),
-            ),
-          ) ?? [],
+/** What the chats that no index names say of themselves. A record is large, so each is read only once. */
+function ownListings(search: Search, database: SqliteReader, index: GlobalIndex): Listing[] {
+  const indexed = new Set(
+    index.listings.filter(({ workspaceId }) => workspaceId).map(({ composerId }) => composerId),
+  );
+  return [...index.records]
+    .filter(([id]) => !indexed.has(id))
+    .flatMap(([id, rowid]) => {
+      const read = (): Listing => database.read((query) => readOwnListing(query, id));
+      return (
+        attempt(`${database.path} (chat ${id})`, search.problems, () =>
+          search.cache.memo(`listing:${id}`, String(rowid), read),
+        ) ?? []
       );
-    const [bound, hinted] = [
-      unindexed.filter((own) => own.workspaceId),
-      unindexed.filter((own) => !own.workspaceId),
-    ];
-    const strongestFirst = [
-      ...(index?.listings ?? []),
-      ...bound,
-      ...workspaceListings(search, open),
-      ...(index?.grouped ?? []),
-      ...hinted,
-    ];
-    const { ours, foreign } = placeListings(search, strongestFirst, new Set(index?.records.keys()));
-    // While the database has had no commit at all, no chat in it needs a look.
-    const fingerprintOf = (id: string): string | undefined =>
-      attempt(id, [], () =>
-        search.cache.memo(`rows:${id}`, commit, () => database!.read((query) => fingerprintChat(query, id))),
-      );
-    const chats = ours.map((chat): DatabaseChat => {
-      const rows = index?.holdsChats ? fingerprintOf(chat.composerId) : 'no rows';
-      return { ...chat, fingerprint: rows && digest(rows, chat.listed) };
     });
-    reportAgentHost(search, chats);
-    return { chats, foreign, holdsChats: index?.holdsChats ?? false };
-  } finally {
-    database?.close();
-  }
+}
+
+/** Unites every index that Cursor has had, since no migration carried all chats over. */
+export function findDatabaseChats(
+  search: Search,
+  open: OpenDatabase,
+  database: SqliteReader | undefined,
+): DatabaseFindings {
+  const index =
+    database &&
+    attempt(database.path, search.problems, () =>
+      database.read((query) => readGlobalIndex(query, database.path)),
+    );
+  search.problems.push(...(index?.problems ?? []));
+  const own = database && index ? ownListings(search, database, index) : [];
+  const strongestFirst = [
+    ...(index?.listings ?? []),
+    ...own.filter(({ workspaceId }) => workspaceId),
+    ...workspaceListings(search, open),
+    ...(index?.grouped ?? []),
+    ...own.filter(({ workspaceId }) => !workspaceId),
+  ];
+  const { chats, foreign } = placeListings(search, strongestFirst, new Set(index?.records.keys()));
+  reportAgentHost(search, chats);
+  return { chats, foreign, holdsChats: index?.holdsChats ?? false };
 }
 
 function placeListings(
   search: Search,
   listings: Listing[],
   stored: Set<string>,
-): { ours: Omit<DatabaseChat, 'fingerprint'>[]; foreign: string[] } {
+): Omit<DatabaseFindings, 'holdsChats'> {
   const locations = new Map(search.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
   for (const listing of listings)
@@ -128,7 +124,7 @@ function placeListings(
     return own ?? (parent && depth < 20 ? locate(parent, depth + 1) : undefined);
   };
 
-  const ours: Omit<DatabaseChat, 'fingerprint'>[] = [];
+  const chats: DatabaseChat[] = [];
   const foreign: string[] = [];
   for (const [composerId, all] of byId) {
     const location = locate(composerId);
@@ -138,12 +134,12 @@ function placeListings(
     const listed = entries.find((entry) => !isEmpty(entry.conversation)) ?? entries[0];
     if (typeof claim === 'object') {
       if (listed ?? stored.has(composerId))
-        ours.push({ composerId, parent: parentOf(composerId), root: claim.root, listed: listed ?? {} });
+        chats.push({ composerId, parent: parentOf(composerId), root: claim.root, listed: listed ?? {} });
     } else if (location !== undefined) {
       if (claim === 'shared') search.reportShared(location);
       foreign.push(chatIdOf(composerId));
       search.knownFolders.add(location);
     }
   }
-  return { ours, foreign };
+  return { chats, foreign };
 }

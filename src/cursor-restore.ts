@@ -1,4 +1,4 @@
-import { type BubbleRecord } from './cursor-bubble.js';
+import { wholeRecord, type BubbleRecord } from './cursor-bubble.js';
 import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
 import { isWindowsPath } from './path-rules.js';
 import { locationOf, uriRecord } from './path-uris.js';
@@ -54,11 +54,14 @@ function toolRow(data: JsonObject): JsonObject {
   return row;
 }
 
-export function bubbleRow({ record }: BubbleRecord): JsonObject {
-  const row: JsonObject = { _v: BUBBLE_VERSION, text: '', ...record };
+export function bubbleRow(bubble: BubbleRecord): JsonObject {
+  const row = wholeRecord(bubble);
+  row._v ??= BUBBLE_VERSION;
+  row.text ??= '';
   for (const key of ['context', 'codeBlocks']) if (!isEmpty(row[key])) row[key] = withLocalUris(row[key]!);
   const tool = asObject(row.toolFormerData);
-  return tool ? { ...row, toolFormerData: toolRow(tool) } : row;
+  if (tool) row.toolFormerData = toolRow(tool);
+  return row;
 }
 
 export function orderEntry({ record, order }: BubbleRecord): JsonObject {

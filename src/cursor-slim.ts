@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { callOf, isToolCall, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
+import { toolOf } from './cursor-tools.js';
 import {
   asNumber,
   asObject,
@@ -138,10 +139,13 @@ function openArguments(stored: Json | undefined): Json | undefined {
 /** Opens the JSON inside strings, turns an edit into a diff, and drops what a read returned. */
 function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   const { params, rawArgs, result, error, additionalData, ...rest } = stored;
+  // What a read returned is the bulk of a chat, and is not even parsed.
+  const isPlainRead =
+    rest.status !== 'error' && toolOf(asString(rest.name) ?? '', asNumber(rest.tool)) === 'read';
   const payload: JsonObject = {
     params: openArguments(params),
     rawArgs: openArguments(rawArgs),
-    result: unwrapJson(result),
+    result: isPlainRead ? result && {} : unwrapJson(result),
     error: unwrapJson(error),
     additionalData,
   };

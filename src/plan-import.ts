@@ -1,5 +1,5 @@
 import { unsavedEvents, type Copy, type Turn } from './copy.js';
-import { filesOf, parseCopy, wholeRecord } from './copy-files.js';
+import { filesOf, parseCopy } from './copy-files.js';
 import type { BubbleRecord } from './cursor-bubble.js';
 import { buildBubbles, isBuiltId } from './cursor-build.js';
 import { joinLines, type Line } from './cursor-transcript.js';
@@ -47,9 +47,7 @@ export function extendTranscript(
 /** Each turn's rows: the original ones, and built ones for what only the transcript has. */
 export function restorableTurns({ turns }: Copy, id: string): BubbleRecord[][] {
   return turns.map((turn, index) => [
-    ...turn.bubbles
-      .filter(({ lost }) => !lost)
-      .map((bubble) => ({ record: wholeRecord(bubble), order: bubble.order })),
+    ...turn.bubbles.filter(({ lost }) => !lost),
     ...buildBubbles(unsavedEvents(turn, turns[index - 1]), `${id}:${index}`),
   ]);
 }

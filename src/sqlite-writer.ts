@@ -113,7 +113,8 @@ export async function loadWriter(): Promise<Transact> {
         if (!statements.has(sql)) statements.set(sql, opened.prepare(sql));
         return (statements.get(sql)!.all(...parameters) as object[]).map((row) => Object.values(row) as Row);
       };
-      opened.exec('BEGIN IMMEDIATE');
+      // A cache that holds the touched index pages spares SQLite from writing them over and over.
+      opened.exec('PRAGMA cache_size = -30000; BEGIN IMMEDIATE');
       const result = await work(new Transaction(query));
       opened.exec('COMMIT');
       return result;

@@ -129,12 +129,11 @@ export class Exporter {
     if (!isSafeId(chat.id)) throw new CamError('Its id cannot be used as a file name.');
     const { cache } = this.draft.settings;
     const fingerprint = this.cursor.fingerprint(chat);
-    const known =
-      fingerprint && cache.get<Settled>(`export:${chat.id}`, this.stampOf(chat, fingerprint, chat.id));
+    const known = cache.get<Settled>(`export:${chat.id}`, this.stampOf(chat, fingerprint, chat.id));
     if (known) return known === 'empty' ? undefined : { ...known, written: false };
 
     const remember = (settled: Settled, target: string): void => {
-      if (fingerprint) cache.set(`export:${chat.id}`, this.stampOf(chat, fingerprint, target), settled);
+      cache.set(`export:${chat.id}`, this.stampOf(chat, fingerprint, target), settled);
     };
     const local = this.reader.read(chat);
     if (

@@ -63,5 +63,6 @@ export function fillDatabase({ cursor, project, home }, count) {
         cursor.put(`agentKv:blob:${random().toString(16).slice(2)}`, Buffer.from(text(CODE, 30_000)));
       cursor.sql('COMMIT');
     }
+    cursor.sql('PRAGMA wal_checkpoint(TRUNCATE)');
   });
 }

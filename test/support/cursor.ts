@@ -69,22 +69,22 @@ export class Cursor {
   /** Like a running Cursor: what is written meanwhile stays in the write-ahead log. */
   keepOpen(work) {
     return this.database((connection) => {
+      const outer = this.connection;
       this.connection = connection;
       try {
         return work(connection);
       } finally {
-        this.connection = undefined;
+        this.connection = outer;
       }
     });
   }
 
   sql(statement, ...parameters) {
-    return this.database((database) =>
-      database
-        .prepare(statement)
-        .all(...parameters)
-        .map((row) => ({ ...row })),
-    );
+    return this.database((database) => {
+      database.statements ??= {};
+      database.statements[statement] ??= database.prepare(statement);
+      return database.statements[statement].all(...parameters).map((row) => ({ ...row }));
+    });
   }
 
   put(key, value, table = 'cursorDiskKV') {
