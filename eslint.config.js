@@ -64,6 +64,7 @@ export default defineConfig(
       ...importsAbove(-1),
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       'max-lines': ['error', 280],
+      curly: ['error', 'multi-line'],
     },
   },
   ...LAYERS.slice(0, -1).map((names, layer) => ({ files: filesOf(names), rules: importsAbove(layer) })),

@@ -43,11 +43,13 @@ function collectCodes(
       ([name = '', text = '']) =>
         CODE_LIKE.test(text) || (CODE_FIELD.test(name) && !/workstation/i.test(name)),
     );
-    for (const [, code = ''] of codes)
+    for (const [, code = ''] of codes) {
       if (CODE.test(code) && !code.endsWith('.md') && !ids.has(code)) tie([...ids][0]!, code);
+    }
   }
-  for (const [name, value] of fields)
+  for (const [name, value] of fields) {
     if (!/parent/i.test(name)) collectCodes(value, name, idIn, tie, depth + 1);
+  }
 }
 
 /** Registers the strays, with the codes and Markdown files that anything in the archive ties to them. */

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Archive } from './archive.js';
 import { listMarkdown } from './archive-adopt.js';
 import { ATTRIBUTE_LINES, ATTRIBUTES, INDEX, MANIFEST } from './archive-layout.js';
@@ -52,8 +53,8 @@ function isOutdatedPage(archive: Archive, name: string): boolean {
   const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
   const valuesOf = (field: string): string[] =>
     matchesOf(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
-  const [, base = '', code, slug] =
-    /([^/]*?(?:(?<=\/)|^)(?:([^/]+?)--([a-z\d-]+)|[^/]+))\.md$/.exec(name) ?? [];
+  const base = posix.basename(name, '.md');
+  const [code, slug] = base.split('--');
   return valuesOf('id').some((id) => {
     if (archive.registry.isForgotten(id)) return base === id || slug !== undefined;
     const records = archive.recordsOnDisk.filter((record) => record.id === id);

@@ -63,8 +63,9 @@ export class Draft extends Archive {
   describe(id: string, copy: Copy, writer: string | undefined, fileTime: () => string): void {
     const chat = this.registry.get('chat', id);
     const known = timesOf(copy).created;
-    if (!chat?.created)
+    if (!chat?.created) {
       this.registry.updateChat(id, { created: known ?? fileTime(), estimated: known ? undefined : 'true' });
+    }
     if (!chat?.slug) this.registry.updateChat(id, { slug: slugFor(titleOf(copy)) });
     this.registry.set('copy', id, { source: sourceOf(copy), writer });
   }
@@ -74,11 +75,13 @@ export class Draft extends Archive {
     const { rules, paths } = this.settings;
     const keep = (name: string): void => {
       const text = this.folder.read(name);
-      if (text && !this.folder.stat(`${LEGACY}/${name}`))
+      if (text && !this.folder.stat(`${LEGACY}/${name}`)) {
         this.staging.put(`${LEGACY}/${name}`, editLine(text, scrubber(rules, paths)));
+      }
     };
-    if (this.recordsOnDisk.length === 0 && !isOwnManifest(this.folder.read(MANIFEST) ?? ''))
+    if (this.recordsOnDisk.length === 0 && !isOwnManifest(this.folder.read(MANIFEST) ?? '')) {
       [REGISTRY, MANIFEST, INDEX].forEach(keep);
+    }
 
     for (const { id, slug, created, parent, writer } of this.entries) {
       if (slug && created) continue;
@@ -107,17 +110,18 @@ export class Draft extends Archive {
     const { files, secrets } = scrubChat(before, rules);
     if (secrets.size === 0) return cache.set(`redacted:${id}`, this.redactedStamp(id), true);
     this.store(id, files, secrets);
-    this.renameIfTelling(id, secrets, title, titleOf(parseCopy(files)));
+    this.renameIfTelling(id, secrets, titleOf(parseCopy(files)), title);
   }
 
-  /** A file's name is for good, unless it gives a secret away. */
-  private renameIfTelling(id: string, secrets: Secrets, oldTitle: string, title: string): void {
+  /** A file's name is for good, unless it gives away a secret, or comes from a title that had to be redacted. */
+  renameIfTelling(id: string, secrets: Secrets, title: string, unredactedTitle = title): void {
     const { slug = '', file = '' } = { ...this.registry.get('chat', id) };
-    const holdsSecret = [...secrets.keys()].some((value) =>
-      `${slug} ${file}`.includes(slugFor(value).slice(0, 12)),
-    );
-    if (holdsSecret || (title !== oldTitle && slug === slugFor(oldTitle)))
-      this.registry.updateChat(id, { slug: slugFor(title), file: undefined });
+    const fresh = slugFor(title);
+    const traces = [...secrets.keys()].map((value) => slugFor(value).slice(0, 12));
+    const holdsSecret = traces.some((trace) => `${slug} ${file}`.includes(trace) && !fresh.includes(trace));
+    if (holdsSecret || (title !== unredactedTitle && slug === slugFor(unredactedTitle))) {
+      this.registry.updateChat(id, { slug: fresh, file: undefined });
+    }
   }
 
   private redactedStamp(id: string): string {

@@ -28,8 +28,9 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
     language: project.language ?? draft.language,
   });
   const { id } = settings.workstation;
-  if (registry.get('workstation', id) ?? registry.all('copy').some(({ writer }) => writer === id))
+  if (registry.get('workstation', id) ?? registry.all('copy').some(({ writer }) => writer === id)) {
     enrol(registry, settings.workstation);
+  }
   assignCodes(registry, settings.workstation);
   draft.clashes.push(...settleCodes(registry));
 }

@@ -1,7 +1,7 @@
 import { lstatSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { CamError } from './errors.js';
-import { ifPresent, readText } from './files.js';
+import { ifPresent, readText, stampFrom } from './files.js';
 import { LIMITS } from './limits.js';
 
 /** The archive's files, by their names within it. An archive comes from a pull, so no link is followed. */
@@ -22,8 +22,7 @@ export class ArchiveFolder {
   }
 
   stamp(name: string): string {
-    const stats = this.stat(name);
-    return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : 'absent';
+    return stampFrom(this.stat(name));
   }
 
   pathOf(name: string): string {

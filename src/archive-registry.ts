@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { hasConflictMarkers } from './conflicts.js';
+import { hasConflictMarkers, RESOLVE_ADVICE } from './conflicts.js';
 import { CamError } from './errors.js';
 import { asObject, asString } from './json.js';
 import { FORMAT_VERSION, formatRecord, RecordSchema, type AnyRecord, type Registry } from './registry.js';
@@ -22,7 +22,7 @@ export function isOwnRegistry(text: string): boolean {
 }
 
 export function parseRegistry(text: string, path: string): AnyRecord[] {
-  if (hasConflictMarkers(text)) throw new CamError(`${path} has git conflict markers. Run: cam resolve`);
+  if (hasConflictMarkers(text)) throw new CamError(`${path} ${RESOLVE_ADVICE}`);
   const fail = (fault: string): never => {
     throw new CamError(`${path} is damaged: ${fault}. Mend it, or restore it from git.`);
   };

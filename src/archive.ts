@@ -5,7 +5,7 @@ import { parseManifest } from './archive-manifest.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { isSafeId } from './chat-id.js';
-import { hasConflictMarkers } from './conflicts.js';
+import { hasConflictMarkers, RESOLVE_ADVICE } from './conflicts.js';
 import { damageOf, partsOf, type Copy } from './copy.js';
 import { chatOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
@@ -48,13 +48,14 @@ export class Archive {
     const files = [...this.filesOnDisk].map(([id, [first]]) => ({ id, parent: first?.parent }));
     for (const { id, parent } of files) if (this.registry.isForgotten(parent ?? '')) this.registry.forget(id);
     const strays = files.filter(({ id }) => !this.registry.get('chat', id) && !this.registry.isForgotten(id));
-    if (strays.length > 0)
+    if (strays.length > 0) {
       adoptStrays(
         strays,
         this.registry,
         folder,
         new Set(entriesOf(this.registry).map(({ markdown }) => markdown)),
       );
+    }
     this.strays = strays.map(({ id }) => id);
 
     const markdown = new Map(entriesOf(this.registry).map((entry) => [entry.id, entry.markdown]));
@@ -96,8 +97,9 @@ export class Archive {
     const names = this.namesOf(id);
     const [raw, state] = [names.raw, names.state].map((name) => {
       const text = this.folder.read(name);
-      if (text && hasConflictMarkers(text))
-        throw new CamError(`${this.folder.pathOf(name)} has git conflict markers. Run: cam resolve`);
+      if (text && hasConflictMarkers(text)) {
+        throw new CamError(`${this.folder.pathOf(name)} ${RESOLVE_ADVICE}`);
+      }
       return text;
     });
     if (raw === undefined && state === undefined) {
@@ -156,13 +158,14 @@ export class Archive {
       void this.problems.push({ subject: `${below}/${name}`, message });
     const onLink = (name: string): void => refuse(name, this.folder.linkError(`${below}/${name}`).message);
     for (const file of listTranscripts(this.folder.checkFolder(below), onLink)) {
-      if (!isSafeId(file.id) || !isSafeId(file.parent ?? 'none'))
+      if (!isSafeId(file.id) || !isSafeId(file.parent ?? 'none')) {
         refuse(file.name, 'Its name is not a chat id, so it was left alone.');
-      else
+      } else {
         this.filesOnDisk.set(file.id, [
           ...(this.filesOnDisk.get(file.id) ?? []),
           { ...file, name: `${below}/${file.name}` },
         ]);
+      }
     }
   }
 }

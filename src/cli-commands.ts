@@ -12,16 +12,19 @@ export interface GlobalFlags extends ProjectFlags {
 export type Action = ((context: Context) => Promise<ExitCode>) | 'hook';
 
 /** Given twice, an option counts as last given. */
-const last = (value: string | string[]): string => [value].flat().at(-1)!;
+const last = <T>(value: T | T[]): T => (Array.isArray(value) ? value.at(-1)! : value);
 export const text = (describe: string) =>
-  ({ type: 'string', requiresArg: true, coerce: last, describe }) as const;
+  ({ type: 'string', requiresArg: true, coerce: last<string>, describe }) as const;
 export const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
 const positive = (name: string, describe: string) =>
   ({
-    ...text(describe),
-    coerce(value: string | string[]): number {
-      if (/^[1-9]\d*$/.test(last(value))) return Number(last(value));
-      throw new UsageError(`--${name} must be a whole number from 1, not "${last(value)}".`);
+    type: 'number',
+    requiresArg: true,
+    describe,
+    coerce(value: number | number[]): number {
+      const number = last(value);
+      if (Number.isInteger(number) && number > 0) return number;
+      throw new UsageError(`--${name} must be a whole number from 1.`);
     },
   }) as const;
 
@@ -118,7 +121,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
             failed: flag('Only tool calls that ended in an error'),
             mask: MASK,
             since: SINCE,
-            limit: { ...positive('limit', 'The most hits to show'), default: '20' },
+            limit: positive('limit', 'The most hits to show (20)'),
           })
           .example('$0 search login "session cookie"', '')
           .example('$0 search --file src/login.ts', ''),

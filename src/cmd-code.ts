@@ -1,12 +1,13 @@
 import type { Draft } from './archive-draft.js';
 import { openArchive, requireArchive, shownPath, type Context } from './context.js';
-import { CamError, UsageError, type ExitCode } from './errors.js';
+import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
 import { table } from './output-layout.js';
+import { commitAdvice } from './output-reports.js';
 import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
 import { entriesOf } from './registry-entries.js';
 import { findChat, withCode } from './select.js';
 import { changeArchive } from './sync-change.js';
-import { Exporter } from './sync-export.js';
+import { Exporter, type Outcome } from './sync-export.js';
 import { compareText } from './text.js';
 
 function reportCode(context: Context, draft: Draft, id: string): ExitCode {
@@ -15,37 +16,34 @@ function reportCode(context: Context, draft: Draft, id: string): ExitCode {
   const exitCode = out.problems(draft.problems);
   out.summary({ id, code, automaticCode, markdown }, () => [
     code === automaticCode
-      ? `The chat is ${out.style.bold(code)} again.`
+      ? `${out.style.bold(code)} has no label.`
       : `${automaticCode} is now ${out.style.bold(code)}.`,
     shownPath(context, draft.folder.pathOf(markdown)),
+    ...(draft.staging.changed.length > 0 ? [commitAdvice(context, 'Label a Cursor chat')] : []),
   ]);
   return exitCode;
 }
 
 /** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
-async function latestChat(context: Context): Promise<{ id: string; isArchived: boolean }> {
-  const candidates: { id: string; updated: string }[] = [];
+async function latestChat(context: Context): Promise<string> {
+  let outcomes: Outcome[] = [];
   const draft = await changeArchive(context, { dryRun: true }, async (draft) => {
-    const own = draft.settings.workstation.id;
-    const isOwn = (id: string): boolean =>
-      [draft.registry.get('chat', id)?.workstation, draft.registry.get('copy', id)?.writer].includes(own);
-    const outcomes = await Exporter.run(context, draft);
-    const inCursor = outcomes.map(({ target, updated }) => ({ id: target, updated }));
-    const archived = draft.list(draft.entries).filter(({ id }) => !inCursor.some((chat) => chat.id === id));
-    candidates.push(
-      ...[...inCursor, ...archived].filter(({ id }) => isOwn(id) && !draft.registry.get('chat', id)?.parent),
-    );
+    outcomes = await Exporter.run(context, draft);
   });
-  const [latest] = candidates.sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
-  if (!latest)
-    throw new CamError(
-      'This workstation has no chat to label. To label one from elsewhere, run: cam code set CHAT CODE',
-    );
-  const record = draft.registry.get('chat', latest.id);
-  return {
-    id: record?.fork_of && !draft.entries.some(({ id }) => id === latest.id) ? record.fork_of : latest.id,
-    isArchived: draft.entries.some(({ id }) => id === latest.id),
-  };
+  const own = draft.settings.workstation.id;
+  const isOwn = new Set(
+    entriesOf(draft.registry)
+      .filter(({ workstationId, writer, parent }) => !parent && [workstationId, writer].includes(own))
+      .map(({ id }) => id),
+  );
+  const archivedOnly = draft.list().filter(({ id }) => !outcomes.some(({ target }) => target === id));
+  const [latest] = [...outcomes, ...archivedOnly.map(({ id, updated }) => ({ id, target: id, updated }))]
+    .filter(({ target }) => isOwn.has(target))
+    .sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
+  if (latest) return latest.id;
+  throw new CamError(
+    'This workstation has no chat to label. To label one from elsewhere, run: cam code set CHAT CODE',
+  );
 }
 
 async function label(
@@ -71,18 +69,19 @@ export async function setCode(
     requireArchive(context);
     return label(context, second, ({ entries }) => findChat(entries, first).id);
   }
-  const holder = withCode(openArchive(context).entries, first);
+  const holder = withCode(openArchive(context).list(), first);
   if (holder) {
-    const answer = await context.out.ask(`A chat already has the code ${first}. Its new code: `);
-    if (!answer)
+    const answer = await context.out.ask(`${first} is "${holder.title}". Its new code: `);
+    if (answer === '') return EXIT.done;
+    if (answer === undefined) {
       throw new UsageError(
         `A chat already has the code ${first}. To give it another, run: cam code set ${first} NEW_CODE`,
       );
+    }
     return label(context, answer, () => holder.id);
   }
-  const { id, isArchived } = await latestChat(context);
+  const id = await latestChat(context);
   return label(context, first, async (draft) => {
-    if (isArchived) return id;
     const outcomes = await Exporter.run(context, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
   });

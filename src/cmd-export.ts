@@ -1,4 +1,5 @@
 import type { Draft } from './archive-draft.js';
+import { RESOLVE_ADVICE } from './conflicts.js';
 import { shownPath, type Context } from './context.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
@@ -16,7 +17,7 @@ export interface ExportFlags extends Selection {
 
 const ACTIONS: Partial<Record<Standing, string>> = { new: 'new', diverged: 'forked' };
 
-export function nothingFound({ project }: Context): string {
+function nothingFound({ project }: Context): string {
   return [
     `Found no Cursor chats for ${project.root}. CAM looked in:`,
     `  ${project.cursor.transcriptsDir}`,
@@ -57,21 +58,18 @@ function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boo
   out.summary(
     { dryRun, archive: project.archiveDir, chats, unchanged, secrets, files, problems: draft.problems },
     () => {
-      const counts = [tally(chats.map(({ action }) => action)), unchanged > 0 && `${unchanged} unchanged`]
-        .filter(Boolean)
-        .join(', ');
+      const counts = tally([
+        ...chats.map(({ action }) => action),
+        ...Array<string>(unchanged).fill('unchanged'),
+      ]);
       const lines = chatRows(
         out,
         chats.map(({ action, code, title }) => [action, code, title]),
       );
-      if (chats.length > 0)
-        lines.push(
-          `${dryRun ? 'Would export' : 'Exported'} ${plural(chats.length, 'chat')} to ${archive} (${counts}).`,
-        );
-      else
-        lines.push(
-          `Nothing new to export${counts && ` (${counts})`}.${files?.length ? ` Tidied ${plural(files.length, 'file')} in ${archive}.` : ''}`,
-        );
+      if (chats.length > 0) lines.push(`${dryRun ? 'Would export' : 'Exported'} to ${archive}: ${counts}.`);
+      else if (files?.length) {
+        lines.push(`No new messages, but updated ${plural(files.length, 'file')} in ${archive}.`);
+      } else lines.push(`Nothing new to export${counts && ` (${counts})`}.`);
       for (const { code, kinds } of secrets) {
         lines.push(
           `Secrets removed from ${code}: ${Object.entries(kinds)
@@ -79,9 +77,13 @@ function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boo
             .join(', ')}.`,
         );
       }
-      if (draft.recordsOnDisk.length === 0)
+      if (draft.recordsOnDisk.length === 0) {
         lines.push('Whoever can read this repository can read these chats. Look them over first.');
+      }
       if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
+      if (draft.problems.some(({ message }) => message.endsWith(RESOLVE_ADVICE))) {
+        return [...lines, `Next: ${out.style.cyan('cam resolve')}`];
+      }
       return files?.length ? [...lines, commitAdvice(context, 'Export Cursor chats')] : lines;
     },
   );
@@ -99,8 +101,9 @@ export async function exportChats(context: Context, flags: ExportFlags): Promise
         draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(context),
       );
     }
-    if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0)
+    if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0) {
       out.note(nothingFound(context));
+    }
   });
   const exitCode = out.problems(draft.problems);
   report(context, draft, outcomes, flags.dryRun ?? false);

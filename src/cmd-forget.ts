@@ -1,20 +1,14 @@
-import { requireArchive, type Context } from './context.js';
-import { CursorChats } from './cursor-chats.js';
-import { CamError, UsageError, type ExitCode } from './errors.js';
+import { findCursorChats, requireArchive, type Context } from './context.js';
+
+import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { commitAdvice } from './output-reports.js';
 import { findChat, withSubagents, type Selectable } from './select.js';
 import { changeArchive } from './sync-change.js';
 import { plural } from './text.js';
-import { Cache } from './user-cache.js';
 
 /** A chat that was never exported, as one over a limit, can be kept out too, by its whole id. */
-async function unarchived({ project }: Context, id: string): Promise<Selectable[]> {
-  const cursor = await CursorChats.find(
-    project.cursor,
-    project.scope,
-    Cache.load(project.cacheFile),
-    () => false,
-  );
+async function unarchived(context: Context, id: string): Promise<Selectable[]> {
+  const cursor = await findCursorChats(context, undefined);
   cursor.close();
   return cursor.chats.has(id) ? [{ id, code: '', automaticCode: '' }] : [];
 }
@@ -29,12 +23,14 @@ export async function forget(context: Context, name: string, yes: boolean): Prom
   const title = archive.manifest.get(chat.id)?.title;
   const described = `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, 'subagent')}` : ''}`;
 
-  const answer = yes
-    ? 'yes'
-    : await out.ask(`Remove ${described} from the archive, on every workstation? [y/N] `);
-  if (answer === undefined)
+  const answer = yes ? 'yes' : await out.ask(`Forget ${described} on every workstation? [y/N] `);
+  if (answer === undefined) {
     throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
-  if (!/^y(?:es)?$/i.test(answer)) throw new CamError('Nothing was forgotten.');
+  }
+  if (!/^y(?:es)?$/i.test(answer)) {
+    out.summary({ forgotten: [] }, () => ['Nothing was forgotten.']);
+    return EXIT.done;
+  }
 
   const draft = await changeArchive(context, {}, ({ registry }) => registry.forget(chat.id));
   for (const { code } of archive.entries.filter(({ forkOf }) => forkOf === chat.id)) {
@@ -45,7 +41,7 @@ export async function forget(context: Context, name: string, yes: boolean): Prom
   const exitCode = out.problems(draft.problems);
   out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
     `Forgot ${described}.`,
-    'Git history still has every version that was committed, and Cursor keeps its own.',
+    'Git history still has what was committed, and Cursor keeps its own copy.',
     commitAdvice(context, 'Forget a Cursor chat'),
   ]);
   return exitCode;

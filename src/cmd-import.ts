@@ -38,7 +38,7 @@ function summaryLines({ out }: Context, steps: ImportStep[], dryRun: boolean, si
   );
   lines.push(
     changed > 0
-      ? `${dryRun ? 'Would import' : 'Imported'} ${plural(changed, 'chat')} (${counts}).`
+      ? `${dryRun ? 'Would import' : 'Imported'}: ${counts}.`
       : `Nothing to import${counts && ` (${counts})`}.`,
   );
   if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
@@ -66,7 +66,9 @@ async function bringIn(context: Context, flags: ImportFlags, dryRun: boolean): P
     const remedy = options.overwrite
       ? "CAM never replaces a message in Cursor's database"
       : '--overwrite replaces its transcript';
-    out.warn(`A diverged chat was left as Cursor has it. cam export keeps both versions; ${remedy}.`);
+    out.warn(
+      `A diverged chat was left as Cursor has it. An export keeps both versions in the archive; ${remedy}.`,
+    );
   }
   const exitCode = out.problems(archive.problems);
   const chats = steps.map(({ entry, title, action, transcript, sidebar }) => ({

@@ -14,11 +14,12 @@ function addLines(path: string, comment: string, lines: string[]): boolean {
   const present = new Set(text.split('\n').map((line) => line.trim()));
   const missing = lines.filter((line) => !present.has(line));
   const end = text.includes('\r\n') ? '\r\n' : '\n';
-  if (missing.length > 0)
+  if (missing.length > 0) {
     writeAtomic(
       path,
       `${text}${text && !text.endsWith('\n') ? end : ''}${[`# ${comment}`, ...missing].join(end)}${end}`,
     );
+  }
   return missing.length > 0;
 }
 

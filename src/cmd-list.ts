@@ -10,12 +10,13 @@ export function list(context: Context, filters: Filters): ExitCode {
   const { env, out, project } = context;
   const archive = openArchive(context);
   const chats = inReadingOrder(filterChats(archive.list(), filters, env.now()));
-  if (chats.length === 0)
+  if (chats.length === 0) {
     out.note(
       archive.exists
         ? 'No chats match.'
         : `There is no archive in ${project.archiveDir} yet. Run cam export.`,
     );
+  }
   out.result(chats.map(listing), () => {
     const rows = chats.map((chat) => [
       '↳ '.repeat(chat.depth) + (chat.code || chat.id.slice(0, 8)),

@@ -15,19 +15,21 @@ import { plural } from './text.js';
 /** The registry's records may stand in any order, so both sides are simply kept. */
 function uniteRegistry(staging: Staging): void {
   const text = staging.read(REGISTRY) ?? '';
-  if (hasConflictMarkers(text))
+  if (hasConflictMarkers(text)) {
     staging.put(
       REGISTRY,
       splitConflict(text)
         .map((side) => `${side.trimEnd()}\n`)
         .join(''),
     );
+  }
 }
 
 export async function resolve(context: Context): Promise<ExitCode> {
   const { env, out, project } = context;
-  if (!exists(project.archiveDir))
+  if (!exists(project.archiveDir)) {
     throw new CamError(`There is no archive in ${project.archiveDir}, so there is nothing to resolve.`);
+  }
   const git = new Git(env, project.archiveDir);
   const conflict = new Conflict(git);
   let settled: ReturnType<typeof resolveChats> = [];
@@ -52,13 +54,15 @@ export async function resolve(context: Context): Promise<ExitCode> {
   const staged = [...new Set([...conflict.unmerged, ...draft.staging.changed])].filter(
     (name) => !left.includes(name),
   );
-  if (staged.length > 0 && topLevelOf(project.archiveDir))
+  if (staged.length > 0 && topLevelOf(project.archiveDir)) {
     git.run(['update-index', '--add', '--remove', '-z', '--stdin'], `${staged.join('\0')}\0`);
-  for (const name of left)
+  }
+  for (const name of left) {
     draft.problems.push({
       subject: draft.folder.pathOf(name),
       message: 'It is still in conflict. Settle it by hand.',
     });
+  }
 
   const chats = draft
     .list(entries.filter(({ id }) => settled.some((chat) => chat.id === id)))

@@ -14,8 +14,10 @@ export interface SearchFlags extends Filters {
   words: string[];
   file?: string;
   failed?: boolean;
-  limit: number;
+  limit?: number;
 }
+
+const HITS_SHOWN = 20;
 
 /** A path as the chats name it: relative to the project, with forward slashes. */
 function projectPath({ env, project }: Context, file: string): string {
@@ -45,11 +47,12 @@ function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
     );
   });
   const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
-  const place = `${shownPath(context, resolve(context.project.archiveDir, hit.markdown))}, turn ${hit.turn}`;
+  const place = shownPath(context, resolve(context.project.archiveDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
-  const title = fit(hit.title, columns && columns - code.length - 14);
+  const facts = `${dayOf(hit.updated)}, turn ${hit.turn}`;
+  const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
   return [
-    `${style.bold(code)}  ${title}  ${style.dim(dayOf(hit.updated))}`,
+    `${style.bold(code)}  ${title}  ${style.dim(facts)}`,
     ...[...(hasWords ? snippet : []), ...calls, style.dim(place)].map((line) => `  ${line}`),
     '',
   ];
@@ -58,8 +61,9 @@ function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
 export function search(context: Context, flags: SearchFlags): ExitCode {
   const { env, out } = context;
   const loose = flags.words.join(' ').trim();
-  if (!loose.replaceAll('"', '') && !flags.file && !flags.failed)
+  if (!loose.replaceAll('"', '') && !flags.file && !flags.failed) {
     throw new UsageError('Give words to search for, --file or --failed.');
+  }
   const archive = requireArchive(context);
   const chats = filterChats(archive.list(), flags, env.now());
   const question = { file: flags.file && projectPath(context, flags.file), failed: flags.failed };
@@ -73,7 +77,7 @@ export function search(context: Context, flags: SearchFlags): ExitCode {
     found = searchArchive(archive, chats, { ...question, query: loose });
     if (found.length > 0) out.note('No chat has that exact phrase. These have its words:');
   }
-  const hits = found.slice(0, flags.limit);
+  const hits = found.slice(0, flags.limit ?? HITS_SHOWN);
   out.result(hits, () => hits.flatMap((hit) => hitLines(context, hit, loose !== '')).slice(0, -1));
   if (found.length === 0) out.note(`Nothing found in ${plural(chats.length, 'chat')}.`);
   if (found.length > hits.length) out.note(`${found.length - hits.length} more; raise --limit to see them.`);

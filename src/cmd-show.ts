@@ -21,8 +21,9 @@ function parseRange(range: string | undefined, count: number): [number, number] 
   const match = /^(\d*)(-|–|\.\.|:)?(\d*)$/.exec(range.replace(/last/gi, String(count)).replaceAll(' ', ''));
   const first = Number(match?.[1] || 1);
   const last = match?.[2] ? Number(match[3] || count) : first;
-  if (match && range !== '' && first >= 1 && first <= Math.min(last, count))
+  if (match && range !== '' && first >= 1 && first <= Math.min(last, count)) {
     return [first, Math.min(last, count)];
+  }
   throw new UsageError(
     `--turns cannot be "${range}": the chat has ${plural(count, 'turn')}. Give one such as 3 or last, or a range such as 2-5 or 4-.`,
   );

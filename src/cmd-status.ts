@@ -1,20 +1,27 @@
 import type { Context } from './context.js';
 import type { ExitCode } from './errors.js';
-import { fit } from './output-layout.js';
+
 import { chatRows, tally } from './output-reports.js';
 import { entriesOf } from './registry-entries.js';
 import { changeArchive } from './sync-change.js';
 import { Exporter, type Outcome } from './sync-export.js';
 import { printable } from './text.js';
 
+const EXPORT = 'cam export brings the archive up to date.';
+const IMPORT = 'cam import brings this machine up to date.';
 const ADVICE: Record<string, string> = {
-  new: 'cam export adds new chats to the archive.',
-  ahead: 'cam export brings the archive up to date.',
-  edited: 'cam export follows the edit, and keeps the dropped messages.',
-  behind: 'cam import adds what Cursor lacks.',
-  'archive-only': 'cam import brings archived chats to this machine.',
-  diverged: "cam export keeps both versions; cam import --overwrite takes the archive's.",
+  new: EXPORT,
+  ahead: EXPORT,
+  edited: EXPORT,
+  behind: IMPORT,
+  'archive-only': IMPORT,
 };
+
+/** A terminal gets the kind of store. A pipe gets its whole address. */
+function briefSource(source: string): string {
+  if (source.startsWith('cursor-db:')) return "from Cursor's database";
+  return source.startsWith('cursor-cli:') ? "from the command-line agent's store" : 'from a transcript';
+}
 
 export async function status(context: Context): Promise<ExitCode> {
   const { out } = context;
@@ -58,13 +65,23 @@ export async function status(context: Context): Promise<ExitCode> {
       Infinity,
     );
     const sourceLine = (source: string): string[] =>
-      source === 'archive' ? [] : [out.style.dim(fit(`    ${printable(source)}`, out.columns))];
+      source === 'archive'
+        ? []
+        : [out.style.dim(`    ${out.columns ? briefSource(source) : printable(source)}`)];
     return [
       ...rows.flatMap((row, index) => [row, ...sourceLine(differing[index]!.source)]),
       chats.length === 0
         ? 'No chats, in Cursor or in the archive. cam paths shows where CAM looks.'
         : `${tally(chats.map(({ state }) => (state === 'same' ? 'up to date' : state)))}.`,
-      ...new Set(differing.flatMap(({ state }) => ADVICE[state] ?? [])),
+      ...new Set(
+        differing.flatMap(
+          ({ state, id }) =>
+            ADVICE[state] ?? (outcomes.some((outcome) => outcome.id === id && outcome.written) ? EXPORT : []),
+        ),
+      ),
+      ...(differing.some(({ state }) => state === 'diverged')
+        ? ['The archive keeps both versions of a diverged chat, so it needs no repair.']
+        : []),
     ];
   });
   return exitCode;

@@ -120,9 +120,10 @@ export function checkConfig(document: unknown, file: string, warn: (message: str
   const keys = keysOf(value, asObject);
   for (const key of keys.filter((found) => !KNOWN_KEYS.includes(found))) {
     const parent = key.replace(/\.?[^.]*$/, '');
-    if (parent && keys.includes(parent) && !KNOWN_KEYS.some((known) => known.startsWith(`${parent}.`)))
+    if (parent && keys.includes(parent) && !KNOWN_KEYS.some((known) => known.startsWith(`${parent}.`))) {
       continue;
-    const suggestion = KNOWN_KEYS.includes(key) ? undefined : suggestionFor(key);
+    }
+    const suggestion = suggestionFor(key);
     if (suggestion) faults.push(`unknown key ${key}. Did you mean ${suggestion}?`);
     else warn(`${file}: unknown key ${key} is ignored.`);
   }
@@ -139,7 +140,8 @@ export function checkConfig(document: unknown, file: string, warn: (message: str
       `${key.replace(/\.(\d+)$/, (_, index) => ` (item ${Number(index) + 1})`)} must be ${issue.message}${shown}.`,
     );
   }
-  if (!result.success || faults.length > 0)
+  if (!result.success || faults.length > 0) {
     throw new UsageError(faults.map((fault) => `${file}: ${fault}`).join('\n'));
+  }
   return result.output;
 }

@@ -2,6 +2,8 @@ import { splitLines } from './text.js';
 
 const MARKER = /^(?:<{7,8}|>{7,8})(?: |\r?$)/m;
 
+export const RESOLVE_ADVICE = 'has git conflict markers. Run: cam resolve';
+
 export function hasConflictMarkers(text: string): boolean {
   return (text.includes('<<<<<<<') || text.includes('>>>>>>>')) && MARKER.test(text);
 }

@@ -68,8 +68,9 @@ function latestTodos(events: Event[], stored: Json | undefined): Todo[] {
   for (const event of events) {
     if (event.type !== 'tool_call' || !event.todos) continue;
     if (!event.todos.merge) todos.clear();
-    for (const todo of event.todos.items)
+    for (const todo of event.todos.items) {
       todos.set(todo.id, { ...todo, content: todo.content || (todos.get(todo.id)?.content ?? '') });
+    }
   }
   const saved = allReadable(todosIn(stored));
   return saved.length > 0 ? saved : [...todos.values()];

@@ -64,16 +64,18 @@ export function parseCopy({ raw, state }: ChatFiles): Copy {
     const record = asObject(line.record);
     if (line.kind === 'dropped' && typeof line.line === 'string') dropped.push(...parseTranscript(line.line));
     else if (line.kind === 'dropped' && record) dropped.push(toBubble({ record }, {}));
-    else if (line.kind === 'chat' && record)
+    else if (line.kind === 'chat' && record) {
       records = {
         store: line.store === 'cli' ? 'cli' : 'database',
         recovered: line.recovered === true,
         head: record,
       };
-    else if (line.kind === 'blank' && record) blank = record;
-    else if (line.kind === 'message' && record && records)
+    } else if (line.kind === 'blank' && record) blank = record;
+    else if (line.kind === 'message' && record && records) {
       bubbles.push(toBubble({ record, order: asObject(line.order), lost: asString(line.lost) }, blank));
-    else throw new CamError(`Line ${index + 1} of its file in state/ is damaged. Restore the file from git.`);
+    } else {
+      throw new CamError(`Line ${index + 1} of its file in state/ is damaged. Restore the file from git.`);
+    }
   }
   const combined = combine(parseTranscript(raw), bubbles);
   return { records, turns: combined.turns, dropped: dropped.concat(combined.dropped) };

@@ -33,6 +33,8 @@ export interface ChatRecords {
   head: JsonObject;
   /** The order list was lost, so the messages are in order of time. */
   recovered: boolean;
+  /** Its messages are rows named by an order list, the one form that an import can add to. */
+  isListed?: boolean;
   /** The fields that are empty in every message, which their records then leave out. */
   blank: JsonObject;
   bubbles: BubbleRecord[];
@@ -146,8 +148,9 @@ function statusOf(
   exitCode: number | undefined,
 ): ToolResult['status'] {
   if (status === 'loading' || status === 'started') return 'running';
-  if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true)
+  if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true) {
     return 'cancelled';
+  }
   return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode ? 'failed' : 'ok';
 }
 
@@ -216,8 +219,9 @@ export function bubbleEvents(bubble: BubbleRecord): Event[] {
   if (lost) return [message('lost', lost)];
   const time = timeOf(bubble);
   const text = (asString(record.text) ?? '').trimEnd();
-  if (record.type === USER)
+  if (record.type === USER) {
     return [{ ...messageOf(record, 'user', text, time), attachments: attachmentsOf(record) }];
+  }
 
   const events: Event[] = [];
   const thinking = asString(dig(record, 'thinking', 'text'));

@@ -34,14 +34,16 @@ function toolData({ call, result }: Step, toolCallId: string): JsonObject {
 function fieldsFor(events: Event[], index: number, bubbleId: string): JsonObject | undefined {
   const event = events[index]!;
   const step = stepAt(events, index);
-  if (step)
+  if (step) {
     return {
       type: ASSISTANT,
       capabilityType: TOOL_CAPABILITY,
       toolFormerData: toolData(step, `tool_${bubbleId}`),
     };
-  if (event.type === 'thinking')
+  }
+  if (event.type === 'thinking') {
     return { type: ASSISTANT, capabilityType: THINKING_CAPABILITY, thinking: { text: event.text } };
+  }
   if (event.type !== 'message' || (event.role !== 'user' && event.role !== 'assistant')) return undefined;
   return { type: event.role === 'user' ? USER : ASSISTANT, text: event.text, createdAt: event.time };
 }

@@ -88,8 +88,9 @@ function inlineMessages(head: JsonObject): JsonObject[] {
 
 function bubbleFrom(id: string, text: string | undefined, order: JsonObject): BubbleRecord {
   const record = objectOf(text);
-  if (record)
+  if (record) {
     return { record: Object.assign(record, { bubbleId: id, type: record.type ?? order.type }), order };
+  }
   return {
     record: { bubbleId: id, type: order.type },
     order,
@@ -106,7 +107,10 @@ function byTime(bubbles: BubbleRecord[]): BubbleRecord[] {
   return timed.sort((a, b) => compareText(a.key, b.key)).map(({ bubble }) => bubble);
 }
 
-function assemble(rows: ChatRows, listed: JsonObject): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered'> {
+function assemble(
+  rows: ChatRows,
+  listed: JsonObject,
+): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered' | 'isListed'> {
   const stored = objectOf(rows.head);
   const head = {
     ...stored,
@@ -124,7 +128,7 @@ function assemble(rows: ChatRows, listed: JsonObject): Pick<ChatRecords, 'head' 
       const id = asString(entry.bubbleId) ?? '';
       return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry);
     });
-    return { ...chat, bubbles };
+    return { ...chat, isListed: true, bubbles };
   }
   if (inline.length > 0) return { ...chat, bubbles: inline.map((record) => ({ record })) };
 
@@ -152,8 +156,8 @@ export function readDatabaseChat(
     database?.read((query) =>
       keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined)),
     ) ?? [];
-  const { head, bubbles, recovered } = assemble(rows, listed);
-  return slimChat({ store: 'database', head: { ...head, composerId }, recovered, bubbles }, readContent);
+  const { head, ...messages } = assemble(rows, listed);
+  return slimChat({ store: 'database', head: { ...head, composerId }, ...messages }, readContent);
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */

@@ -109,8 +109,9 @@ function placeListings(
 ): Omit<DatabaseFindings, 'holdsChats'> {
   const locations = new Map(search.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
-  for (const listing of listings)
+  for (const listing of listings) {
     byId.set(listing.composerId, [...(byId.get(listing.composerId) ?? []), listing]);
+  }
   byId.delete('empty-state-draft');
 
   const parentOf = (id: string): string | undefined =>
@@ -133,8 +134,9 @@ function placeListings(
     const entries = all.map(({ entry }) => entry).filter((entry) => entry !== undefined);
     const listed = entries.find((entry) => !isEmpty(entry.conversation)) ?? entries[0];
     if (typeof claim === 'object') {
-      if (listed ?? stored.has(composerId))
+      if (listed ?? stored.has(composerId)) {
         chats.push({ composerId, parent: parentOf(composerId), root: claim.root, listed: listed ?? {} });
+      }
     } else if (location !== undefined) {
       if (claim === 'shared') search.reportShared(location);
       foreign.push(chatIdOf(composerId));

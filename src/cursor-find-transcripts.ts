@@ -156,8 +156,9 @@ export function placeTranscripts(
 ): PlacedTranscript[] {
   return folders.flatMap((folder) => {
     for (const location of search.knownFolders) {
-      if (!isUri(location) && hasSlug(location, folder.slug) && search.claim(location) === 'foreign')
+      if (!isUri(location) && hasSlug(location, folder.slug) && search.claim(location) === 'foreign') {
         folder.twins.add(location);
+      }
     }
     const weights = new Map<string, number>();
     for (const file of folder.files) {

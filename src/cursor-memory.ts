@@ -26,8 +26,9 @@ function toolMessages({ call, result }: Step, toolCallId: string): JsonObject[] 
 function groupsOf(turn: Event[], number: number): string[][] {
   return turn.flatMap((event, index) => {
     const step = stepAt(turn, index);
-    if (step)
+    if (step) {
       return [toolMessages(step, `call_${number}_${index}`).map((message) => JSON.stringify(message))];
+    }
     if (!isMessage(event, 'user') && !isMessage(event, 'assistant')) return [];
     const text = clip(event.text, MESSAGE_LENGTH);
     return [

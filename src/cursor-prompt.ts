@@ -76,8 +76,9 @@ function sectionsOf(text: string): Section[] {
 }
 
 function attachmentsIn({ tag, opening = '', text }: Section): string[] {
-  if (tag === 'image_files')
+  if (tag === 'image_files') {
     return matchesOf(/^\d+\. (.+)$/gm, text).map((match) => lastSegment(match[1]!.trim()));
+  }
   const named = matchesOf(
     /<\w{1,30} (?:[^<>]{0,200} )?path="([^"]{1,500})"(?: lines="([\d-]+)")?/g,
     opening + text,

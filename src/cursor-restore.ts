@@ -43,14 +43,16 @@ function diffLines(diff: string): JsonObject[] {
 
 function toolRow(data: JsonObject): JsonObject {
   const row = { ...data };
-  for (const field of ['params', 'rawArgs', 'result', 'error'])
+  for (const field of ['params', 'rawArgs', 'result', 'error']) {
     if (asObject(row[field])) row[field] = JSON.stringify(row[field]);
+  }
   const diff = asString(data.diff);
-  if (diff)
+  if (diff) {
     row.additionalData = {
       ...asObject(data.additionalData),
       precomputedDiff: { hasChanges: true, lines: diffLines(diff) },
     };
+  }
   return row;
 }
 

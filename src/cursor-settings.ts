@@ -18,10 +18,11 @@ export function changeSettings(
   const text = readText(path, LIMITS.config) ?? '';
   const before = text.trim() === '' ? {} : asObject(parseJson(text));
   const after = before && change(before);
-  if (!after)
+  if (!after) {
     throw new CamError(
       `${path} is not JSON in the form that Cursor documents, so it was left as it is. Mend it and run this again.`,
     );
+  }
   if (JSON.stringify(after) === JSON.stringify(before)) return false;
   const json = `${JSON.stringify(after, null, /^[ \t]+(?=")/m.exec(text)?.[0] ?? 2)}\n`;
   writeAtomic(path, text.includes('\r\n') ? json.replaceAll('\n', '\r\n') : json);
@@ -35,11 +36,12 @@ export function findLauncher({ camDir, vars, platform }: Environment, root: stri
   const script = join(camDir, 'bin', 'cam.js');
   const installed = `node_modules/${PACKAGE_NAME}/bin/cam.js`;
   if (exists(join(root, installed))) return { kind: 'project', script: installed };
-  if (isInside(script, realPath(root)))
+  if (isInside(script, realPath(root))) {
     return {
       kind: 'project',
       script: rulesFor(script).relative(realPath(root), script).replaceAll('\\', '/'),
     };
+  }
   // npm puts a package's own bin folder on the PATH only while one of its scripts runs.
   const folders = (vars.PATH ?? vars.Path ?? '')
     .split(platform === 'win32' ? ';' : ':')

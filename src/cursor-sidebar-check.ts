@@ -76,8 +76,9 @@ function checkSchema(query: Query, path: string): void {
   const [, projects = [], members = {}] = [KEYS.globalList, KEYS.projects, KEYS.projectMembers].map((key) =>
     sharedList(query, key),
   );
-  if (!Array.isArray(projects) || !asObject(members))
+  if (!Array.isArray(projects) || !asObject(members)) {
     throw new CamError(`The Agents window's project lists in ${path} have a shape that CAM does not know.`);
+  }
 }
 
 /** Checks everything before the first write, and gives the workspace that the chats will belong to. */

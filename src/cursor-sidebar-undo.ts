@@ -31,8 +31,9 @@ export function undoSidebar(
   for (const { rows } of undone) for (const row of rows.toReversed()) transaction.restore(row);
 
   const inUse = new Set([...kept.flatMap(({ blobs }) => blobs), ...blobsUsedSince(query, rowidBefore)]);
-  for (const hash of undone.flatMap(({ newBlobs }) => newBlobs))
+  for (const hash of undone.flatMap(({ newBlobs }) => newBlobs)) {
     if (!inUse.has(hash)) transaction.remove('cursorDiskKV', KEYS.blob(hash));
+  }
 
   const isUntouched =
     kept.length === 0 &&
@@ -42,6 +43,7 @@ export function undoSidebar(
   const gone = undone
     .map(({ composerId }) => composerId)
     .filter((id) => !transaction.has('cursorDiskKV', KEYS.chat(id)));
-  if (members && gone.length > 0)
+  if (members && gone.length > 0) {
     transaction.put('ItemTable', KEYS.projectMembers, { value: JSON.stringify(omit(members, gone)) });
+  }
 }

@@ -15,9 +15,9 @@ import {
 } from './cursor-restore.js';
 import { encodeState } from './cursor-state.js';
 import type { Workspace } from './cursor-workspaces.js';
-import { CamError } from './errors.js';
+
 import { derivedId, digest, sha256 } from './hash.js';
-import { asArray, asObject, asString, dig, isEmpty, objectsIn, type JsonObject } from './json.js';
+import { asArray, asObject, asString, dig, objectsIn, type JsonObject } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { uriOf, uriRecord } from './path-uris.js';
 import { textOf, type Query } from './sqlite-reader.js';
@@ -68,7 +68,8 @@ export class SidebarWriter {
     const { transaction, identifier } = this;
     const { query } = transaction;
     const { composerId } = chat;
-    const [stored, order] = this.readExisting(composerId);
+    const stored = objectOf(valueAt(query, KEYS.chat(composerId)));
+    const order = readOrder(query, composerId);
     const orderBefore = orderFingerprint(query, composerId);
     const { blobs, newBlobs } = this.addMemory(chat.events);
 
@@ -81,8 +82,9 @@ export class SidebarWriter {
         : [transaction.put('cursorDiskKV', key, { value: JSON.stringify(bubbleRow(bubble)) })];
     });
     // Cursor would merge leftover chunks into the inline order.
-    for (const [key] of [...rowsUnder(query, 'key', KEYS.orderChunks(composerId))])
+    for (const [key] of [...rowsUnder(query, 'key', KEYS.orderChunks(composerId))]) {
       rows.push(transaction.remove('cursorDiskKV', String(key)));
+    }
 
     const state = encodeState(blobs, uriOf(this.workspace.location), chat.createdAt);
     const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
@@ -137,18 +139,6 @@ export class SidebarWriter {
       const value = JSON.stringify(list);
       return { row: transaction.put('ItemTable', key, { value }), after: sha256(value) };
     });
-  }
-
-  /** Only a chat whose list of messages is sound can be extended without hiding any. */
-  private readExisting(composerId: string): [JsonObject | undefined, JsonObject[]] {
-    const text = valueAt(this.transaction.query, KEYS.chat(composerId));
-    const stored = objectOf(text);
-    if ((text && !stored) || !isEmpty(stored?.conversation)) {
-      throw new CamError(
-        "Cursor's own record of it is damaged or in an old format, so it was left as it is.",
-      );
-    }
-    return [stored, readOrder(this.transaction.query, composerId)];
   }
 
   private addMemory(events: Event[]): Pick<ChatWrite, 'blobs' | 'newBlobs'> {

@@ -30,9 +30,9 @@ export function blobIdsIn(bytes: Uint8Array, ...fields: number[]): string[] {
   try {
     while (reader.pos < reader.len) {
       const [field, wireType] = reader.tag();
-      if (fields.includes(field) && wireType === WireType.LengthDelimited)
+      if (fields.includes(field) && wireType === WireType.LengthDelimited) {
         ids.push(Buffer.from(reader.bytes()).toString('hex'));
-      else reader.skip(wireType, field);
+      } else reader.skip(wireType, field);
     }
   } catch {
     throw new CamError("The chat's list of messages is not valid protobuf.");
@@ -48,8 +48,9 @@ export function decodeState(stored: string): Uint8Array {
 export function encodeState(blobIds: string[], workspaceUri: string, startedAt: number): string {
   const { BinaryWriter, WireType } = wire();
   const writer = new BinaryWriter();
-  for (const id of blobIds)
+  for (const id of blobIds) {
     writer.tag(STATE_FIELDS.messages, WireType.LengthDelimited).bytes(Buffer.from(id, 'hex'));
+  }
   writer.tag(STATE_FIELDS.workspaceUri, WireType.LengthDelimited).string(workspaceUri);
   writer.tag(STATE_FIELDS.mode, WireType.Varint).int32(AGENT_MODE);
   writer.tag(STATE_FIELDS.agentType, WireType.LengthDelimited).string('ide');

@@ -35,12 +35,12 @@ function blocksOf(text: string): Block[] {
     const ending = afterBlank && !inQuery && /^Turn ended: (?:success|error|aborted)/.test(line);
     if (speaker) blocks.push({ role: (role = speaker.toLowerCase()), kind: 'text', name: '', lines: [] });
     else if (step) blocks.push({ role, kind: step[1] as Block['kind'], name: step[2]!, lines: [] });
-    else if (ending)
+    else if (ending) {
       blocks.push(
         { role, kind: 'ending', name: line, lines: [] },
         { role, kind: 'text', name: '', lines: [] },
       );
-    else if (blocks.length === 0) blocks.push({ role, kind: 'text', name: '', lines: [line] });
+    } else if (blocks.length === 0) blocks.push({ role, kind: 'text', name: '', lines: [line] });
     else blocks.at(-1)!.lines.push(line);
     if (role === 'user' && line.includes('user_query>')) inQuery = !line.includes('</user_query>');
     afterBlank = line.trim() === '' || line.trim() === '</user_query>';

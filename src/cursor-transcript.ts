@@ -36,9 +36,13 @@ export function message(role: Message['role'], text: string): Message {
   return { type: 'message', role, text };
 }
 
+function keyword(value: Json | undefined): string {
+  return asString(value)?.trim().toLowerCase() ?? '';
+}
+
 function blockEvents(block: Json): Event[] {
   const fields = typeof block === 'string' ? { type: 'text', text: block } : (asObject(block) ?? {});
-  switch (fields.type) {
+  switch (keyword(fields.type)) {
     case 'text': {
       const text = (asString(fields.text) ?? '').replace(FILLER, '').trimEnd();
       return text ? [message('assistant', text)] : [];
@@ -62,7 +66,7 @@ function blockEvents(block: Json): Event[] {
 
 function lineEvents(line: JsonObject): Event[] | undefined {
   const content = dig(line, 'message', 'content') ?? line.content;
-  const role = asString(line.role)?.toLowerCase();
+  const role = keyword(line.role);
   if (content === undefined || (role !== 'user' && role !== 'assistant')) return undefined;
   const events = (typeof content === 'string' ? [content] : asArray(content)).flatMap(blockEvents);
   const words = events.filter((event) => isMessage(event, 'assistant'));
@@ -76,15 +80,16 @@ function lineEvents(line: JsonObject): Event[] | undefined {
 }
 
 function errorOf(line: JsonObject | undefined): Message[] {
-  if (!line || line.type === 'metadata' || line.status === 'success') return [];
+  if (!line || keyword(line.type) === 'metadata' || keyword(line.status) === 'success') return [];
   return [message('error', asString(line.error) ?? asString(line.status) ?? 'error')];
 }
 
 /** A transcript's lines, if they are within the limits. */
 export function checkedLines(text: string): string[] {
   const lines = splitLines(text, LIMITS.linesInChat + 1);
-  if (lines.length > LIMITS.linesInChat)
+  if (lines.length > LIMITS.linesInChat) {
     throw new CamError(`It has more lines than the limit of ${LIMITS.linesInChat}.`);
+  }
   const longest = lines.findIndex(({ length }) => length > LIMITS.line);
   if (longest >= 0) checkSize(`Line ${longest + 1}`, lines[longest]!.length, LIMITS.line);
   return lines;
@@ -99,7 +104,7 @@ export function parseTranscript(transcript: string): Line[] {
     checkNesting(value);
     const fields = asObject(value);
     const last = lines.at(-1);
-    if (!blank && !['turn_ended', 'metadata', 'error'].includes(asString(fields?.type) ?? '')) {
+    if (!blank && !['turn_ended', 'metadata', 'error'].includes(keyword(fields?.type))) {
       const events = (fields && lineEvents(fields)) ?? [
         message(value === undefined ? 'lost' : 'unknown', text.trim()),
       ];
@@ -125,7 +130,8 @@ export function joinLines(lines: Line[]): string {
 export function withoutHalfLine(text: string): string {
   const start = text.lastIndexOf('\n') + 1;
   const last = text.slice(start);
-  return last.trim() === '' || parseJson(last) !== undefined ? text : text.slice(0, start);
+  const couldGrow = /^\s*\{/.test(last) && !last.includes('\r');
+  return couldGrow && parseJson(last) === undefined ? text.slice(0, start) : text;
 }
 
 /** A call under the name and the subject field that transcripts use. */
@@ -151,8 +157,9 @@ export function transcriptLine(role: string, content: JsonObject[]): string {
 /** Writes events in Cursor's transcript format, which has no place for thinking or results. */
 export function writeTranscript(events: Event[]): string {
   const lines = events.map((event) => {
-    if (event.type === 'tool_call')
+    if (event.type === 'tool_call') {
       return transcriptLine('assistant', [{ type: 'tool_use', ...transcriptCall(event) }]);
+    }
     if (event.type !== 'message') return '';
     if (event.role === 'assistant') return transcriptLine('assistant', [{ type: 'text', text: event.text }]);
     if (event.role !== 'user') return '';

@@ -5,7 +5,7 @@ import { isOwnManifest } from './archive-manifest.js';
 import { formatRegistry } from './archive-registry.js';
 import { hasConflictMarkers } from './conflicts.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
-import { attempt, type Problem } from './errors.js';
+import { attempt, describeProblem, type Problem } from './errors.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';
 import type { RedactRules } from './redact.js';
@@ -33,14 +33,9 @@ export class ArchiveCheck {
 
   run(): Finding[] {
     const { archive, findings } = this;
-    for (const { subject, message } of archive.problems)
-      findings.push(
-        damage(
-          'unsafe-file',
-          message.includes(subject) ? message : `${subject}: ${message}`,
-          'Remove that file.',
-        ),
-      );
+    for (const problem of archive.problems) {
+      findings.push(damage('unsafe-file', describeProblem(problem), 'Remove that file.'));
+    }
     if (archive.recordsOnDisk.length === 0 && !isOwnManifest(archive.folder.read(MANIFEST) ?? '')) {
       return [
         ...findings,
@@ -54,14 +49,16 @@ export class ArchiveCheck {
     const entries = entriesOf(archive.registry);
     const pages = pagesOf(archive, entries);
     for (const clash of archive.clashes) findings.push(damage('codes', clash.replace(/\. .*/, '.'), FIX));
-    for (const id of archive.strays)
+    for (const id of archive.strays) {
       findings.push(damage('codes', `${archive.namesOf(id).raw} has no record in ${REGISTRY}.`, FIX));
+    }
     const chats = entries.flatMap((entry): Listed[] => {
       const summary = this.checkChat(entry, pages.get(entry.id)!) ?? archive.manifest.get(entry.id);
       return summary ? [{ ...entry, ...summary }] : [];
     });
-    for (const name of leftoverFiles(archive, entries))
+    for (const name of leftoverFiles(archive, entries)) {
       findings.push(damage('leftover', `${name} belongs to a chat that was forgotten or renamed.`, FIX));
+    }
     this.checkIndexes(chats);
     return findings;
   }
@@ -72,7 +69,7 @@ export class ArchiveCheck {
     if (!summary) return undefined;
     const { secrets } = scrubChat(archive.filesOf(entry.id), this.rules);
     const kinds = Object.keys(countKinds(secrets)).join(', ');
-    if (secrets.size > 0)
+    if (secrets.size > 0) {
       findings.push(
         damage(
           'secret',
@@ -80,11 +77,13 @@ export class ArchiveCheck {
           FIX,
         ),
       );
+    }
 
     const markdown = attempt(entry.markdown, [], () => archive.folder.read(entry.markdown));
     if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
-    else if (!sameLayoutAside(markdown, renderChat(summary.chat, page)))
+    else if (!sameLayoutAside(markdown, renderChat(summary.chat, page))) {
       findings.push(damage('markdown', `${entry.markdown} does not match its source.`, FIX));
+    }
     return summary.summary;
   }
 
@@ -101,9 +100,10 @@ export class ArchiveCheck {
     for (const name of files) {
       const size = archive.folder.stat(name)?.size;
       if (size === undefined) return fail('missing', `${name} is missing.`);
-      if (size > LIMITS.chatFile)
+      if (size > LIMITS.chatFile) {
         return fail('size', `${name} is too large for a git host.`, `cam forget ${entry.code}`);
-      if (size > LARGE_FILE)
+      }
+      if (size > LARGE_FILE) {
         findings.push(
           hint(
             'size',
@@ -111,23 +111,26 @@ export class ArchiveCheck {
             'Continue in a new chat: cam handoff.',
           ),
         );
-      if (hasConflictMarkers(archive.folder.read(name) ?? ''))
+      }
+      if (hasConflictMarkers(archive.folder.read(name) ?? '')) {
         return fail('conflict', `${name} has git conflict markers.`, 'cam resolve');
+      }
     }
     const problems: Problem[] = [];
     const loaded = attempt(entry.code, problems, () => archive.load(entry));
     if (!loaded) return fail('structure', `${entry.code}: ${problems[0]?.message}`);
     const { lost, records, bytes } = loaded.summary;
     const recorded = archive.manifest.get(entry.id);
-    if (recorded && lost > recorded.lost)
+    if (recorded && lost > recorded.lost) {
       return fail('structure', `${names.raw} has a line that is not valid JSON.`);
+    }
     if (recorded && records < recorded.records && bytes < recorded.bytes) {
       return fail(
         'count',
         `${entry.code} has ${records} message records, but ${recorded.records} were exported.`,
       );
     }
-    if (lost > 0)
+    if (lost > 0) {
       findings.push(
         hint(
           'lost',
@@ -135,6 +138,7 @@ export class ArchiveCheck {
           'None needed; the place is marked.',
         ),
       );
+    }
     return loaded;
   }
 

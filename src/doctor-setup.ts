@@ -1,32 +1,27 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
-import type { Context } from './context.js';
-import { CursorChats } from './cursor-chats.js';
+import { findCursorChats, type Context } from './context.js';
+
 import { damage, hint, type Finding } from './doctor-finding.js';
+import { describeProblem } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { topLevelOf } from './git-layout.js';
 import { ancestorsOf } from './path-rules.js';
 import { discoverRoot } from './project.js';
-import { Cache } from './user-cache.js';
+
 import { lastHookFailure } from './user-hook-log.js';
 
-async function checkCursor({ project }: Context, archive: Archive | undefined): Promise<Finding[]> {
-  const { cursor, scope, cacheFile } = project;
-  const found = await CursorChats.find(
-    cursor,
-    scope,
-    Cache.load(cacheFile),
-    (id) => archive?.registry.get('chat', id) !== undefined,
-  );
+async function checkCursor(context: Context, archive: Archive | undefined): Promise<Finding[]> {
+  const found = await findCursorChats(context, archive);
   found.close();
   const isAbsent = found.chats.size === 0 && found.problems.length === 0;
   return [
-    ...found.problems.map(({ subject, message }) =>
+    ...found.problems.map((problem) =>
       damage(
         'cursor',
-        message.includes(subject) ? message : `${subject}: ${message}`,
+        describeProblem(problem),
         'Start Cursor once so that it repairs its files, or set the right folder (see cam paths).',
       ),
     ),
@@ -45,8 +40,9 @@ async function checkCursor({ project }: Context, archive: Archive | undefined): 
 
 function checkGit({ env, project }: Context, archive: Archive | undefined): Finding[] {
   const { archiveDir } = project;
-  if (!topLevelOf(archiveDir))
+  if (!topLevelOf(archiveDir)) {
     return [hint('git', `${archiveDir} is not in a git repository, so it does not travel.`, 'git init')];
+  }
   const names = [
     REGISTRY,
     MANIFEST,

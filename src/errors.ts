@@ -17,7 +17,7 @@ export class Interrupted extends FatalError {
   override readonly exitCode = EXIT.interrupted;
 
   constructor() {
-    super('Interrupted. Nothing was changed; run the command again to finish.');
+    super('Interrupted. Nothing was changed.');
   }
 }
 
@@ -25,6 +25,10 @@ export class Interrupted extends FatalError {
 export interface Problem {
   subject: string;
   message: string;
+}
+
+export function describeProblem({ subject, message }: Problem): string {
+  return message.includes(subject) ? message : `${subject}: ${message}`;
 }
 
 const ADVICE: Record<string, string> = {

@@ -44,7 +44,10 @@ export function listFolder(path: string): fs.Dirent[] {
 
 /** Changes whenever the file does, and survives a rename. */
 export function stampOf(path: string): string {
-  const stats = statOf(path);
+  return stampFrom(statOf(path));
+}
+
+export function stampFrom(stats: fs.Stats | undefined): string {
   return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : 'absent';
 }
 

@@ -4,7 +4,7 @@ import type stringWidth from 'string-width';
 let measure: typeof stringWidth | undefined;
 
 /** The columns that text takes on a terminal. The tables for wide characters are slow to load. */
-export function widthOf(text: string): number {
+function widthOf(text: string): number {
   if (/^[ -~\u00a1-\u00ac\u00ae-\u024f\u0400-\u0482…↳—−·]*$/.test(text)) return text.length;
   measure ??= (createRequire(import.meta.url)('string-width') as { default: typeof stringWidth }).default;
   return measure(text);
@@ -36,6 +36,17 @@ export function wrap(line: string, width: number | undefined): string[] {
     rest = rest.slice(cut).trimStart();
   }
   return [...lines, rest];
+}
+
+/** Breaks a line at spaces only, so that a path stays whole and can be copied. */
+export function wrapWords(line: string, width: number | undefined): string[] {
+  if (!width || line.length <= width) return [line];
+  const lines: string[] = [];
+  for (const word of line.split(' ')) {
+    if (lines.length === 0 || `${lines.at(-1)} ${word}`.length > width) lines.push(word);
+    else lines[lines.length - 1] += ` ${word}`;
+  }
+  return lines;
 }
 
 export interface TableOptions {

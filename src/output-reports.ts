@@ -24,9 +24,11 @@ export function chatRows(
   return rows.length > limit ? [...lines, `  … and ${rows.length - limit} more`] : lines;
 }
 
-/** Counts such as `3 new, 1 updated`, in order of first appearance. */
+/** Counts such as `3 new, 1 updated`, with what did not change last. */
 export function tally(states: string[]): string {
+  const isIdle = (state: string): number => Number(state === 'unchanged' || state === 'up to date');
   return [...new Set(states)]
+    .sort((a, b) => isIdle(a) - isIdle(b))
     .map((state) => `${states.filter((other) => other === state).length} ${state}`)
     .join(', ');
 }

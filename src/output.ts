@@ -1,6 +1,7 @@
 import type { Ora } from 'ora';
 import type { Environment, OutputStream } from './environment.js';
-import { EXIT, type ExitCode, type Problem } from './errors.js';
+import { describeProblem, EXIT, Interrupted, type ExitCode, type Problem } from './errors.js';
+import { wrapWords } from './output-layout.js';
 import { printable } from './text.js';
 
 export type Style = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan', (text: string) => string>;
@@ -50,24 +51,26 @@ export class Output {
   }
 
   note(message: string): void {
-    if (!this.flags.quiet) this.write(this.env.stderr, printable(message));
+    if (!this.flags.quiet) this.tell('', message);
   }
 
-  warn = (message: string): void => {
-    this.write(this.env.stderr, `${this.errorStyle.yellow('warning:')} ${printable(message)}`);
-  };
+  warn = (message: string): void => this.tell('warning:', message, this.errorStyle.yellow);
 
   error(message: string): void {
-    this.write(this.env.stderr, `${this.errorStyle.red('error:')} ${printable(message)}`);
+    this.tell('error:', message, this.errorStyle.red);
     this.result({ error: printable(message) }, () => []);
   }
 
   /** Names each problem once, and gives the exit code that they call for. */
   problems(problems: Problem[]): ExitCode {
-    const messages = problems.map(({ subject, message }) =>
-      message.includes(subject) ? message : `${subject}: ${message}`,
+    // A file's fault is met at each step that reads the file.
+    const byFault = new Map(
+      problems.map((problem) => [
+        /[\\/]/.test(problem.message) ? problem.message : describeProblem(problem),
+        problem,
+      ]),
     );
-    for (const message of new Set(messages)) this.warn(message);
+    for (const problem of byFault.values()) this.warn(describeProblem(problem));
     return problems.length > 0 ? EXIT.partial : EXIT.done;
   }
 
@@ -99,13 +102,26 @@ export class Output {
     this.endProgress();
     const { createInterface } = await import('node:readline');
     const prompt = createInterface({ input: stdin, output: stderr });
-    return new Promise((resolve) => {
-      prompt.once('close', () => resolve(''));
+    return new Promise((resolve, reject) => {
+      // Ctrl-C and Ctrl-D both close the prompt with no answer.
+      const cancel = (): void => {
+        stderr.write('\n');
+        reject(new Interrupted());
+      };
+      prompt.once('close', cancel);
       prompt.question(printable(question), (answer) => {
+        prompt.off('close', cancel).close();
         resolve(answer.trim());
-        prompt.close();
       });
     });
+  }
+
+  private tell(label: string, message: string, paint = plain): void {
+    const { stderr } = this.env;
+    const lines = `${label && `${label} `}${printable(message)}`
+      .split('\n')
+      .flatMap((line) => wrapWords(line, stderr.isTTY ? stderr.columns : undefined));
+    this.write(stderr, paint(label) + lines.join('\n').slice(label.length));
   }
 
   private write(stream: OutputStream, text: string): void {

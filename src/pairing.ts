@@ -29,8 +29,9 @@ export function pairUp<T>(left: T[], right: T[], matches: (a: T, b: T) => boolea
     l + tail < left.length &&
     r + tail < right.length &&
     matches(left.at(-1 - tail)!, right.at(-1 - tail)!)
-  )
+  ) {
     tail++;
+  }
   while (l + tail < left.length) pairs.push([left[l++]!, undefined]);
   while (r + tail < right.length) pairs.push([undefined, right[r++]!]);
   while (l < left.length) pairs.push([left[l++]!, right[r++]!]);

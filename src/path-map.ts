@@ -17,19 +17,21 @@ export type Places = Record<Place, [string, ...string[]]>;
 
 const NAME = String.raw`\w\u00c0-\u052f`;
 const NAME_GOES_ON = String.raw`[${NAME}]|[.-][${NAME}]`;
-/** Ends a longer path, as in `src/app`, `$(pwd)/app` or `@/app`. */
-const PATH_BEFORE = new RegExp(String.raw`[${NAME}.~@)\]}/]$|[\w/]-$`);
-/** Touches a path without being part of it: an escape, a colour code, a flag, a diff's side, a scheme. */
+/** Ends a longer path, as in `src/app`, `./app` or `$(pwd)/app`. */
+const PATH_BEFORE = new RegExp(String.raw`[${NAME}.~)}]$`);
+/** The same, for a folder with one name only: `@/app`, `http://app`, `[id]/app` or a glob. */
+const SHORT_PATH_BEFORE = /[@/\]*]$|[\w/]-$/;
+/** Touches a path without being part of it: an escape, a colour code, a flag, a diff's side, a URL's start. */
 const PREFIX_BEFORE =
-  /(?:\\[nrt]|\[[\d;]*[mK]|(?:^|\s)-[A-Za-z]|(?:---|\+\+\+|--git) a|(?:^|\s)b(?=$)|file:\/\/\/?|vscode-(?:remote|file):\/\/[^\s/]+|(?:vscode|cursor):\/\/file\/?)$/;
-const IN_CURSOR_PROJECTS = /(?:cursor|\}\})[\\/]+projects[\\/]+$/;
+  /(?:\\[nrt]|\[[\d;]*[mK]|\.{3}|(?:^|\s)-[A-Za-z]|(?:---|\+\+\+|--git) a|(?:^|\s)b|:\/\/\/?|\/@fs|vscode-\w+:\/\/[^\s/]+|(?:vscode|cursor):\/\/file\/?)$/;
+const IN_PROJECTS_FOLDER = /(?:\.\w+|\}\})[\\/]+projects[\\/]+-?$/;
 const PATH_FIELD = /(?:path|file|directory|cwd|uri)$/i;
 
 function spellingsOf(location: string): Record<string, string> {
   const path = nativeSpelling(pathOf(location));
   const uri = uriOf(location);
   const everywhere = { uri, encoded: encodeURIComponent(path), slug: slugOf(path) };
-  if (!isWindowsPath(path)) return { path, ...everywhere };
+  if (!isWindowsPath(path)) return { path, slashed: path.replaceAll('/', '\\/'), ...everywhere };
   const mixed = path.replaceAll('\\', '/');
   const byDrive = { win: path, mixed, escaped: path.replaceAll('\\', '\\\\'), slug: everywhere.slug };
   const upper = Object.entries(byDrive).map(([name, text]): [string, string] => [
@@ -45,6 +47,19 @@ function spellingsOf(location: string): Record<string, string> {
     msys: shell,
     wsl: `/mnt${shell}`,
   };
+}
+
+function startsPath(found: string, before: string): boolean {
+  const end = before.slice(-2);
+  return (
+    PREFIX_BEFORE.test(before) ||
+    !(PATH_BEFORE.test(end) || (found.lastIndexOf('/') === 0 && SHORT_PATH_BEFORE.test(end)))
+  );
+}
+
+/** A short slug such as `app` or `work-app` is an ordinary word anywhere but in a folder of projects. */
+function startsSlug(found: string, before: string): boolean {
+  return IN_PROJECTS_FOLDER.test(before) || (found.split('-').length > 2 && !/\w-?$/.test(before.slice(-2)));
 }
 
 /** Swaps this machine's project and home folders for placeholders, and back. */
@@ -108,13 +123,8 @@ export class PathMap {
         ([text]) => !text.startsWith('/') && text.toLowerCase() === found.toLowerCase(),
       )?.[1];
     if (!known) return undefined;
-    // After a star, `/app` goes on from a glob, while a longer path is more likely in bold.
-    const isGlob = before.endsWith('*') && found.lastIndexOf('/') === 0;
-    // A short slug such as `app` or `work-app` is an ordinary word anywhere else.
-    const whole = known.spelling.startsWith('slug')
-      ? IN_CURSOR_PROJECTS.test(before) || (found.split('-').length > 2 && !/[\w-]$/.test(before))
-      : !isGlob && (!PATH_BEFORE.test(before.slice(-2)) || PREFIX_BEFORE.test(before));
-    return whole ? placeholderFor(known.place, known.spelling) : undefined;
+    const isWhole = known.spelling.startsWith('slug') ? startsSlug(found, before) : startsPath(found, before);
+    return isWhole ? placeholderFor(known.place, known.spelling) : undefined;
   }
 
   private spell({ place, spelling, tail }: Placeholder): string {

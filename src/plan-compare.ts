@@ -2,9 +2,10 @@ import { isMessage, textsOf } from './chat.js';
 import { isBubble, mainParts, partsOf, squeeze, type Copy, type Part, type Turn } from './copy.js';
 import { titleOf } from './copy-chat.js';
 import { asNumber } from './json.js';
-import { pairUp } from './pairing.js';
+import { pairUp, type Pair } from './pairing.js';
+import { has, type Change } from './plan-changes.js';
 import { identityOf, type Matcher } from './plan-match.js';
-import { compareTurns, has, loneTurn, type Change } from './plan-turn.js';
+import { compareTurns, loneTurn } from './plan-turn.js';
 import type { Secrets } from './redact-chat.js';
 
 export interface Comparison {
@@ -36,8 +37,9 @@ export function isSameTurn(old: Turn, now: Turn, matcher: Matcher): boolean {
   return pairs.some(([a, b]) => {
     if (!a || !b) return false;
     if ((isBubble(a) && a.lost) || (isBubble(b) && b.lost)) return true;
-    if (!isMessage(a.events[0], 'user') || !isMessage(b.events[0], 'user'))
+    if (!isMessage(a.events[0], 'user') || !isMessage(b.events[0], 'user')) {
       return isMessage(a.events[0], 'user') === isMessage(b.events[0], 'user');
+    }
     const [left = '', right = ''] = [a, b].map(({ events }) => textsOf(events, 'user')[0]);
     if (matcher.texts(left, right)?.growth === 'same') return true;
     return (
@@ -50,8 +52,9 @@ function relationOf(changes: Change[]): Comparison['relation'] {
   const messages = changes.filter(({ old, now }) => old?.events.length || now?.events.length);
   const firstMissing = messages.findIndex(({ kind }) => kind === 'missing');
   if (has(messages, 'added')) return firstMissing < 0 ? 'ahead' : 'different';
-  if (firstMissing >= 0)
+  if (firstMissing >= 0) {
     return messages.slice(firstMissing).every(({ kind }) => kind === 'missing') ? 'behind' : 'different';
+  }
   if (has(messages, 'grown')) return 'ahead';
   return messages.at(-1)?.kind === 'shorter' ? 'behind' : 'same';
 }
@@ -75,28 +78,44 @@ function hasEnded(old: Copy, now: Copy): boolean {
   return before === '' && Boolean(after);
 }
 
+/** Whether `old` has dropped every one of the added messages. A whole turn may be there from either store. */
+function areAllDropped(added: Part[], pairs: Pair<Turn>[], old: Copy, matcher: Matcher): boolean {
+  const isDropped = (parts: Part[]): boolean => notIn(parts, old.dropped, matcher).length === 0;
+  const addedTurns = pairs.flatMap(([before, turn]) => (before ? [] : [turn]));
+  const accounted = new Set(
+    addedTurns.filter(({ lines }) => lines.length > 0 && isDropped(lines)).flatMap(mainParts),
+  );
+  return isDropped(added.filter((part) => !accounted.has(part)));
+}
+
+function isStaler(copy: Copy, other: Copy): boolean {
+  const updated = ({ records }: Copy): number => asNumber(records?.head.lastUpdatedAt) ?? 0;
+  return updated(copy) < updated(other);
+}
+
+/** Text that stands in the clear on both sides is no secret: the marker merely matched an edit. */
+function revealedBy(changes: Change[], copies: Copy[]): Secrets {
+  const secrets = changes
+    .flatMap((change) => change.secrets ?? [])
+    .filter(([value]) => value.length >= SHORTEST_SECRET && !value.includes('[secret:'));
+  const texts = secrets.length > 0 ? copies.map((copy) => partsOf(copy).map(identityOf).join('\n')) : [];
+  return new Map(secrets.filter(([value]) => !texts.every((text) => text.includes(value))));
+}
+
 /** Compares two copies of a chat, message by message. */
 export function compareCopies(old: Copy, now: Copy, matcher: Matcher): Comparison {
   const pairs = pairUp(old.turns, now.turns, (a, b) => isSameTurn(a, b, matcher));
-  const turns = pairs.map(([a, b]) =>
-    a && b ? compareTurns(a, b, matcher) : a ? loneTurn(a, 'missing') : loneTurn(b, 'added'),
-  );
+  const turns = pairs.map(([a, b]) => {
+    if (!a) return loneTurn(b, 'added');
+    return b ? compareTurns(a, b, matcher) : loneTurn(a, 'missing');
+  });
   const changes = turns.flatMap((turn) => turn.changes);
   const relation = relationOf(changes);
   const added = changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
-  const isDropped = ([, turn]: (typeof pairs)[number]): boolean =>
-    turn !== undefined &&
-    [turn.lines, turn.bubbles].some(
-      (parts) => parts.length > 0 && notIn(parts, old.dropped, matcher).length === 0,
-    );
-  const droppedTurns = new Set(
-    pairs.filter((pair) => !pair[0] && isDropped(pair)).flatMap(([, turn]) => mainParts(turn!)),
-  );
   const newlyDropped = notIn(now.dropped, partsOf(old), matcher);
-  const [oldTime = 0, nowTime = 0] = [old, now].map(({ records }) => asNumber(records?.head.lastUpdatedAt));
   const retitled =
     Boolean(now.records?.head.name) &&
-    nowTime >= oldTime &&
+    !isStaler(now, old) &&
     matcher.texts(titleOf(old), titleOf(now))?.growth !== 'same';
 
   return {
@@ -107,39 +126,22 @@ export function compareCopies(old: Copy, now: Copy, matcher: Matcher): Compariso
       (relation === 'same' && hasEnded(old, now)),
     shared: changes.filter((change) => change.old && change.now).length,
     added,
-    superseded:
-      (relation === 'different' || added.length > 0) &&
-      notIn(
-        added.filter((part) => !droppedTurns.has(part)),
-        old.dropped,
-        matcher,
-      ).length === 0,
+    superseded: (relation === 'different' || added.length > 0) && areAllDropped(added, pairs, old, matcher),
     retitled,
-    secrets: new Map(
-      changes
-        .flatMap(({ secrets }) => secrets ?? [])
-        .filter(([value]) => value.length >= SHORTEST_SECRET && !value.includes('[secret:')),
+    secrets: revealedBy(
+      turns.flatMap((turn) => turn.all ?? []),
+      [old, now],
     ),
     merge() {
       const merged = turns.map((turn) => turn.merge(relation === 'different'));
-      const kept = merged.flatMap(({ turn }) => turn ?? []);
-      const newer =
-        relation === 'behind' || nowTime < oldTime
-          ? (old.records ?? now.records)
-          : (now.records ?? old.records);
-      const name = retitled ? now.records?.head.name : (old.records?.head.name ?? newer?.head.name);
+      const dropped = merged.flatMap((turn) => turn.dropped);
+      const fresher = relation === 'behind' || isStaler(now, old) ? old : now;
+      const records = fresher.records ?? old.records ?? now.records;
+      const name = (retitled ? now : old).records?.head.name ?? records?.head.name;
       return {
-        records: newer && { ...newer, head: { ...newer.head, name } },
-        turns: kept,
-        dropped: [
-          ...old.dropped,
-          ...notIn(
-            merged.flatMap(({ dropped }) => dropped),
-            old.dropped,
-            matcher,
-          ),
-          ...newlyDropped,
-        ],
+        records: records && { ...records, head: { ...records.head, name } },
+        turns: merged.flatMap(({ turn }) => turn ?? []),
+        dropped: [...old.dropped, ...notIn(dropped, old.dropped, matcher), ...newlyDropped],
       };
     },
   };

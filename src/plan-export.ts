@@ -1,7 +1,9 @@
-import { mainParts, type Copy, type Part } from './copy.js';
+import { mainParts, type Copy, type Part, type Turn } from './copy.js';
 import { derivedId } from './hash.js';
-import { compareCopies, type Comparison } from './plan-compare.js';
+import { has } from './plan-changes.js';
+import { compareCopies, isSameTurn, type Comparison } from './plan-compare.js';
 import { identityOf, type Matcher } from './plan-match.js';
+import { compareTurns } from './plan-turn.js';
 import type { Secrets } from './redact-chat.js';
 
 /** How Cursor's copy of a chat stands to the archive. */
@@ -22,6 +24,8 @@ export interface Holdings {
   isForgotten(id: string): boolean;
   /** This workstation wrote that copy, or has imported that very copy. */
   isOwn(id: string): boolean;
+  /** Cursor has a chat of this id, as it has for a fork once that is imported. */
+  isInCursor(id: string): boolean;
 }
 
 interface Candidate {
@@ -38,54 +42,99 @@ function standingOf({ relation, superseded }: Comparison, isOwn: boolean): Stand
   return superseded && !isOwn ? 'diverged' : relation;
 }
 
-function forkIdFor(id: string, firstDifference: Part, matcher: Matcher): string {
-  return derivedId('fork', id, matcher.normalise(identityOf(firstDifference)));
+/**
+ * A plain import adds turns to the transcript alone. If the chat was then continued in Cursor, which goes on
+ * from its database, those turns were never part of it.
+ */
+function withoutSkippedTurns(copy: Copy, held: Copy, matcher: Matcher): Copy {
+  const isStored = ({ bubbles }: Turn): boolean => bubbles.length > 0;
+  const isHeld = (turn: Turn): boolean =>
+    held.turns.some(
+      (other) =>
+        isSameTurn(other, turn, matcher) && !has(compareTurns(other, turn, matcher).changes, 'added'),
+    );
+  const [first, last] = [copy.turns.findIndex(isStored), copy.turns.findLastIndex(isStored)];
+  const skipped = copy.turns.slice(first, last).filter((turn) => !isStored(turn) && isHeld(turn));
+  return skipped.length === 0 || isHeld(copy.turns[last]!)
+    ? copy
+    : { ...copy, turns: copy.turns.filter((turn) => !skipped.includes(turn)) };
 }
 
-function writeOf({ standing, comparison }: Candidate, isOwn: boolean): Placement['write'] {
-  const isNews =
-    standing === 'ahead' || standing === 'edited' || comparison.richer || (comparison.retitled && isOwn);
-  return isNews ? { copy: comparison.merge(), secrets: comparison.secrets } : undefined;
+class Placer {
+  constructor(
+    private readonly localId: string,
+    private readonly archive: Holdings,
+    private readonly matcher: Matcher,
+  ) {}
+
+  place(id: string, read: Copy): Placement {
+    const { archive, matcher } = this;
+    const held = archive.copyOf(id);
+    const copy = held && !archive.isOwn(id) ? withoutSkippedTurns(read, held, matcher) : read;
+    const original = held && this.candidate(id, held, copy);
+    const forks = archive.forksOf(id).flatMap((fork) => {
+      const forked = archive.copyOf(fork);
+      return forked ? [this.candidate(fork, forked, copy)] : [];
+    });
+    if (archive.isForgotten(id)) {
+      // A fork outlives its original. Only a copy that goes on from it may add to it.
+      const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');
+      return heir ? this.settle(heir) : { standing: 'forgotten', target: id };
+    }
+    if (!original) return { standing: 'new', target: id, write: { copy, secrets: new Map() } };
+
+    const rank = ({ standing }: Candidate): number => PREFERENCE.indexOf(standing);
+    const candidates = [original, ...forks].sort(
+      (a, b) => rank(a) - rank(b) || b.comparison.shared - a.comparison.shared,
+    );
+    if (candidates[0]!.standing !== 'diverged') return this.settle(candidates[0]!);
+    // A copy from before an edit made elsewhere has nothing that the archive lacks.
+    const holder = candidates.find(({ comparison }) => comparison.superseded);
+    return holder ? { standing: 'diverged', target: holder.target } : this.fork(original, copy);
+  }
+
+  private candidate(target: string, held: Copy, copy: Copy): Candidate {
+    const comparison = compareCopies(held, copy, this.matcher);
+    const standing = standingOf(comparison, this.archive.isOwn(target));
+    // Two chats of Cursor's must not take turns at overwriting one archived chat.
+    const isTaken =
+      target !== this.localId &&
+      this.archive.isInCursor(target) &&
+      (standing === 'edited' || comparison.added.length > 0);
+    return { target, comparison, standing: isTaken ? 'diverged' : standing };
+  }
+
+  private settle({ target, standing, comparison }: Candidate): Placement {
+    const isNews =
+      standing === 'ahead' ||
+      standing === 'edited' ||
+      comparison.richer ||
+      (comparison.retitled && target === this.localId && this.archive.isOwn(target));
+    if (!isNews) return { standing, target };
+    return {
+      standing: standing === 'same' ? 'ahead' : standing,
+      target,
+      write: { copy: comparison.merge(), secrets: comparison.secrets },
+    };
+  }
+
+  private fork({ target, comparison }: Candidate, copy: Copy): Placement {
+    const idFor = (firstDifference: Part): string =>
+      derivedId('fork', target, this.matcher.normalise(identityOf(firstDifference)));
+    if (copy.turns.flatMap(mainParts).some((part) => this.archive.isForgotten(idFor(part)))) {
+      return { standing: 'forgotten', target };
+    }
+    // The shared messages are taken from the archive, where they may be better redacted.
+    const placed = this.place(idFor(comparison.added[0]!), { ...comparison.merge(), dropped: copy.dropped });
+    const write = placed.write && {
+      copy: placed.write.copy,
+      secrets: new Map([...comparison.secrets, ...placed.write.secrets]),
+    };
+    return { ...placed, standing: placed.standing === 'new' ? 'diverged' : placed.standing, write };
+  }
 }
 
 /** Decides where a copy goes, by the table in docs/merging.md. No message is ever lost on either side. */
 export function placeCopy(id: string, copy: Copy, archive: Holdings, matcher: Matcher): Placement {
-  if (archive.isForgotten(id)) return { standing: 'forgotten', target: id };
-  const candidates = [id, ...archive.forksOf(id)].flatMap((target): Candidate[] => {
-    const held = archive.copyOf(target);
-    const comparison = held && compareCopies(held, copy, matcher);
-    return comparison
-      ? [{ target, comparison, standing: standingOf(comparison, archive.isOwn(target)) }]
-      : [];
-  });
-  const original = candidates.find(({ target }) => target === id);
-  if (!original) return { standing: 'new', target: id, write: { copy, secrets: new Map() } };
-
-  const rank = ({ standing }: Candidate): number => PREFERENCE.indexOf(standing);
-  const best = candidates.toSorted(
-    (a, b) => rank(a) - rank(b) || b.comparison.shared - a.comparison.shared,
-  )[0]!;
-  if (best.standing !== 'diverged') {
-    const write = writeOf(best, archive.isOwn(best.target));
-    return {
-      standing: write && best.standing === 'same' ? 'ahead' : best.standing,
-      target: best.target,
-      write,
-    };
-  }
-  // A copy from before an edit made elsewhere has nothing that the archive lacks.
-  const holder = candidates.find(({ comparison }) => comparison.superseded);
-  if (holder) return { standing: 'diverged', target: holder.target };
-
-  const parts = copy.turns.flatMap(mainParts);
-  if (parts.some((part) => archive.isForgotten(forkIdFor(id, part, matcher))))
-    return { standing: 'forgotten', target: id };
-  const { comparison } = original;
-  const fork = { ...comparison.merge(), dropped: copy.dropped };
-  const placed = placeCopy(forkIdFor(id, comparison.added[0]!, matcher), fork, archive, matcher);
-  const write = placed.write && {
-    copy: placed.write.copy,
-    secrets: new Map([...comparison.secrets, ...placed.write.secrets]),
-  };
-  return { ...placed, standing: placed.standing === 'new' ? 'diverged' : placed.standing, write };
+  return new Placer(id, archive, matcher).place(id, copy);
 }

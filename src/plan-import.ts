@@ -63,8 +63,9 @@ export function sidebarPosition(
   const last = held?.turns.at(-1)?.bubbles;
   if (!held || !last) return { turn: 0, skip: 0 };
   const comparison = compareCopies(archived, held, matcher);
-  if (local.records?.recovered || (comparison.relation !== 'same' && comparison.relation !== 'behind'))
+  if (comparison.relation !== 'same' && comparison.relation !== 'behind') {
     return undefined;
+  }
 
   const turns = restorableTurns(archived, id);
   const turn = held.turns.length - 1;

@@ -6,6 +6,7 @@ import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { scrubText } from './redact-chat.js';
 import { SECRET_MARKER } from './redact-marker.js';
+import { TOKEN_KINDS } from './redact-tokens.js';
 import { applyEdits } from './text-edits.js';
 
 /** How the newer side of two versions of one message stands to the older. */
@@ -19,6 +20,12 @@ const SAME: Match = { growth: 'same' };
 const GROWN: Match = { growth: 'grown' };
 const SHORTER: Match = { growth: 'shorter' };
 const MARKER_HERE = new RegExp(SECRET_MARKER.source, 'y');
+
+/** Every workstation has the built-in rules, so their markers stand only for what those rules could remove. */
+function shapeOf(kind: string): RegExp | undefined {
+  if (TOKEN_KINDS.includes(kind)) return /^\S{16,}/;
+  return ['password', 'key', 'authorization'].includes(kind) ? /^\S+/ : undefined;
+}
 
 /** Whether `text` is `masked` or goes on from it, where each secret marker stands for any text. */
 function continues(masked: string, text: string): Match | undefined {
@@ -39,8 +46,10 @@ function continues(masked: string, text: string): Match | undefined {
       tail > position &&
       text.endsWith(literal) &&
       (!literal || !text.slice(position, tail).includes('\n'));
-    const end = endsAlike ? tail : text.indexOf(literal, position + 1);
-    if (end < 0) return undefined;
+    const anyEnd = endsAlike ? tail : text.indexOf(literal, position + 1);
+    const shape = shapeOf(kind);
+    const end = shape ? position + (shape.exec(text.slice(position, anyEnd))?.[0].length ?? 0) : anyEnd;
+    if (anyEnd < 0 || end <= position || !text.startsWith(literal, end)) return undefined;
     secrets.push([text.slice(position, end), kind]);
     position = end + literal.length;
   }
@@ -49,8 +58,9 @@ function continues(masked: string, text: string): Match | undefined {
 
 function describe(event: Event, next: Event | undefined): string {
   if (event.type === 'tool_result') return '';
-  if (event.type !== 'tool_call')
+  if (event.type !== 'tool_call') {
     return `${event.type === 'message' ? event.role : event.type}:${event.text}\n`;
+  }
   if (next?.type !== 'tool_result') return `${event.name}:${leavesOf(event.input).join('\n')}\n\n`;
   // The final line break is what keeps a finished call from matching a longer command.
   return `${event.tool}:${event.id ?? ''}:${event.subject}${next.status === 'running' ? '\n' : '\n\n'}`;
@@ -98,8 +108,9 @@ export class Matcher {
     const [a, b] = [old, now].map((part) => (isBubble(part) ? part : undefined));
     if (a?.lost || b?.lost) return b?.lost ? SAME : GROWN;
     const [before, after] = [this.identity(old), this.identity(now)];
-    if (before !== after && (!before || !after) && (!a || a.record.bubbleId !== b?.record.bubbleId))
+    if (before !== after && (!before || !after) && (!a || a.record.bubbleId !== b?.record.bubbleId)) {
       return undefined;
+    }
     const match = this.texts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
     const outcome = this.outcomes(old, now);

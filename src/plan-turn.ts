@@ -11,60 +11,23 @@ import {
 } from './copy.js';
 import { isBuiltId } from './cursor-build.js';
 import type { Line } from './cursor-transcript.js';
-import { pairUp } from './pairing.js';
-import type { Match, Matcher } from './plan-match.js';
-
-/** One message's fate between an older and a newer copy. */
-export interface Change<T extends Part = Part> {
-  old?: T;
-  now?: T;
-  kind: Match['growth'] | 'added' | 'missing';
-  secrets?: Match['secrets'];
-}
+import { compareParts, has, mergeParts, missingIn, type Change } from './plan-changes.js';
+import type { Matcher } from './plan-match.js';
 
 export interface TurnComparison {
   /** The changes in the store that speaks for this turn. */
   changes: Change[];
+  /** Changes in either store, for the secrets that they reveal. */
+  all?: Change[];
   /** The newer side has detail that the older lacks, though no new message. */
   richer: boolean;
   /** Both sides in one. To `follow` is to drop what the newer side no longer has. */
-  merge(follow: boolean): { turn: Turn | undefined; dropped: Part[] };
+  merge(follow: boolean): Merged;
 }
 
-function rowIdOf(part: Part): unknown {
-  return isBubble(part) ? part.record.bubbleId : undefined;
-}
-
-function compareParts<T extends Part>(old: T[], now: T[], matcher: Matcher): Change<T>[] {
-  const [oldIds, nowIds] = [old, now].map((parts) => new Set(parts.map(rowIdOf)));
-  // A lost message can stand for any other, unless its own row is there to be found.
-  const isMisplaced = (lost: Part, other: Part, ids: Set<unknown>): boolean =>
-    isBubble(lost) && lost.lost !== undefined && rowIdOf(lost) !== rowIdOf(other) && ids.has(rowIdOf(lost));
-  const matches = (a: T, b: T): boolean =>
-    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && matcher.parts(a, b) !== undefined;
-  return pairUp(old, now, matches).map(([a, b]) => {
-    const match = a && b && matcher.parts(a, b);
-    return { old: a, now: b, kind: match?.growth ?? (a ? 'missing' : 'added'), secrets: match?.secrets };
-  });
-}
-
-export function has(changes: Change[], ...kinds: Change['kind'][]): boolean {
-  return changes.some(
-    ({ kind, old, now }) => kinds.includes(kind) && (now?.events.length || old?.events.length),
-  );
-}
-
-/** The older side's text is kept wherever it says as much: it may be better redacted, or not yet pruned. */
-function mergeParts<T extends Part>(changes: Change<T>[], follow: boolean): T[] {
-  return changes.flatMap(({ old, now, kind }): T[] => {
-    if (!old || !now) return now ? [now] : follow ? [] : [old!];
-    const part = kind === 'grown' ? now : old;
-    return [isBubble(now) ? part : { ...part, before: now.before, after: now.after }];
-  });
-}
-
-function missingIn(changes: Change[]): Part[] {
-  return changes.flatMap(({ kind, old }) => (kind === 'missing' && old?.events.length ? [old] : []));
+interface Merged {
+  turn: Turn | undefined;
+  dropped: Part[];
 }
 
 /** Whether CAM wrote these lines from the turn's database rows, so that they hold nothing of their own. */
@@ -97,68 +60,93 @@ function compareAcrossStores(old: Turn, now: Turn, matcher: Matcher): TurnCompar
   };
 }
 
-export function compareTurns(old: Turn, now: Turn, matcher: Matcher): TurnComparison {
+/** How two transcripts of a turn fit: `replace` is Cursor's own in the place of one that CAM wrote. */
+type Fit = 'absent' | 'agree' | 'replace' | 'clash';
+
+/** One turn as two copies have it, each in one store or in both. */
+class SharedTurn implements TurnComparison {
+  readonly changes: Change[];
+  readonly all: Change[];
+  readonly richer: boolean;
+  private readonly lines: Change<Line>[];
+  private readonly bubbles: Change<Bubble>[];
+  private readonly bothStored: boolean;
+  private readonly fit: Fit;
+  /** The store that speaks for the turn, if the two sides have one in common. */
+  private readonly judge: keyof Turn | undefined;
+
+  constructor(
+    private readonly old: Turn,
+    private readonly now: Turn,
+    private readonly matcher: Matcher,
+  ) {
+    this.lines = compareParts(old.lines, now.lines, matcher);
+    this.bubbles = compareParts(old.bubbles, now.bubbles, matcher);
+    this.all = [...this.lines, ...this.bubbles];
+    this.bothStored = old.bubbles.length > 0 && now.bubbles.length > 0;
+    this.fit = this.fitOfLines();
+    this.judge = this.chooseJudge();
+    this.changes = this.judgedChanges();
+    const linesGained = this.fit === 'replace' || (this.fit !== 'clash' && has(this.lines, 'added', 'grown'));
+    this.richer = linesGained || has(this.bubbles, 'added', 'grown');
+  }
+
+  merge(follow: boolean): Merged {
+    const { old, now, fit } = this;
+    const isCut = follow && has(this.changes, 'missing');
+    const rowsChange = isCut || has(this.bubbles, 'added', 'grown');
+    const cutsBubbles = isCut && (this.judge === 'bubbles' || now.bubbles.length === 0);
+    // Over the same rows, two workstations' transcripts would otherwise replace each other for ever.
+    const cutsLines = isCut || fit === 'replace' || (fit === 'clash' && rowsChange);
+    const bubbles = mergeParts(this.bubbles, cutsBubbles);
+    const lines = fit === 'clash' && !cutsLines ? old.lines : mergeParts(this.lines, cutsLines);
+    const derived = (some: Line[]): boolean => bubbles.length > 0 && areDerived(some, old.bubbles);
+    return {
+      // With no lines, the turn's transcript is written anew from its rows.
+      turn: { bubbles, lines: rowsChange && derived(lines) ? [] : lines },
+      dropped: [
+        ...(cutsBubbles ? missingIn(this.bubbles) : []),
+        ...(cutsLines && !derived(old.lines) ? missingIn(this.lines) : []),
+      ],
+    };
+  }
+
+  private fitOfLines(): Fit {
+    const { old, now, lines } = this;
+    if (old.lines.length === 0 || now.lines.length === 0) return 'absent';
+    if (!has(lines, 'added') || !has(lines, 'missing')) return 'agree';
+    const saysTheSame =
+      this.bothStored || holdsReplies(now.lines, textsOf(eventsOf(old.bubbles), 'assistant'), this.matcher);
+    return saysTheSame && areDerived(old.lines, old.bubbles) ? 'replace' : 'clash';
+  }
+
+  private chooseJudge(): keyof Turn | undefined {
+    const { old, now, fit } = this;
+    const endsOtherwise =
+      fit === 'clash' &&
+      !has(this.bubbles, 'added') &&
+      !holdsReplies([...old.lines, ...old.bubbles], textsOf(unsavedEvents(now), 'assistant'), this.matcher);
+    if (this.bothStored && !endsOtherwise) return 'bubbles';
+    return fit === 'agree' || fit === 'clash' ? 'lines' : undefined;
+  }
+
+  private judgedChanges(): Change[] {
+    const { lines, bubbles } = this;
+    if (this.judge === undefined) return [{ kind: 'same', old: mainParts(this.old)[0] }];
+    if (this.judge === 'lines') return lines;
+    // After a plain import, the transcript has what the database still lacks.
+    const linesMakeUp = this.fit !== 'absent' && !has(lines, 'missing', 'shorter') && !has(bubbles, 'added');
+    return linesMakeUp ? bubbles.filter(({ kind }) => kind !== 'missing' && kind !== 'shorter') : bubbles;
+  }
+}
+
+export function compareTurns(old: Turn, newer: Turn, matcher: Matcher): TurnComparison {
   // Rows that an import built from the transcript tell nothing that the transcript does not.
-  const ownBubbles = now.bubbles.filter(({ record }) => !isBuiltId(record.bubbleId));
-  const sharesNoStore = old.bubbles.length === 0 && now.lines.length === 0 && ownBubbles.length > 0;
-  const clash = sharesNoStore ? compareAcrossStores(old, now, matcher) : undefined;
-  if (clash) return clash;
-
-  const lines = compareParts(old.lines, now.lines, matcher);
-  const bubbles = compareParts(old.bubbles, ownBubbles, matcher);
-  const bothStored = old.bubbles.length > 0 && ownBubbles.length > 0;
-  const bothWritten = old.lines.length > 0 && now.lines.length > 0;
-  const linesClash = bothWritten && has(lines, 'added') && has(lines, 'missing');
-  // Cursor's own transcript of a turn, in place of the one that CAM wrote.
-  const linesReplaced =
-    linesClash &&
-    areDerived(old.lines, old.bubbles) &&
-    (bothStored || holdsReplies(now.lines, textsOf(eventsOf(old.bubbles), 'assistant'), matcher));
-  const endsOtherwise =
-    linesClash &&
-    !linesReplaced &&
-    !has(bubbles, 'added') &&
-    !holdsReplies([...old.lines, ...old.bubbles], textsOf(unsavedEvents(now), 'assistant'), matcher);
-
-  const byBubbles = bothStored && !endsOtherwise;
-  const byLines = !byBubbles && bothWritten && !linesReplaced;
-  // After a plain import, the transcript has what the database still lacks.
-  const linesMakeUp = bothWritten && !has(lines, 'missing', 'shorter') && !has(bubbles, 'added');
-  const changes: Change[] = byBubbles
-    ? bubbles.filter(({ kind }) => !linesMakeUp || (kind !== 'missing' && kind !== 'shorter'))
-    : byLines
-      ? lines
-      : [{ kind: 'same', old: mainParts(old)[0] }];
-  const bubblesGained = has(bubbles, 'added', 'grown');
-
-  return {
-    changes: [
-      ...changes,
-      ...(byLines
-        ? []
-        : lines
-            .filter(({ secrets }) => secrets?.length)
-            .map(({ secrets }) => ({ kind: 'same' as const, secrets }))),
-    ],
-    richer: bubblesGained || linesReplaced || (!linesClash && has(lines, 'added', 'grown')),
-    merge(follow) {
-      const isCut = follow && has(changes, 'missing');
-      const dropsLines =
-        now.lines.length > 0 ? (linesClash ? linesReplaced || bubblesGained || isCut : isCut) : isCut;
-      const dropsBubbles = isCut && (byBubbles || ownBubbles.length === 0);
-      const merged = {
-        bubbles: mergeParts(bubbles, dropsBubbles),
-        lines: linesClash && !dropsLines ? old.lines : mergeParts(lines, dropsLines),
-      };
-      const isStale =
-        (bubblesGained || isCut) && merged.bubbles.length > 0 && areDerived(merged.lines, old.bubbles);
-      const keptLines = !dropsLines || (areDerived(old.lines, old.bubbles) && merged.bubbles.length > 0);
-      return {
-        turn: isStale ? { ...merged, lines: [] } : merged,
-        dropped: [...(dropsBubbles ? missingIn(bubbles) : []), ...(keptLines ? [] : missingIn(lines))],
-      };
-    },
-  };
+  const now = { ...newer, bubbles: newer.bubbles.filter(({ record }) => !isBuiltId(record.bubbleId)) };
+  const sharesNoStore = old.bubbles.length === 0 && now.lines.length === 0;
+  return (
+    (sharesNoStore ? compareAcrossStores(old, now, matcher) : undefined) ?? new SharedTurn(old, now, matcher)
+  );
 }
 
 /** A turn that only one side has. */

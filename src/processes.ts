@@ -20,17 +20,19 @@ function linesFrom(env: Environment, command: string, args: string[]): string[] 
     encoding: 'utf8',
     maxBuffer: 64_000_000,
   });
-  if (status !== 0)
+  if (status !== 0) {
     throw new CamError(
       `Could not list the running programs with ${command}, so CAM cannot tell whether Cursor is closed.`,
     );
+  }
   return stdout.split(/\r?\n/);
 }
 
 /** The running programs: paths on macOS, names elsewhere. From WSL, `onWindows` lists those of Windows. */
 export function runningPrograms(env: Environment, onWindows: boolean): string[] {
-  if (onWindows)
+  if (onWindows) {
     return linesFrom(env, 'tasklist.exe', ['/FO', 'CSV', '/NH']).map((line) => line.split('"')[1] ?? '');
+  }
   if (env.platform === 'darwin') return linesFrom(env, 'ps', ['-axo', 'comm']);
   // A process may end, or be another user's, between the listing and the look.
   return listFolder('/proc')

@@ -53,8 +53,9 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
   const named = from(env.cwd, flags.project);
-  if (named && !statOf(named)?.isDirectory())
+  if (named && !statOf(named)?.isDirectory()) {
     throw new UsageError(`The folder ${named}, named by --project, does not exist.`);
+  }
   const discovered = named ?? discoverRoot(env);
   const configFile = findConfigFile(env, flags.config, discovered);
   const config = loadConfig(configFile, warn);

@@ -56,7 +56,7 @@ const FORMATS: Record<string, RegExp> = {
   jwt: /(?<![\w]-)eyJ[\w-]{8,2000}\.ey[\w-]{8,20000}\.[\w-]{0,2000}/,
 };
 
-const KINDS = Object.keys(FORMATS);
+export const TOKEN_KINDS = Object.keys(FORMATS);
 /** A token starts a word, or follows an escape such as `\n` or `%20`. */
 const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}|\[\d{1,3}m))`;
 const ANY_TOKEN = new RegExp(
@@ -105,7 +105,7 @@ export function findTokens(text: string): Secret[] {
       tokens.push({
         start: index,
         end: index + match[0].length,
-        kind: KINDS[match.slice(1).findIndex(Boolean)]!,
+        kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
       });
     }
   }

@@ -1,5 +1,6 @@
-import { findAssignments, findBySyntax, findSecretField } from './redact-assignments.js';
+import { findAssignments, findSecretField } from './redact-assignments.js';
 import { SECRET_MARKER, type Secret } from './redact-marker.js';
+import { findBySyntax } from './redact-syntax.js';
 import { findPrivateKeys, findTokens } from './redact-tokens.js';
 import { hasUnprintable, UNPRINTABLE } from './text.js';
 import { matchesOf, spanOf, uniteSpans } from './text-edits.js';
@@ -51,8 +52,9 @@ function findBehindEscapes(text: string, rules: RedactRules, key: string | undef
   let next = 0;
   let shift = 0;
   const original = (offset: number): number => {
-    for (let gap = gaps[next]; gap && gap.start <= offset + shift; gap = gaps[++next])
+    for (let gap = gaps[next]; gap && gap.start <= offset + shift; gap = gaps[++next]) {
       shift += gap.end - gap.start;
+    }
     return offset + shift;
   };
   const hidden = uniteSpans(findPlain(text.replace(UNPRINTABLE, ''), rules, key));

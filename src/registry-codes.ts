@@ -52,8 +52,9 @@ function settleIndexes(registry: Registry): string[] {
   for (const chat of registry.all('chat')) {
     const index = registry.get('workstation', chat.workstation ?? '')?.index;
     const parts = partsOf(chat.code);
-    if (index && parts && parts.index !== index)
+    if (index && parts && parts.index !== index) {
       registry.updateChat(chat.id, { code: `w${index}-${parts.sequence}` });
+    }
   }
   return notes;
 }
@@ -65,8 +66,9 @@ function codeDispenser(registry: Registry): (index: number) => string {
     .map(({ code }) => code)
     .concat(registry.all('retired').map(({ id }) => id));
   const last = new Map<number, number>();
-  for (const parts of used.map(partsOf))
+  for (const parts of used.map(partsOf)) {
     if (parts) last.set(parts.index, Math.max(parts.sequence, last.get(parts.index) ?? 0));
+  }
   return function next(index: number): string {
     last.set(index, (last.get(index) ?? 0) + 1);
     const code = `w${index}-${last.get(index)}`;
@@ -107,8 +109,9 @@ export function assignCodes(registry: Registry, own: Workstation): void {
     registry.get('workstation', chat.workstation ?? '')?.index;
   if (waiting.some((chat) => indexOf(chat) === undefined)) enrol(registry, own);
   const next = codeDispenser(registry);
-  for (const chat of waiting)
+  for (const chat of waiting) {
     registry.updateChat(chat.id, { code: next(indexOf(chat) ?? indexFor(registry, own)) });
+  }
 }
 
 export function labelChat(registry: Registry, id: string, label: string, own: Workstation): void {
@@ -123,8 +126,9 @@ export function labelChat(registry: Registry, id: string, label: string, own: Wo
   const holder = [...registry.all('chat'), ...registry.all('label')].find(
     (other) => other.id !== id && is(other),
   );
-  if (holder)
+  if (holder) {
     throw new UsageError(`Another chat (${holder.id}) already has the code ${label}. Choose another.`);
+  }
   if (wanted === chat.code) return unlabelChat(registry, id);
   if (registry.all('forgotten').some(is) || registry.get('retired', wanted)) {
     throw new UsageError(`The code ${label} was another chat's, and codes are never reused. Choose another.`);

@@ -87,8 +87,9 @@ export class Registry {
     for (const line of lines) {
       // Two workstations gave one chat a code each. The code that lost must not be given again.
       const winner = line.kind === 'chat' ? this.get('chat', line.id) : undefined;
-      if (winner?.rev === line.rev && 'code' in line && line.code && line.code !== winner.code)
+      if (winner?.rev === line.rev && 'code' in line && line.code && line.code !== winner.code) {
         this.set('retired', line.code, {});
+      }
     }
     for (const forgotten of this.all('forgotten')) this.forget(forgotten.id);
   }
@@ -124,8 +125,9 @@ export class Registry {
   forget(id: string): void {
     if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code });
     for (const kind of PER_CHAT) this.records.get(kind)!.delete(id);
-    for (const chat of this.records.get('chat')!.values())
+    for (const chat of this.records.get('chat')!.values()) {
       if ('parent' in chat && chat.parent === id) this.forget(chat.id);
+    }
   }
 
   isForgotten(id: string): boolean {

@@ -85,8 +85,9 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
     `This is a brief of an earlier chat. The whole chat is in ${codeInline(`@${path}`)}.`,
   ];
   const room = budget - lengthOf(head);
-  if (room < 0)
+  if (room < 0) {
     throw new UsageError(`That budget is too small for ${code}. Give --tokens at least 100 for each chat.`);
+  }
   const turns = turnsOf(chat.events);
   const prompts = turns.map((turn) => promptOf(turn)?.text ?? '');
   const request = proseWithin(prompts[0] ?? '', 'prompt', room * SHARES.request - 20);

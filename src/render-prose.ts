@@ -76,8 +76,9 @@ function rewriteBlock(
       return isOpen ? `${source}\n${token.markup}` : source;
     }
     case 'heading_open':
-      if (token.markup.startsWith('#'))
+      if (token.markup.startsWith('#')) {
         return escape(source).replace(token.markup, '#'.repeat(Math.min(6, token.markup.length + 2)));
+      }
       return escapeDefinitions(escape(source)).replace(/([=-]+)\s*$/, token.level === 0 ? '\n$1' : '\\$1');
     case 'tr_open':
       return source
@@ -109,8 +110,9 @@ function rewrite(text: string, escape: (text: string) => string, style: ProseSty
       !token.map ||
       token.map[0] < next ||
       !/^(?:code_block|fence|heading_open|tr_open|paragraph_open)$/.test(token.type)
-    )
+    ) {
       continue;
+    }
     skipTo(token.map[0]);
     blocks.push(
       rewriteBlock(token, lines.slice(token.map[0], (next = token.map[1])).join('\n'), escape, style),

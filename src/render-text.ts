@@ -53,10 +53,11 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
 
 function messageLines(message: Message, number: number, { style = PLAIN, columns }: TextOptions): string[] {
   if (message.role === 'assistant') return wrapped(message.text, columns);
-  if (message.role !== 'user')
+  if (message.role !== 'user') {
     return wrapped(`! ${words.notices[message.role]}: ${message.text}`, columns).map((line) =>
       style.yellow(line),
     );
+  }
   const attached = message.attachments
     ? wrapped(`${words.attached}: ${message.attachments.join(', ')}`, columns)
     : [];
@@ -71,8 +72,9 @@ export function renderTurn(events: Event[], number: number, options: TextOptions
   const { style = PLAIN, columns, full } = options;
   return events.flatMap((event, index) => {
     const step = stepAt(events, index);
-    if (step)
+    if (step) {
       return [...(events[index - 1]?.type.startsWith('tool') ? [] : ['']), ...stepLines(step, options)];
+    }
     if (event.type === 'message') return ['', ...messageLines(event, number, options)];
     return event.type === 'thinking' && full
       ? ['', ...wrapped(event.text, columns, '  ').map((line) => style.dim(line))]

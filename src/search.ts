@@ -74,14 +74,18 @@ function strengthOf(text: string, { pattern }: Term): number {
 function rank(passages: Passage[], terms: Term[]): { score: number; best: Passage } | undefined {
   const totals = terms.map(() => 0);
   let best: Passage | undefined;
-  let bestScore = -1;
+  let bestScore = 0;
+  let bestAppeal = -1;
   for (const { text: stored, weight, turn } of passages) {
     if (stored === '') continue;
     const text = comparable(readable(stored), terms);
     const strengths = terms.map((term) => strengthOf(text, term));
     strengths.forEach((strength, index) => (totals[index]! += strength * weight));
     const score = strengths.filter(Boolean).length ** 2 * Math.sqrt(weight);
-    if (score > bestScore) [best, bestScore] = [{ text, weight, turn }, score];
+    // The title is shown anyway, so it is the snippet only when nothing else matches as well.
+    const appeal = weight === WEIGHTS.title ? score / WEIGHTS.title : score;
+    if (appeal > bestAppeal) [best, bestAppeal] = [{ text, weight, turn }, appeal];
+    bestScore = Math.max(bestScore, score);
   }
   if (!best || totals.includes(0)) return undefined;
   return { best, score: bestScore + totals.reduce((sum, total) => sum + Math.log1p(total), 0) };
@@ -135,8 +139,9 @@ function searchChat(
         (error && `: ${error}`),
     };
   });
-  if (calls && terms.length === 0)
+  if (calls && terms.length === 0) {
     return { score: 0, turn: calls[0]!.turn, calls, ...snippetOf(calls[0]!.summary, []) };
+  }
   const passages = question.failed
     ? (steps ?? []).flatMap((step) => stepPassages(step, step.turn))
     : [

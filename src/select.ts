@@ -45,12 +45,13 @@ export function findChat<T extends Selectable>(chats: T[], name: string): T {
       `"${name}" fits several chats: ${starting
         .slice(0, 5)
         .map(({ id, code }) => code || id)
-        .join(', ')}. Type more of it.`,
+        .join(', ')}${starting.length > 5 ? ` and ${starting.length - 5} more` : ''}. Type more of it.`,
     );
   }
   const suggestion = nearest(
     wanted,
     chats.flatMap(({ code, automaticCode }) => [code, automaticCode]).filter(Boolean),
+    Math.ceil(wanted.length / 2),
   );
   throw new CamError(
     `No chat has the code or id "${name}". ${suggestion ? `Did you mean ${suggestion}? ` : ''}cam list shows them all.`,
@@ -68,8 +69,9 @@ function masked<T extends Selectable>(chats: T[], mask: string): T[] {
     nocase: true,
   });
   const chosen = chats.filter(({ code, automaticCode }) => matches(code) || matches(automaticCode));
-  if (chosen.length === 0)
+  if (chosen.length === 0) {
     throw new CamError(`No chat's code fits the mask "${mask}". cam list shows the codes.`);
+  }
   return chosen;
 }
 
@@ -83,12 +85,13 @@ export function selectChats<T extends Selectable>(chats: T[], { context = [], ma
 }
 
 /** A date with the year first, or an age such as `7d`. With the year last, day and month could be either. */
-export function parseSince(text: string, now: number): string {
+function parseSince(text: string, now: number): string {
   const [, amount, unit = ''] = /^(\d{1,4}) ?(h|hours?|d|days?|w|weeks?)$/i.exec(text.trim()) ?? [];
-  if (amount)
+  if (amount) {
     return new Date(
       now - Number(amount) * { h: DAY_MS / 24, d: DAY_MS, w: 7 * DAY_MS }[unit[0]!.toLowerCase() as 'h'],
     ).toISOString();
+  }
   const [, year, month = '', day = '1', rest = ''] =
     /^(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?([T ].*)?$/i.exec(text.trim()) ?? [];
   const date = `${year}-${month.padStart(2, '0')}-${day.padStart(2, '0')}`;

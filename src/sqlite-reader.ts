@@ -66,8 +66,9 @@ export class SqliteReader {
   read<T>(work: (query: Query) => T): T {
     const wanted = new Set<number>();
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      if (attempt > 2)
+      if (attempt > 2) {
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Math.random() * PAUSE_MS * 2);
+      }
       const connection = (this.connection ??= this.connect(wanted));
       if (!connection) continue;
       let outcome: { value: T } | { error: unknown };

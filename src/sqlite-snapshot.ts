@@ -73,8 +73,9 @@ export class Snapshot {
   /** Fetches pages in one quick pass and keeps them, which a busy writer is unlikely to disturb. */
   hold(numbers: Iterable<number>): void {
     for (const number of numbers) {
-      if (number <= this.pageCount)
+      if (number <= this.pageCount) {
         this.held.set(number, this.fetch(number, Buffer.allocUnsafe(this.pageSize)));
+      }
     }
   }
 

@@ -1,11 +1,11 @@
 import { nameOf } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import { isSafeId } from './chat-id.js';
-import type { Context } from './context.js';
+import { findCursorChats, type Context } from './context.js';
 import { damageOf, type Copy } from './copy.js';
 import { timesOf, titleOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
-import { CursorChats, type LocalChat } from './cursor-chats.js';
+import type { CursorChats, LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { statOf } from './files.js';
 import { digest } from './hash.js';
@@ -44,16 +44,18 @@ export class Exporter {
     private readonly cursor: CursorChats,
   ) {
     this.imports = new Imports(context.env);
-    this.holdings = holdingsOf(draft, { workstation: draft.settings.workstation.id, imports: this.imports });
+    this.holdings = holdingsOf(draft, {
+      workstation: draft.settings.workstation.id,
+      imports: this.imports,
+      cursor,
+    });
     this.reader = new LocalReader(context, cursor);
   }
 
   static async run(context: Context, draft: Draft, selection: Selection = {}): Promise<Outcome[]> {
-    const { out, project } = context;
+    const { out } = context;
     await out.progress('Looking for chats');
-    const isOurs = (id: string): boolean =>
-      draft.registry.get('chat', id) !== undefined || (selection.context ?? []).includes(id);
-    const cursor = await CursorChats.find(project.cursor, project.scope, draft.settings.cache, isOurs);
+    const cursor = await findCursorChats(context, draft, selection.context, draft.settings.cache);
     try {
       cursor.notes.forEach(out.warn);
       draft.problems.push(...cursor.problems);
@@ -65,7 +67,9 @@ export class Exporter {
 
   private async exportAll(selection: Selection): Promise<Outcome[]> {
     const { draft, context } = this;
-    const chats = this.select(selection).filter((chat) => !this.isForgotten(chat));
+    const chats = this.select(selection).filter(
+      (chat) => !this.isForgotten(chat) || this.holdings.forksOf(chat.id).length > 0,
+    );
     const outcomes: Outcome[] = [];
     for (const [index, chat] of chats.entries()) {
       await context.out.progress(`Reading chat ${index + 1} of ${chats.length}`);
@@ -115,6 +119,7 @@ export class Exporter {
       draft.stampOf(id),
       draft.registry.get('copy', id)?.writer,
       imports.copies.get(id),
+      holdings.isInCursor(id),
     ]);
     return digest(
       fingerprint,
@@ -157,13 +162,15 @@ export class Exporter {
       this.cursor.problems.length > 0 &&
       !local.copy.records &&
       (standing === 'edited' || standing === 'diverged');
-    if (isDoubtful && this.holdings.copyOf(chat.id)?.records)
+    if (isDoubtful && this.holdings.copyOf(chat.id)?.records) {
       return { ...described, target: chat.id, standing: 'behind', written: false };
+    }
 
     this.reportDamage(subject, local.copy, placement);
     if (placement.write) this.write(chat, local, placement, placement.write);
-    else if (standing === 'same' && !this.draft.registry.get('chat', target)?.workstation)
+    else if (standing === 'same' && !this.draft.registry.get('chat', target)?.workstation) {
       this.claim(chat, target, this.draft.copyOf(target));
+    }
     remember(
       { ...described, standing: placement.write && standing !== 'behind' ? 'same' : standing },
       target,
@@ -188,8 +195,10 @@ export class Exporter {
       local.secrets,
       isNew ? chat.parent : registry.get('chat', target)?.parent,
     );
+    const stored = revealed.size > 0 ? parseCopy(files) : copy;
     if (isNew) registry.updateChat(target, { fork_of: target === chat.id ? undefined : chat.id });
-    if (standing !== 'behind') this.claim(chat, target, revealed.size > 0 ? parseCopy(files) : copy);
+    else this.draft.renameIfTelling(target, revealed, titleOf(stored));
+    if (standing !== 'behind') this.claim(chat, target, stored);
   }
 
   private claim(chat: LocalChat, target: string, copy: Copy): void {
@@ -209,12 +218,12 @@ export class Exporter {
     const held = this.holdings.copyOf(target);
     const isNew = write && damageOf(write.copy).length > (held ? damageOf(held).length : 0);
     const message = `${plural(reasons.length, 'message')} could not be read: ${[...new Set(reasons)].join('; ')}.`;
-    if (isNew)
+    if (isNew) {
       this.draft.problems.push({
         subject,
         message: `${message} The rest is exported, and the place is marked.`,
       });
-    else this.context.out.warn(`${subject}: ${message} The archive keeps what it had.`);
+    } else this.context.out.warn(`${subject}: ${message} The archive keeps what it had.`);
   }
 
   private fileTime({ transcripts, cli }: LocalChat): string {

@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { nameOf, type Archive } from './archive.js';
-import type { Context } from './context.js';
+import { findCursorChats, type Context } from './context.js';
 import type { Copy } from './copy.js';
 import { titleOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
-import { CursorChats, type LocalChat } from './cursor-chats.js';
+import type { CursorChats, LocalChat } from './cursor-chats.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
 import { exists } from './files.js';
 import { editLine } from './json-strings.js';
 import { PathMap } from './path-map.js';
+import { OPENER } from './placeholders.js';
 import { compareCopies } from './plan-compare.js';
 import type { Holdings } from './plan-export.js';
 import { extendTranscript, sidebarPosition, type Position } from './plan-import.js';
@@ -17,7 +18,7 @@ import { Matcher } from './plan-match.js';
 import type { Entry } from './registry-entries.js';
 import { fingerprintOf, holdingsOf, LocalReader, type LocalCopy } from './sync-local.js';
 import { splitLines } from './text.js';
-import { Cache } from './user-cache.js';
+
 import { Imports, workstationId } from './user-state.js';
 
 export interface ImportOptions {
@@ -38,7 +39,7 @@ export interface ImportStep {
 
 export function fillText(text: string, paths: PathMap): string {
   return splitLines(text)
-    .map((line) => (line.includes('{{cam:') ? editLine(line, paths.fill) : line))
+    .map((line) => (line.includes(OPENER) ? editLine(line, paths.fill) : line))
     .join('');
 }
 
@@ -59,6 +60,7 @@ class ImportPlanner {
     this.holdings = holdingsOf(archive, {
       workstation: project.config.workstation.id ?? workstationId(env, false),
       imports: new Imports(env),
+      cursor,
     });
   }
 
@@ -78,20 +80,27 @@ class ImportPlanner {
       local.transcript.trim() !== '' &&
       local.copy.turns.some(({ lines }) => lines.length > 0);
     if (standing === 'missing' || (standing === 'behind' && !hasTranscript)) step.transcript = { path };
-    else if (standing === 'diverged' && local?.transcript !== fillText(files.raw, this.paths))
+    else if (standing === 'diverged' && local?.transcript !== fillText(files.raw, this.paths)) {
       step.transcript = { path };
-    else if (standing === 'behind') {
+    } else if (standing === 'behind') {
       const text = this.extend(archived, local!);
       if (text !== undefined) step.transcript = { path, text };
     }
     const matcher = local?.matcher ?? new Matcher(this.context.project.config.export.redact, this.paths);
-    // The command-line agent goes on from its own store, which a copy in the database would then hide.
-    if (this.options.sidebar && !chat?.cli)
-      step.sidebar = sidebarPosition(entry.id, archived, local?.copy, matcher);
+    const position = this.options.sidebar
+      ? sidebarPosition(entry.id, archived, local?.copy, matcher)
+      : undefined;
+    if (local?.isExtensible ?? true) step.sidebar = position;
+    else if (position) {
+      this.context.out.warn(
+        `${nameOf(entry)}: Cursor keeps it in a form that CAM cannot add to. Continue it with @ instead.`,
+      );
+    }
 
     const isStored = local?.copy.records !== undefined;
-    if (!step.transcript && !step.sidebar)
+    if (!step.transcript && !step.sidebar) {
       return { ...step, action: standing === 'same' ? 'unchanged' : 'diverged' };
+    }
     const isFirst = standing === 'missing' || (step.sidebar !== undefined && !isStored);
     const action = standing === 'diverged' ? 'replaced' : isFirst ? 'added' : 'extended';
     return { ...step, action, fingerprint: !isStored || step.sidebar ? fingerprintOf(files) : undefined };
@@ -135,8 +144,9 @@ class ImportPlanner {
   private transcriptPath({ id, parent }: Entry, chat: LocalChat | undefined): string {
     const existing = chat?.transcripts.find((path) => !isTextTranscript(path));
     const path = join(this.context.project.cursor.transcriptsDir, transcriptName(id, parent, 'nested'));
-    if (!existing && exists(path))
+    if (!existing && exists(path)) {
       throw new CamError(`Cursor has it under another project (${path}), so it was left alone.`);
+    }
     return existing ?? path;
   }
 }
@@ -148,13 +158,8 @@ export async function planImport(
   entries: Entry[],
   options: ImportOptions,
 ): Promise<ImportStep[]> {
-  const { env, out, project } = context;
-  const cursor = await CursorChats.find(
-    project.cursor,
-    project.scope,
-    Cache.load(project.cacheFile),
-    (id) => archive.registry.get('chat', id) !== undefined,
-  );
+  const { env, out } = context;
+  const cursor = await findCursorChats(context, archive);
   try {
     if (options.sidebar && cursor.problems.length > 0) {
       out.problems(cursor.problems);

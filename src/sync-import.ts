@@ -6,7 +6,7 @@ import { parseCopy } from './copy-files.js';
 import { SidebarWriter, type SidebarChat } from './cursor-sidebar.js';
 import { lastRowid } from './cursor-sidebar-undo.js';
 import type { Workspace } from './cursor-workspaces.js';
-import { attempt } from './errors.js';
+
 import { readBytes, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
 import { asString } from './json.js';
@@ -75,10 +75,9 @@ export async function applyImport(
       const writer = new SidebarWriter(transaction, workspace);
       for (const [index, step] of steps.entries()) {
         await out.progress(`Writing chat ${index + 1} of ${steps.length}`);
-        const position = step.sidebar;
-        const chat = position && sidebarChat(archive, step, position, paths);
-        chats[index]!.database =
-          chat && attempt(nameOf(step.entry), archive.problems, () => writer.add(chat));
+        if (step.sidebar) {
+          chats[index]!.database = writer.add(sidebarChat(archive, step, step.sidebar, paths));
+        }
         await env.breathe();
       }
       const listed = chats.flatMap(({ database }, index) =>
@@ -93,10 +92,11 @@ export async function applyImport(
     writeState(undoFile, { chats } satisfies UndoRecord);
   }
 
-  for (const [index, step] of steps.entries()) {
+  for (const step of steps) {
     if (step.transcript) writeAtomic(step.transcript.path, textOf(step));
-    if (step.fingerprint && (!step.sidebar || chats[index]!.database))
+    if (step.fingerprint) {
       imports.copies.set(step.entry.id, step.fingerprint);
+    }
   }
   imports.save();
 }

@@ -22,6 +22,8 @@ export interface LocalCopy {
   transcript: string;
   secrets: Secrets;
   matcher: Matcher;
+  /** False if Cursor keeps the chat in a form that a sidebar import cannot add to. */
+  isExtensible: boolean;
 }
 
 /** Reads chats from Cursor, redacted and with placeholders. */
@@ -48,7 +50,14 @@ export class LocalReader {
         compareCopies(parseCopy(scrubChat({ raw, state: '' }, rules, paths).files), newer, matcher).merge(),
       parseCopy(files),
     );
-    return { copy, files, transcript, secrets, matcher };
+    return {
+      copy,
+      files,
+      transcript,
+      secrets,
+      matcher,
+      isExtensible: state === '' || records?.isListed === true,
+    };
   }
 
   /** The files for a copy. Cursor's own text serves where it is already complete. */
@@ -74,13 +83,17 @@ export function fingerprintOf({ raw, state }: ChatFiles): string {
 }
 
 /** The archive as the plan sees it. With no workstation, no copy counts as anyone's own. */
-export function holdingsOf(archive: Archive, own?: { workstation: string; imports: Imports }): Holdings {
+export function holdingsOf(
+  archive: Archive,
+  own?: { workstation: string; imports: Imports; cursor: CursorChats },
+): Holdings {
   const { registry } = archive;
   const forks = registry.all('chat').filter((chat) => chat.fork_of);
   return {
     copyOf: (id) => (registry.get('chat', id) && archive.hasFiles(id) ? archive.copyOf(id) : undefined),
     forksOf: (id) => forks.filter((fork) => fork.fork_of === id).map((fork) => fork.id),
     isForgotten: (id) => registry.isForgotten(id),
+    isInCursor: (id) => own?.cursor.chats.has(id) ?? false,
     isOwn(id) {
       if (!own) return false;
       const imported = own.imports.copies.get(id);

@@ -89,8 +89,9 @@ export function resolveChats(draft: Draft, conflict: Conflict): { id: string; is
             const isFork = !registry.get('chat', id);
             const scrubbed = scrubChat(removeValues(filesOf(copy), secrets), settings.rules);
             draft.store(id, scrubbed.files, scrubbed.secrets, entry.parent);
-            if (isFork)
+            if (isFork) {
               registry.updateChat(id, { fork_of: entry.id, workstation: writer ?? settings.workstation.id });
+            }
             draft.describe(id, parseCopy(scrubbed.files), writer, () => entry.created ?? draft.fileTime(id));
             return { id, isFork };
           }),

@@ -53,8 +53,9 @@ function wasContinued({ transcript, database }: UndoChat, query: Query | undefin
     bytes &&
     sha256(bytes) !== transcript.after &&
     bytes.toString('base64') !== transcript.before
-  )
+  ) {
     return true;
+  }
   return Boolean(
     database &&
     query &&
@@ -92,9 +93,9 @@ export async function undoImport(
   }
   const imports = new Imports(env);
   for (const { id, transcript, imported } of undone) {
-    if (transcript?.before !== undefined)
+    if (transcript?.before !== undefined) {
       writeAtomic(transcript.path, Buffer.from(transcript.before, 'base64'));
-    else if (transcript) removeFile(transcript.path, project.cursor.transcriptsDir);
+    } else if (transcript) removeFile(transcript.path, project.cursor.transcriptsDir);
     if (imported) imports.copies.set(id, imported);
     else imports.copies.delete(id);
   }

@@ -13,8 +13,9 @@ import { userFolders } from './user-folders.js';
 export function readState<T>(path: string, schema: v.GenericSchema<unknown, T>): T | undefined {
   const text = readText(path, LIMITS.chatRows);
   const result = text === undefined ? undefined : v.safeParse(schema, parseJson(text));
-  if (result?.success === false)
+  if (result?.success === false) {
     throw new CamError(`${path} is damaged. Delete it and run the command again.`);
+  }
   return result?.output;
 }
 

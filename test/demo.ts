@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { write } from './support/cursor.js';
 import { ARCHIVE, twoDesks } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
 
@@ -8,8 +9,9 @@ function show(desk, ...args) {
   console.log(`\n$ cam ${args.join(' ')}\n${desk.cam(...args).trimEnd()}`);
 }
 
-const [laptop, desktop] = twoDesks();
-laptop.configure({ workstation: { id: 'laptop', label: 'Laptop' } });
+const [laptop, desktop] = twoDesks({ id: undefined });
+write(join(laptop.project, 'config/workstations/local.yml'), 'workstation:\n  label: Laptop\n');
+write(join(laptop.project, '.gitignore'), 'config/workstations/\n');
 const { main } = saveSampleChats(laptop);
 
 console.log(`On the laptop, in ${laptop.project}`);
@@ -23,6 +25,6 @@ show(desktop, 'list');
 show(desktop, 'search', 'safari', 'cookie');
 show(desktop, 'import', '--dry-run');
 
-console.log('\nRead the result:');
+console.log(`\nTo try more, run cam in the laptop's folder with HOME=${laptop.home}\nRead the result:`);
 for (const name of ['INDEX.md', laptop.entry(main).markdown])
   console.log(`  ${join(laptop.project, ARCHIVE, name)}`);

@@ -217,3 +217,79 @@ test("a chat first exported from its transcript gains the database's detail late
   });
   expect(desk.json('export').files).toEqual([]);
 });
+
+test('a secret marker does not swallow an edit, or rewrite the rest of the chat', () => {
+  const [desk] = twoDesks();
+  const talk = chat('', [...turn('continue', 'We continue'), ...turn(fakeToken(), 'Got it')]);
+  desk.cursor.saveTranscript(talk);
+  desk.cam('export');
+  desk.cursor.saveTranscript({ ...talk, messages: talk.messages.with(2, { user: 'continue' }) });
+  desk.cam('export');
+  expect(desk.json('show', 'w1-1').events.map(({ text }) => text)).toEqual([
+    'continue',
+    'We continue',
+    'continue',
+    'Got it',
+  ]);
+});
+
+/** Desk B's copy has become the fork w2-1, and desk A has pulled it. */
+function forked() {
+  const [a, b] = twoDesks();
+  const talk = a.cursor.save(chat('Forked', turns('one', 'from A')));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.save({ ...talk, messages: turns('one', 'from B') });
+  b.exportAndCommit();
+  a.pull(b);
+  return { a, b, talk, fork: b.json('show', 'w2-1').id };
+}
+
+test('a chat and its imported fork, both continued on one machine, stay two chats', () => {
+  const { a, b, talk, fork } = forked();
+  a.cam('import', '--sidebar');
+  a.cursor.carryOn(fork, turn('A goes on'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(talk.id, turn('B goes on'));
+  b.cursor.carryOn(fork, turn('B answers'));
+  b.cam('export');
+
+  expect(['w2-1', 'w2-2'].map((code) => prompts(b, code).slice(2))).toEqual([
+    ['A goes on', 'B answers'],
+    ['B goes on'],
+  ]);
+  expect(b.json('export', '--full').files).toEqual([]);
+});
+
+test('a fork goes on being exported after its original is forgotten, and takes nothing from that', () => {
+  const { a, b, talk } = forked();
+  a.cam('forget', 'w1-1', '--yes');
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.carryOn(talk.id, turn('more'));
+  b.cam('export');
+  expect(prompts(b, 'w2-1')).toEqual(['one', 'from B', 'more']);
+  expect(b.everything()).not.toContain('from A');
+});
+
+test('going on in Cursor after a plain import, which its database never saw, makes a fork', () => {
+  const [a, b] = twoDesks();
+  const talk = a.cursor.save(chat('Plain', turns('one')));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.save({ ...talk, messages: turns('one', 'from B') });
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('import');
+  a.cursor.carryOn(talk.id, turn('from A'));
+  appendFileSync(a.cursor.transcriptPath(talk), transcript({ messages: turn('from A') }));
+  a.cam('export');
+
+  expect(['w1-1', 'w1-2'].map((code) => prompts(a, code))).toEqual([
+    ['one', 'from B'],
+    ['one', 'from A'],
+  ]);
+  expect(a.json('export', '--full').files).toEqual([]);
+});

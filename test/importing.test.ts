@@ -224,6 +224,20 @@ test('a chat with a chunked order list is extended inline, and a diverged one is
   expect(b.cursor.dump()).toEqual(before);
 });
 
+test('a chat with inline messages is left as it is in the database, and one --undo takes back the rest', () => {
+  const talk = chat('Old', turns('one', 'two'));
+  const { b } = arrive(({ cursor }) => void cursor.save(talk));
+  b.cursor.save(
+    { ...talk, messages: [] },
+    { record: { conversation: b.cursor.bubbles({ ...talk, messages: turns('one') }) } },
+  );
+  const before = b.cursor.dump();
+  expect([1, 2].map(() => b.json('import', '--sidebar').chats[0].action)).toEqual(['extended', 'unchanged']);
+  expect(b.cursor.dump()).toEqual(before);
+  b.cam('import', '--undo');
+  expect(filesIn(b.cursor.transcriptsDir())).toEqual({});
+});
+
 test("the model's memory keeps the newest turns that fit", () => {
   const talk = chat(
     'Huge',

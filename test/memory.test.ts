@@ -63,8 +63,8 @@ test('hits are ranked, one for each chat, with a snippet and a place', () => {
   expect(hits.map(({ code }) => code)).toEqual(['w1-2', 'w1-1', 'w1-5']);
   for (const { snippet, highlights } of hits)
     expect(snippet.slice(highlights[0].start, highlights[0].end)).toBe('cookie');
-  expect(desk.cam('search', 'theme', 'Lax')).toContain(
-    'docs/cursor_agents/markdown/w1-1--fix-the-login-redirect-loop.md, turn 2',
+  expect(desk.cam('search', 'theme', 'Lax')).toMatch(
+    /, turn 2\n.*\n {2}docs\/cursor_agents\/markdown\/w1-1--fix-the-login-redirect-loop.md/,
   );
   expect([
     found('cookie', '--limit', '1'),

@@ -158,6 +158,10 @@ test('conflict markers that were committed are named, never imported, and resolv
   b.cursor.carryOn(talk.id, turn('from B'));
   for (const desk of [a, b]) desk.exportAndCommit();
   a.pull(b);
+  expect(a.run(['export'])).toMatchObject({
+    status: 3,
+    stdout: expect.stringMatching(/Next: cam resolve\n$/),
+  });
   a.commit();
 
   const fresh = new Desk({ origin: a.project });

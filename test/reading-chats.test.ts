@@ -173,6 +173,13 @@ test('a half-written last line waits for the next export', () => {
   expect(said(desk, talk).at(-1)).toBe('Written slowly');
 });
 
+test('a file that is no transcript is named, never taken for an empty chat', () => {
+  const desk = new Desk();
+  const talk = chat('', [], { text: 'not JSON, and no line end' });
+  desk.cursor.saveTranscript(talk);
+  expect(desk.run(['export'])).toMatchObject({ status: 3, stderr: expect.stringContaining(talk.id) });
+});
+
 test('a broken line in the middle is kept, redacted and reported; blank lines and CRLF change nothing', () => {
   const desk = new Desk();
   const [first, second] = turn('one').map((message) => transcriptLine(message));

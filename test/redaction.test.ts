@@ -57,6 +57,14 @@ test.each([
 
 test.each([
   'PASSWORD=§',
+  "auth: { pass: '§' }",
+  '- name: DB_PASSWORD\n  value: §',
+  "const apiKey =\n  '§';",
+  'process.env.API_KEY || "§"',
+  'API_KEY_V2=§',
+  'openai_key = "§"',
+  'const API_KEY: &str = "§";',
+  '<password>§</password>',
   'export DB_PASS="§"',
   'API_KEY=§\nNEXT=1',
   '+STRIPE_KEY=§',
@@ -97,6 +105,7 @@ test.each([
   'S3cr3t.Pa55',
   'CorrectHorseBattery',
   '123456',
+  'Ab(9x',
 ])('the password %s goes too', (password) => {
   for (const template of [
     'DB_PASSWORD=§',
@@ -113,6 +122,25 @@ test.each([
   `commit ${token('', 40, HEX)}`,
   `"integrity": "sha512-${token('', 86)}=="`,
   'password: string',
+  'o={onToken:null,range:!0,password:!0,line:1}',
+  'arn:aws:secretsmanager:eu-west-1:1:secret:app-1a2b3c',
+  '"output_token": "NextPageMarker"',
+  'authorization = base64.decodebytes(x)',
+  "SET_TOKEN: 'SET_TOKEN'",
+  'auth: "firebase"',
+  'render_pass: shadow',
+  'docker run --name mysql -p3306:3306 mysql',
+  'key: base64UrlEncodeV2Bytes',
+  'Authorization: Bearer access_token',
+  "shown ? 'password' : 'text'",
+  'def f(password=password):',
+  '"next-auth": "workspace:*"',
+  "QUERY_KEY = 'projects'",
+  "resetPassword: '/reset-password'",
+  "errors.password = 'Must be at least 8 characters'",
+  'accessKey: s3Config.s3AccessKey',
+  'http://localhost:3000?email=a@b.com',
+  'password: SecretStr',
   'password?: string;',
   'token: Token,',
   'token = getToken()',
@@ -157,6 +185,18 @@ test.each([
   expect(redact(text)).toBe(text);
 });
 
+test.each([
+  'API key: §',
+  'ENV API_KEY §',
+  "define('DB_PASSWORD', '§');",
+  'my token is §',
+  '{"name":"API_KEY","value":"§"}',
+  'stripeKey: "§"',
+  'https://§@git.example/a',
+])('a generated value goes from %j', (template) => {
+  expect(redact(template.replace('§', fakeToken('', 24)))).toBe(template.replace('§', '[secret:key]'));
+});
+
 test('a very long value goes whole', () => {
   expect(redact(`SESSION_TOKEN=${token('', 9000)} ok`)).toBe('SESSION_TOKEN=[secret:key] ok');
 });
@@ -189,6 +229,10 @@ test.each([
     },
     false,
   ],
+  ...['cat .env', 'head -20 ~/.netrc', 'grep -i X .env'].map((command) => [
+    { params: { command }, result: { output: 'X=words' } },
+    false,
+  ]),
   [{ name: 'Write', input: { path: '/a/.env.example', contents: 'X=words' } }, true],
   [{ params: { command: 'grep -rn process.env src' }, result: { output: 'X=words' } }, true],
   [{ params: { command: 'rg item.key src' }, result: { output: 'X=words' } }, true],
@@ -208,6 +252,14 @@ test.each([
     '在{{cam:home}}目录, a\\n{{cam:home}}, PATH=/bin:{{cam:home}}/bin',
   ],
   ['{{cam:home}}', '{{cam:!home}}'],
+  ...['sqlite:///', 'unix://', '/@fs', '[INFO]', 'Loading...'].map((before) => [
+    `${before}/home/kim/a`,
+    `${before}{{cam:home}}/a`,
+  ]),
+  [
+    '~/.other/projects/-home-kim-x \\/home\\/kim',
+    '~/.other/projects/-{{cam:home:slug}}-x {{cam:home:slashed}}',
+  ],
   ...[
     'src/app/page.tsx',
     '/apple',

@@ -234,3 +234,15 @@ test('terminal escape codes reach neither the terminal nor the Markdown', () => 
     expect(output.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
   }
 });
+
+test('a value that only a later message shows to be secret leaves the file name too', () => {
+  const desk = new Desk();
+  const key = fakeToken('', 24);
+  const talk = chat('', turn(`${key} is my key`));
+  desk.cursor.saveTranscript(talk);
+  desk.cam('export');
+  desk.cursor.saveTranscript({ ...talk, messages: [...talk.messages, ...turn(`API_KEY=${key}`)] });
+  desk.cam('export');
+  expect(desk.everything().toLowerCase()).not.toContain(key.toLowerCase());
+  expect(desk.entry(talk).markdown).toBe('markdown/w1-1--is-my-key.md');
+});

@@ -1,0 +1,87 @@
+// Judges whether a name is a secret's, and whether its value is a real one.
+
+const PASSWORD_NAME =
+  /(?:password|passwd|passphrase|(?:^|_)pwd|(?:db|user|admin|root|smtp|mail|mysql|pg|redis|ftp|auth)_?pass)$/;
+const KEY_NAME =
+  /(?:secret|token|credentials?|^pass|secret_key_base|(?:api|access|secret|private|signing|encryption|master|license|account|auth|client|app|service|role|session|subscription)_?key)$/;
+const HARMLESS_NAME =
+  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$/;
+
+const REFERENCE =
+  /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|%\w+%|%\(?\w*\)?s$|[#]?\{[{\w ]|<[^>]*>?$|\[secret:|!(?:Ref|Sub|vault)\b)|\$\{\w/;
+const PATH_OR_URL =
+  /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\/[a-z-]+$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
+const FILLER =
+  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[x*.•…_-]+|your[_ -].*|.*[_-]here|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)|\w+\.(?:json|ya?ml|pem|txt)|\[[A-Z]+\])$/i;
+const TYPE_NAME =
+  /^(?:string|str|text|number|int|integer|bool|boolean|bytes|any|unknown|object|varchar|char|await|new)$/i;
+const EXPRESSION = /^[!&*@]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(<[]|!?$)/;
+
+/** `unsure` is a name such as `QUERY_KEY`, whose value must itself look like a secret. */
+export type NameKind = 'password' | 'key' | 'unsure';
+
+export function kindOfName(name: string): NameKind | undefined {
+  const words = name
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .replace(/[.-]/g, '_')
+    .toLowerCase()
+    .replace(/_(?:prod|production|staging|dev|test|live|v?\d)$/, '');
+  if (PASSWORD_NAME.test(words) || name.endsWith('_PASS')) return 'password';
+  if (HARMLESS_NAME.test(words)) return undefined;
+  if (KEY_NAME.test(words)) return 'key';
+  return /_key$|(?:^|_)auth$/i.test(name) ? 'unsure' : undefined;
+}
+
+/** A variable or a template, such as `${API_KEY}` or `your-key-here`. */
+export function isStandIn(value: string): boolean {
+  return REFERENCE.test(value) || FILLER.test(value);
+}
+
+export function isLiteralSecret(kind: NameKind, value: string): boolean {
+  if (isStandIn(value) || PATH_OR_URL.test(value)) return false;
+  if (kind === 'unsure') {
+    return /^(?=.*\d)(?=.*[A-Za-z])[^\s.:]{12,}$/.test(value) && !/^(?:[a-z]+\d*[_-])+[a-z]*\d*$/.test(value);
+  }
+  // With spaces it is a passphrase, unless it is a sentence, as a label or an error message is.
+  if (/\s/.test(value)) {
+    return kind === 'password' && !/[Pp]ass(?:word|phrase)|парол|^\p{Lu}\p{Ll}* \p{Ll}|^\s|\s$/u.test(value);
+  }
+  return value.length >= (kind === 'password' ? 4 : 8);
+}
+
+/** Generated text changes between capitals, small letters and digits far more often than any name does. */
+export function looksGenerated(value: string): boolean {
+  const runs = value.match(/[A-Z]+|[a-z]+|\d+/g) ?? [];
+  return [/[A-Z]/, /[a-z]/, /\d/].every((kind) => kind.test(value)) && runs.length >= value.length / 2;
+}
+
+/** Tells `password: string` and `token = getToken()` from `password: swordfish`, where no quotes do. */
+export function looksLikeCode(name: string, operator: string, value: string, after: string): boolean {
+  // With no spaces around it, `=` is how env files and command lines assign.
+  const isTight = operator === '=';
+  const isConstant = /^[A-Z0-9_]+$|\..+\./.test(name);
+  const expression = EXPRESSION.exec(value)?.[0];
+  if (!expression) return /^[=([{]/.test(value) || (!isTight && /^(?:[>|]|\/(?!\w*[A-Z\d]))/.test(value));
+
+  const isRandom = /\d.*[A-Za-z].*\d|^[A-Za-z]{24,}$/.test(expression);
+  const isCallOrIndex = /[(<[]$/.test(expression);
+  if (isCallOrIndex) {
+    return isConstant && !operator.startsWith(' ')
+      ? /^(?:[a-z_.]{3}|[A-Z][a-z]{3})/.test(value) && !isRandom
+      : !isRandom || expression.endsWith('(');
+  }
+  if (/\.\w*(?:[Kk]ey|[Tt]oken|[Ss]ecret|[Pp]assword)$/.test(value)) return true;
+  if (/^(?:process\.env|import\.meta|os\.|self\.|this\.)/.test(value) || TYPE_NAME.test(value)) return true;
+  if (isRandom || (isConstant && isTight)) return false;
+
+  const isMember = /\.|::|->/.test(expression);
+  if (isMember || (!isTight && /^[,;)}]/.test(after))) return true;
+  if (/\d/.test(value)) return /^[,)]/.test(after);
+
+  // What is left is a plain word, which is a value only at the end of a line of YAML or of settings.
+  const isSetting = (isTight || operator.trim() === ':') && /^(?:[ \t]*(?:\r?\n|\\n|#|$)|[;&"'])/.test(after);
+  const isIdentifier =
+    /^[a-z].*[A-Z]|[_!&*@]/.test(value) ||
+    (/^[A-Z]/.test(value) && (!/pass|pwd/i.test(name) || /Pass|Str|^[A-Z]+$/.test(value)));
+  return !isSetting || (!isConstant && isIdentifier);
+}
