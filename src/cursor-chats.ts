@@ -1,7 +1,7 @@
 import { chatIdOf, isSafeId } from './chat-id.js';
 import type { ChatRecords } from './cursor-bubble.js';
 import { readCliChat } from './cursor-cli-store.js';
-import { fingerprintChat, readDatabaseChat } from './cursor-db-chat.js';
+import { fingerprintChat, readDatabaseChat, readOrder } from './cursor-db-chat.js';
 import { findCliChats, type CliChat } from './cursor-find-cli.js';
 import { findDatabaseChats, NO_FINDINGS, type DatabaseChat } from './cursor-find-database.js';
 import { findSlugFolders, placeTranscripts } from './cursor-find-transcripts.js';
@@ -87,8 +87,8 @@ export class CursorChats {
       ...cliChats.filter(({ root }) => !root).map(({ id }) => id),
     ]);
     const tieOf = (id: string): 'ours' | 'foreign' | undefined => {
-      if (found.chats.has(id)) return 'ours';
-      return foreign.has(id) ? 'foreign' : isOurs(id) ? 'ours' : undefined;
+      if (found.chats.has(id) || isOurs(id)) return 'ours';
+      return foreign.has(id) ? 'foreign' : undefined;
     };
     for (const { id, root, parent, path } of placeTranscripts(search, folders, tieOf)) {
       found.add(chatIdOf(id), root, parent && chatIdOf(parent)).transcripts.push(path);
@@ -122,6 +122,13 @@ export class CursorChats {
     } finally {
       store.close();
     }
+  }
+
+  /** Whether the database has this chat under another folder, such as a second clone of the project. */
+  isStoredElsewhere(id: string): boolean {
+    return (
+      !this.chats.get(id)?.database && (this.database?.read((query) => readOrder(query, id)).length ?? 0) > 0
+    );
   }
 
   /** Where a chat comes from, as the user is told. The archive never holds this. */

@@ -5,12 +5,15 @@ import type { Copy } from './copy.js';
 import { titleOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
 import type { CursorChats, LocalChat } from './cursor-chats.js';
+import { parseTranscript } from './cursor-transcript.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
+
 import { exists } from './files.js';
 import { editLine } from './json-strings.js';
 import { PathMap } from './path-map.js';
 import { OPENER } from './placeholders.js';
+
 import { compareCopies } from './plan-compare.js';
 import type { Holdings } from './plan-export.js';
 import { extendTranscript, sidebarPosition, type Position } from './plan-import.js';
@@ -75,10 +78,7 @@ class ImportPlanner {
     if (standing === 'diverged' && !this.options.overwrite) return { ...step, action: 'diverged' };
 
     const path = this.transcriptPath(entry, chat);
-    const hasTranscript =
-      local !== undefined &&
-      local.transcript.trim() !== '' &&
-      local.copy.turns.some(({ lines }) => lines.length > 0);
+    const hasTranscript = parseTranscript(local?.transcript ?? '').length > 0;
     if (standing === 'missing' || (standing === 'behind' && !hasTranscript)) step.transcript = { path };
     else if (standing === 'diverged' && local?.transcript !== fillText(files.raw, this.paths)) {
       step.transcript = { path };
@@ -86,16 +86,7 @@ class ImportPlanner {
       const text = this.extend(archived, local!);
       if (text !== undefined) step.transcript = { path, text };
     }
-    const matcher = local?.matcher ?? new Matcher(this.context.project.config.export.redact, this.paths);
-    const position = this.options.sidebar
-      ? sidebarPosition(entry.id, archived, local?.copy, matcher)
-      : undefined;
-    if (local?.isExtensible ?? true) step.sidebar = position;
-    else if (position) {
-      this.context.out.warn(
-        `${nameOf(entry)}: Cursor keeps it in a form that CAM cannot add to. Continue it with @ instead.`,
-      );
-    }
+    if (this.options.sidebar) step.sidebar = this.sidebarPosition(entry, archived, local);
 
     const isStored = local?.copy.records !== undefined;
     if (!step.transcript && !step.sidebar) {
@@ -124,6 +115,24 @@ class ImportPlanner {
     return relation === 'ahead' ? 'same' : relation;
   }
 
+  private sidebarPosition(entry: Entry, archived: Copy, local: LocalCopy | undefined): Position | undefined {
+    const { out, project } = this.context;
+    const position = sidebarPosition(
+      entry.id,
+      archived,
+      local?.copy,
+      local?.matcher ?? new Matcher(project.config.export.redact, this.paths),
+    );
+    const obstacle = this.cursor.isStoredElsewhere(entry.id)
+      ? 'under another folder'
+      : local?.isExtensible === false && 'in a form that CAM cannot add to';
+    if (!position || !obstacle) return position;
+    out.warn(
+      `${nameOf(entry)}: Cursor keeps it ${obstacle}, so the sidebar is left as it is. Continue it with @ instead.`,
+    );
+    return undefined;
+  }
+
   private extend(archived: Copy, local: LocalCopy): string | undefined {
     // Cursor's own lines keep their secrets and their bytes.
     const originals = splitLines(local.transcript);
@@ -144,9 +153,8 @@ class ImportPlanner {
   private transcriptPath({ id, parent }: Entry, chat: LocalChat | undefined): string {
     const existing = chat?.transcripts.find((path) => !isTextTranscript(path));
     const path = join(this.context.project.cursor.transcriptsDir, transcriptName(id, parent, 'nested'));
-    if (!existing && exists(path)) {
-      throw new CamError(`Cursor has it under another project (${path}), so it was left alone.`);
-    }
+    if (!existing && exists(path))
+      throw new CamError(`${path} is there but could not be compared, so it was left alone.`);
     return existing ?? path;
   }
 }

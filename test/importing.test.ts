@@ -5,7 +5,7 @@ import { expect, test } from '@jest/globals';
 import { isCursorProgram } from '../src/cursor-running.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
 import { hash, write } from './support/cursor.js';
-import { filesIn, scratch, stampsIn, twoDesks } from './support/desk.js';
+import { Desk, filesIn, scratch, stampsIn, twoDesks } from './support/desk.js';
 import { runWithFault } from './support/sabotage.js';
 import { saveSampleChats } from './support/sample.js';
 
@@ -236,6 +236,20 @@ test('a chat with inline messages is left as it is in the database, and one --un
   expect(b.cursor.dump()).toEqual(before);
   b.cam('import', '--undo');
   expect(filesIn(b.cursor.transcriptsDir())).toEqual({});
+});
+
+test('a second clone on the same machine gets the transcripts, and leaves the first one its chats', () => {
+  const { a } = arrive();
+  const clone = new Desk({ home: a.home, name: 'clone', origin: a.project });
+  clone.cursor.open();
+  const before = a.cursor.dump();
+  expect(clone.run(['import', '--sidebar'])).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('under another folder'),
+  });
+  expect(a.cursor.dump()).toEqual(expect.arrayContaining(before));
+  expect(clone.cam('import', '--sidebar')).toContain('Nothing to import');
+  expect(clone.json('export').files).toEqual([]);
 });
 
 test("the model's memory keeps the newest turns that fit", () => {
