@@ -68,6 +68,8 @@ export class PathMap {
   private readonly own: Record<Place, Record<string, string>>;
   private readonly pattern: RegExp;
   private readonly ignoreCase: boolean;
+  /** Every spelling of a path holds one of these, and looking for them is much faster than the pattern. */
+  private readonly landmarks: string[];
 
   constructor(places: Places) {
     this.own = { project: spellingsOf(places.project[0]), home: spellingsOf(places.home[0]) };
@@ -84,6 +86,9 @@ export class PathMap {
         if (text && !this.known.has(text)) this.known.set(text, { place, spelling });
       }
     }
+    const longestWord = (text: string): string =>
+      text.split(/%..|[^A-Za-z\d]/).reduce((a, b) => (b.length > a.length ? b : a));
+    this.landmarks = [OPENER, ...new Set([...this.known.keys()].map(longestWord))];
     const longestFirst = [...this.known].sort(([a], [b]) => b.length - a.length);
     const alternatives = longestFirst.map(([text, { place, spelling }]) => {
       // The home's slug also begins the slug of every other project in it.
@@ -98,6 +103,7 @@ export class PathMap {
 
   /** Edits that turn whole paths into placeholders. */
   hide = (text: string): Edit[] => {
+    if (!this.ignoreCase && !this.landmarks.some((landmark) => text.includes(landmark))) return [];
     const edits: Edit[] = [];
     this.pattern.lastIndex = 0;
     for (let match = this.pattern.exec(text); match; match = this.pattern.exec(text)) {

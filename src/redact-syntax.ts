@@ -1,5 +1,5 @@
 import type { Secret } from './redact-marker.js';
-import { isStandIn, looksGenerated } from './redact-values.js';
+import { isStandIn } from './redact-values.js';
 import { matchesOf } from './text-edits.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
@@ -10,7 +10,6 @@ const SYNTAX: {
   hint: RegExp;
   pattern: RegExp;
   least: number;
-  accept?: (value: string) => boolean;
 }[] = [
   {
     kind: 'password',
@@ -70,15 +69,6 @@ const SYNTAX: {
       /(?:sshpass -p|redis-cli [^\n]{0,100}?(?<= )-a|docker login [^\n]{0,100}?(?<= )-p) ["']?([^\s"'\\]{1,200})/g,
   },
   { kind: 'key', least: 20, hint: /:\/\//, pattern: /https?:\/\/(\w{20,200})(?=@\w)/g },
-  // Whatever the syntax, a generated value that closely follows a telling word.
-  {
-    kind: 'key',
-    least: 16,
-    hint: /pass|secret|token|key|salt|identified/i,
-    accept: looksGenerated,
-    pattern:
-      /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?)keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?([\w+/-]{16,400}={0,2})/gi,
-  },
   {
     kind: 'key',
     least: 20,
@@ -91,11 +81,11 @@ const ANY_HINT = new RegExp(SYNTAX.map(({ hint }) => hint.source).join('|'), 'i'
 
 export function findBySyntax(text: string): Secret[] {
   if (!ANY_HINT.test(text)) return [];
-  return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least, accept }) =>
+  return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least }) =>
     matchesOf(pattern, text).flatMap((match) => {
       const value = match[1]!;
       const end = match.index + match[0].length;
-      const real = value.length >= least && !isStandIn(value) && (accept?.(value) ?? true);
+      const real = value.length >= least && !isStandIn(value);
       return real ? [{ start: end - value.length, end, kind }] : [];
     }),
   );

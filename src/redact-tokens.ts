@@ -1,4 +1,5 @@
 import type { Secret } from './redact-marker.js';
+import { looksGenerated } from './redact-values.js';
 import { matchesOf, spanOf, type Span } from './text-edits.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
@@ -72,13 +73,17 @@ const IN_TOKEN = Uint8Array.from({ length: 128 }, (_, code) =>
 /** Enough to see an escape in front of a word. */
 const CONTEXT = 5;
 
+const UNBROKEN_RUN = /[\w+/-]{16,}={0,2}/g;
+const TELLING_WORD_BEFORE =
+  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?)keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
+
 const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
 /** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */
 const KEY_BODY = /(?:[^-]|-(?!----(?:BEGIN|END) )){0,20000}-----END [A-Z0-9 ]{0,40}-----/y;
 const UNFINISHED_KEY_BODY = /(?:(?:\\[nr]|[\s>"',-]){1,20}[A-Za-z0-9+/=]{16,4000}){1,400}/y;
 
 /** Words long enough to hold a token. Looking from a word's far end lets this skip most characters. */
-function longWords(text: string): Span[] {
+export function longWords(text: string): Span[] {
   const inToken = (index: number): boolean => {
     const code = text.charCodeAt(index);
     return code < 128 && IN_TOKEN[code] === 1;
@@ -96,20 +101,24 @@ function longWords(text: string): Span[] {
   return words;
 }
 
-export function findTokens(text: string): Secret[] {
-  const tokens: Secret[] = [];
-  for (const { start, end } of longWords(text)) {
-    const from = Math.max(0, start - CONTEXT);
-    for (const match of matchesOf(ANY_TOKEN, text.slice(from, end))) {
-      const index = from + match.index;
-      tokens.push({
-        start: index,
-        end: index + match[0].length,
-        kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
-      });
-    }
-  }
-  return tokens;
+export function findKnownTokens(text: string, { start, end }: Span): Secret[] {
+  const from = Math.max(0, start - CONTEXT);
+  return matchesOf(ANY_TOKEN, text.slice(from, end)).map((match) => ({
+    start: from + match.index,
+    end: from + match.index + match[0].length,
+    kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
+  }));
+}
+
+/** Whatever the syntax, a generated value that closely follows a telling word. */
+export function findGeneratedTokens(text: string, { start, end }: Span): Secret[] {
+  return matchesOf(UNBROKEN_RUN, text.slice(start, end))
+    .filter(
+      ({ 0: value, index }) =>
+        looksGenerated(value) &&
+        TELLING_WORD_BEFORE.test(text.slice(Math.max(0, start + index - 50), start + index)),
+    )
+    .map(({ 0: value, index }) => ({ start: start + index, end: start + index + value.length, kind: 'key' }));
 }
 
 export function findPrivateKeys(text: string): Secret[] {

@@ -1,7 +1,7 @@
 import { findAssignments, findSecretField } from './redact-assignments.js';
 import { SECRET_MARKER, type Secret } from './redact-marker.js';
 import { findBySyntax } from './redact-syntax.js';
-import { findPrivateKeys, findTokens } from './redact-tokens.js';
+import { findGeneratedTokens, findKnownTokens, findPrivateKeys, longWords } from './redact-tokens.js';
 import { hasUnprintable, UNPRINTABLE } from './text.js';
 import { matchesOf, spanOf, uniteSpans } from './text-edits.js';
 
@@ -31,11 +31,19 @@ export function findSecrets(text: string, rules: RedactRules, key?: string): Sec
   return fresh.filter(({ start, end }) => !rules.allow.includes(text.slice(start, end)));
 }
 
+/** Of rules that find the same secret, the first names its kind. */
+function findBuiltIn(text: string): Secret[] {
+  const words = longWords(text);
+  return findPrivateKeys(text).concat(
+    words.flatMap((word) => findKnownTokens(text, word)),
+    findBySyntax(text),
+    findAssignments(text),
+    words.flatMap((word) => findGeneratedTokens(text, word)),
+  );
+}
+
 function findPlain(text: string, rules: RedactRules, key: string | undefined): Secret[] {
-  const found =
-    text.length < SHORTEST_WITH_CONTEXT
-      ? []
-      : findPrivateKeys(text).concat(findTokens(text), findBySyntax(text), findAssignments(text));
+  const found = text.length < SHORTEST_WITH_CONTEXT ? [] : findBuiltIn(text);
   return found.concat(
     key === undefined ? [] : findSecretField(text, key),
     rules.patterns.flatMap((pattern) =>
