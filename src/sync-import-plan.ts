@@ -153,8 +153,9 @@ class ImportPlanner {
   private transcriptPath({ id, parent }: Entry, chat: LocalChat | undefined): string {
     const existing = chat?.transcripts.find((path) => !isTextTranscript(path));
     const path = join(this.context.project.cursor.transcriptsDir, transcriptName(id, parent, 'nested'));
-    if (!existing && exists(path))
+    if (!existing && exists(path)) {
       throw new CamError(`${path} is there but could not be compared, so it was left alone.`);
+    }
     return existing ?? path;
   }
 }
