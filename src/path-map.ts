@@ -23,7 +23,7 @@ const PATH_BEFORE = new RegExp(String.raw`[${NAME}.~)}]$`);
 const SHORT_PATH_BEFORE = /[@/\]*]$|[\w/]-$/;
 /** Touches a path without being part of it: an escape, a colour code, a flag, a diff's side, a URL's start. */
 const PREFIX_BEFORE =
-  /(?:\\[nrt]|\[[\d;]*[mK]|\.{3}|(?:^|\s)-[A-Za-z]|(?:---|\+\+\+|--git) a|(?:^|\s)b|:\/\/\/?|\/@fs|vscode-\w+:\/\/[^\s/]+|(?:vscode|cursor):\/\/file\/?)$/;
+  /(?:\\[nrt]|\[[\d;]*[mK]|\.{3}|(?:^|\s)(?:-[A-Za-z]{1,10}|__?)|(?:---|\+\+\+|--git) a|(?:^|\s)b|:\/\/\/?|\/@fs|vscode-\w+:\/\/[^\s/]+|(?:vscode|cursor):\/\/file\/?)$/;
 const IN_PROJECTS_FOLDER = /(?:\.\w+|\}\})[\\/]+projects[\\/]+-?$/;
 const PATH_FIELD = /(?:path|file|directory|cwd|uri)$/i;
 

@@ -252,7 +252,7 @@ test.each([
     '在{{cam:home}}目录, a\\n{{cam:home}}, PATH=/bin:{{cam:home}}/bin',
   ],
   ['{{cam:home}}', '{{cam:!home}}'],
-  ...['sqlite:///', 'unix://', '/@fs', '[INFO]', 'Loading...'].map((before) => [
+  ...['sqlite:///', 'unix://', '/@fs', '[INFO]', 'Loading...', '_', 'cc -isystem'].map((before) => [
     `${before}/home/kim/a`,
     `${before}{{cam:home}}/a`,
   ]),
