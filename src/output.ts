@@ -63,14 +63,14 @@ export class Output {
 
   /** Names each problem once, and gives the exit code that they call for. */
   problems(problems: Problem[]): ExitCode {
-    // A file's fault is met at each step that reads the file.
-    const byFault = new Map(
-      problems.map((problem) => [
-        /[\\/]/.test(problem.message) ? problem.message : describeProblem(problem),
-        problem,
-      ]),
-    );
-    for (const problem of byFault.values()) this.warn(describeProblem(problem));
+    // One chat's fault is met at each step that reads it, and the step that says most about the chat tells it.
+    const isRepeat = (problem: Problem): boolean =>
+      problems.some(
+        ({ subject, message }) => message === problem.message && subject.startsWith(`${problem.subject} `),
+      );
+    for (const message of new Set(problems.filter((problem) => !isRepeat(problem)).map(describeProblem))) {
+      this.warn(message);
+    }
     return problems.length > 0 ? EXIT.partial : EXIT.done;
   }
 

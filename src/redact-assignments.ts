@@ -68,8 +68,8 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
 
 /** An unquoted value, less the punctuation or the further parameters that follow it. */
 function bareValue(word: string, name: string, operator: string, before: string): string {
-  const inList = /[?&][\w.-]*$/.test(before) || (/[a-z]/.test(name) && /[;&]\w+=/.test(word));
-  const inDenseCode = /[{,(;][\w.$]*$/.test(before) && operator.length === 1;
+  const inList = /[?&;][\w.-]*$/.test(before) || (/[a-z]/.test(name) && /[;&]\w+=/.test(word));
+  const inDenseCode = /[{,(;][\w.$]*$/.test(before) && operator.length === 1 && /^[a-z.]/.test(name);
   const stop = inDenseCode ? /[,;)}]/ : inList ? /[;&]/ : undefined;
   const value = stop ? word.split(stop, 1)[0]! : word;
   let end = value.length;

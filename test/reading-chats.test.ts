@@ -292,3 +292,12 @@ test("a read-only folder with a log and no -shm works, and export leaves Cursor'
   expect(desk.ids()).toEqual([talk.id]);
   expect(stampsIn(desk.cursor.userDir)).toEqual(before);
 });
+
+test('two chats with the same fault are both named, each once', () => {
+  const desk = new Desk();
+  const chats = [chat('One'), chat('Two')].map((one) => desk.cursor.save(one));
+  desk.cam('export');
+  for (const { id } of chats) desk.write(`state/${id}.jsonl`, 'damaged\n');
+  const warnings = desk.run(['export']).stderr.trim().split('\n');
+  expect(chats.map(({ id }) => warnings.filter((line) => line.includes(id)).length)).toEqual([1, 1]);
+});

@@ -197,6 +197,12 @@ test.each([
   expect(redact(template.replace('§', fakeToken('', 24)))).toBe(template.replace('§', '[secret:key]'));
 });
 
+test('a password with a comma goes whole from a connection string', () => {
+  expect(redact(`Server=db;Password=${value},x9;Pooling=true`)).toBe(
+    'Server=db;Password=[secret:password];Pooling=true',
+  );
+});
+
 test('a very long value goes whole', () => {
   expect(redact(`SESSION_TOKEN=${token('', 9000)} ok`)).toBe('SESSION_TOKEN=[secret:key] ok');
 });
