@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
 import { explain, FatalError } from './errors.js';

@@ -7,7 +7,7 @@ import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
 import { entriesOf } from './registry-entries.js';
 import { findChat, withCode } from './select.js';
 import { changeArchive } from './sync-change.js';
-import { Exporter, type Outcome } from './sync-export.js';
+import { Exporter, previewExport } from './sync-export.js';
 import { compareText } from './text.js';
 
 function reportCode(context: Context, draft: Draft, id: string): ExitCode {
@@ -26,10 +26,7 @@ function reportCode(context: Context, draft: Draft, id: string): ExitCode {
 
 /** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
 async function latestChat(context: Context): Promise<string> {
-  let outcomes: Outcome[] = [];
-  const draft = await changeArchive(context, { dryRun: true }, async (draft) => {
-    outcomes = await Exporter.run(context, draft);
-  });
+  const { draft, outcomes } = await previewExport(context);
   const own = draft.settings.workstation.id;
   const isOwn = new Set(
     entriesOf(draft.registry)

@@ -1,5 +1,4 @@
 import { findCursorChats, requireArchive, type Context } from './context.js';
-
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { commitAdvice } from './output-reports.js';
 import { findChat, withSubagents, type Selectable } from './select.js';

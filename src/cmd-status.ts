@@ -1,10 +1,9 @@
 import type { Context } from './context.js';
+import type { Source } from './copy.js';
 import type { ExitCode } from './errors.js';
-
 import { chatRows, tally } from './output-reports.js';
 import { entriesOf } from './registry-entries.js';
-import { changeArchive } from './sync-change.js';
-import { Exporter, type Outcome } from './sync-export.js';
+import { previewExport } from './sync-export.js';
 import { printable } from './text.js';
 
 const EXPORT = 'cam export brings the archive up to date.';
@@ -18,17 +17,15 @@ const ADVICE: Record<string, string> = {
 };
 
 /** A terminal gets the kind of store. A pipe gets its whole address. */
-function briefSource(source: string): string {
-  if (source.startsWith('cursor-db:')) return "from Cursor's database";
-  return source.startsWith('cursor-cli:') ? "from the command-line agent's store" : 'from a transcript';
-}
+const STORES: Record<Source, string> = {
+  database: "from Cursor's database",
+  cli: "from the command-line agent's store",
+  transcript: 'from a transcript',
+};
 
 export async function status(context: Context): Promise<ExitCode> {
   const { out } = context;
-  let outcomes: Outcome[] = [];
-  const draft = await changeArchive(context, { dryRun: true }, async (draft) => {
-    outcomes = await Exporter.run(context, draft);
-  });
+  const { draft, outcomes } = await previewExport(context);
   const codes = new Map(entriesOf(draft.registry).map(({ id, code }) => [id, code]));
   const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
   const order = [...codes.keys()];
@@ -64,20 +61,20 @@ export async function status(context: Context): Promise<ExitCode> {
       ]),
       Infinity,
     );
-    const sourceLine = (source: string): string[] =>
-      source === 'archive'
-        ? []
-        : [out.style.dim(`    ${out.columns ? briefSource(source) : printable(source)}`)];
+    const byId = new Map(outcomes.map((outcome) => [outcome.id, outcome]));
+    const sourceLine = (id: string): string[] => {
+      const outcome = byId.get(id);
+      return outcome
+        ? [out.style.dim(`    ${out.columns ? STORES[outcome.store] : printable(outcome.source)}`)]
+        : [];
+    };
     return [
-      ...rows.flatMap((row, index) => [row, ...sourceLine(differing[index]!.source)]),
+      ...rows.flatMap((row, index) => [row, ...sourceLine(differing[index]!.id)]),
       chats.length === 0
         ? 'No chats, in Cursor or in the archive. cam paths shows where CAM looks.'
         : `${tally(chats.map(({ state }) => (state === 'same' ? 'up to date' : state)))}.`,
       ...new Set(
-        differing.flatMap(
-          ({ state, id }) =>
-            ADVICE[state] ?? (outcomes.some((outcome) => outcome.id === id && outcome.written) ? EXPORT : []),
-        ),
+        differing.flatMap(({ state, id }) => ADVICE[state] ?? (byId.get(id)?.written ? EXPORT : [])),
       ),
       ...(differing.some(({ state }) => state === 'diverged')
         ? ['The archive keeps both versions of a diverged chat, so it needs no repair.']

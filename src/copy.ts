@@ -2,7 +2,6 @@ import { isMessage, textsOf, type Event } from './chat.js';
 import type { BubbleRecord, ChatRecords } from './cursor-bubble.js';
 import { USER } from './cursor-bubble.js';
 import { message, writeTranscript, type Line } from './cursor-transcript.js';
-
 import { pairUp, type Pair } from './pairing.js';
 
 export interface Bubble extends BubbleRecord {

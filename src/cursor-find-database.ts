@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { chatIdOf } from './chat-id.js';
-
 import {
   readGlobalIndex,
   readOwnListing,
@@ -11,7 +10,6 @@ import {
 import type { Search } from './cursor-search.js';
 import { attempt } from './errors.js';
 import { exists, listFolder } from './files.js';
-
 import { isEmpty, type JsonObject } from './json.js';
 import type { OpenDatabase, SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';

@@ -15,12 +15,11 @@ import {
 } from './cursor-restore.js';
 import { encodeState } from './cursor-state.js';
 import type { Workspace } from './cursor-workspaces.js';
-
 import { derivedId, digest, sha256 } from './hash.js';
 import { asArray, asObject, asString, dig, objectsIn, type JsonObject } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { uriOf, uriRecord } from './path-uris.js';
-import { textOf, type Query } from './sqlite-reader.js';
+import { textOf } from './sqlite-reader.js';
 import { SavedRowSchema, type Transaction } from './sqlite-writer.js';
 
 export interface SidebarChat extends ChatFacts {
@@ -46,8 +45,8 @@ export type ChatWrite = v.InferOutput<typeof ChatWriteSchema>;
 export const ListWriteSchema = v.object({ row: SavedRowSchema, after: v.string() });
 export type ListWrite = v.InferOutput<typeof ListWriteSchema>;
 
-export function orderFingerprint(query: Query, composerId: string): string {
-  return digest(readOrder(query, composerId).map(({ bubbleId }) => bubbleId));
+export function orderFingerprint(order: JsonObject[]): string {
+  return digest(order.map(({ bubbleId }) => bubbleId));
 }
 
 /** Adds chats to Cursor's database, or messages to the end of chats. It never replaces a message. */
@@ -70,7 +69,7 @@ export class SidebarWriter {
     const { composerId } = chat;
     const stored = objectOf(valueAt(query, KEYS.chat(composerId)));
     const order = readOrder(query, composerId);
-    const orderBefore = orderFingerprint(query, composerId);
+
     const { blobs, newBlobs } = this.addMemory(chat.events);
 
     const listed = new Set(order.map(({ bubbleId }) => bubbleId));
@@ -88,7 +87,8 @@ export class SidebarWriter {
 
     const state = encodeState(blobs, uriOf(this.workspace.location), chat.createdAt);
     const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
-    const record = withMessages(base, [...order, ...additions.map(orderEntry)], state, chat.lastUpdatedAt);
+    const extended = [...order, ...additions.map(orderEntry)];
+    const record = withMessages(base, extended, state, chat.lastUpdatedAt);
     rows.push(transaction.put('cursorDiskKV', KEYS.chat(composerId), { value: JSON.stringify(record) }));
 
     const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);
@@ -107,8 +107,8 @@ export class SidebarWriter {
       rows,
       blobs,
       newBlobs,
-      orderBefore,
-      orderAfter: orderFingerprint(query, composerId),
+      orderBefore: orderFingerprint(order),
+      orderAfter: orderFingerprint(extended),
     };
   }
 

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
 import { findCursorChats, type Context } from './context.js';
-
 import { damage, hint, type Finding } from './doctor-finding.js';
 import { describeProblem } from './errors.js';
 import { exists } from './files.js';
@@ -10,7 +9,6 @@ import { Git } from './git.js';
 import { topLevelOf } from './git-layout.js';
 import { ancestorsOf } from './path-rules.js';
 import { discoverRoot } from './project.js';
-
 import { lastHookFailure } from './user-hook-log.js';
 
 async function checkCursor(context: Context, archive: Archive | undefined): Promise<Finding[]> {

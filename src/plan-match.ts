@@ -27,7 +27,7 @@ function shapeOf(kind: string): RegExp | undefined {
   return ['password', 'key', 'authorization'].includes(kind) ? /^\S+/ : undefined;
 }
 
-/** Whether `text` is `masked` or goes on from it, where each secret marker stands for any text. */
+/** Whether `text` is `masked` or goes on from it, where each secret marker stands for the text that it hid. */
 function continues(masked: string, text: string): Match | undefined {
   const [first = '', ...rest] = masked.includes('[secret:') ? masked.split(SECRET_MARKER) : [masked];
   if (!text.startsWith(first)) return undefined;

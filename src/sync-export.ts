@@ -2,7 +2,7 @@ import { nameOf } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import { isSafeId } from './chat-id.js';
 import { findCursorChats, type Context } from './context.js';
-import { damageOf, type Copy } from './copy.js';
+import { damageOf, type Copy, type Source } from './copy.js';
 import { timesOf, titleOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
 import type { CursorChats, LocalChat } from './cursor-chats.js';
@@ -13,6 +13,7 @@ import { placeCopy, type Holdings, type Placement, type Standing } from './plan-
 import { distinctive, removeValues } from './redact-chat.js';
 import { indexFor } from './registry-codes.js';
 import { selectChats, type Selection } from './select.js';
+import { changeArchive } from './sync-change.js';
 import { holdingsOf, LocalReader, type LocalCopy } from './sync-local.js';
 import { plural } from './text.js';
 import { Imports } from './user-state.js';
@@ -28,9 +29,15 @@ export interface Outcome {
   /** When Cursor last changed it. */
   updated: string;
   source: string;
+  store: Source;
 }
 
 type Settled = Pick<Outcome, 'target' | 'standing' | 'title' | 'updated'> | 'empty';
+
+function storeOf({ database, cli }: LocalChat): Source {
+  if (database) return 'database';
+  return cli ? 'cli' : 'transcript';
+}
 
 /** Brings Cursor's chats into a draft of the archive, one at a time. */
 export class Exporter {
@@ -76,7 +83,7 @@ export class Exporter {
       const source = this.cursor.sourceOf(chat);
       const subject = `${nameOf({ ...draft.registry.get('chat', chat.id), id: chat.id })} from ${source}`;
       const outcome = attempt(subject, draft.problems, () => this.exportOne(chat, subject));
-      if (outcome) outcomes.push({ id: chat.id, source, ...outcome });
+      if (outcome) outcomes.push({ id: chat.id, source, store: storeOf(chat), ...outcome });
 
       await context.env.breathe();
     }
@@ -130,7 +137,7 @@ export class Exporter {
     );
   }
 
-  private exportOne(chat: LocalChat, subject: string): Omit<Outcome, 'id' | 'source'> | undefined {
+  private exportOne(chat: LocalChat, subject: string): Omit<Outcome, 'id' | 'source' | 'store'> | undefined {
     if (!isSafeId(chat.id)) throw new CamError('Its id cannot be used as a file name.');
     const { cache } = this.draft.settings;
     const fingerprint = this.cursor.fingerprint(chat);
@@ -230,4 +237,13 @@ export class Exporter {
     const stats = statOf(transcripts[0] ?? cli?.store ?? this.context.project.cursor.database);
     return new Date(Math.floor((stats?.mtimeMs ?? 0) / 1000) * 1000).toISOString();
   }
+}
+
+/** What an export would find and do. Nothing is written. */
+export async function previewExport(context: Context): Promise<{ draft: Draft; outcomes: Outcome[] }> {
+  let outcomes: Outcome[] = [];
+  const draft = await changeArchive(context, { dryRun: true }, async (draft) => {
+    outcomes = await Exporter.run(context, draft);
+  });
+  return { draft, outcomes };
 }

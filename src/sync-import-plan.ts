@@ -8,12 +8,10 @@ import type { CursorChats, LocalChat } from './cursor-chats.js';
 import { parseTranscript } from './cursor-transcript.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
-
 import { exists } from './files.js';
 import { editLine } from './json-strings.js';
 import { PathMap } from './path-map.js';
 import { OPENER } from './placeholders.js';
-
 import { compareCopies } from './plan-compare.js';
 import type { Holdings } from './plan-export.js';
 import { extendTranscript, sidebarPosition, type Position } from './plan-import.js';
@@ -21,7 +19,6 @@ import { Matcher } from './plan-match.js';
 import type { Entry } from './registry-entries.js';
 import { fingerprintOf, holdingsOf, LocalReader, type LocalCopy } from './sync-local.js';
 import { splitLines } from './text.js';
-
 import { Imports, workstationId } from './user-state.js';
 
 export interface ImportOptions {

@@ -6,7 +6,6 @@ import { parseCopy } from './copy-files.js';
 import { SidebarWriter, type SidebarChat } from './cursor-sidebar.js';
 import { lastRowid } from './cursor-sidebar-undo.js';
 import type { Workspace } from './cursor-workspaces.js';
-
 import { readBytes, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
 import { asString } from './json.js';

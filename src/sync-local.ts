@@ -4,7 +4,6 @@ import { type Copy } from './copy.js';
 import { filesOf, parseCopy, writeState } from './copy-files.js';
 import type { CursorChats, LocalChat } from './cursor-chats.js';
 import { readTranscript } from './cursor-transcript-files.js';
-
 import { digest } from './hash.js';
 import { checkSize, LIMITS } from './limits.js';
 import { PathMap } from './path-map.js';

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import * as v from 'valibot';
 import type { Context } from './context.js';
+import { readOrder } from './cursor-db-chat.js';
 import { checkCursorIsClosed } from './cursor-running.js';
 import { ChatWriteSchema, ListWriteSchema, orderFingerprint } from './cursor-sidebar.js';
 import { undoSidebar } from './cursor-sidebar-undo.js';
@@ -59,7 +60,9 @@ function wasContinued({ transcript, database }: UndoChat, query: Query | undefin
   return Boolean(
     database &&
     query &&
-    ![database.orderAfter, database.orderBefore].includes(orderFingerprint(query, database.composerId)),
+    ![database.orderAfter, database.orderBefore].includes(
+      orderFingerprint(readOrder(query, database.composerId)),
+    ),
   );
 }
 
