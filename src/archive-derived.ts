@@ -3,15 +3,15 @@ import type { Archive } from './archive.js';
 import { listMarkdown } from './archive-adopt.js';
 import { ATTRIBUTE_LINES, ATTRIBUTES, INDEX, MANIFEST } from './archive-layout.js';
 import { formatManifest } from './archive-manifest.js';
-import type { Entry } from './registry-entries.js';
+import type { RegisteredChat } from './registry-chats.js';
 import type { Page, Relative } from './render-chat.js';
 import { renderIndex } from './render-index.js';
-import type { Listed } from './summary.js';
-import { matchesOf } from './text-edits.js';
+import type { Listed } from './registry-listing.js';
+import { findAll } from './text-edits.js';
 
 // What the derived files should hold. Writing them and checking them both start here.
 
-export function pagesOf(archive: Archive, entries: Entry[]): Map<string, Page> {
+export function planPages(archive: Archive, entries: RegisteredChat[]): Map<string, Page> {
   const relatives = new Map(
     entries.map(({ id, code, markdown }): [string, Relative] => [id, { id, code, markdown }]),
   );
@@ -34,7 +34,7 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
   const withFiles = chats.map((chat) => ({
     ...chat,
     files: [
-      ...Object.values(archive.namesOf(chat.id)).filter((name) => archive.folder.stat(name)),
+      ...Object.values(archive.fileNames(chat.id)).filter((name) => archive.folder.stat(name)),
       chat.markdown,
     ],
   }));
@@ -52,7 +52,7 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
 function isOutdatedPage(archive: Archive, name: string): boolean {
   const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
   const valuesOf = (field: string): string[] =>
-    matchesOf(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
+    findAll(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
   const base = posix.basename(name, '.md');
   const [code, slug] = base.split('--');
   return valuesOf('id').some((id) => {
@@ -66,7 +66,7 @@ function isOutdatedPage(archive: Archive, name: string): boolean {
 }
 
 /** Files that must go: those of forgotten chats, and Markdown under a chat's earlier name. */
-export function leftoverFiles(archive: Archive, entries: Entry[]): string[] {
+export function leftoverFiles(archive: Archive, entries: RegisteredChat[]): string[] {
   const current = new Set(entries.map(({ markdown }) => markdown));
   const earlier = new Set(archive.entries.map(({ markdown }) => markdown));
   const forgotten = [...archive.filesOnDisk]

@@ -1,7 +1,7 @@
 import { Archive } from './archive.js';
 import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
 import { isOwnManifest } from './archive-manifest.js';
-import type { Staging } from './archive-staging.js';
+import type { Staging } from './archive-transaction.js';
 import { sourceOf, type Copy } from './copy.js';
 import { timesOf, titleOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
@@ -14,7 +14,7 @@ import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, editFiles, scrubber, scrubChat, type ChatFiles, type Secrets } from './redact-chat.js';
 import type { Workstation } from './registry-codes.js';
-import { slugFor } from './slug.js';
+import { slugify } from './registry-slug.js';
 import type { Cache } from './user-cache.js';
 
 export interface DraftSettings {
@@ -66,7 +66,7 @@ export class Draft extends Archive {
     if (!chat?.created) {
       this.registry.updateChat(id, { created: known ?? fileTime(), estimated: known ? undefined : 'true' });
     }
-    if (!chat?.slug) this.registry.updateChat(id, { slug: slugFor(titleOf(copy)) });
+    if (!chat?.slug) this.registry.updateChat(id, { slug: slugify(titleOf(copy)) });
     this.registry.set('copy', id, { source: sourceOf(copy), writer });
   }
 
@@ -86,7 +86,7 @@ export class Draft extends Archive {
     for (const { id, slug, created, parent, writer } of this.entries) {
       if (slug && created) continue;
       attempt(id, this.problems, () => {
-        const source = this.namesOf(id).raw;
+        const source = this.fileNames(id).raw;
         const fileTime = this.fileTime(id);
         this.copyOf(id);
         const { files, secrets } = scrubChat(editFiles(this.filesOf(id), paths.fill), rules, paths);
@@ -116,15 +116,15 @@ export class Draft extends Archive {
   /** A file's name is for good, unless it gives away a secret, or comes from a title that had to be redacted. */
   renameIfTelling(id: string, secrets: Secrets, title: string, unredactedTitle = title): void {
     const { slug = '', file = '' } = { ...this.registry.get('chat', id) };
-    const fresh = slugFor(title);
-    const traces = [...secrets.keys()].map((value) => slugFor(value).slice(0, 12));
+    const fresh = slugify(title);
+    const traces = [...secrets.keys()].map((value) => slugify(value).slice(0, 12));
     const holdsSecret = traces.some((trace) => `${slug} ${file}`.includes(trace) && !fresh.includes(trace));
-    if (holdsSecret || (title !== unredactedTitle && slug === slugFor(unredactedTitle))) {
+    if (holdsSecret || (title !== unredactedTitle && slug === slugify(unredactedTitle))) {
       this.registry.updateChat(id, { slug: fresh, file: undefined });
     }
   }
 
   private redactedStamp(id: string): string {
-    return `${this.stampOf(id)} ${this.rulesStamp}`;
+    return `${this.stampFile(id)} ${this.rulesStamp}`;
   }
 }

@@ -1,5 +1,5 @@
-import { nameOf } from './archive.js';
-import { indexFiles, leftoverFiles, pagesOf } from './archive-derived.js';
+import { nameChat } from './archive.js';
+import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-layout.js';
 import { formatRegistry } from './archive-registry.js';
@@ -8,9 +8,9 @@ import { digest } from './hash.js';
 import { checkSize, LIMITS } from './limits.js';
 import { FORMAT_VERSION, type Language } from './registry.js';
 import { assignCodes, enrol, settleCodes } from './registry-codes.js';
-import { entriesOf, type Entry } from './registry-entries.js';
+import { listChats, type RegisteredChat } from './registry-chats.js';
 import { renderChat, type Page } from './render-chat.js';
-import type { Listed, Summary } from './summary.js';
+import type { Listed, Summary } from './registry-listing.js';
 
 export interface ProjectSettings {
   name?: string;
@@ -35,9 +35,9 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   draft.clashes.push(...settleCodes(registry));
 }
 
-function updatePage(draft: Draft, entry: Entry, page: Page): Summary {
+function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Summary {
   const { cache } = draft.settings;
-  const stamp = (): string => digest(draft.stampOf(entry.id), draft.staging.stamp(entry.markdown), page);
+  const stamp = (): string => digest(draft.stampFile(entry.id), draft.staging.stamp(entry.markdown), page);
   const known = cache.get<Summary>(`page:${entry.id}`, stamp());
   if (known) return known;
   const { chat, summary } = draft.load(entry);
@@ -51,18 +51,18 @@ function updatePage(draft: Draft, entry: Entry, page: Page): Summary {
 /** Stages every derived file that is out of date, then the indexes that name them. */
 export async function finishFiles(draft: Draft, pause: () => Promise<void>): Promise<void> {
   const { registry, staging } = draft;
-  for (const entry of entriesOf(registry)) {
-    attempt(nameOf(entry), draft.problems, () => draft.redactAgain(entry.id));
+  for (const entry of listChats(registry)) {
+    attempt(nameChat(entry), draft.problems, () => draft.redactAgain(entry.id));
     await pause();
   }
-  const entries = entriesOf(registry);
-  const pages = pagesOf(draft, entries);
+  const entries = listChats(registry);
+  const pages = planPages(draft, entries);
   for (const name of leftoverFiles(draft, entries)) staging.remove(name);
   const chats: Listed[] = [];
   for (const entry of entries) {
     // A chat that cannot be read keeps its line in the indexes.
     const summary =
-      attempt(nameOf(entry), draft.problems, () => updatePage(draft, entry, pages.get(entry.id)!)) ??
+      attempt(nameChat(entry), draft.problems, () => updatePage(draft, entry, pages.get(entry.id)!)) ??
       draft.manifest.get(entry.id);
     if (summary) chats.push({ ...entry, ...summary });
     await pause();

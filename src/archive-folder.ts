@@ -25,7 +25,7 @@ export class ArchiveFolder {
     return stampFrom(this.stat(name));
   }
 
-  pathOf(name: string): string {
+  resolve(name: string): string {
     return join(this.dir, name);
   }
 
@@ -33,17 +33,19 @@ export class ArchiveFolder {
   checkFolder(name: string): string {
     if (!this.checkedFolders.has(name)) this.stat(name);
     this.checkedFolders.add(name);
-    return this.pathOf(name);
+    return this.resolve(name);
   }
 
   linkError(name: string): CamError {
     return new CamError(
-      `${this.pathOf(name)} is a symbolic link, which CAM does not follow in an archive. Remove it.`,
+      'unsafe',
+      `${this.resolve(name)} is a symbolic link, which CAM does not follow in an archive.`,
+      'Remove it.',
     );
   }
 
   /** Where the current version of a file is. */
   protected locate(name: string): string {
-    return this.pathOf(name);
+    return this.resolve(name);
   }
 }

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { checkFormatVersion } from './archive-registry.js';
 import { asObject, parseJson } from './json.js';
 import { FORMAT_VERSION } from './registry.js';
-import { SummarySchema, type Listed, type Summary } from './summary.js';
+import { SummarySchema, type Listed, type Summary } from './registry-listing.js';
 
 const CHAT_KEY = 'chat:';
 

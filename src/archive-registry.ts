@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { hasConflictMarkers, RESOLVE_ADVICE } from './conflicts.js';
+import { hasConflictMarkers, RESOLVE_ADVICE } from './git-conflict-markers.js';
 import { CamError } from './errors.js';
 import { asObject, asString } from './json.js';
 import { FORMAT_VERSION, formatRecord, RecordSchema, type AnyRecord, type Registry } from './registry.js';
@@ -12,7 +12,9 @@ const HEADER = `# CAM's registry: one record a line, so that git can merge it. Y
 export function checkFormatVersion(version: unknown, path: string): void {
   if (!(Number(version) > FORMAT_VERSION)) return;
   throw new CamError(
-    `${path} is in archive format ${Number(version)}, and this CAM knows only up to ${FORMAT_VERSION}. Update CAM; nothing was changed.`,
+    'newer-format',
+    `${path} is in archive format ${Number(version)}, and this CAM knows only up to ${FORMAT_VERSION}.`,
+    'Update CAM; nothing was changed.',
   );
 }
 
@@ -22,9 +24,9 @@ export function isOwnRegistry(text: string): boolean {
 }
 
 export function parseRegistry(text: string, path: string): AnyRecord[] {
-  if (hasConflictMarkers(text)) throw new CamError(`${path} ${RESOLVE_ADVICE}`);
+  if (hasConflictMarkers(text)) throw new CamError('conflict', `${path} ${RESOLVE_ADVICE}`);
   const fail = (fault: string): never => {
-    throw new CamError(`${path} is damaged: ${fault}. Mend it, or restore it from git.`);
+    throw new CamError('damaged', `${path} is damaged: ${fault}.`, 'Mend it, or restore it from git.');
   };
   const parsed = parseYaml(text);
   if ('fault' in parsed) return fail(parsed.fault);

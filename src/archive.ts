@@ -5,7 +5,7 @@ import { parseManifest } from './archive-manifest.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { isSafeId } from './chat-id.js';
-import { hasConflictMarkers, RESOLVE_ADVICE } from './conflicts.js';
+import { hasConflictMarkers, RESOLVE_ADVICE } from './git-conflict-markers.js';
 import { damageOf, partsOf, type Copy } from './copy.js';
 import { chatOf } from './copy-chat.js';
 import { parseCopy } from './copy-files.js';
@@ -16,8 +16,8 @@ import { LIMITS } from './limits.js';
 import type { ChatFiles } from './redact-chat.js';
 import { Registry, type AnyRecord, type Language } from './registry.js';
 import { settleCodes } from './registry-codes.js';
-import { entriesOf, type Entry } from './registry-entries.js';
-import { summarise, type Listed, type Summary } from './summary.js';
+import { listChats, type RegisteredChat } from './registry-chats.js';
+import { summarise, type Listed, type Summary } from './registry-listing.js';
 
 /** An archive as readers see it: forgotten chats are gone and codes are unique, even right after a merge. */
 export class Archive {
@@ -34,13 +34,13 @@ export class Archive {
   /** Chats that have files but no record, as in the Python tool's archives. */
   readonly strays: string[];
   /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
-  readonly entries: Entry[];
+  readonly entries: RegisteredChat[];
 
   constructor(readonly folder: ArchiveFolder) {
     const registryText = folder.read(REGISTRY, LIMITS.index) ?? '';
-    this.manifest = parseManifest(folder.read(MANIFEST, LIMITS.index) ?? '', folder.pathOf(MANIFEST));
+    this.manifest = parseManifest(folder.read(MANIFEST, LIMITS.index) ?? '', folder.resolve(MANIFEST));
     const isOwn = isOwnRegistry(registryText) || (this.manifest.size > 0 && registryText.trim() !== '');
-    this.recordsOnDisk = isOwn ? parseRegistry(registryText, folder.pathOf(REGISTRY)) : [];
+    this.recordsOnDisk = isOwn ? parseRegistry(registryText, folder.resolve(REGISTRY)) : [];
     this.registry = new Registry(this.recordsOnDisk);
     this.listFiles('raw');
     this.listFiles('state');
@@ -53,14 +53,14 @@ export class Archive {
         strays,
         this.registry,
         folder,
-        new Set(entriesOf(this.registry).map(({ markdown }) => markdown)),
+        new Set(listChats(this.registry).map(({ markdown }) => markdown)),
       );
     }
     this.strays = strays.map(({ id }) => id);
 
-    const markdown = new Map(entriesOf(this.registry).map((entry) => [entry.id, entry.markdown]));
+    const markdown = new Map(listChats(this.registry).map((entry) => [entry.id, entry.markdown]));
     this.clashes = settleCodes(this.registry);
-    this.entries = entriesOf(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
+    this.entries = listChats(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
   }
 
   get exists(): boolean {
@@ -72,7 +72,7 @@ export class Archive {
   }
 
   /** The names of a chat's two files. Until an export adopts it, its transcript may be in another layout. */
-  namesOf(id: string): { raw: string; state: string } {
+  fileNames(id: string): { raw: string; state: string } {
     const usual = rawName(id, this.registry.get('chat', id)?.parent);
     const found = (this.filesOnDisk.get(id) ?? [])
       .map(({ name }) => name)
@@ -84,27 +84,29 @@ export class Archive {
     };
   }
 
-  stampOf(id: string): string {
-    const { raw, state } = this.namesOf(id);
+  stampFile(id: string): string {
+    const { raw, state } = this.fileNames(id);
     return `${this.folder.stamp(raw)} ${this.folder.stamp(state)}`;
   }
 
   hasFiles(id: string): boolean {
-    return this.stampOf(id) !== 'absent absent';
+    return this.stampFile(id) !== 'absent absent';
   }
 
   filesOf(id: string): ChatFiles {
-    const names = this.namesOf(id);
+    const names = this.fileNames(id);
     const [raw, state] = [names.raw, names.state].map((name) => {
       const text = this.folder.read(name);
       if (text && hasConflictMarkers(text)) {
-        throw new CamError(`${this.folder.pathOf(name)} ${RESOLVE_ADVICE}`);
+        throw new CamError('conflict', `${this.folder.resolve(name)} ${RESOLVE_ADVICE}`);
       }
       return text;
     });
     if (raw === undefined && state === undefined) {
       throw new CamError(
-        `${this.folder.pathOf(names.raw)} is missing. Restore it from git, or run cam forget ${id}.`,
+        'missing',
+        `${this.folder.resolve(names.raw)} is missing.`,
+        `Restore it from git, or run cam forget ${id}.`,
       );
     }
     return {
@@ -118,7 +120,7 @@ export class Archive {
   }
 
   /** Reads a chat from its files. */
-  load({ id, created }: Entry): { chat: Chat; summary: Summary } {
+  load({ id, created }: RegisteredChat): { chat: Chat; summary: Summary } {
     const copy = this.copyOf(id);
     const chat = chatOf(copy);
     return {
@@ -132,9 +134,9 @@ export class Archive {
   }
 
   /** Uses the manifest wherever it is up to date. A chat that cannot be read goes to `problems`. */
-  list(entries: Entry[] = this.entries): Listed[] {
+  list(entries: RegisteredChat[] = this.entries): Listed[] {
     return entries.flatMap((entry) => {
-      const summary = attempt(nameOf(entry), this.problems, () => {
+      const summary = attempt(nameChat(entry), this.problems, () => {
         const known = this.manifest.get(entry.id);
         return known?.bytes === this.sizeOf(entry.id) ? known : this.load(entry).summary;
       });
@@ -143,11 +145,11 @@ export class Archive {
   }
 
   fileTime(id: string): string {
-    return new Date(this.folder.stat(this.namesOf(id).raw)?.mtimeMs ?? 0).toISOString();
+    return new Date(this.folder.stat(this.fileNames(id).raw)?.mtimeMs ?? 0).toISOString();
   }
 
   private sizeOf(id: string): number {
-    return Object.values(this.namesOf(id)).reduce(
+    return Object.values(this.fileNames(id)).reduce(
       (sum, name) => sum + (this.folder.stat(name)?.size ?? 0),
       0,
     );
@@ -155,7 +157,7 @@ export class Archive {
 
   private listFiles(below: string): void {
     const refuse = (name: string, message: string): void =>
-      void this.problems.push({ subject: `${below}/${name}`, message });
+      void this.problems.push({ kind: 'unsafe', subject: `${below}/${name}`, message });
     const onLink = (name: string): void => refuse(name, this.folder.linkError(`${below}/${name}`).message);
     for (const file of listTranscripts(this.folder.checkFolder(below), onLink)) {
       if (!isSafeId(file.id) || !isSafeId(file.parent ?? 'none')) {
@@ -171,6 +173,6 @@ export class Archive {
 }
 
 /** How messages refer to a chat. */
-export function nameOf({ id, code }: { id: string; code?: string }): string {
+export function nameChat({ id, code }: { id: string; code?: string }): string {
   return code ? `${code} (${id})` : id;
 }

@@ -6,7 +6,7 @@ export function isSafeId(id: string): boolean {
 }
 
 /** A chat's id as Cursor spells it in transcript file names. CAM uses that spelling everywhere. */
-export function chatIdOf(composerId: string): string {
+export function toChatId(composerId: string): string {
   const escape = (character: string): string =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '_$&');
   return composerId.replace(/[^\w.-]/gu, escape).slice(0, 200);

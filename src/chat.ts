@@ -102,7 +102,7 @@ export function isMessage(event: Event | undefined, role: Role): event is Messag
   return event?.type === 'message' && event.role === role;
 }
 
-export function textsOf(events: Event[], role: Role): string[] {
+export function listTexts(events: Event[], role: Role): string[] {
   return events.filter((event) => isMessage(event, role)).map(({ text }) => text);
 }
 
@@ -112,28 +112,28 @@ export function stepAt(events: Event[], index: number): Step | undefined {
   return { call, result: next?.type === 'tool_result' ? next : undefined };
 }
 
-export function stepsOf(events: Event[]): Step[] {
+export function listSteps(events: Event[]): Step[] {
   return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
 }
 
 /** Each turn starts with a prompt. Anything before the first prompt belongs to the first turn. */
-export function turnsOf(events: Event[]): Event[][] {
+export function splitAtPrompts(events: Event[]): Event[][] {
   const starts = [...events.keys()].filter((index) => isMessage(events[index], 'user'));
   if (events.length > 0) starts[0] = 0;
   return starts.map((start, turn) => events.slice(start, starts[turn + 1]));
 }
 
-export function promptOf(turn: Event[]): Message | undefined {
+export function findPrompt(turn: Event[]): Message | undefined {
   return turn.find((event) => isMessage(event, 'user'));
 }
 
 /** The steps that did change a file, as far as the record tells. */
-export function changesOf(events: Event[]): Step[] {
-  return stepsOf(events).filter(
+export function listChanges(events: Event[]): Step[] {
+  return listSteps(events).filter(
     ({ call, result }) => call.files && result?.status !== 'failed' && result?.status !== 'cancelled',
   );
 }
 
 export function filesChanged(events: Event[]): string[] {
-  return [...new Set(changesOf(events).flatMap(({ call }) => call.files ?? []))];
+  return [...new Set(listChanges(events).flatMap(({ call }) => call.files ?? []))];
 }

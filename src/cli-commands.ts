@@ -1,15 +1,13 @@
 import type { Argv } from 'yargs';
-import type { Context } from './context.js';
+import type { Session } from './session.js';
 import { UsageError, type ExitCode } from './errors.js';
+import type { OutputFlags } from './output.js';
 import type { ProjectFlags } from './project.js';
 
-export interface GlobalFlags extends ProjectFlags {
-  json?: boolean;
-  quiet?: boolean;
-}
+export type GlobalFlags = ProjectFlags & OutputFlags;
 
 /** What the command line asks for. Each command's code is loaded only when it runs. */
-export type Action = ((context: Context) => Promise<ExitCode>) | 'hook';
+export type Action = ((session: Session) => Promise<ExitCode>) | 'hook';
 
 /** Given twice, an option counts as last given. */
 const last = <T>(value: T | T[]): T => (Array.isArray(value) ? value.at(-1)! : value);
@@ -56,7 +54,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .options({ ...SELECTION, full: flag('Read every chat again, ignoring the cache') })
           .example('$0 export', 'Export what is new')
           .example("$0 export --mask 'w1-*'", ''),
-      (flags) => choose(async (context) => (await import('./cmd-export.js')).exportChats(context, flags)),
+      (flags) => choose(async (session) => (await import('./cmd-export.js')).exportChats(session, flags)),
     )
     .command(
       'import',
@@ -71,13 +69,13 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           })
           .example('$0 import --dry-run', 'Preview')
           .example('$0 import --sidebar --context w1-11', ''),
-      (flags) => choose(async (context) => (await import('./cmd-import.js')).importChats(context, flags)),
+      (flags) => choose(async (session) => (await import('./cmd-import.js')).importChats(session, flags)),
     )
     .command(
       'status',
       "Compare Cursor's chats with the archive",
       (y) => y.example('$0 status', ''),
-      () => choose(async (context) => (await import('./cmd-status.js')).status(context)),
+      () => choose(async (session) => (await import('./cmd-status.js')).status(session)),
     )
     .command(
       'list',
@@ -90,7 +88,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
             workstation: text('Only from this workstation: its label, id or w1'),
           })
           .example('$0 list --since 7d', ''),
-      (flags) => choose(async (context) => (await import('./cmd-list.js')).list(context, flags)),
+      (flags) => choose(async (session) => (await import('./cmd-list.js')).list(session, flags)),
     )
     .command(
       'show <chat>',
@@ -104,7 +102,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
             dropped: flag('Show what edits and compaction removed'),
           })
           .example('$0 show w1-11 --turns 2-5', ''),
-      (flags) => choose(async (context) => (await import('./cmd-show.js')).show(context, flags)),
+      (flags) => choose(async (session) => (await import('./cmd-show.js')).show(session, flags)),
     )
     .command(
       'search [words..]',
@@ -127,7 +125,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .example('$0 search --file src/login.ts', ''),
       (flags) => {
         const words = [...(flags.words ?? []), ...flags._.slice(1).map(String)];
-        choose(async (context) => (await import('./cmd-search.js')).search(context, { ...flags, words }));
+        choose(async (session) => (await import('./cmd-search.js')).search(session, { ...flags, words }));
       },
     )
     .command(
@@ -139,7 +137,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .options({ tokens: positive('tokens', 'The budget, at 4 characters a token (8000)') })
           .example('$0 handoff w1-11 --tokens 4000', ''),
       ({ chats, tokens }) =>
-        choose(async (context) => (await import('./cmd-handoff.js')).handoff(context, chats, tokens)),
+        choose(async (session) => (await import('./cmd-handoff.js')).handoff(session, chats, tokens)),
     )
     .command('code', 'Label chats: set, unset, list', (y) => defineCodeCommands(y, choose))
     .command(
@@ -151,39 +149,39 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .options({ yes: { ...flag('Do not ask'), alias: 'y' } })
           .example('$0 forget w1-11', ''),
       ({ chat, yes }) =>
-        choose(async (context) => (await import('./cmd-forget.js')).forget(context, chat, yes ?? false)),
+        choose(async (session) => (await import('./cmd-forget.js')).forget(session, chat, yes ?? false)),
     )
     .command(
       'resolve',
       "Settle the archive's conflicts in a git merge",
       (y) => y.example('git pull || $0 resolve', ''),
-      () => choose(async (context) => (await import('./cmd-resolve.js')).resolve(context)),
+      () => choose(async (session) => (await import('./cmd-resolve.js')).resolve(session)),
     )
     .command(
       'doctor',
       'Check the set-up and the archive',
       (y) => y.options({ fix: flag('Rebuild what is derived') }).example('$0 doctor --fix', ''),
-      ({ fix }) => choose(async (context) => (await import('./cmd-doctor.js')).doctor(context, fix ?? false)),
+      ({ fix }) => choose(async (session) => (await import('./cmd-doctor.js')).doctor(session, fix ?? false)),
     )
     .command(
       'init',
       'Write a config for this workstation',
       (y) =>
         y.options({ mcp: flag('Also add the MCP server to .cursor/mcp.json') }).example('$0 init --mcp', ''),
-      ({ mcp }) => choose(async (context) => (await import('./cmd-init.js')).init(context, mcp ?? false)),
+      ({ mcp }) => choose(async (session) => (await import('./cmd-init.js')).init(session, mcp ?? false)),
     )
     .command(
       'paths',
       'Show where CAM looks',
       (y) => y.example('$0 paths --project ~/work/my-app', ''),
-      () => choose(async (context) => (await import('./cmd-paths.js')).paths(context)),
+      () => choose(async (session) => (await import('./cmd-paths.js')).paths(session)),
     )
     .command('hooks', 'Export after each turn: install, uninstall', (y) => defineHookCommands(y, choose))
     .command(
       'mcp',
       'Serve the archive to agents, over MCP on stdio',
       (y) => y.example('$0 mcp --project ~/work/my-app', ''),
-      () => choose(async (context) => (await import('./cmd-mcp.js')).mcp(context)),
+      () => choose(async (session) => (await import('./cmd-mcp.js')).mcp(session)),
     );
 }
 
@@ -199,19 +197,19 @@ function defineCodeCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => 
           .example('$0 code set w1-11 w1.git.001', '')
           .example('$0 code set w1.git.002', 'Label your latest chat'),
       ({ chat, code }) =>
-        choose(async (context) => (await import('./cmd-code.js')).setCode(context, chat, code)),
+        choose(async (session) => (await import('./cmd-code.js')).setCode(session, chat, code)),
     )
     .command(
       'unset <chat>',
       'Go back to the automatic code',
       (y) => y.positional('chat', CHAT).example('$0 code unset w1.git.001', ''),
-      ({ chat }) => choose(async (context) => (await import('./cmd-code.js')).unsetCode(context, chat)),
+      ({ chat }) => choose(async (session) => (await import('./cmd-code.js')).unsetCode(session, chat)),
     )
     .command(
       'list',
       'List codes and labels',
       (y) => y.example('$0 code list', ''),
-      () => choose(async (context) => (await import('./cmd-code.js')).listCodes(context)),
+      () => choose(async (session) => (await import('./cmd-code.js')).listCodes(session)),
     )
     .example('$0 code set w1-11 w1.git.001', '')
     .demandCommand(1, 'Choose one of: set, unset, list.');
@@ -223,13 +221,13 @@ function defineHookCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => 
       'install',
       'Add the export to .cursor/hooks.json',
       (y) => y.example('$0 hooks install', ''),
-      () => choose(async (context) => (await import('./cmd-hooks.js')).installHooks(context)),
+      () => choose(async (session) => (await import('./cmd-hooks.js')).installHooks(session)),
     )
     .command(
       'uninstall',
       'Take it out again',
       (y) => y.example('$0 hooks uninstall', ''),
-      () => choose(async (context) => (await import('./cmd-hooks.js')).uninstallHooks(context)),
+      () => choose(async (session) => (await import('./cmd-hooks.js')).uninstallHooks(session)),
     )
     .command('run', false, {}, () => choose('hook'))
     .example('$0 hooks install', '')

@@ -1,11 +1,11 @@
 import yargs, { type Argv } from 'yargs';
 import { defineCommands, flag, text, type Action, type GlobalFlags } from './cli-commands.js';
-import { openArchive } from './context.js';
+import { openArchive } from './session.js';
 import type { Environment } from './environment.js';
 import { attempt, CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
 import { Output } from './output.js';
 import { openProject } from './project.js';
-import { VERSION } from './version.js';
+import { VERSION } from './package-info.js';
 
 const GLOBAL_OPTIONS = {
   config: { ...text('The config file'), alias: 'c' },
@@ -14,6 +14,7 @@ const GLOBAL_OPTIONS = {
   'cursor-user-data-dir': text("Cursor's User folder"),
   json: flag('Print one JSON document'),
   quiet: flag('Print only results, warnings and errors'),
+  verbose: flag('Say what CAM looks at, and why it chooses as it does'),
 };
 const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
 

@@ -1,35 +1,35 @@
 import type { Draft } from './archive-draft.js';
-import { openArchive, requireArchive, shownPath, type Context } from './context.js';
+import { openArchive, requireArchive, shownPath, type Session } from './session.js';
 import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
 import { table } from './output-layout.js';
 import { commitAdvice } from './output-reports.js';
 import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
-import { entriesOf } from './registry-entries.js';
-import { findChat, withCode } from './select.js';
-import { changeArchive } from './sync-change.js';
-import { Exporter, previewExport } from './sync-export.js';
+import { listChats } from './registry-chats.js';
+import { findChat, withCode } from './registry-select.js';
+import { changeArchive } from './change-archive.js';
+import { Exporter, previewExport } from './export-chats.js';
 import { compareText } from './text.js';
 
-function reportCode(context: Context, draft: Draft, id: string): ExitCode {
-  const { out } = context;
-  const { code, automaticCode, markdown } = entriesOf(draft.registry).find((entry) => entry.id === id)!;
+function reportCode(session: Session, draft: Draft, id: string): ExitCode {
+  const { out } = session;
+  const { code, automaticCode, markdown } = listChats(draft.registry).find((entry) => entry.id === id)!;
   const exitCode = out.problems(draft.problems);
   out.summary({ id, code, automaticCode, markdown }, () => [
     code === automaticCode
       ? `${out.style.bold(code)} has no label.`
       : `${automaticCode} is now ${out.style.bold(code)}.`,
-    shownPath(context, draft.folder.pathOf(markdown)),
-    ...(draft.staging.changed.length > 0 ? [commitAdvice(context, 'Label a Cursor chat')] : []),
+    shownPath(session, draft.folder.resolve(markdown)),
+    ...(draft.staging.changed.length > 0 ? [commitAdvice(session, 'Label a Cursor chat')] : []),
   ]);
   return exitCode;
 }
 
 /** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
-async function latestChat(context: Context): Promise<string> {
-  const { draft, outcomes } = await previewExport(context);
+async function latestChat(session: Session): Promise<string> {
+  const { draft, outcomes } = await previewExport(session);
   const own = draft.settings.workstation.id;
   const isOwn = new Set(
-    entriesOf(draft.registry)
+    listChats(draft.registry)
       .filter(({ workstationId, writer, parent }) => !parent && [workstationId, writer].includes(own))
       .map(({ id }) => id),
   );
@@ -39,63 +39,65 @@ async function latestChat(context: Context): Promise<string> {
     .sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
   if (latest) return latest.id;
   throw new CamError(
-    'This workstation has no chat to label. To label one from elsewhere, run: cam code set CHAT CODE',
+    'not-found',
+    'This workstation has no chat to label.',
+    'To label one from elsewhere, run: cam code set CHAT CODE',
   );
 }
 
 async function label(
-  context: Context,
+  session: Session,
   code: string,
   choose: (draft: Draft) => Promise<string> | string,
 ): Promise<ExitCode> {
   let id = '';
-  const draft = await changeArchive(context, {}, async (draft) => {
+  const draft = await changeArchive(session, {}, async (draft) => {
     id = await choose(draft);
     assignCodes(draft.registry, draft.settings.workstation);
     labelChat(draft.registry, id, code, draft.settings.workstation);
   });
-  return reportCode(context, draft, id);
+  return reportCode(session, draft, id);
 }
 
 export async function setCode(
-  context: Context,
+  session: Session,
   first: string,
   second: string | undefined,
 ): Promise<ExitCode> {
   if (second !== undefined) {
-    requireArchive(context);
-    return label(context, second, ({ entries }) => findChat(entries, first).id);
+    requireArchive(session);
+    return label(session, second, ({ entries }) => findChat(entries, first).id);
   }
-  const holder = withCode(openArchive(context).list(), first);
+  const holder = withCode(openArchive(session).list(), first);
   if (holder) {
-    const answer = await context.out.ask(`${first} is "${holder.title}". Its new code: `);
+    const answer = await session.out.ask(`${first} is "${holder.title}". Its new code: `);
     if (answer === '') return EXIT.done;
     if (answer === undefined) {
       throw new UsageError(
         `A chat already has the code ${first}. To give it another, run: cam code set ${first} NEW_CODE`,
       );
     }
-    return label(context, answer, () => holder.id);
+    return label(session, answer, () => holder.id);
   }
-  const id = await latestChat(context);
-  return label(context, first, async (draft) => {
-    const outcomes = await Exporter.run(context, draft, { context: [id] });
+  const id = await latestChat(session);
+  return label(session, first, async (draft) => {
+    const outcomes = await Exporter.run(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
   });
 }
 
-export async function unsetCode(context: Context, name: string): Promise<ExitCode> {
-  const { id } = findChat(requireArchive(context).entries, name);
+export async function unsetCode(session: Session, name: string): Promise<ExitCode> {
+  const { id } = findChat(requireArchive(session).entries, name);
   return reportCode(
-    context,
-    await changeArchive(context, {}, ({ registry }) => unlabelChat(registry, id)),
+    session,
+    await changeArchive(session, {}, ({ registry }) => unlabelChat(registry, id)),
     id,
   );
 }
 
-export function listCodes(context: Context): ExitCode {
-  const { out } = context;
-  const archive = requireArchive(context);
+export function listCodes(session: Session): ExitCode {
+  const { out } = session;
+  const archive = requireArchive(session);
   const chats = archive
     .list()
     .map(({ id, code, automaticCode, title }) => ({ id, code, automaticCode, title }));

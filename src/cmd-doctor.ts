@@ -1,27 +1,27 @@
 import type { Archive } from './archive.js';
 import { MANIFEST, REGISTRY } from './archive-layout.js';
-import { openArchive, type Context } from './context.js';
+import { openArchive, type Session } from './session.js';
 import { ArchiveCheck } from './doctor-archive.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
 import { checkSetup } from './doctor-setup.js';
 import { attempt, EXIT, type ExitCode, type Problem } from './errors.js';
 import { wrap } from './output-layout.js';
 import { gitOnArchive } from './output-reports.js';
-import { changeArchive } from './sync-change.js';
+import { changeArchive } from './change-archive.js';
 import { plural, printable } from './text.js';
 
 /** Rebuilding from a source with such damage would only hide it. */
 const SOURCE_DAMAGE = ['registry', 'missing', 'conflict', 'structure', 'count'];
 
-function checkArchive(context: Context): { archive?: Archive; findings: Finding[] } {
-  const { git, path } = gitOnArchive(context);
+function checkArchive(session: Session): { archive?: Archive; findings: Finding[] } {
+  const { git, path } = gitOnArchive(session);
   const restore = (names: string[]): string => `${git} checkout HEAD -- ${names.map(path).join(' ')}`;
   const problems: Problem[] = [];
   const checked = attempt('', problems, () => {
-    const archive = openArchive(context);
+    const archive = openArchive(session);
     const findings = archive.exists
-      ? new ArchiveCheck(archive, context.project.config.export.redact, restore).run()
-      : [hint('archive', `There is no archive in ${context.project.archiveDir} yet.`, 'cam export')];
+      ? new ArchiveCheck(archive, session.project.config.export.redact, restore).run()
+      : [hint('archive', `There is no archive in ${session.project.archiveDir} yet.`, 'cam export')];
     return { archive, findings };
   });
   const repairFor = (message: string): string =>
@@ -32,17 +32,17 @@ function checkArchive(context: Context): { archive?: Archive; findings: Finding[
   );
 }
 
-export async function doctor(context: Context, fix: boolean): Promise<ExitCode> {
-  const { out } = context;
-  let checked = checkArchive(context);
+export async function doctor(session: Session, fix: boolean): Promise<ExitCode> {
+  const { out } = session;
+  let checked = checkArchive(session);
   let fixed: string[] = [];
   if (fix && checked.findings.some(({ level, kind }) => level === 'damage' && SOURCE_DAMAGE.includes(kind))) {
     out.warn('Nothing was rebuilt, since the files to rebuild from are damaged. Repair those first.');
   } else if (fix && checked.findings.some(({ repair }) => repair === FIX)) {
-    fixed = (await changeArchive(context, { full: true }, () => undefined)).staging.changed;
-    checked = checkArchive(context);
+    fixed = (await changeArchive(session, { full: true }, () => undefined)).staging.changed;
+    checked = checkArchive(session);
   }
-  const findings = [...checked.findings, ...(await checkSetup(context, checked.archive))];
+  const findings = [...checked.findings, ...(await checkSetup(session, checked.archive))];
   const damaged = findings.filter(({ level }) => level === 'damage').length;
   const chats = checked.archive?.entries.length ?? 0;
 

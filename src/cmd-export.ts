@@ -1,13 +1,13 @@
 import type { Draft } from './archive-draft.js';
-import { RESOLVE_ADVICE } from './conflicts.js';
-import { shownPath, type Context } from './context.js';
+import { RESOLVE_ADVICE } from './git-conflict-markers.js';
+import { shownPath, type Session } from './session.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
-import type { Standing } from './plan-export.js';
-import { entriesOf } from './registry-entries.js';
-import type { Selection } from './select.js';
-import { changeArchive } from './sync-change.js';
-import { Exporter, type Outcome } from './sync-export.js';
+import type { Standing } from './merge-place.js';
+import { listChats } from './registry-chats.js';
+import type { Selection } from './registry-select.js';
+import { changeArchive } from './change-archive.js';
+import { Exporter, type Outcome } from './export-chats.js';
 import { plural } from './text.js';
 
 export interface ExportFlags extends Selection {
@@ -17,7 +17,7 @@ export interface ExportFlags extends Selection {
 
 const ACTIONS: Partial<Record<Standing, string>> = { new: 'new', diverged: 'forked' };
 
-function nothingFound({ project }: Context): string {
+function nothingFound({ project }: Session): string {
   return [
     `Found no Cursor chats for ${project.root}. CAM looked in:`,
     `  ${project.cursor.transcriptsDir}`,
@@ -27,12 +27,12 @@ function nothingFound({ project }: Context): string {
   ].join('\n');
 }
 
-function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boolean): void {
-  const { out, project } = context;
+function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boolean): void {
+  const { out, project } = session;
   const byTarget = new Map(
     outcomes.filter(({ written }) => written).map((outcome) => [outcome.target, outcome]),
   );
-  const entries = entriesOf(draft.registry);
+  const entries = listChats(draft.registry);
   const chats = entries.flatMap(({ id, code, markdown }) => {
     const outcome = byTarget.get(id);
     return outcome
@@ -53,7 +53,7 @@ function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boo
   );
   const unchanged = outcomes.filter(({ written }) => !written).length;
   const files = dryRun ? undefined : draft.staging.changed;
-  const archive = shownPath(context, project.archiveDir);
+  const archive = shownPath(session, project.archiveDir);
 
   out.summary(
     { dryRun, archive: project.archiveDir, chats, unchanged, secrets, files, problems: draft.problems },
@@ -84,28 +84,29 @@ function report(context: Context, draft: Draft, outcomes: Outcome[], dryRun: boo
       if (draft.problems.some(({ message }) => message.endsWith(RESOLVE_ADVICE))) {
         return [...lines, `Next: ${out.style.cyan('cam resolve')}`];
       }
-      return files?.length ? [...lines, commitAdvice(context, 'Export Cursor chats')] : lines;
+      return files?.length ? [...lines, commitAdvice(session, 'Export Cursor chats')] : lines;
     },
   );
 }
 
-export async function exportChats(context: Context, flags: ExportFlags): Promise<ExitCode> {
-  const { out } = context;
+export async function exportChats(session: Session, flags: ExportFlags): Promise<ExitCode> {
+  const { out } = session;
   let outcomes: Outcome[] = [];
-  const draft = await changeArchive(context, flags, async (draft) => {
-    outcomes = await Exporter.run(context, draft, flags);
+  const draft = await changeArchive(session, flags, async (draft) => {
+    outcomes = await Exporter.run(session, draft, flags);
     if (outcomes.length > 0) return;
     if (!draft.exists) {
       out.problems(draft.problems);
       throw new CamError(
-        draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(context),
+        'not-found',
+        draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(session),
       );
     }
     if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0) {
-      out.note(nothingFound(context));
+      out.note(nothingFound(session));
     }
   });
   const exitCode = out.problems(draft.problems);
-  report(context, draft, outcomes, flags.dryRun ?? false);
+  report(session, draft, outcomes, flags.dryRun ?? false);
   return exitCode;
 }

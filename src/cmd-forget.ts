@@ -1,22 +1,22 @@
-import { findCursorChats, requireArchive, type Context } from './context.js';
+import { findCursorChats, requireArchive, type Session } from './session.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { commitAdvice } from './output-reports.js';
-import { findChat, withSubagents, type Selectable } from './select.js';
-import { changeArchive } from './sync-change.js';
+import { findChat, withSubagents, type Selectable } from './registry-select.js';
+import { changeArchive } from './change-archive.js';
 import { plural } from './text.js';
 
 /** A chat that was never exported, as one over a limit, can be kept out too, by its whole id. */
-async function unarchived(context: Context, id: string): Promise<Selectable[]> {
-  const cursor = await findCursorChats(context, undefined);
+async function unarchived(session: Session, id: string): Promise<Selectable[]> {
+  const cursor = await findCursorChats(session, undefined);
   cursor.close();
   return cursor.chats.has(id) ? [{ id, code: '', automaticCode: '' }] : [];
 }
 
-export async function forget(context: Context, name: string, yes: boolean): Promise<ExitCode> {
-  const { out } = context;
-  const archive = requireArchive(context);
+export async function forget(session: Session, name: string, yes: boolean): Promise<ExitCode> {
+  const { out } = session;
+  const archive = requireArchive(session);
   const isArchived = archive.entries.some(({ id, code }) => id === name || code === name);
-  const known: Selectable[] = [...archive.entries, ...(isArchived ? [] : await unarchived(context, name))];
+  const known: Selectable[] = [...archive.entries, ...(isArchived ? [] : await unarchived(session, name))];
   const chat = findChat(known, name);
   const chats = withSubagents(known, [chat]);
   const title = archive.manifest.get(chat.id)?.title;
@@ -31,7 +31,7 @@ export async function forget(context: Context, name: string, yes: boolean): Prom
     return EXIT.done;
   }
 
-  const draft = await changeArchive(context, {}, ({ registry }) => registry.forget(chat.id));
+  const draft = await changeArchive(session, {}, ({ registry }) => registry.forget(chat.id));
   for (const { code } of archive.entries.filter(({ forkOf }) => forkOf === chat.id)) {
     out.warn(
       `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
@@ -41,7 +41,7 @@ export async function forget(context: Context, name: string, yes: boolean): Prom
   out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
     `Forgot ${described}.`,
     'Git history still has what was committed, and Cursor keeps its own copy.',
-    commitAdvice(context, 'Forget a Cursor chat'),
+    commitAdvice(session, 'Forget a Cursor chat'),
   ]);
   return exitCode;
 }

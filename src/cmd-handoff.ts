@@ -1,16 +1,16 @@
 import { relative } from 'node:path';
-import { requireArchive, type Context } from './context.js';
+import { requireArchive, type Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { isInside } from './path-rules.js';
 import { DEFAULT_TOKENS, renderHandoff } from './render-handoff.js';
-import { findChat } from './select.js';
+import { findChat } from './registry-select.js';
 
-export function briefFor(context: Context, names: string[], tokens = DEFAULT_TOKENS): string {
-  const { root } = context.project;
-  const archive = requireArchive(context);
+export function writeBrief(session: Session, names: string[], tokens = DEFAULT_TOKENS): string {
+  const { root } = session.project;
+  const archive = requireArchive(session);
   const entries = [...new Set(names.map((name) => findChat(archive.entries, name)))];
   const chats = entries.map((entry) => {
-    const path = archive.folder.pathOf(entry.markdown);
+    const path = archive.folder.resolve(entry.markdown);
     return {
       chat: archive.load(entry).chat,
       code: entry.code || entry.id,
@@ -20,8 +20,8 @@ export function briefFor(context: Context, names: string[], tokens = DEFAULT_TOK
   return renderHandoff(chats, tokens);
 }
 
-export function handoff(context: Context, names: string[], tokens: number | undefined): ExitCode {
-  const brief = briefFor(context, names, tokens);
-  context.out.result({ brief }, () => [brief]);
+export function handoff(session: Session, names: string[], tokens: number | undefined): ExitCode {
+  const brief = writeBrief(session, names, tokens);
+  session.out.result({ brief }, () => [brief]);
   return EXIT.done;
 }

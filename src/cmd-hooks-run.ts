@@ -1,7 +1,7 @@
 import { Writable } from 'node:stream';
 import { exportChats } from './cmd-export.js';
 import type { Environment } from './environment.js';
-import { attempt, EXIT, type ExitCode } from './errors.js';
+import { attempt, CamError, EXIT, explain, type ExitCode } from './errors.js';
 import { Output } from './output.js';
 import { discoverRoot, openProject, type ProjectFlags } from './project.js';
 import { oneLine } from './text.js';
@@ -25,7 +25,7 @@ export async function runHook(env: Environment, flags: ProjectFlags): Promise<Ex
     const exitCode = await exportChats({ env, out, project: openProject(env, flags, out.warn) }, {});
     if (exitCode !== EXIT.done) failure = said;
   } catch (error) {
-    failure = `${said}${(error as Error).message}`;
+    failure = `${said}${error instanceof CamError ? explain(error) : String(error)}`;
   }
   attempt('hook log', [], () => logHookRun(env, discoverRoot(env), failure && oneLine(failure, 1000)));
   env.stdout.write('{}\n');

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { shownPath, type Context } from './context.js';
+import { shownPath, type Session } from './session.js';
 import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { asArray, asObject, asString, dig, type Json, type JsonObject } from './json.js';
@@ -27,32 +27,32 @@ function withEntry(settings: JsonObject, entry: JsonObject | undefined): JsonObj
   return { version: 1, ...settings, hooks: { ...hooks, ...Object.fromEntries(changed) } };
 }
 
-function hooksFile({ project }: Context): string {
+function hooksFile({ project }: Session): string {
   return join(project.root, '.cursor', 'hooks.json');
 }
 
-export function installHooks(context: Context): ExitCode {
-  const { env, out, project } = context;
+export function installHooks(session: Session): ExitCode {
+  const { env, out, project } = session;
   const launcher = findLauncher(env, project.root);
   const command = `${launcher.kind === 'global' ? 'cam' : `node ${shellWord(launcher.script, env.platform)}`} hooks run`;
-  const file = hooksFile(context);
+  const file = hooksFile(session);
   const changed = changeSettings(file, (settings) =>
     withEntry(settings, { command, timeout: TIMEOUT_SECONDS }),
   );
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
   out.summary({ file, command, changed }, () => [
-    `${changed ? 'Installed the hooks' : 'The hooks are already'} in ${shownPath(context, file)}.`,
+    `${changed ? 'Installed the hooks' : 'The hooks are already'} in ${shownPath(session, file)}.`,
     'Cursor will export after each turn. CAM never commits: that stays with you.',
     'Whoever can read this repository can read the chats that you commit.',
   ]);
   return EXIT.done;
 }
 
-export function uninstallHooks(context: Context): ExitCode {
-  const file = hooksFile(context);
+export function uninstallHooks(session: Session): ExitCode {
+  const file = hooksFile(session);
   const changed = changeSettings(file, (settings) => withEntry(settings, undefined));
-  context.out.summary({ file, changed }, () => [
-    changed ? `Removed CAM's hooks from ${shownPath(context, file)}.` : "CAM's hooks were not installed.",
+  session.out.summary({ file, changed }, () => [
+    changed ? `Removed CAM's hooks from ${shownPath(session, file)}.` : "CAM's hooks were not installed.",
   ]);
   return EXIT.done;
 }

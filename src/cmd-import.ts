@@ -1,13 +1,13 @@
-import { requireArchive, type Context } from './context.js';
-import { checkSidebar } from './cursor-sidebar-check.js';
+import { requireArchive, type Session } from './session.js';
+import { checkSidebar } from './restore-sidebar-check.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { chatRows, tally } from './output-reports.js';
-import { selectChats, type Selection } from './select.js';
+import { selectChats, type Selection } from './registry-select.js';
 import { loadWriter } from './sqlite-writer.js';
-import { asOnlyWriter } from './sync-change.js';
-import { applyImport } from './sync-import.js';
-import { planImport, type ImportStep } from './sync-import-plan.js';
-import { undoImport } from './sync-undo.js';
+import { asOnlyWriter } from './change-archive.js';
+import { applyImport } from './import-apply.js';
+import { planImport, type ImportStep } from './import-plan.js';
+import { undoImport } from './import-undo.js';
 import { plural } from './text.js';
 
 export interface ImportFlags extends Selection {
@@ -17,9 +17,9 @@ export interface ImportFlags extends Selection {
   undo?: boolean;
 }
 
-async function undo(context: Context, dryRun: boolean): Promise<ExitCode> {
-  const { out } = context;
-  const { undone, kept } = await undoImport(context, dryRun);
+async function undo(session: Session, dryRun: boolean): Promise<ExitCode> {
+  const { out } = session;
+  const { undone, kept } = await undoImport(session, dryRun);
   for (const { name } of kept) out.warn(`${name} was continued since the import, so it was left as it is.`);
   const idsOf = (chats: { id: string }[]): string[] => chats.map(({ id }) => id);
   out.summary({ dryRun, undone: idsOf(undone), kept: idsOf(kept) }, () => [
@@ -28,7 +28,7 @@ async function undo(context: Context, dryRun: boolean): Promise<ExitCode> {
   return EXIT.done;
 }
 
-function summaryLines({ out }: Context, steps: ImportStep[], dryRun: boolean, sidebar: boolean): string[] {
+function summaryLines({ out }: Session, steps: ImportStep[], dryRun: boolean, sidebar: boolean): string[] {
   const shown = steps.filter(({ action }) => action !== 'unchanged');
   const changed = shown.filter(({ action }) => action !== 'diverged').length;
   const counts = tally(steps.map(({ action }) => action));
@@ -49,18 +49,18 @@ function summaryLines({ out }: Context, steps: ImportStep[], dryRun: boolean, si
   return [...lines, next, 'cam import --undo takes this back.'];
 }
 
-async function bringIn(context: Context, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
-  const { env, out, project } = context;
+async function bringIn(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
+  const { env, out, project } = session;
   const options = {
     overwrite: flags.overwrite ?? project.config.import.overwrite_existing,
     sidebar: flags.sidebar ?? project.config.import.sidebar,
   };
-  const archive = requireArchive(context);
+  const archive = requireArchive(session);
   const entries = selectChats(archive.entries, flags);
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
-  const steps = await planImport(context, archive, entries, options);
-  if (!dryRun) await applyImport(context, archive, steps, workspace);
+  const steps = await planImport(session, archive, entries, options);
+  if (!dryRun) await applyImport(session, archive, steps, workspace);
 
   if (steps.some(({ action }) => action === 'diverged')) {
     const remedy = options.overwrite
@@ -80,14 +80,14 @@ async function bringIn(context: Context, flags: ImportFlags, dryRun: boolean): P
     sidebar: sidebar !== undefined,
   }));
   out.summary({ dryRun, chats, problems: archive.problems }, () =>
-    summaryLines(context, steps, dryRun, options.sidebar),
+    summaryLines(session, steps, dryRun, options.sidebar),
   );
   return exitCode;
 }
 
-export function importChats(context: Context, flags: ImportFlags): Promise<ExitCode> {
+export function importChats(session: Session, flags: ImportFlags): Promise<ExitCode> {
   const dryRun = flags.dryRun ?? false;
   const work = (): Promise<ExitCode> =>
-    flags.undo ? undo(context, dryRun) : bringIn(context, flags, dryRun);
-  return dryRun ? work() : asOnlyWriter(context, work);
+    flags.undo ? undo(session, dryRun) : bringIn(session, flags, dryRun);
+  return dryRun ? work() : asOnlyWriter(session, work);
 }

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import { LOCAL_CONFIG } from './config-file.js';
-import { shownPath, type Context } from './context.js';
+import { shownPath, type Session } from './session.js';
 import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { readText, writeAtomic } from './files.js';
@@ -23,7 +23,7 @@ function addLines(path: string, comment: string, lines: string[]): boolean {
   return missing.length > 0;
 }
 
-function addMcpServer({ env, out, project }: Context, path: string): boolean {
+function addMcpServer({ env, out, project }: Session, path: string): boolean {
   const launcher = findLauncher(env, project.root);
   const mcp = ['mcp', '--project', '${workspaceFolder}'];
   const script =
@@ -45,8 +45,8 @@ function addMcpServer({ env, out, project }: Context, path: string): boolean {
   return changed;
 }
 
-export function init(context: Context, mcp: boolean): ExitCode {
-  const { env, out, project } = context;
+export function init(session: Session, mcp: boolean): ExitCode {
+  const { env, out, project } = session;
   const { root, archiveDir, configFile } = project;
   const written: string[] = [];
   const change = (name: string, write: (path: string) => boolean): void => {
@@ -55,7 +55,7 @@ export function init(context: Context, mcp: boolean): ExitCode {
   const anchored = (path: string): string => `/${path.replaceAll('\\', '/').replace(/[*?[]/g, '\\$&')}`;
 
   // First, since it is the one step that can be refused.
-  if (mcp) change(join('.cursor', 'mcp.json'), (path) => addMcpServer(context, path));
+  if (mcp) change(join('.cursor', 'mcp.json'), (path) => addMcpServer(session, path));
   if (!configFile) {
     change('.gitignore', (path) =>
       addLines(path, "CAM's config for this workstation", [anchored(LOCAL_CONFIG)]),
@@ -73,8 +73,8 @@ export function init(context: Context, mcp: boolean): ExitCode {
     );
   }
   out.summary({ config: configFile ?? join(root, LOCAL_CONFIG), written }, () => [
-    ...(configFile ? [`Using the config ${shownPath(context, configFile)}.`] : []),
-    ...written.map((path) => `Wrote ${shownPath(context, path)}`),
+    ...(configFile ? [`Using the config ${shownPath(session, configFile)}.`] : []),
+    ...written.map((path) => `Wrote ${shownPath(session, path)}`),
     `Next: ${out.style.cyan('cam export')}`,
   ]);
   return EXIT.done;

@@ -1,14 +1,14 @@
-import { openArchive, type Context } from './context.js';
+import { openArchive, type Session } from './session.js';
 import type { ExitCode } from './errors.js';
 import { fit, table } from './output-layout.js';
-import { filterChats, type Filters } from './select.js';
-import { inReadingOrder, listing } from './summary.js';
+import { filterChats, type Filters } from './registry-select.js';
+import { inReadingOrder, listing } from './registry-listing.js';
 import { oneLine, printable } from './text.js';
-import { dayOf } from './times.js';
+import { formatDay } from './times.js';
 
-export function list(context: Context, filters: Filters): ExitCode {
-  const { env, out, project } = context;
-  const archive = openArchive(context);
+export function list(session: Session, filters: Filters): ExitCode {
+  const { env, out, project } = session;
+  const archive = openArchive(session);
   const chats = inReadingOrder(filterChats(archive.list(), filters, env.now()));
   if (chats.length === 0) {
     out.note(
@@ -21,7 +21,7 @@ export function list(context: Context, filters: Filters): ExitCode {
     const rows = chats.map((chat) => [
       '↳ '.repeat(chat.depth) + (chat.code || chat.id.slice(0, 8)),
       oneLine(chat.title),
-      (chat.estimated ? '~' : '') + dayOf(chat.updated),
+      (chat.estimated ? '~' : '') + formatDay(chat.updated),
       fit(oneLine(printable(chat.workstation ?? '-')), out.columns && 14),
       String(chat.messages).padStart(4),
     ]);

@@ -2,15 +2,15 @@ import type { Readable, Writable } from 'node:stream';
 import { fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import type { Archive } from './archive.js';
-import { turnsOf } from './chat.js';
-import { briefFor } from './cmd-handoff.js';
-import { requireArchive, type Context } from './context.js';
-import { CamError, EXIT, explain, type ExitCode } from './errors.js';
+import { splitAtPrompts } from './chat.js';
+import { writeBrief } from './cmd-handoff.js';
+import { requireArchive, type Session } from './session.js';
+import { CamError, describeProblem, EXIT, explain, type ExitCode } from './errors.js';
 import { renderTurn } from './render-text.js';
-import { searchArchive } from './search.js';
-import { filterChats, findChat, type Filters } from './select.js';
-import { inReadingOrder, listing } from './summary.js';
-import { VERSION } from './version.js';
+import { searchArchive } from './search-archive.js';
+import { filterChats, findChat, type Filters } from './registry-select.js';
+import { inReadingOrder, listing } from './registry-listing.js';
+import { VERSION } from './package-info.js';
 
 const PAGE_LENGTH = 20_000;
 const INSTRUCTIONS =
@@ -26,18 +26,18 @@ const FILTERS = {
 function readPage(archive: Archive, name: string, page: number): string {
   const entry = findChat(archive.entries, name);
   const { chat } = archive.load(entry);
-  const whole = turnsOf(chat.events)
+  const whole = splitAtPrompts(chat.events)
     .flatMap((events, index) => renderTurn(events, index + 1, { full: true }))
     .join('\n');
   const pages = Math.max(1, Math.ceil(whole.length / PAGE_LENGTH));
-  if (page > pages) throw new CamError(`${entry.code} has only ${pages} page(s).`);
+  if (page > pages) throw new CamError('not-found', `${entry.code} has only ${pages} page(s).`);
   const boundary = (number: number): number =>
     number * PAGE_LENGTH - Number(/[\udc00-\udfff]/.test(whole.charAt(number * PAGE_LENGTH)));
   const more = page < pages ? `\n\n[Goes on in page ${page + 1}.]` : '';
   return `${entry.code}: ${chat.title} (page ${page} of ${pages})\n${whole.slice(boundary(page - 1), boundary(page))}${more}`;
 }
 
-function createServer(context: Context): McpServer {
+function createServer(session: Session): McpServer {
   const server = new McpServer({ name: 'cam', version: VERSION }, { instructions: INSTRUCTIONS });
   // The archive is opened for each call, since hooks and pulls change it while the server runs.
   const tool = <T>(
@@ -58,11 +58,9 @@ function createServer(context: Context): McpServer {
       { description, inputSchema, annotations: { readOnlyHint: true, openWorldHint: false } },
       (input: T) => {
         try {
-          const archive = requireArchive(context);
+          const archive = requireArchive(session);
           const result = answer(input, archive);
-          const warnings = archive.problems.map(
-            ({ subject, message }) => `Could not read ${subject}: ${message}`,
-          );
+          const warnings = archive.problems.map((problem) => `Could not read ${describeProblem(problem)}`);
           return {
             content: [typeof result === 'string' ? result : JSON.stringify(result), ...warnings].map(
               (text) => ({ type: 'text' as const, text }),
@@ -75,7 +73,7 @@ function createServer(context: Context): McpServer {
     );
   };
   const chatsOf = (archive: Archive, filters: Filters) =>
-    filterChats(archive.list(), filters, context.env.now());
+    filterChats(archive.list(), filters, session.env.now());
 
   tool<Filters & { query?: string; file?: string; failed?: boolean; limit?: number }>(
     'search',
@@ -114,15 +112,15 @@ function createServer(context: Context): McpServer {
       tokens: count('The budget; 8000 by default'),
     },
     ['chats'],
-    ({ chats, tokens }) => briefFor(context, chats, tokens),
+    ({ chats, tokens }) => writeBrief(session, chats, tokens),
   );
   return server;
 }
 
 /** Serves until the client closes stdin. */
-export function mcp(context: Context): ExitCode {
-  const { stdin, stdout } = context.env;
-  serveStdio(() => createServer(context), {
+export function mcp(session: Session): ExitCode {
+  const { stdin, stdout } = session.env;
+  serveStdio(() => createServer(session), {
     transport: new StdioServerTransport(stdin as Readable, stdout as Writable),
   });
   return EXIT.done;

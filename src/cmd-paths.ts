@@ -1,15 +1,15 @@
-import type { Context } from './context.js';
+import type { Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { slugOf } from './path-rules.js';
+import { toCursorSlug } from './path-rules.js';
 import { printable } from './text.js';
 
-export function paths({ out, project }: Context): ExitCode {
+export function paths({ out, project }: Session): ExitCode {
   const described = (path: string): { path: string; exists: boolean } => ({ path, exists: exists(path) });
   const places = {
     config: project.configFile ? described(project.configFile) : null,
     project: described(project.root),
-    slug: slugOf(project.root),
+    slug: toCursorSlug(project.root),
     transcripts: described(project.cursor.transcriptsDir),
     database: described(project.cursor.database),
     archive: described(project.archiveDir),

@@ -1,15 +1,15 @@
 import { ATTRIBUTES, INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
-import type { Staging } from './archive-staging.js';
-import { hasConflictMarkers, splitConflict } from './conflicts.js';
-import type { Context } from './context.js';
+import type { Staging } from './archive-transaction.js';
+import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
+import type { Session } from './session.js';
 import { CamError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { topLevelOf } from './git-layout.js';
+import { findTopLevel } from './git-layout.js';
 import { chatRows } from './output-reports.js';
-import { entriesOf } from './registry-entries.js';
-import { changeArchive } from './sync-change.js';
-import { Conflict, resolveChats } from './sync-resolve.js';
+import { listChats } from './registry-chats.js';
+import { changeArchive } from './change-archive.js';
+import { Conflict, resolveChats } from './resolve-conflicts.js';
 import { plural } from './text.js';
 
 /** The registry's records may stand in any order, so both sides are simply kept. */
@@ -25,19 +25,22 @@ function uniteRegistry(staging: Staging): void {
   }
 }
 
-export async function resolve(context: Context): Promise<ExitCode> {
-  const { env, out, project } = context;
+export async function resolve(session: Session): Promise<ExitCode> {
+  const { env, out, project } = session;
   if (!exists(project.archiveDir)) {
-    throw new CamError(`There is no archive in ${project.archiveDir}, so there is nothing to resolve.`);
+    throw new CamError(
+      'not-found',
+      `There is no archive in ${project.archiveDir}, so there is nothing to resolve.`,
+    );
   }
   const git = new Git(env, project.archiveDir);
   const conflict = new Conflict(git);
   let settled: ReturnType<typeof resolveChats> = [];
-  const draft = await changeArchive(context, { prepare: uniteRegistry }, (draft) => {
+  const draft = await changeArchive(session, { prepare: uniteRegistry }, (draft) => {
     settled = resolveChats(draft, conflict);
   });
 
-  const entries = entriesOf(draft.registry);
+  const entries = listChats(draft.registry);
   const failed = new Set(
     entries.filter(({ id }) => draft.problems.some(({ subject }) => subject.includes(id))),
   );
@@ -48,18 +51,19 @@ export async function resolve(context: Context): Promise<ExitCode> {
     REGISTRY,
     ...entries
       .filter((entry) => !failed.has(entry))
-      .flatMap(({ id, markdown }) => [...Object.values(draft.namesOf(id)), markdown]),
+      .flatMap(({ id, markdown }) => [...Object.values(draft.fileNames(id)), markdown]),
   ]);
   const left = [...conflict.unmerged].filter((name) => !managed.has(name) && draft.folder.stat(name));
   const staged = [...new Set([...conflict.unmerged, ...draft.staging.changed])].filter(
     (name) => !left.includes(name),
   );
-  if (staged.length > 0 && topLevelOf(project.archiveDir)) {
+  if (staged.length > 0 && findTopLevel(project.archiveDir)) {
     git.run(['update-index', '--add', '--remove', '-z', '--stdin'], `${staged.join('\0')}\0`);
   }
   for (const name of left) {
     draft.problems.push({
-      subject: draft.folder.pathOf(name),
+      kind: 'conflict',
+      subject: draft.folder.resolve(name),
       message: 'It is still in conflict. Settle it by hand.',
     });
   }

@@ -1,14 +1,14 @@
 import { relative, resolve } from 'node:path';
-import { requireArchive, shownPath, type Context } from './context.js';
+import { requireArchive, shownPath, type Session } from './session.js';
 import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output-layout.js';
 import { isInside } from './path-rules.js';
-import { searchArchive, type Hit } from './search.js';
-import { filterChats, type Filters } from './select.js';
+import { searchArchive, type Hit } from './search-archive.js';
+import { filterChats, type Filters } from './registry-select.js';
 import { plural } from './text.js';
 import { applyEdits } from './text-edits.js';
-import { dayOf } from './times.js';
+import { formatDay } from './times.js';
 
 export interface SearchFlags extends Filters {
   words: string[];
@@ -20,7 +20,7 @@ export interface SearchFlags extends Filters {
 const HITS_SHOWN = 20;
 
 /** A path as the chats name it: relative to the project, with forward slashes. */
-function projectPath({ env, project }: Context, file: string): string {
+function projectPath({ env, project }: Session, file: string): string {
   const typed = file.replaceAll('\\', '/');
   const absolute = resolve(env.cwd, typed);
   const root = [project.root, project.scope.realRoot].find((folder) => isInside(absolute, folder));
@@ -28,8 +28,8 @@ function projectPath({ env, project }: Context, file: string): string {
   return (root && isFromHere ? relative(root, absolute).replaceAll('\\', '/') : typed).replace(/\/$/, '');
 }
 
-function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
-  const { style, columns } = context.out;
+function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
+  const { style, columns } = session.out;
   const width = columns && columns - 2;
   let offset = 0;
   const snippet = wrap(hit.snippet, width).map((line) => {
@@ -47,9 +47,9 @@ function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
     );
   });
   const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
-  const place = shownPath(context, resolve(context.project.archiveDir, hit.markdown));
+  const place = shownPath(session, resolve(session.project.archiveDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
-  const facts = `${dayOf(hit.updated)}, turn ${hit.turn}`;
+  const facts = `${formatDay(hit.updated)}, turn ${hit.turn}`;
   const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
   return [
     `${style.bold(code)}  ${title}  ${style.dim(facts)}`,
@@ -58,15 +58,15 @@ function hitLines(context: Context, hit: Hit, hasWords: boolean): string[] {
   ];
 }
 
-export function search(context: Context, flags: SearchFlags): ExitCode {
-  const { env, out } = context;
+export function search(session: Session, flags: SearchFlags): ExitCode {
+  const { env, out } = session;
   const loose = flags.words.join(' ').trim();
   if (!loose.replaceAll('"', '') && !flags.file && !flags.failed) {
     throw new UsageError('Give words to search for, --file or --failed.');
   }
-  const archive = requireArchive(context);
+  const archive = requireArchive(session);
   const chats = filterChats(archive.list(), flags, env.now());
-  const question = { file: flags.file && projectPath(context, flags.file), failed: flags.failed };
+  const question = { file: flags.file && projectPath(session, flags.file), failed: flags.failed };
   // The shell removes the quotes around a phrase, which leaves one argument with spaces in it.
   const phrased = flags.words
     .map((word) => (/\s/.test(word.trim()) && !word.includes('"') ? `"${word}"` : word))
@@ -78,7 +78,7 @@ export function search(context: Context, flags: SearchFlags): ExitCode {
     if (found.length > 0) out.note('No chat has that exact phrase. These have its words:');
   }
   const hits = found.slice(0, flags.limit ?? HITS_SHOWN);
-  out.result(hits, () => hits.flatMap((hit) => hitLines(context, hit, loose !== '')).slice(0, -1));
+  out.result(hits, () => hits.flatMap((hit) => hitLines(session, hit, loose !== '')).slice(0, -1));
   if (found.length === 0) out.note(`Nothing found in ${plural(chats.length, 'chat')}.`);
   if (found.length > hits.length) out.note(`${found.length - hits.length} more; raise --limit to see them.`);
   return out.problems(archive.problems);

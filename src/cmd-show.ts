@@ -1,12 +1,12 @@
-import { turnsOf } from './chat.js';
-import { requireArchive, shownPath, type Context } from './context.js';
+import { splitAtPrompts } from './chat.js';
+import { requireArchive, shownPath, type Session } from './session.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { wrap } from './output-layout.js';
 import { renderTurn } from './render-text.js';
-import { findChat } from './select.js';
-import { listing } from './summary.js';
+import { findChat } from './registry-select.js';
+import { listing } from './registry-listing.js';
 import { plural, printable } from './text.js';
-import { minuteOf } from './times.js';
+import { formatMinute } from './times.js';
 
 export interface ShowFlags {
   chat: string;
@@ -29,19 +29,19 @@ function parseRange(range: string | undefined, count: number): [number, number] 
   );
 }
 
-export function show(context: Context, flags: ShowFlags): ExitCode {
-  const { out } = context;
-  const archive = requireArchive(context);
+export function show(session: Session, flags: ShowFlags): ExitCode {
+  const { out } = session;
+  const archive = requireArchive(session);
   const entry = findChat(archive.entries, flags.chat);
   const { chat, summary } = archive.load(entry);
-  const all = turnsOf(flags.dropped ? chat.dropped : chat.events);
+  const all = splitAtPrompts(flags.dropped ? chat.dropped : chat.events);
   const [first, last] = parseRange(flags.turns, all.length);
   const turns = all.slice(first - 1, last);
 
   out.result({ ...listing({ ...entry, ...summary }), models: chat.models, events: turns.flat() }, () => {
     const { style, columns } = out;
     const facts = [
-      (summary.estimated ? '~' : '') + minuteOf(summary.created),
+      (summary.estimated ? '~' : '') + formatMinute(summary.created),
       printable(entry.workstation ?? ''),
       chat.models.join(', '),
       plural(all.length, flags.dropped ? 'dropped turn' : 'turn'),
@@ -49,7 +49,7 @@ export function show(context: Context, flags: ShowFlags): ExitCode {
     return [
       ...wrap(`${entry.code}  ${chat.title}`.trim(), columns).map((line) => style.bold(line)),
       style.dim(facts.filter(Boolean).join(' · ')),
-      style.dim(shownPath(context, archive.folder.pathOf(entry.markdown))),
+      style.dim(shownPath(session, archive.folder.resolve(entry.markdown))),
       ...turns.flatMap((events, index) =>
         renderTurn(events, first + index, { style, columns, full: flags.full }),
       ),

@@ -1,9 +1,9 @@
-import type { Context } from './context.js';
+import type { Session } from './session.js';
 import type { Source } from './copy.js';
 import type { ExitCode } from './errors.js';
 import { chatRows, tally } from './output-reports.js';
-import { entriesOf } from './registry-entries.js';
-import { previewExport } from './sync-export.js';
+import { listChats } from './registry-chats.js';
+import { previewExport } from './export-chats.js';
 import { printable } from './text.js';
 
 const EXPORT = 'cam export brings the archive up to date.';
@@ -23,10 +23,10 @@ const STORES: Record<Source, string> = {
   transcript: 'from a transcript',
 };
 
-export async function status(context: Context): Promise<ExitCode> {
-  const { out } = context;
-  const { draft, outcomes } = await previewExport(context);
-  const codes = new Map(entriesOf(draft.registry).map(({ id, code }) => [id, code]));
+export async function status(session: Session): Promise<ExitCode> {
+  const { out } = session;
+  const { draft, outcomes } = await previewExport(session);
+  const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
   const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
   const order = [...codes.keys()];
   const chats = [

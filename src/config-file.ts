@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { checkConfig, type Config } from './config.js';
 import type { Environment } from './environment.js';
 import { explain, UsageError } from './errors.js';
-import { exists, readText, statOf } from './files.js';
+import { exists, readText, statFile } from './files.js';
 import { LIMITS } from './limits.js';
 import { resolvePath } from './path-rules.js';
 import { parseYaml } from './yaml.js';
@@ -20,7 +20,7 @@ function readConfigText(file: string): string {
 
 /** Many applications have a `config/config.yml` of their own. */
 function isForCam(file: string): boolean {
-  const size = statOf(file)?.size;
+  const size = statFile(file)?.size;
   return (
     size !== undefined &&
     size <= LIMITS.config &&
@@ -32,7 +32,7 @@ export function findConfigFile(env: Environment, flag: string | undefined, root:
   const named = flag ?? (env.vars.CAM_CONFIG || undefined);
   if (named !== undefined) {
     const file = resolvePath(named, env.cwd, env.home);
-    if (statOf(file)?.isFile()) return file;
+    if (statFile(file)?.isFile()) return file;
     throw new UsageError(
       `The config ${file}, named by ${flag === undefined ? 'CAM_CONFIG' : '--config'}, does not exist.`,
     );

@@ -81,14 +81,14 @@ const ConfigSchema = v.object(
 export type Config = v.InferOutput<typeof ConfigSchema>;
 
 /** Every key, with dots, that a schema or a value has. */
-function keysOf(node: unknown, childrenOf: (node: unknown) => object | undefined, prefix = ''): string[] {
+function listKeys(node: unknown, childrenOf: (node: unknown) => object | undefined, prefix = ''): string[] {
   return Object.entries(childrenOf(node) ?? {}).flatMap(([key, child]) => [
     prefix + key,
-    ...keysOf(child, childrenOf, `${prefix}${key}.`),
+    ...listKeys(child, childrenOf, `${prefix}${key}.`),
   ]);
 }
 
-const KNOWN_KEYS = keysOf(ConfigSchema, (schema) =>
+const KNOWN_KEYS = listKeys(ConfigSchema, (schema) =>
   asObject((asObject(asObject(schema)?.wrapped) ?? asObject(schema))?.entries),
 );
 
@@ -105,7 +105,7 @@ function tidy(value: unknown): unknown {
   );
 }
 
-function suggestionFor(key: string): string | undefined {
+function suggestKey(key: string): string | undefined {
   const last = (dotted: string): string => dotted.split('.').at(-1)!;
   return (
     nearest(key, KNOWN_KEYS, last(key).length > 4 ? 3 : 2) ??
@@ -117,13 +117,13 @@ function suggestionFor(key: string): string | undefined {
 export function checkConfig(document: unknown, file: string, warn: (message: string) => void): Config {
   const value = tidy(document) ?? {};
   const faults: string[] = [];
-  const keys = keysOf(value, asObject);
+  const keys = listKeys(value, asObject);
   for (const key of keys.filter((found) => !KNOWN_KEYS.includes(found))) {
     const parent = key.replace(/\.?[^.]*$/, '');
     if (parent && keys.includes(parent) && !KNOWN_KEYS.some((known) => known.startsWith(`${parent}.`))) {
       continue;
     }
-    const suggestion = suggestionFor(key);
+    const suggestion = suggestKey(key);
     if (suggestion) faults.push(`unknown key ${key}. Did you mean ${suggestion}?`);
     else warn(`${file}: unknown key ${key} is ignored.`);
   }

@@ -1,9 +1,9 @@
-import { textsOf, type Chat, type Event, type Todo } from './chat.js';
+import { listTexts, type Chat, type Event, type Todo } from './chat.js';
 import { eventsOf, isBubble, unsavedEvents, type Copy, type Turn } from './copy.js';
-import { todosIn } from './cursor-tools.js';
+import { readTodos } from './cursor-tools.js';
 import { asString, dig, type Json } from './json.js';
-import { OPENER, readablePath, replacePlaceholders } from './placeholders.js';
-import { gistOf, printable } from './text.js';
+import { OPENER, readablePath, replacePlaceholders } from './path-placeholders.js';
+import { takeGist, printable } from './text.js';
 import { applyEdits } from './text-edits.js';
 import { isoTime } from './times.js';
 
@@ -43,11 +43,11 @@ export function storedEvents({ turns }: Copy): Event[] {
 export function titleOf({ records, turns }: Copy): string {
   const prompts = turns
     .slice(0, 5)
-    .flatMap((turn) => textsOf(eventsOf([...turn.bubbles.slice(0, 1), ...turn.lines.slice(0, 1)]), 'user'));
+    .flatMap((turn) => listTexts(eventsOf([...turn.bubbles.slice(0, 1), ...turn.lines.slice(0, 1)]), 'user'));
   const candidates = [asString(records?.head.name) ?? '', ...prompts].map((text) =>
     readable(text.slice(0, 2000)).trim(),
   );
-  return gistOf(candidates.find(Boolean) ?? 'Untitled', records?.head.name ? 200 : TITLE_LENGTH);
+  return takeGist(candidates.find(Boolean) ?? 'Untitled', records?.head.name ? 200 : TITLE_LENGTH);
 }
 
 export function timesOf({ records, turns }: Copy): Pick<Chat, 'created' | 'updated'> {
@@ -72,7 +72,7 @@ function latestTodos(events: Event[], stored: Json | undefined): Todo[] {
       todos.set(todo.id, { ...todo, content: todo.content || (todos.get(todo.id)?.content ?? '') });
     }
   }
-  const saved = allReadable(todosIn(stored));
+  const saved = allReadable(readTodos(stored));
   return saved.length > 0 ? saved : [...todos.values()];
 }
 

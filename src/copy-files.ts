@@ -1,6 +1,6 @@
 import { combine, isBubble, transcriptOf, type Bubble, type Copy, type Part } from './copy.js';
-import { bubbleEvents, wholeRecord, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
-import { blankFields } from './cursor-slim.js';
+import { bubbleEvents, wholeRecord, type Row, type StoredChat } from './cursor-row.js';
+import { blankFields } from './cursor-row-filter.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { CamError } from './errors.js';
 import { asObject, asString, checkNesting, isEmpty, omit, parseJson, type JsonObject } from './json.js';
@@ -15,7 +15,7 @@ function droppedLine(part: Part): JsonObject {
     : { kind: 'dropped', line: part.text.trim() };
 }
 
-export function writeState(records: ChatRecords | undefined, dropped: Part[] = []): string {
+export function writeState(records: StoredChat | undefined, dropped: Part[] = []): string {
   const lines: JsonObject[] = [];
   if (records) {
     const { store, recovered, head, blank, bubbles } = records;
@@ -47,7 +47,7 @@ export function filesOf({ records, turns, dropped }: Copy): ChatFiles {
   };
 }
 
-function toBubble(stored: BubbleRecord, blank: JsonObject): Bubble {
+function toBubble(stored: Row, blank: JsonObject): Bubble {
   const { record, order, lost } = stored;
   return { record, order, lost, blank, events: bubbleEvents(stored) };
 }
@@ -74,7 +74,11 @@ export function parseCopy({ raw, state }: ChatFiles): Copy {
     else if (line.kind === 'message' && record && records) {
       bubbles.push(toBubble({ record, order: asObject(line.order), lost: asString(line.lost) }, blank));
     } else {
-      throw new CamError(`Line ${index + 1} of its file in state/ is damaged. Restore the file from git.`);
+      throw new CamError(
+        'damaged',
+        `Line ${index + 1} of its file in state/ is damaged.`,
+        'Restore the file from git.',
+      );
     }
   }
   const combined = combine(parseTranscript(raw), bubbles);

@@ -1,10 +1,10 @@
-import { isMessage, textsOf, type Event } from './chat.js';
-import type { BubbleRecord, ChatRecords } from './cursor-bubble.js';
-import { USER } from './cursor-bubble.js';
+import { isMessage, listTexts, type Event } from './chat.js';
+import type { Row, StoredChat } from './cursor-row.js';
+import { USER } from './cursor-row.js';
 import { message, writeTranscript, type Line } from './cursor-transcript.js';
 import { pairUp, type Pair } from './pairing.js';
 
-export interface Bubble extends BubbleRecord {
+export interface Bubble extends Row {
   events: Event[];
 }
 
@@ -19,12 +19,12 @@ export interface Turn {
 
 /** One version of a chat, be it Cursor's or the archive's. */
 export interface Copy {
-  records?: Omit<ChatRecords, 'blank' | 'bubbles'>;
+  records?: Omit<StoredChat, 'blank' | 'bubbles'>;
   turns: Turn[];
   dropped: Part[];
 }
 
-export type Source = ChatRecords['store'] | 'transcript';
+export type Source = StoredChat['store'] | 'transcript';
 
 export function isBubble(part: Part): part is Bubble {
   return 'record' in part;
@@ -54,7 +54,7 @@ export function sourceOf({ records, turns }: Copy): Source {
 export function damageOf({ turns }: Copy): string[] {
   return turns.flatMap(({ lines, bubbles }) => [
     ...bubbles.flatMap(({ lost }) => lost ?? []),
-    ...textsOf(eventsOf(lines), 'lost').map(() => 'its line is not valid JSON'),
+    ...listTexts(eventsOf(lines), 'lost').map(() => 'its line is not valid JSON'),
   ]);
 }
 
@@ -74,7 +74,9 @@ export function squeeze(text: string): string {
 
 function promptText(parts: Part[]): string | undefined {
   const [first] = parts;
-  return first && isBubble(first) && first.lost ? undefined : (textsOf(first?.events ?? [], 'user')[0] ?? '');
+  return first && isBubble(first) && first.lost
+    ? undefined
+    : (listTexts(first?.events ?? [], 'user')[0] ?? '');
 }
 
 function samePrompt(a: Part[], b: Part[]): boolean {
@@ -84,7 +86,10 @@ function samePrompt(a: Part[], b: Part[]): boolean {
 
 /** A transcript's reply can carry visible reasoning after it, so it holds the database's rather than equals it. */
 function sharesReply(lines: Part[], bubbles: Part[]): boolean | undefined {
-  const [written, stored] = [textsOf(eventsOf(lines), 'assistant'), textsOf(eventsOf(bubbles), 'assistant')];
+  const [written, stored] = [
+    listTexts(eventsOf(lines), 'assistant'),
+    listTexts(eventsOf(bubbles), 'assistant'),
+  ];
   if (written.length === 0 || stored.length === 0) return undefined;
   const text = written.join('\n');
   return stored.slice(0, 20).some((reply) => text.includes(reply.trim()));
@@ -148,7 +153,7 @@ export function unsavedEvents(turn: Turn, previous?: Turn): Event[] {
   }
   const stored = eventsOf(turn.bubbles);
   const lastSaved = stored.findLastIndex((event) => isMessage(event, 'assistant'));
-  const reply = textsOf(stored, 'assistant').at(-1)?.trim();
+  const reply = listTexts(stored, 'assistant').at(-1)?.trim();
   const anchor = written.findLastIndex((event) =>
     reply === undefined
       ? isMessage(event, 'user')

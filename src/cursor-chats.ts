@@ -1,15 +1,15 @@
-import { chatIdOf, isSafeId } from './chat-id.js';
-import type { ChatRecords } from './cursor-bubble.js';
+import { toChatId, isSafeId } from './chat-id.js';
+import type { StoredChat } from './cursor-row.js';
 import { readCliChat } from './cursor-cli-store.js';
 import { fingerprintChat, readDatabaseChat, readOrder } from './cursor-db-chat.js';
 import { findCliChats, type CliChat } from './cursor-find-cli.js';
 import { findDatabaseChats, NO_FINDINGS, type DatabaseChat } from './cursor-find-database.js';
 import { findSlugFolders, placeTranscripts } from './cursor-find-transcripts.js';
 import type { CursorPaths } from './cursor-paths.js';
-import { Search } from './cursor-search.js';
+import { Survey } from './cursor-survey.js';
 import { isTextTranscript } from './cursor-transcript-files.js';
 import type { Problem } from './errors.js';
-import { exists, stampOf, statOf } from './files.js';
+import { exists, stampFile, statFile } from './files.js';
 import { digest } from './hash.js';
 import type { ProjectScope } from './project-scope.js';
 import { loadSqlite, type OpenDatabase, type SqliteReader } from './sqlite-reader.js';
@@ -29,7 +29,7 @@ export interface LocalChat {
 }
 
 function newestFirst(a: string, b: string): number {
-  const time = (path: string): number => statOf(path)?.mtimeMs ?? 0;
+  const time = (path: string): number => statFile(path)?.mtimeMs ?? 0;
   return (
     Number(isTextTranscript(a)) - Number(isTextTranscript(b)) || time(b) - time(a) || b.length - a.length
   );
@@ -44,11 +44,11 @@ export class CursorChats {
   private database: SqliteReader | undefined;
 
   private constructor(
-    private readonly search: Search,
+    private readonly survey: Survey,
     private readonly open: OpenDatabase | undefined,
   ) {
-    this.problems = search.problems;
-    this.notes = search.notes;
+    this.problems = survey.problems;
+    this.notes = survey.notes;
   }
 
   /** `isOurs` names chats that belong here whatever their slug says, such as those already archived. */
@@ -58,29 +58,29 @@ export class CursorChats {
     cache: Cache,
     isOurs: (id: string) => boolean,
   ): Promise<CursorChats> {
-    const search = new Search(cursor, scope, cache);
-    const folders = findSlugFolders(search);
+    const survey = new Survey(cursor, scope, cache);
+    const folders = findSlugFolders(survey);
     for (const { files, root, twins } of folders) {
-      if (twins.size === 0) for (const { id } of files) search.transcriptRoots.set(id, root);
+      if (twins.size === 0) for (const { id } of files) survey.transcriptRoots.set(id, root);
     }
-    const cliChats = findCliChats(search);
-    const hasDatabase = exists(cursor.database) || search.workspaces.length > 0;
+    const cliChats = findCliChats(survey);
+    const hasDatabase = exists(cursor.database) || survey.workspaces.length > 0;
     const open = hasDatabase || cliChats.some(({ root }) => root) ? await loadSqlite() : undefined;
     const reader = exists(cursor.database) ? open?.(cursor.database) : undefined;
-    const findings = open && hasDatabase ? findDatabaseChats(search, open, reader) : NO_FINDINGS;
+    const findings = open && hasDatabase ? findDatabaseChats(survey, open, reader) : NO_FINDINGS;
 
-    const found = new CursorChats(search, open);
+    const found = new CursorChats(survey, open);
     if (findings.holdsChats) found.database = reader;
     else reader?.close();
     for (const database of findings.chats) {
       const chat = found.add(
-        chatIdOf(database.composerId),
+        toChatId(database.composerId),
         database.root,
-        database.parent && chatIdOf(database.parent),
+        database.parent && toChatId(database.parent),
       );
       chat.database = database;
     }
-    for (const cli of cliChats) if (cli.root) found.add(chatIdOf(cli.id), cli.root).cli = cli;
+    for (const cli of cliChats) if (cli.root) found.add(toChatId(cli.id), cli.root).cli = cli;
 
     const foreign = new Set([
       ...findings.foreign,
@@ -90,8 +90,8 @@ export class CursorChats {
       if (found.chats.has(id) || isOurs(id)) return 'ours';
       return foreign.has(id) ? 'foreign' : undefined;
     };
-    for (const { id, root, parent, path } of placeTranscripts(search, folders, tieOf)) {
-      found.add(chatIdOf(id), root, parent && chatIdOf(parent)).transcripts.push(path);
+    for (const { id, root, parent, path } of placeTranscripts(survey, folders, tieOf)) {
+      found.add(toChatId(id), root, parent && toChatId(parent)).transcripts.push(path);
     }
     for (const chat of found.chats.values()) chat.transcripts.sort(newestFirst);
     return found;
@@ -109,11 +109,11 @@ export class CursorChats {
       database?.listed,
       cli?.described,
       roots,
-      files.map(stampOf),
+      files.map(stampFile),
     );
   }
 
-  readRecords({ id, database, cli }: LocalChat): ChatRecords | undefined {
+  readRecords({ id, database, cli }: LocalChat): StoredChat | undefined {
     const records = database && readDatabaseChat(this.database, database.composerId, database.listed);
     if (records?.bubbles.length || !cli) return records;
     const store = this.open!(cli.store);
@@ -133,7 +133,7 @@ export class CursorChats {
 
   /** Where a chat comes from, as the user is told. The archive never holds this. */
   sourceOf({ database, cli, transcripts }: LocalChat): string {
-    if (database) return `cursor-db:${database.composerId}@${this.search.cursor.database}`;
+    if (database) return `cursor-db:${database.composerId}@${this.survey.cursor.database}`;
     return cli ? `cursor-cli:${cli.id}@${cli.store}` : (transcripts[0] ?? '');
   }
 
@@ -146,7 +146,7 @@ export class CursorChats {
     const { database } = this;
     if (!database) return undefined;
     const commit = digest(database.read(() => database.stamp));
-    return this.search.cache.memo(`rows:${composerId}`, commit, () =>
+    return this.survey.cache.memo(`rows:${composerId}`, commit, () =>
       database.read((query) => fingerprintChat(query, composerId)),
     );
   }

@@ -1,13 +1,13 @@
-import { ASSISTANT, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
-import { objectOf } from './cursor-db.js';
+import { ASSISTANT, USER, type Row, type StoredChat } from './cursor-row.js';
+import { parseObject } from './cursor-db.js';
 import { parsePrompt } from './cursor-prompt.js';
-import { slimChat } from './cursor-slim.js';
-import { ARCHIVE_FIELDS, blobIdsIn, STATE_FIELDS } from './cursor-state.js';
+import { filterChat } from './cursor-row-filter.js';
+import { ARCHIVE_FIELDS, readBlobIds, STATE_FIELDS } from './cursor-state.js';
 import { CamError } from './errors.js';
 import { derivedId } from './hash.js';
-import { asString, checkNesting, dig, objectsIn, type Json, type JsonObject } from './json.js';
+import { asString, checkNesting, dig, asObjects, type Json, type JsonObject } from './json.js';
 import { checkSize, LIMITS } from './limits.js';
-import { tablesOf, textOf, type Query, type SqliteReader } from './sqlite-reader.js';
+import { listTables, decodeText, type Query, type SqliteReader } from './sqlite-reader.js';
 
 // The command-line agent keeps each chat in a `store.db` of blobs. They are turned into the editor's
 // records here, so that the rest of CAM knows one shape.
@@ -17,10 +17,12 @@ function fromHex(text: string | undefined): string | undefined {
 }
 
 function readStore(query: Query): { meta: JsonObject; messages: [string, string | undefined][] } {
-  const tables = tablesOf(query);
+  const tables = listTables(query);
   if (!tables.includes('blobs') || !tables.includes('meta')) {
     throw new CamError(
-      `Its store has a schema that CAM does not know (tables: ${tables.join(', ') || 'none'}). Update CAM.`,
+      'newer-format',
+      `Its store has a schema that CAM does not know (tables: ${tables.join(', ') || 'none'}).`,
+      'Update CAM.',
     );
   }
   let total = 0;
@@ -34,8 +36,8 @@ function readStore(query: Query): { meta: JsonObject; messages: [string, string 
     return bytes ?? undefined;
   };
   const [[stored] = []] = query(`SELECT value FROM meta WHERE key = '0'`);
-  const meta = objectOf(fromHex(textOf(stored)));
-  if (stored && !meta) throw new CamError("Its store's description is not valid JSON.");
+  const meta = parseObject(fromHex(decodeText(stored)));
+  if (stored && !meta) throw new CamError('unreadable', "Its store's description is not valid JSON.");
   const rootId = asString(meta?.latestRootBlobId);
   if (!meta || !rootId) return { meta: {}, messages: [] };
 
@@ -43,17 +45,17 @@ function readStore(query: Query): { meta: JsonObject; messages: [string, string 
   if (!root) return { meta, messages: [[rootId, undefined]] };
   // History from before a compaction comes first. A missing archive is marked as one lost message.
   const summarised = [
-    ...new Set(blobIdsIn(root, STATE_FIELDS.summaryArchive, STATE_FIELDS.summaryArchives)),
+    ...new Set(readBlobIds(root, STATE_FIELDS.summaryArchive, STATE_FIELDS.summaryArchives)),
   ].flatMap((id) => {
     const archive = blob(id);
-    return archive ? blobIdsIn(archive, ARCHIVE_FIELDS.messages) : [id];
+    return archive ? readBlobIds(archive, ARCHIVE_FIELDS.messages) : [id];
   });
-  const ids = [...summarised, ...blobIdsIn(root, STATE_FIELDS.messages)];
-  return { meta, messages: ids.map((id) => [id, textOf(blob(id))]) };
+  const ids = [...summarised, ...readBlobIds(root, STATE_FIELDS.messages)];
+  return { meta, messages: ids.map((id) => [id, decodeText(blob(id))]) };
 }
 
-function partsOf(content: Json | undefined): JsonObject[] {
-  return typeof content === 'string' ? [{ type: 'text', text: content }] : objectsIn(content);
+function readContent(content: Json | undefined): JsonObject[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : asObjects(content);
 }
 
 function promptRecord(parts: JsonObject[]): JsonObject[] {
@@ -99,15 +101,15 @@ function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>
   }
 }
 
-export function readCliChat(store: SqliteReader, id: string, described: JsonObject): ChatRecords {
+export function readCliChat(store: SqliteReader, id: string, described: JsonObject): StoredChat {
   const { meta, messages } = store.read(readStore);
   const calls = new Map<Json | undefined, JsonObject>();
-  const bubbles = messages.flatMap(([, text]): BubbleRecord[] => {
-    const stored = objectOf(text);
+  const bubbles = messages.flatMap(([, text]): Row[] => {
+    const stored = parseObject(text);
     if (!stored) return [{ record: {}, lost: text ? 'its blob is not valid JSON' : 'its blob is missing' }];
     checkNesting(stored);
     if (stored.role === 'system' || dig(stored, 'providerOptions', 'cursor', 'isSummary')) return [];
-    const parts = partsOf(stored.content);
+    const parts = readContent(stored.content);
     const modelName = [stored, ...parts]
       .map((holder) => asString(dig(holder, 'providerOptions', 'cursor', 'modelName')))
       .find(Boolean);
@@ -128,5 +130,5 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     record: { bubbleId: derivedId(id, index), ...record },
     lost,
   }));
-  return slimChat({ store: 'cli', recovered: false, head, bubbles: withIds }, () => []);
+  return filterChat({ store: 'cli', recovered: false, head, bubbles: withIds }, () => []);
 }

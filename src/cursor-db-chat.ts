@@ -1,6 +1,6 @@
-import { ASSISTANT, timeOf, USER, type BubbleRecord, type ChatRecords } from './cursor-bubble.js';
-import { KEYS, objectOf, rowsUnder, valueAt } from './cursor-db.js';
-import { slimChat, type ReadContent } from './cursor-slim.js';
+import { ASSISTANT, readRowTime, USER, type Row, type StoredChat } from './cursor-row.js';
+import { KEYS, parseObject, rowsUnder, valueAt } from './cursor-db.js';
+import { filterChat, type ReadContent } from './cursor-row-filter.js';
 import { sha256 } from './hash.js';
 import {
   asNumber,
@@ -8,13 +8,13 @@ import {
   asString,
   dig,
   firstString,
-  objectsIn,
+  asObjects,
   parseJson,
   unwrapJson,
   type JsonObject,
 } from './json.js';
 import { checkSize, LIMITS } from './limits.js';
-import { textOf, type Query, type SqliteReader } from './sqlite-reader.js';
+import { decodeText, type Query, type SqliteReader } from './sqlite-reader.js';
 import { compareText } from './text.js';
 
 /** A chat's rows as of one commit. Parsing comes later, to keep the read short. */
@@ -40,7 +40,7 @@ function valuesUnder(query: Query, prefix: string): [string, string | undefined]
   return Array.from(rowsUnder(query, columns, prefix), ([key, size, value]) => {
     checkSize('One of its messages', Number(size), LIMITS.line);
     checkSize('Its size in the database', (total += Number(size)), LIMITS.chatRows);
-    return [String(key).slice(prefix.length), textOf(value)];
+    return [String(key).slice(prefix.length), decodeText(value)];
   });
 }
 
@@ -59,26 +59,26 @@ function readRows(query: Query, composerId: string): ChatRows {
 }
 
 /** The order list, inline or from its chunks. Undefined if a chunk is gone. */
-function orderIn(head: JsonObject, chunks: ChatRows['chunks']): JsonObject[] | undefined {
-  const inline = objectsIn(head.fullConversationHeadersOnly);
+function assembleOrder(head: JsonObject, chunks: ChatRows['chunks']): JsonObject[] | undefined {
+  const inline = asObjects(head.fullConversationHeadersOnly);
   if (inline.length > 0) return inline;
   const count = asNumber(dig(head, 'headerLog', 'chunkCount')) ?? 0;
   if (count > chunks.size) return undefined;
   const lists = Array.from({ length: count }, (_, number) => parseJson(chunks.get(number) ?? ''));
-  return lists.every(Array.isArray) ? lists.flatMap(objectsIn) : undefined;
+  return lists.every(Array.isArray) ? lists.flatMap(asObjects) : undefined;
 }
 
 export function readOrder(query: Query, composerId: string): JsonObject[] {
-  const head = objectOf(valueAt(query, KEYS.chat(composerId))) ?? {};
-  return orderIn(head, readChunks(query, composerId)) ?? [];
+  const head = parseObject(valueAt(query, KEYS.chat(composerId))) ?? {};
+  return assembleOrder(head, readChunks(query, composerId)) ?? [];
 }
 
 /** Messages kept inside the chat's own record, with their tool calls in a map beside them. */
 function inlineMessages(head: JsonObject): JsonObject[] {
-  const tools = objectsIn(head.capabilities).find(({ type }) => type === 15);
+  const tools = asObjects(head.capabilities).find(({ type }) => type === 15);
   const calls = asObject(unwrapJson(dig(tools, 'data', 'bubbleDataMap')));
-  const messages = objectsIn(head.conversation).concat(
-    objectsIn(Object.values(asObject(head.conversationMap) ?? {}).map((value) => value ?? null)),
+  const messages = asObjects(head.conversation).concat(
+    asObjects(Object.values(asObject(head.conversationMap) ?? {}).map((value) => value ?? null)),
   );
   return messages.map((record) => {
     const call = calls?.[asString(record.bubbleId) ?? ''];
@@ -86,8 +86,8 @@ function inlineMessages(head: JsonObject): JsonObject[] {
   });
 }
 
-function bubbleFrom(id: string, text: string | undefined, order: JsonObject): BubbleRecord {
-  const record = objectOf(text);
+function bubbleFrom(id: string, text: string | undefined, order: JsonObject): Row {
+  const record = parseObject(text);
   if (record) {
     return { record: Object.assign(record, { bubbleId: id, type: record.type ?? order.type }), order };
   }
@@ -99,10 +99,10 @@ function bubbleFrom(id: string, text: string | undefined, order: JsonObject): Bu
 }
 
 /** Messages with no time keep their place after those that have one. */
-function byTime(bubbles: BubbleRecord[]): BubbleRecord[] {
+function byTime(bubbles: Row[]): Row[] {
   const timed = bubbles.map((bubble) => ({
     bubble,
-    key: `${timeOf(bubble) ?? '~'}${bubble.record.type === USER ? 0 : 1}`,
+    key: `${readRowTime(bubble) ?? '~'}${bubble.record.type === USER ? 0 : 1}`,
   }));
   return timed.sort((a, b) => compareText(a.key, b.key)).map(({ bubble }) => bubble);
 }
@@ -110,14 +110,14 @@ function byTime(bubbles: BubbleRecord[]): BubbleRecord[] {
 function assemble(
   rows: ChatRows,
   listed: JsonObject,
-): Pick<ChatRecords, 'head' | 'bubbles' | 'recovered' | 'isListed'> {
-  const stored = objectOf(rows.head);
+): Pick<StoredChat, 'head' | 'bubbles' | 'recovered' | 'isListed'> {
+  const stored = parseObject(rows.head);
   const head = {
     ...stored,
     name: asString(stored?.name) ?? listed.name,
     createdAt: stored?.createdAt ?? listed.createdAt,
   };
-  const order = orderIn(head, rows.chunks) ?? [];
+  const order = assembleOrder(head, rows.chunks) ?? [];
   const own = inlineMessages(head);
   const inline = own.length > 0 ? own : inlineMessages(listed);
   const chat = { head: stored ? head : listed, recovered: false };
@@ -145,7 +145,7 @@ export function readDatabaseChat(
   database: SqliteReader | undefined,
   composerId: string,
   listed: JsonObject,
-): ChatRecords {
+): StoredChat {
   const rows = database?.read((query) => readRows(query, composerId)) ?? {
     head: undefined,
     chunks: new Map(),
@@ -157,12 +157,12 @@ export function readDatabaseChat(
       keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined)),
     ) ?? [];
   const { head, ...messages } = assemble(rows, listed);
-  return slimChat({ store: 'database', head: { ...head, composerId }, ...messages }, readContent);
+  return filterChat({ store: 'database', head: { ...head, composerId }, ...messages }, readContent);
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */
 export function tabAsListEntry(tab: JsonObject): JsonObject {
-  const conversation = objectsIn(tab.bubbles).map((bubble, index) => ({
+  const conversation = asObjects(tab.bubbles).map((bubble, index) => ({
     bubbleId: asString(bubble.id) ?? String(index),
     type: bubble.type === 'user' ? USER : ASSISTANT,
     text:
@@ -180,7 +180,7 @@ function editorText(stored = ''): string {
   const textOfNode = (node: JsonObject): string =>
     node.type === 'linebreak'
       ? '\n'
-      : (asString(node.text) ?? objectsIn(node.children).map(textOfNode).join(''));
-  const root = asObject(objectOf(stored)?.root);
-  return root ? objectsIn(root.children).map(textOfNode).join('\n') : stored;
+      : (asString(node.text) ?? asObjects(node.children).map(textOfNode).join(''));
+  const root = asObject(parseObject(stored)?.root);
+  return root ? asObjects(root.children).map(textOfNode).join('\n') : stored;
 }

@@ -1,10 +1,10 @@
-import { KEYS, objectOf, rowsUnder, sharedList, valueAt } from './cursor-db.js';
+import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { tabAsListEntry } from './cursor-db-chat.js';
 import { attempt, CamError, type Problem } from './errors.js';
 import { derivedId } from './hash.js';
-import { asObject, asString, dig, objectsIn, stringsIn, type Json, type JsonObject } from './json.js';
-import { locationOf } from './path-uris.js';
-import { tablesOf, textOf, type Query } from './sqlite-reader.js';
+import { asObject, asString, dig, asObjects, asStrings, type Json, type JsonObject } from './json.js';
+import { toLocation } from './path-uris.js';
+import { listTables, decodeText, type Query } from './sqlite-reader.js';
 
 /** What one of Cursor's indexes says of a chat. */
 export interface Listing {
@@ -17,58 +17,60 @@ export interface Listing {
   entry?: JsonObject;
 }
 
-function locationIn(workspace: Json | undefined): string | undefined {
+function readLocation(workspace: Json | undefined): string | undefined {
   const uri = dig(workspace, 'uri') ?? dig(workspace, 'configPath');
   const { external, scheme, authority, path } = asObject(uri) ?? {};
   const composed =
     asString(path) &&
     `${asString(scheme) ?? 'file'}://${asString(authority) ?? ''}${encodeURI(String(asString(path)))}`;
-  return locationOf(asString(uri) ?? asString(external) ?? composed ?? '');
+  return toLocation(asString(uri) ?? asString(external) ?? composed ?? '');
 }
 
-function listingOf(composerId: string, head: JsonObject | undefined): Listing {
+function toListing(composerId: string, head: JsonObject | undefined): Listing {
   const workspace = head?.workspaceIdentifier ?? dig(head, 'agentLocation', 'environment');
   return {
     composerId,
     workspaceId: asString(dig(workspace, 'id')),
-    location: locationIn(workspace),
+    location: readLocation(workspace),
     parent: asString(dig(head, 'subagentInfo', 'parentComposerId')),
   };
 }
 
-function listingsIn(list: Json | undefined): Listing[] {
-  return objectsIn(dig(list, 'allComposers')).flatMap((entry) => {
+function readListings(list: Json | undefined): Listing[] {
+  return asObjects(dig(list, 'allComposers')).flatMap((entry) => {
     const id = asString(entry.composerId);
-    return id ? [{ ...listingOf(id, entry), entry }] : [];
+    return id ? [{ ...toListing(id, entry), entry }] : [];
   });
 }
 
-export function columnsOf(query: Query, table: string): string[] {
+export function listColumns(query: Query, table: string): string[] {
   return Array.from(query(`SELECT name FROM pragma_table_info(?)`, table), ([name]) => String(name));
 }
 
 function headerRows(query: Query): Listing[] {
-  const columns = columnsOf(query, 'composerHeaders');
+  const columns = listColumns(query, 'composerHeaders');
   if (columns.length === 0) return [];
   if (!['composerId', 'workspaceId', 'value'].every((column) => columns.includes(column))) {
     throw new CamError(
-      `Its table composerHeaders has columns that CAM does not know (${columns.join(', ')}). Update CAM.`,
+      'newer-format',
+      `Its table composerHeaders has columns that CAM does not know (${columns.join(', ')}).`,
+      'Update CAM.',
     );
   }
   return Array.from(
     query('SELECT composerId, workspaceId, CAST(value AS BLOB) FROM composerHeaders'),
     ([id, workspaceId, value]) => {
-      const entry = objectOf(textOf(value));
-      const listing = listingOf(String(id), entry);
+      const entry = parseObject(decodeText(value));
+      const listing = toListing(String(id), entry);
       return { ...listing, workspaceId: asString(workspaceId) ?? listing.workspaceId, entry };
     },
   );
 }
 
 function projectMembers(query: Query): Listing[] {
-  const projects = objectsIn(sharedList(query, KEYS.projects));
+  const projects = asObjects(sharedList(query, KEYS.projects));
   return Object.entries(asObject(sharedList(query, KEYS.projectMembers)) ?? {}).map(([id, projectId]) =>
-    listingOf(id, { workspaceIdentifier: projects.find((project) => project.id === projectId)?.workspace }),
+    toListing(id, { workspaceIdentifier: projects.find((project) => project.id === projectId)?.workspace }),
   );
 }
 
@@ -85,12 +87,14 @@ export interface GlobalIndex {
 }
 
 export function readGlobalIndex(query: Query, path: string): GlobalIndex {
-  const tables = tablesOf(query);
+  const tables = listTables(query);
   const holdsChats = tables.includes('cursorDiskKV');
   const unknown = tables.filter((table) => table !== 'ItemTable' && !table.startsWith('sqlite_'));
   if (!tables.includes('ItemTable') || (!holdsChats && unknown.length > 0)) {
     throw new CamError(
-      `It has a schema that CAM does not know (tables: ${tables.join(', ') || 'none'}). Update CAM.`,
+      'newer-format',
+      `It has a schema that CAM does not know (tables: ${tables.join(', ') || 'none'}).`,
+      'Update CAM.',
     );
   }
   const problems: Problem[] = [];
@@ -101,7 +105,7 @@ export function readGlobalIndex(query: Query, path: string): GlobalIndex {
     records: new Map(Array.from(keys, ([key, rowid]) => [String(key).slice(prefix.length), Number(rowid)])),
     listings: [
       ...read(() => headerRows(query)),
-      ...read(() => listingsIn(sharedList(query, KEYS.globalList))),
+      ...read(() => readListings(sharedList(query, KEYS.globalList))),
     ],
     grouped: read(() => projectMembers(query)),
     holdsChats,
@@ -111,36 +115,36 @@ export function readGlobalIndex(query: Query, path: string): GlobalIndex {
 
 /** Where a chat that no index names says it belongs. Failing that, where its first message was written. */
 export function readOwnListing(query: Query, composerId: string): Listing {
-  const head = objectOf(valueAt(query, KEYS.chat(composerId)));
-  const listing = listingOf(composerId, head);
+  const head = parseObject(valueAt(query, KEYS.chat(composerId)));
+  const listing = toListing(composerId, head);
   if (listing.workspaceId ?? listing.location ?? listing.parent) return listing;
-  const first = asString(objectsIn(head?.fullConversationHeadersOnly)[0]?.bubbleId);
-  const folders = stringsIn(
-    first && objectOf(valueAt(query, KEYS.bubbles(composerId) + first))?.workspaceUris,
+  const first = asString(asObjects(head?.fullConversationHeadersOnly)[0]?.bubbleId);
+  const folders = asStrings(
+    first && parseObject(valueAt(query, KEYS.bubbles(composerId) + first))?.workspaceUris,
   );
   const location =
-    folders.length === 1 ? locationOf(folders[0]!) : asString(dig(head, 'gitWorktree', 'worktreePath'));
+    folders.length === 1 ? toLocation(folders[0]!) : asString(dig(head, 'gitWorktree', 'worktreePath'));
   return { ...listing, location };
 }
 
 /** The chats that a workspace's own database names, in any era. */
 export function readWorkspaceListings(query: Query, workspaceId: string): Listing[] {
-  if (!tablesOf(query).includes('ItemTable')) return [];
+  if (!listTables(query).includes('ItemTable')) return [];
   const list = sharedList(query, KEYS.workspaceList);
   const panes = Array.from(
     rowsUnder(query, 'key, CAST(value AS BLOB)', KEYS.chatPanes, 'ItemTable'),
-    ([key, value]) => `${String(key)} ${textOf(value)}`,
+    ([key, value]) => `${String(key)} ${decodeText(value)}`,
   );
   const open = [
-    ...stringsIn(dig(list, 'selectedComposerIds')),
-    ...stringsIn(dig(list, 'lastFocusedComposerIds')),
+    ...asStrings(dig(list, 'selectedComposerIds')),
+    ...asStrings(dig(list, 'lastFocusedComposerIds')),
     ...(panes.join(' ').match(/(?<=aichat\.view\.|ViewPane\.)[\da-f-]{36}/g) ?? []),
   ];
-  const tabs = objectsIn(dig(sharedList(query, KEYS.chatTabs), 'tabs')).map((tab) => ({
-    composerId: asString(tab.tabId) ?? derivedId(objectsIn(tab.bubbles)[0]),
+  const tabs = asObjects(dig(sharedList(query, KEYS.chatTabs), 'tabs')).map((tab) => ({
+    composerId: asString(tab.tabId) ?? derivedId(asObjects(tab.bubbles)[0]),
     entry: tabAsListEntry(tab),
   }));
-  return [...listingsIn(list), ...tabs, ...open.map((composerId) => ({ composerId }))].map((listing) => ({
+  return [...readListings(list), ...tabs, ...open.map((composerId) => ({ composerId }))].map((listing) => ({
     ...listing,
     workspaceId,
   }));

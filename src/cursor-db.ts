@@ -1,6 +1,6 @@
 import { CamError } from './errors.js';
 import { asObject, parseJson, type Json, type JsonObject } from './json.js';
-import { textOf, type Query, type Row } from './sqlite-reader.js';
+import { decodeText, type Query, type Row } from './sqlite-reader.js';
 
 // The key-value tables of `state.vscdb`. ItemTable also holds the login, so only named keys are read.
 
@@ -32,10 +32,10 @@ export function rowsUnder(
 
 export function valueAt(query: Query, key: string, table: Table = 'cursorDiskKV'): string | undefined {
   const [row] = query(`SELECT CAST(value AS BLOB) FROM ${table} WHERE key = ?`, key);
-  return textOf(row?.[0]);
+  return decodeText(row?.[0]);
 }
 
-export function objectOf(text: string | undefined): JsonObject | undefined {
+export function parseObject(text: string | undefined): JsonObject | undefined {
   return asObject(parseJson(text ?? ''));
 }
 
@@ -44,6 +44,6 @@ export function sharedList(query: Query, key: string): Json | undefined {
   const text = valueAt(query, key, 'ItemTable');
   if (!text) return undefined;
   const value = parseJson(text);
-  if (value === undefined) throw new CamError(`Cursor's list "${key}" is not valid JSON.`);
+  if (value === undefined) throw new CamError('unreadable', `Cursor's list "${key}" is not valid JSON.`);
   return value;
 }

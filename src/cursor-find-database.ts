@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { chatIdOf } from './chat-id.js';
+import { toChatId } from './chat-id.js';
 import {
   readGlobalIndex,
   readOwnListing,
@@ -7,7 +7,7 @@ import {
   type GlobalIndex,
   type Listing,
 } from './cursor-db-index.js';
-import type { Search } from './cursor-search.js';
+import type { Survey } from './cursor-survey.js';
 import { attempt } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { isEmpty, type JsonObject } from './json.js';
@@ -32,13 +32,13 @@ export interface DatabaseFindings {
 
 export const NO_FINDINGS: DatabaseFindings = { chats: [], foreign: [], holdsChats: false };
 
-function workspaceListings(search: Search, open: OpenDatabase): Listing[] {
-  const relevant = search.workspaces.filter(
-    ({ location, database }) => search.claim(location) !== 'foreign' && exists(database),
+function workspaceListings(survey: Survey, open: OpenDatabase): Listing[] {
+  const relevant = survey.workspaces.filter(
+    ({ location, database }) => survey.claim(location) !== 'foreign' && exists(database),
   );
   return relevant.flatMap(({ id, database }) => {
     const reader = open(database);
-    const listings = attempt(database, search.problems, () =>
+    const listings = attempt(database, survey.problems, () =>
       reader.read((query) => readWorkspaceListings(query, id)),
     );
     reader.close();
@@ -47,19 +47,19 @@ function workspaceListings(search: Search, open: OpenDatabase): Listing[] {
 }
 
 /** A newer store, off by default, that replaces the database for the chats it holds. */
-function reportAgentHost(search: Search, chats: DatabaseChat[]): void {
-  const sessions = join(search.cursor.userDir, 'globalStorage', 'anysphere.cursor-agent-host', 'sessions');
+function reportAgentHost(survey: Survey, chats: DatabaseChat[]): void {
+  const sessions = join(survey.cursor.userDir, 'globalStorage', 'anysphere.cursor-agent-host', 'sessions');
   const ids = new Set(listFolder(sessions).map(({ name }) => name));
   if (ids.size === 0) return;
   const ours = chats.filter(({ composerId }) => ids.has(composerId)).length;
-  search.notes.push(
+  survey.notes.push(
     `Cursor keeps ${plural(ids.size, 'chat')} in an agent-host store that CAM cannot read yet (${sessions}). ` +
       `The database shows ${ours} of them as this project's; their newest messages may be missing.`,
   );
 }
 
 /** What the chats that no index names say of themselves. A record is large, so each is read only once. */
-function ownListings(search: Search, database: SqliteReader, index: GlobalIndex): Listing[] {
+function ownListings(survey: Survey, database: SqliteReader, index: GlobalIndex): Listing[] {
   const indexed = new Set(
     index.listings.filter(({ workspaceId }) => workspaceId).map(({ composerId }) => composerId),
   );
@@ -68,8 +68,8 @@ function ownListings(search: Search, database: SqliteReader, index: GlobalIndex)
     .flatMap(([id, rowid]) => {
       const read = (): Listing => database.read((query) => readOwnListing(query, id));
       return (
-        attempt(`${database.path} (chat ${id})`, search.problems, () =>
-          search.cache.memo(`listing:${id}`, String(rowid), read),
+        attempt(`${database.path} (chat ${id})`, survey.problems, () =>
+          survey.cache.memo(`listing:${id}`, String(rowid), read),
         ) ?? []
       );
     });
@@ -77,35 +77,35 @@ function ownListings(search: Search, database: SqliteReader, index: GlobalIndex)
 
 /** Unites every index that Cursor has had, since no migration carried all chats over. */
 export function findDatabaseChats(
-  search: Search,
+  survey: Survey,
   open: OpenDatabase,
   database: SqliteReader | undefined,
 ): DatabaseFindings {
   const index =
     database &&
-    attempt(database.path, search.problems, () =>
+    attempt(database.path, survey.problems, () =>
       database.read((query) => readGlobalIndex(query, database.path)),
     );
-  search.problems.push(...(index?.problems ?? []));
-  const own = database && index ? ownListings(search, database, index) : [];
+  survey.problems.push(...(index?.problems ?? []));
+  const own = database && index ? ownListings(survey, database, index) : [];
   const strongestFirst = [
     ...(index?.listings ?? []),
     ...own.filter(({ workspaceId }) => workspaceId),
-    ...workspaceListings(search, open),
+    ...workspaceListings(survey, open),
     ...(index?.grouped ?? []),
     ...own.filter(({ workspaceId }) => !workspaceId),
   ];
-  const { chats, foreign } = placeListings(search, strongestFirst, new Set(index?.records.keys()));
-  reportAgentHost(search, chats);
+  const { chats, foreign } = placeListings(survey, strongestFirst, new Set(index?.records.keys()));
+  reportAgentHost(survey, chats);
   return { chats, foreign, holdsChats: index?.holdsChats ?? false };
 }
 
 function placeListings(
-  search: Search,
+  survey: Survey,
   listings: Listing[],
   stored: Set<string>,
 ): Omit<DatabaseFindings, 'holdsChats'> {
-  const locations = new Map(search.workspaces.map(({ id, location }) => [id, location]));
+  const locations = new Map(survey.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
   for (const listing of listings) {
     byId.set(listing.composerId, [...(byId.get(listing.composerId) ?? []), listing]);
@@ -128,7 +128,7 @@ function placeListings(
   for (const [composerId, all] of byId) {
     const location = locate(composerId);
     const claim =
-      location === undefined ? search.claimByTranscript(chatIdOf(composerId)) : search.claim(location);
+      location === undefined ? survey.claimByTranscript(toChatId(composerId)) : survey.claim(location);
     const entries = all.map(({ entry }) => entry).filter((entry) => entry !== undefined);
     const listed = entries.find((entry) => !isEmpty(entry.conversation)) ?? entries[0];
     if (typeof claim === 'object') {
@@ -136,9 +136,9 @@ function placeListings(
         chats.push({ composerId, parent: parentOf(composerId), root: claim.root, listed: listed ?? {} });
       }
     } else if (location !== undefined) {
-      if (claim === 'shared') search.reportShared(location);
-      foreign.push(chatIdOf(composerId));
-      search.knownFolders.add(location);
+      if (claim === 'shared') survey.reportShared(location);
+      foreign.push(toChatId(composerId));
+      survey.knownFolders.add(location);
     }
   }
   return { chats, foreign };

@@ -1,6 +1,6 @@
 import type { Environment } from './environment.js';
 import { exists } from './files.js';
-import { rulesFor, slugOf } from './path-rules.js';
+import { pathRules, toCursorSlug } from './path-rules.js';
 
 export interface CursorSettings {
   home?: string;
@@ -32,7 +32,7 @@ function defaultUserDir({ platform, home, vars }: Machine): string {
 }
 
 function below(folder: string, ...names: string[]): string {
-  return rulesFor(folder).join(folder, ...names);
+  return pathRules(folder).join(folder, ...names);
 }
 
 export function findCursorPaths(machine: Machine, root: string, settings: CursorSettings): CursorPaths {
@@ -53,7 +53,7 @@ export function findCursorPaths(machine: Machine, root: string, settings: Cursor
   ];
   return {
     projectsDirs,
-    transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], slugOf(root), TRANSCRIPTS),
+    transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], toCursorSlug(root), TRANSCRIPTS),
     userDir,
     database: below(userDir, 'globalStorage', 'state.vscdb'),
     cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)))],

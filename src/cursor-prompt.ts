@@ -1,6 +1,6 @@
 import type { Message } from './chat.js';
 import { lastSegment } from './path-rules.js';
-import { matchesOf } from './text-edits.js';
+import { findAll } from './text-edits.js';
 import { isoTime } from './times.js';
 
 /** What Cursor sends with every prompt. Its own transcript writer leaves these out as well. */
@@ -46,7 +46,7 @@ interface Section {
 }
 
 /** A query can quote its own closing tag, so it ends at the last one before the next query starts. */
-function closingOf(text: string, tag: string, from: number): number {
+function findClosingTag(text: string, tag: string, from: number): number {
   const closing = `</${tag}>`;
   let end = text.indexOf(closing, from);
   while (tag === 'user_query' && end >= 0) {
@@ -57,14 +57,14 @@ function closingOf(text: string, tag: string, from: number): number {
   return end;
 }
 
-function sectionsOf(text: string): Section[] {
+function splitSections(text: string): Section[] {
   const sections: Section[] = [];
   const unclosed = new Set<string>();
   let position = 0;
-  for (const { 0: opening, 1: tag = '', index } of matchesOf(OPENING_TAG, text)) {
+  for (const { 0: opening, 1: tag = '', index } of findAll(OPENING_TAG, text)) {
     if (index < position || unclosed.has(tag) || unclosed.size > 50) continue;
     const start = index + opening.length;
-    const end = closingOf(text, tag, start);
+    const end = findClosingTag(text, tag, start);
     if (end < 0) {
       unclosed.add(tag);
       continue;
@@ -75,11 +75,11 @@ function sectionsOf(text: string): Section[] {
   return [...sections, { text: text.slice(position) }];
 }
 
-function attachmentsIn({ tag, opening = '', text }: Section): string[] {
+function readAttachments({ tag, opening = '', text }: Section): string[] {
   if (tag === 'image_files') {
-    return matchesOf(/^\d+\. (.+)$/gm, text).map((match) => lastSegment(match[1]!.trim()));
+    return findAll(/^\d+\. (.+)$/gm, text).map((match) => lastSegment(match[1]!.trim()));
   }
-  const named = matchesOf(
+  const named = findAll(
     /<\w{1,30} (?:[^<>]{0,200} )?path="([^"]{1,500})"(?: lines="([\d-]+)")?/g,
     opening + text,
   );
@@ -90,9 +90,9 @@ function attachmentsIn({ tag, opening = '', text }: Section): string[] {
 export function parsePrompt(text: string): Message {
   const prompt: Message = { type: 'message', role: 'user', text: '' };
   const words: string[] = [];
-  for (const section of sectionsOf(text)) {
+  for (const section of splitSections(text)) {
     const { tag } = section;
-    const attached = tag && ATTACHMENTS.has(tag) ? attachmentsIn(section) : [];
+    const attached = tag && ATTACHMENTS.has(tag) ? readAttachments(section) : [];
     if (tag === 'user_query') words.push(section.text.replace(/^\r?\n/, '').trimEnd());
     else if (tag === undefined) words.push(section.text.replace(/^\[Image\]$/gm, '').trim());
     else if (tag === 'timestamp') prompt.time ??= parseTimestamp(section.text);

@@ -4,8 +4,8 @@ import { CamError } from './errors.js';
 import { exists, readText, realPath, writeAtomic } from './files.js';
 import { asObject, parseJson, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
-import { isInside, rulesFor } from './path-rules.js';
-import { PACKAGE_NAME } from './version.js';
+import { isInside, pathRules } from './path-rules.js';
+import { PACKAGE_NAME } from './package-info.js';
 
 /**
  * Changes one of the project's `.cursor/*.json` files, and tells whether that changed anything.
@@ -20,7 +20,9 @@ export function changeSettings(
   const after = before && change(before);
   if (!after) {
     throw new CamError(
-      `${path} is not JSON in the form that Cursor documents, so it was left as it is. Mend it and run this again.`,
+      'unreadable',
+      `${path} is not JSON in the form that Cursor documents, so it was left as it is.`,
+      'Mend it and run this again.',
     );
   }
   if (JSON.stringify(after) === JSON.stringify(before)) return false;
@@ -39,7 +41,7 @@ export function findLauncher({ camDir, vars, platform }: Environment, root: stri
   if (isInside(script, realPath(root))) {
     return {
       kind: 'project',
-      script: rulesFor(script).relative(realPath(root), script).replaceAll('\\', '/'),
+      script: pathRules(script).relative(realPath(root), script).replaceAll('\\', '/'),
     };
   }
   // npm puts a package's own bin folder on the PATH only while one of its scripts runs.

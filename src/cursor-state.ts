@@ -23,7 +23,7 @@ function wire(): typeof Wire {
 }
 
 /** The blob ids in the given fields of a protobuf message. */
-export function blobIdsIn(bytes: Uint8Array, ...fields: number[]): string[] {
+export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
   const { BinaryReader, WireType } = wire();
   const reader = new BinaryReader(bytes);
   const ids: string[] = [];
@@ -35,7 +35,7 @@ export function blobIdsIn(bytes: Uint8Array, ...fields: number[]): string[] {
       } else reader.skip(wireType, field);
     }
   } catch {
-    throw new CamError("The chat's list of messages is not valid protobuf.");
+    throw new CamError('unreadable', "The chat's list of messages is not valid protobuf.");
   }
   return ids;
 }

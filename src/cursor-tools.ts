@@ -4,13 +4,13 @@ import {
   asObject,
   asString,
   firstString,
-  objectsIn,
-  stringsIn,
+  asObjects,
+  asStrings,
   type Json,
   type JsonObject,
 } from './json.js';
-import { matchesOf } from './text-edits.js';
-import { diffExcerpts } from './unified-diff.js';
+import { findAll } from './text-edits.js';
+import { diffExcerpts } from './chat-edits.js';
 
 interface ToolNames {
   /** The first is the name in transcripts, and the second the current one in the database. */
@@ -100,7 +100,7 @@ export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
 
 const KNOWN = Object.entries(TOOLS) as [Tool, ToolNames][];
 
-export function toolOf(name: string, number?: number): Tool {
+export function identifyTool(name: string, number?: number): Tool {
   if (name.startsWith('mcp-') || name.startsWith('mcp_')) return 'mcp';
   const found =
     KNOWN.find(([, { names }]) => names.includes(name)) ??
@@ -110,14 +110,14 @@ export function toolOf(name: string, number?: number): Tool {
 
 const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 
-function patchOf(input: Json): string | undefined {
+function findPatch(input: Json): string | undefined {
   const text = typeof input === 'string' ? input : firstString(asObject(input), ['patch', 'input']);
   return text?.includes('*** ') ? text : undefined;
 }
 
 /** The change that a call's own arguments spell out. */
 function diffOfArguments(fields: JsonObject): string | undefined {
-  const replacements = [fields, ...objectsIn(fields.edits)].flatMap((edit) => {
+  const replacements = [fields, ...asObjects(fields.edits)].flatMap((edit) => {
     const before = firstString(edit, ['old_string', 'oldString']) ?? '';
     const after =
       firstString(edit, [
@@ -134,15 +134,15 @@ function diffOfArguments(fields: JsonObject): string | undefined {
   return replacements.join('\n@@\n') || undefined;
 }
 
-function rangeOf(fields: JsonObject): string | undefined {
+function readRange(fields: JsonObject): string | undefined {
   const first = asNumber(fields.offset) ?? asNumber(fields.startLineOneIndexed);
   const limit = asNumber(fields.limit);
   const last = limit ? (first ?? 1) + limit - 1 : asNumber(fields.endLineOneIndexedInclusive);
   return first === undefined && last === undefined ? undefined : `${first ?? 1}–${last ?? ''}`;
 }
 
-export function todosIn(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
-  return objectsIn(value).map((todo) => ({
+export function readTodos(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
+  return asObjects(value).map((todo) => ({
     id: asString(todo.id) ?? asString(todo.content) ?? '',
     content: asString(todo.content) ?? '',
     status: (asString(todo.status) ?? 'pending').toLowerCase().replace('todo_status_', ''),
@@ -155,30 +155,30 @@ export function describeCall(name: string, input: Json, number?: number): ToolCa
   const wrapped = name === 'CallDynamicTool' && fields.namespace === 'cursor' && asString(fields.toolName);
   if (wrapped) return describeCall(wrapped, fields.arguments ?? {});
 
-  const tool = toolOf(name, number);
+  const tool = identifyTool(name, number);
   const subject = (tool === 'other' ? undefined : firstString(fields, TOOLS[tool].subject)) ?? '';
   const call: ToolCall = { type: 'tool_call', tool, name, subject, input };
-  return Object.assign(call, detailsOf(tool, name, input, subject));
+  return Object.assign(call, readDetails(tool, name, input, subject));
 }
 
-function detailsOf(tool: Tool, name: string, input: Json, subject: string): Partial<ToolCall> {
+function readDetails(tool: Tool, name: string, input: Json, subject: string): Partial<ToolCall> {
   const fields = asObject(input) ?? {};
   switch (tool) {
     case 'read':
-      return { range: rangeOf(fields) };
+      return { range: readRange(fields) };
     case 'lints':
-      return { subject: stringsIn(fields.paths).join(', ') || subject };
+      return { subject: asStrings(fields.paths).join(', ') || subject };
     case 'mcp':
       return {
         subject: [firstString(fields, ['server', 'namespace']), subject || name].filter(Boolean).join('/'),
       };
     case 'todo':
-      return { todos: { items: todosIn(fields.todos), merge: fields.merge === true } };
+      return { todos: { items: readTodos(fields.todos), merge: fields.merge === true } };
     case 'delete':
     case 'edit':
     case 'write': {
-      const patch = patchOf(input);
-      const patched = matchesOf(PATCHED_FILE, patch ?? '').map((match) => match[1]!.trim());
+      const patch = findPatch(input);
+      const patched = findAll(PATCHED_FILE, patch ?? '').map((match) => match[1]!.trim());
       const files = patched.length > 0 ? patched : [subject].filter(Boolean);
       const diff =
         patch?.replace(/^\*\*\* (?:Begin|End) Patch\n?/gm, '').trimEnd() ?? diffOfArguments(fields);

@@ -46,10 +46,10 @@ export function isTextTranscript(path: string): boolean {
 export function readTranscript(path: string): string {
   const text = readText(path, LIMITS.chatFile);
   if (text === undefined) {
-    throw new CamError(`${path} vanished while CAM was running. Run the command again.`);
+    throw new CamError('unreadable', `${path} vanished while CAM was running.`, 'Run the command again.');
   }
   if (text.slice(0, 100).includes('\0{\0') || text.startsWith('\uFFFD\uFFFD')) {
-    throw new CamError(`${path} is not UTF-8 text; it looks like UTF-16. Save it as UTF-8.`);
+    throw new CamError('unreadable', `${path} is not UTF-8 text; it looks like UTF-16.`, 'Save it as UTF-8.');
   }
   checkedLines(text);
   return isTextTranscript(path) ? convertTextTranscript(text) : withoutHalfLine(text);

@@ -24,7 +24,7 @@ const FOLLOWERS = [
   'block_until_ms',
 ];
 
-function blocksOf(text: string): Block[] {
+function splitBlocks(text: string): Block[] {
   const blocks: Block[] = [];
   let role = 'assistant';
   let inQuery = false;
@@ -48,7 +48,7 @@ function blocksOf(text: string): Block[] {
   return blocks;
 }
 
-function argumentsOf(lines: string[]): Record<string, string> {
+function parseArguments(lines: string[]): Record<string, string> {
   const values = new Map<string, string>();
   let current = 'input';
   for (const line of lines) {
@@ -69,7 +69,7 @@ function endingLine(text: string): string {
 /** Converts a `.txt` transcript to the JSONL format. */
 export function convertTextTranscript(text: string): string {
   let lastCall: JsonObject = {};
-  const lines = blocksOf(text).map(({ role, kind, name, lines }) => {
+  const lines = splitBlocks(text).map(({ role, kind, name, lines }) => {
     const body = lines.join('\n').trim();
     switch (kind) {
       case 'ending':
@@ -77,7 +77,7 @@ export function convertTextTranscript(text: string): string {
       case 'Thinking':
         return transcriptLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
-        lastCall = argumentsOf(lines);
+        lastCall = parseArguments(lines);
         return transcriptLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
       case 'Tool result':
         // The path and command let redaction tell whether this is the contents of a secret file.

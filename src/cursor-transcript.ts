@@ -8,7 +8,7 @@ import {
   asString,
   checkNesting,
   dig,
-  leavesOf,
+  listLeaves,
   omit,
   parseJson,
   type Json,
@@ -56,7 +56,7 @@ function blockEvents(block: Json): Event[] {
         {
           type: 'tool_result',
           status: fields.is_error ? 'failed' : 'ok',
-          output: leavesOf(fields.content).join('\n'),
+          output: listLeaves(fields.content).join('\n'),
         },
       ];
     default:
@@ -79,7 +79,7 @@ function lineEvents(line: JsonObject): Event[] | undefined {
   return [parsePrompt(text), ...events.filter((event) => !isMessage(event, 'assistant'))];
 }
 
-function errorOf(line: JsonObject | undefined): Message[] {
+function readError(line: JsonObject | undefined): Message[] {
   if (!line || keyword(line.type) === 'metadata' || keyword(line.status) === 'success') return [];
   return [message('error', asString(line.error) ?? asString(line.status) ?? 'error')];
 }
@@ -88,7 +88,7 @@ function errorOf(line: JsonObject | undefined): Message[] {
 export function checkedLines(text: string): string[] {
   const lines = splitLines(text, LIMITS.linesInChat + 1);
   if (lines.length > LIMITS.linesInChat) {
-    throw new CamError(`It has more lines than the limit of ${LIMITS.linesInChat}.`);
+    throw new CamError('too-large', `It has more lines than the limit of ${LIMITS.linesInChat}.`);
   }
   const longest = lines.findIndex(({ length }) => length > LIMITS.line);
   if (longest >= 0) checkSize(`Line ${longest + 1}`, lines[longest]!.length, LIMITS.line);
@@ -111,7 +111,7 @@ export function parseTranscript(transcript: string): Line[] {
       lines.push({ text, events, before: last ? '' : before, after: '', errors: [] });
     } else if (last) {
       last.after += text;
-      last.errors.push(...errorOf(fields));
+      last.errors.push(...readError(fields));
     } else {
       before += text;
     }

@@ -1,13 +1,13 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import type * as Jsonc from 'jsonc-parser';
-import { objectOf } from './cursor-db.js';
+import { parseObject } from './cursor-db.js';
 import { attempt, type Problem } from './errors.js';
 import { listFolder, readText } from './files.js';
-import { asString, dig, objectsIn, type Json } from './json.js';
+import { asString, dig, asObjects, type Json } from './json.js';
 import { LIMITS } from './limits.js';
 import { isUri, resolvePath } from './path-rules.js';
-import { locationOf } from './path-uris.js';
+import { toLocation } from './path-uris.js';
 import type { ProjectScope } from './project-scope.js';
 
 export interface Workspace {
@@ -24,8 +24,8 @@ export function listWorkspaces(userDir: string, problems: Problem[]): Workspace[
   const storage = join(userDir, 'workspaceStorage');
   return (attempt(storage, problems, () => listFolder(storage)) ?? []).flatMap(({ name }) => {
     const file = join(storage, name, 'workspace.json');
-    const described = objectOf(attempt(file, problems, () => readText(file, LIMITS.config)));
-    const location = locationOf(asString(described?.folder) ?? asString(described?.workspace) ?? '');
+    const described = parseObject(attempt(file, problems, () => readText(file, LIMITS.config)));
+    const location = toLocation(asString(described?.folder) ?? asString(described?.workspace) ?? '');
     return location ? [{ id: name, location, database: join(storage, name, 'state.vscdb') }] : [];
   });
 }
@@ -34,20 +34,20 @@ function isWorkspaceFile(location: string): boolean {
   return !isUri(location) && /\.code-workspace$|[\\/]workspace\.json$/.test(location);
 }
 
-function foldersIn(file: string): string[] {
+function readWorkspaceFolders(file: string): string[] {
   // Few projects have such a file, so the parser for its comments is loaded only here.
   const { parse } = createRequire(import.meta.url)('jsonc-parser') as typeof Jsonc;
   const text = attempt(file, [], () => readText(file, LIMITS.config)) ?? '';
-  return objectsIn(dig(parse(text) as Json, 'folders')).flatMap((folder) => {
+  return asObjects(dig(parse(text) as Json, 'folders')).flatMap((folder) => {
     const path = asString(folder.path);
-    return (path ? resolvePath(path, dirname(file), '') : locationOf(asString(folder.uri) ?? '')) ?? [];
+    return (path ? resolvePath(path, dirname(file), '') : toLocation(asString(folder.uri) ?? '')) ?? [];
   });
 }
 
-export function claimOf(location: string, scope: ProjectScope): Claim {
+export function judgeClaim(location: string, scope: ProjectScope): Claim {
   const root = scope.rootOf(location);
   if (!isWorkspaceFile(location)) return root ? { root } : 'foreign';
-  const roots = foldersIn(location).map((folder) => scope.rootOf(folder));
+  const roots = readWorkspaceFolders(location).map((folder) => scope.rootOf(folder));
   const ours = roots.find(Boolean);
   if (root === location) return { root: ours ?? scope.root };
   if (roots.length === 0) return root ? { root } : 'foreign';

@@ -1,20 +1,20 @@
 import type { Archive } from './archive.js';
-import { indexFiles, leftoverFiles, pagesOf } from './archive-derived.js';
+import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
 import { isOwnManifest } from './archive-manifest.js';
 import { formatRegistry } from './archive-registry.js';
-import { hasConflictMarkers } from './conflicts.js';
+import { hasConflictMarkers } from './git-conflict-markers.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, scrubChat } from './redact-chat.js';
-import { entriesOf, type Entry } from './registry-entries.js';
+import { listChats, type RegisteredChat } from './registry-chats.js';
 import { renderChat, type Page } from './render-chat.js';
-import type { Listed, Summary } from './summary.js';
+import type { Listed, Summary } from './registry-listing.js';
 import { plural, sameLayoutAside } from './text.js';
-import { matchesOf } from './text-edits.js';
+import { findAll } from './text-edits.js';
 
 /** GitHub starts to warn here. */
 const LARGE_FILE = 50_000_000;
@@ -46,11 +46,11 @@ export class ArchiveCheck {
         ),
       ];
     }
-    const entries = entriesOf(archive.registry);
-    const pages = pagesOf(archive, entries);
+    const entries = listChats(archive.registry);
+    const pages = planPages(archive, entries);
     for (const clash of archive.clashes) findings.push(damage('codes', clash.replace(/\. .*/, '.'), FIX));
     for (const id of archive.strays) {
-      findings.push(damage('codes', `${archive.namesOf(id).raw} has no record in ${REGISTRY}.`, FIX));
+      findings.push(damage('codes', `${archive.fileNames(id).raw} has no record in ${REGISTRY}.`, FIX));
     }
     const chats = entries.flatMap((entry): Listed[] => {
       const summary = this.checkChat(entry, pages.get(entry.id)!) ?? archive.manifest.get(entry.id);
@@ -63,7 +63,7 @@ export class ArchiveCheck {
     return findings;
   }
 
-  private checkChat(entry: Entry, page: Page): Summary | undefined {
+  private checkChat(entry: RegisteredChat, page: Page): Summary | undefined {
     const { archive, findings } = this;
     const summary = this.checkSource(entry);
     if (!summary) return undefined;
@@ -88,9 +88,9 @@ export class ArchiveCheck {
   }
 
   /** `raw/` and `state/` are the truth, so only git or Cursor can bring back what they lose. */
-  private checkSource(entry: Entry): ReturnType<Archive['load']> | undefined {
+  private checkSource(entry: RegisteredChat): ReturnType<Archive['load']> | undefined {
     const { archive, findings } = this;
-    const names = archive.namesOf(entry.id);
+    const names = archive.fileNames(entry.id);
     const files =
       (entry.source ?? 'transcript') === 'transcript' && !archive.folder.stat(names.state)
         ? [names.raw]
@@ -160,7 +160,7 @@ export class ArchiveCheck {
       );
     }
     if (formatRegistry(archive.registry, archive.recordsOnDisk)) findings.push(tidy(REGISTRY));
-    const links = matchesOf(
+    const links = findAll(
       /(?<!\\)\]\((markdown\/[^)\s/]+(?:\/[^)\s/]+)?)\)/g,
       archive.folder.read(INDEX) ?? '',
     ).map((match) => match[1]!);

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
-import { findCursorChats, type Context } from './context.js';
+import { findCursorChats, type Session } from './session.js';
 import { damage, hint, type Finding } from './doctor-finding.js';
 import { describeProblem } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { topLevelOf } from './git-layout.js';
-import { ancestorsOf } from './path-rules.js';
+import { findTopLevel } from './git-layout.js';
+import { listAncestors } from './path-rules.js';
 import { discoverRoot } from './project.js';
 import { lastHookFailure } from './user-hook-log.js';
 
-async function checkCursor(context: Context, archive: Archive | undefined): Promise<Finding[]> {
-  const found = await findCursorChats(context, archive);
+async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
+  const found = await findCursorChats(session, archive);
   found.close();
   const isAbsent = found.chats.size === 0 && found.problems.length === 0;
   return [
@@ -36,9 +36,9 @@ async function checkCursor(context: Context, archive: Archive | undefined): Prom
   ];
 }
 
-function checkGit({ env, project }: Context, archive: Archive | undefined): Finding[] {
+function checkGit({ env, project }: Session, archive: Archive | undefined): Finding[] {
   const { archiveDir } = project;
-  if (!topLevelOf(archiveDir)) {
+  if (!findTopLevel(archiveDir)) {
     return [hint('git', `${archiveDir} is not in a git repository, so it does not travel.`, 'git init')];
   }
   const names = [
@@ -46,12 +46,12 @@ function checkGit({ env, project }: Context, archive: Archive | undefined): Find
     MANIFEST,
     INDEX,
     ...(archive?.entries ?? []).flatMap(({ id, markdown }) => [
-      archive!.namesOf(id).raw,
-      archive!.namesOf(id).state,
+      archive!.fileNames(id).raw,
+      archive!.fileNames(id).state,
       markdown,
     ]),
   ];
-  const [first, ...others] = new Git(env, ancestorsOf(archiveDir).find(exists)!).ignored(
+  const [first, ...others] = new Git(env, listAncestors(archiveDir).find(exists)!).ignored(
     names.map((name) => join(archiveDir, name)),
   );
   if (!first) return [];
@@ -65,7 +65,7 @@ function checkGit({ env, project }: Context, archive: Archive | undefined): Find
   ];
 }
 
-function checkHook({ env, project }: Context): Finding[] {
+function checkHook({ env, project }: Session): Finding[] {
   const failure = lastHookFailure(env, project.root) ?? lastHookFailure(env, discoverRoot(env));
   return failure
     ? [
@@ -78,6 +78,6 @@ function checkHook({ env, project }: Context): Finding[] {
     : [];
 }
 
-export async function checkSetup(context: Context, archive: Archive | undefined): Promise<Finding[]> {
-  return [...(await checkCursor(context, archive)), ...checkGit(context, archive), ...checkHook(context)];
+export async function checkSetup(session: Session, archive: Archive | undefined): Promise<Finding[]> {
+  return [...(await checkCursor(session, archive)), ...checkGit(session, archive), ...checkHook(session)];
 }

@@ -1,13 +1,42 @@
 export const EXIT = { done: 0, failed: 1, usage: 2, partial: 3, interrupted: 130 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 
-/** A failure that the user can act on. Its message says what happened and what to do next. */
+/** What went wrong, for code to choose by. Messages are for people alone. */
+export type Kind =
+  | 'usage'
+  | 'not-found'
+  | 'unreadable'
+  | 'unwritable'
+  | 'too-large'
+  | 'newer-format'
+  | 'damaged'
+  | 'missing'
+  | 'conflict'
+  | 'unsafe'
+  | 'busy'
+  | 'git'
+  | 'interrupted';
+
+/** A failure that the user can act on. */
 export class CamError extends Error {
   readonly exitCode: ExitCode = EXIT.failed;
+
+  constructor(
+    readonly kind: Kind,
+    message: string,
+    /** What to do about it, as a sentence. */
+    readonly repair?: string,
+  ) {
+    super(message);
+  }
 }
 
 export class UsageError extends CamError {
   override readonly exitCode = EXIT.usage;
+
+  constructor(message: string, repair?: string) {
+    super('usage', message, repair);
+  }
 }
 
 /** Stops the whole run, where another failure would cost only one chat. */
@@ -17,21 +46,20 @@ export class Interrupted extends FatalError {
   override readonly exitCode = EXIT.interrupted;
 
   constructor() {
-    super('Interrupted. Nothing was changed.');
+    super('interrupted', 'Interrupted. Nothing was changed.');
   }
 }
 
 /** Something that could not be read or used, while the rest of the work went on. */
 export interface Problem {
+  kind: Kind;
+  /** The chat, file or folder. */
   subject: string;
   message: string;
+  repair?: string;
 }
 
-export function describeProblem({ subject, message }: Problem): string {
-  return message.includes(subject) ? message : `${subject}: ${message}`;
-}
-
-const ADVICE: Record<string, string> = {
+const REPAIRS: Record<string, string> = {
   ENOSPC: 'The disk is full. Free some space and run the command again.',
   EDQUOT: 'The disk quota is used up. Free some space and run the command again.',
   EFBIG: 'The file is larger than this system allows. Raise the limit and run the command again.',
@@ -46,12 +74,23 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
-/** The message for a failure that is expected in use. Anything else is a bug, and is thrown on. */
-export function explain(error: unknown): string {
-  if (error instanceof CamError) return error.message;
+/** A failure that is expected in use, as a value. Anything else is a bug, and is thrown on. */
+export function toProblem(error: unknown, subject = ''): Problem {
+  if (error instanceof CamError) {
+    return { kind: error.kind, subject, message: error.message, repair: error.repair };
+  }
   const { syscall, message } = error as NodeJS.ErrnoException;
   if (syscall === undefined) throw error;
-  return `${message}. ${ADVICE[errorCode(error) ?? ''] ?? 'Check that path and run the command again.'}`;
+  const repair = REPAIRS[errorCode(error) ?? ''] ?? 'Check that path and run the command again.';
+  return { kind: 'unreadable', subject, message: `${message}.`, repair };
+}
+
+export function describeProblem({ subject, message, repair }: Omit<Problem, 'kind'>): string {
+  return [message.includes(subject) ? '' : `${subject}:`, message, repair].filter(Boolean).join(' ');
+}
+
+export function explain(error: unknown): string {
+  return describeProblem(toProblem(error));
 }
 
 /** Runs one item's work, so that its failure is named and does not stop the others. */
@@ -60,7 +99,7 @@ export function attempt<T>(subject: string, problems: Problem[], work: () => T):
     return work();
   } catch (error) {
     if (error instanceof FatalError) throw error;
-    problems.push({ subject, message: explain(error) });
+    problems.push(toProblem(error, subject));
     return undefined;
   }
 }

@@ -13,12 +13,12 @@ export function ifPresent<T>(read: () => T): T | undefined {
   }
 }
 
-export function statOf(path: string): fs.Stats | undefined {
+export function statFile(path: string): fs.Stats | undefined {
   return ifPresent(() => fs.statSync(path, { throwIfNoEntry: false }));
 }
 
 export function exists(path: string): boolean {
-  return statOf(path) !== undefined;
+  return statFile(path) !== undefined;
 }
 
 export function realPath(path: string): string {
@@ -26,7 +26,7 @@ export function realPath(path: string): string {
 }
 
 export function readText(path: string, limit: number): string | undefined {
-  const stats = statOf(path);
+  const stats = statFile(path);
   if (!stats) return undefined;
   checkSize(path, stats.size, limit);
   return ifPresent(() => fs.readFileSync(path, 'utf8'));
@@ -43,8 +43,8 @@ export function listFolder(path: string): fs.Dirent[] {
 }
 
 /** Changes whenever the file does, and survives a rename. */
-export function stampOf(path: string): string {
-  return stampFrom(statOf(path));
+export function stampFile(path: string): string {
+  return stampFrom(statFile(path));
 }
 
 export function stampFrom(stats: fs.Stats | undefined): string {
@@ -55,7 +55,7 @@ export function stampFrom(stats: fs.Stats | undefined): string {
 export function writeAtomic(path: string, data: string | Uint8Array, access?: 'private'): void {
   const target = realPath(path);
   const temporary = `${target}.${process.pid}.tmp`;
-  const mode = access ? 0o600 : statOf(target)?.mode;
+  const mode = access ? 0o600 : statFile(target)?.mode;
   fs.mkdirSync(dirname(target), { recursive: true, mode: access && 0o700 });
   try {
     fs.writeFileSync(temporary, data, { flush: true, mode });

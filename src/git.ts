@@ -18,7 +18,7 @@ export class Git {
 
   run(args: string[], input?: string): string {
     const { status, stdout, stderr } = this.spawn(args, input);
-    if (status !== 0) throw new CamError(`git ${args[0]} failed in ${this.cwd}: ${stderr.trim()}`);
+    if (status !== 0) throw new CamError('git', `git ${args[0]} failed in ${this.cwd}: ${stderr.trim()}`);
     return stdout;
   }
 
@@ -40,7 +40,9 @@ export class Git {
     });
     if (result.error && errorCode(result.error) !== 'EPIPE') {
       throw new CamError(
-        `Could not run git in ${this.cwd}: ${result.error.message}. Check that git is installed.`,
+        'git',
+        `Could not run git in ${this.cwd}: ${result.error.message}.`,
+        'Check that git is installed.',
       );
     }
     return result;

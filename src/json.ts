@@ -36,11 +36,11 @@ export function asNumber(value: unknown): number | undefined {
   return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 }
 
-export function objectsIn(value: Json | undefined): JsonObject[] {
+export function asObjects(value: Json | undefined): JsonObject[] {
   return asArray(value).filter((item): item is JsonObject => asObject(item) !== undefined);
 }
 
-export function stringsIn(value: Json | undefined): string[] {
+export function asStrings(value: Json | undefined): string[] {
   return asArray(value).filter((item) => typeof item === 'string');
 }
 
@@ -81,16 +81,19 @@ export function mapFields(value: Json, replace: (key: string, field: Json) => Js
 }
 
 /** Every string, number and boolean in a value, as text. */
-export function leavesOf(value: Json | undefined): string[] {
+export function listLeaves(value: Json | undefined): string[] {
   if (value === undefined || value === null) return [];
-  return typeof value === 'object' ? Object.values(value).flatMap(leavesOf) : [String(value)];
+  return typeof value === 'object' ? Object.values(value).flatMap(listLeaves) : [String(value)];
 }
 
 /** Checked where data enters, so that everything after it may recurse freely. */
 export function checkNesting(value: Json | undefined, depth = 0): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth >= LIMITS.nesting) {
-    throw new CamError(`It holds JSON nested deeper than the limit of ${LIMITS.nesting} levels.`);
+    throw new CamError(
+      'too-large',
+      `It holds JSON nested deeper than the limit of ${LIMITS.nesting} levels.`,
+    );
   }
   if (Array.isArray(value)) for (const item of value) checkNesting(item, depth + 1);
   else for (const key in value) checkNesting(value[key], depth + 1);

@@ -16,5 +16,8 @@ export const LIMITS = {
 
 export function checkSize(what: string, bytes: number, limit: number): void {
   if (bytes <= limit) return;
-  throw new CamError(`${what} is ${Math.ceil(bytes / MB)} MB, over the limit of ${limit / MB} MB.`);
+  throw new CamError(
+    'too-large',
+    `${what} is ${Math.ceil(bytes / MB)} MB, over the limit of ${limit / MB} MB.`,
+  );
 }

@@ -4,32 +4,32 @@ import type stringWidth from 'string-width';
 let measure: typeof stringWidth | undefined;
 
 /** The columns that text takes on a terminal. The tables for wide characters are slow to load. */
-function widthOf(text: string): number {
+function measureWidth(text: string): number {
   if (/^[ -~\u00a1-\u00ac\u00ae-\u024f\u0400-\u0482…↳—−·]*$/.test(text)) return text.length;
   measure ??= (createRequire(import.meta.url)('string-width') as { default: typeof stringWidth }).default;
   return measure(text);
 }
 
 /** The longest start of a text, in whole characters, that fits. */
-function startOf(text: string, width: number): string {
+function cutToWidth(text: string, width: number): string {
   let used = 0;
   for (const { segment, index } of new Intl.Segmenter().segment(text.slice(0, width * 16))) {
-    used += widthOf(segment);
+    used += measureWidth(segment);
     if (used > width && index > 0) return text.slice(0, index);
   }
   return text.slice(0, width * 16);
 }
 
 export function fit(text: string, width: number | undefined): string {
-  return width === undefined || widthOf(text) <= width ? text : `${startOf(text, width - 1)}…`;
+  return width === undefined || measureWidth(text) <= width ? text : `${cutToWidth(text, width - 1)}…`;
 }
 
 /** Breaks a line at spaces, or anywhere in scripts that have none. */
 export function wrap(line: string, width: number | undefined): string[] {
   const lines: string[] = [];
   let rest = line;
-  while (width !== undefined && widthOf(rest.slice(0, width * 16)) > width) {
-    const start = startOf(rest, width);
+  while (width !== undefined && measureWidth(rest.slice(0, width * 16)) > width) {
+    const start = cutToWidth(rest, width);
     const space = rest.lastIndexOf(' ', start.length);
     const cut = space > start.length / 2 ? space : start.length;
     lines.push(rest.slice(0, cut));
@@ -61,7 +61,7 @@ export function table(
   { columns, flexible, dress = (cell) => cell }: TableOptions,
 ): string[] {
   const widths = (rows[0] ?? []).map((_, column) =>
-    rows.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), 0),
+    rows.reduce((widest, row) => Math.max(widest, measureWidth(row[column] ?? '')), 0),
   );
   const excess = widths.reduce((sum, width) => sum + width + 2, -2) - (columns ?? Infinity);
   if (excess > 0) widths[flexible] = Math.max(12, widths[flexible]! - excess);
@@ -69,7 +69,7 @@ export function table(
     cells
       .map((cell, column) => {
         const text = fit(cell, widths[column]);
-        return dress(text, column, row) + ' '.repeat(Math.max(0, widths[column]! - widthOf(text)));
+        return dress(text, column, row) + ' '.repeat(Math.max(0, widths[column]! - measureWidth(text)));
       })
       .join('  ')
       .trimEnd(),

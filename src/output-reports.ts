@@ -1,5 +1,5 @@
-import { shownPath, type Context } from './context.js';
-import { topLevelOf } from './git-layout.js';
+import { shownPath, type Session } from './session.js';
+import { findTopLevel } from './git-layout.js';
 import type { Output } from './output.js';
 import { shellWord, table } from './output-layout.js';
 
@@ -34,20 +34,20 @@ export function tally(states: string[]): string {
 }
 
 /** A git command line that works from the current folder, even for an archive in a repository of its own. */
-export function gitOnArchive(context: Context): { git: string; path: (name?: string) => string } {
-  const { env, project } = context;
+export function gitOnArchive(session: Session): { git: string; path: (name?: string) => string } {
+  const { env, project } = session;
   const word = (text: string): string => shellWord(text, env.platform);
   const isHere =
-    topLevelOf(project.archiveDir) === topLevelOf(project.root) &&
-    shownPath(context, project.root) !== project.root;
-  const base = isHere ? shownPath(context, project.archiveDir) : '.';
+    findTopLevel(project.archiveDir) === findTopLevel(project.root) &&
+    shownPath(session, project.root) !== project.root;
+  const base = isHere ? shownPath(session, project.archiveDir) : '.';
   return {
     git: isHere ? 'git' : `git -C ${word(project.archiveDir)}`,
     path: (name) => word(name ? `${base}/${name}` : base),
   };
 }
 
-export function commitAdvice(context: Context, message: string): string {
-  const { git, path } = gitOnArchive(context);
-  return `Next: ${context.out.style.cyan(`${git} add ${path()} && ${git} commit -m "${message}"`)}`;
+export function commitAdvice(session: Session, message: string): string {
+  const { git, path } = gitOnArchive(session);
+  return `Next: ${session.out.style.cyan(`${git} add ${path()} && ${git} commit -m "${message}"`)}`;
 }

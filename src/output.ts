@@ -13,10 +13,16 @@ function isTerminal({ vars }: Environment, stream: OutputStream): boolean {
   return stream.isTTY === true && vars.TERM !== 'dumb';
 }
 
-async function styleFor(env: Environment, stream: OutputStream): Promise<Style> {
+async function chooseStyle(env: Environment, stream: OutputStream): Promise<Style> {
   if (!isTerminal(env, stream) || env.vars.NO_COLOR) return PLAIN;
   const { Chalk } = await import('chalk');
   return new Chalk({ level: 1 });
+}
+
+export interface OutputFlags {
+  json?: boolean;
+  quiet?: boolean;
+  verbose?: boolean;
 }
 
 /** Results go to stdout, and everything else to stderr. */
@@ -25,13 +31,13 @@ export class Output {
 
   private constructor(
     private readonly env: Environment,
-    private readonly flags: { json?: boolean; quiet?: boolean },
+    private readonly flags: OutputFlags,
     readonly style: Style,
     private readonly errorStyle: Style,
   ) {}
 
-  static async create(env: Environment, flags: { json?: boolean; quiet?: boolean }): Promise<Output> {
-    return new Output(env, flags, await styleFor(env, env.stdout), await styleFor(env, env.stderr));
+  static async create(env: Environment, flags: OutputFlags): Promise<Output> {
+    return new Output(env, flags, await chooseStyle(env, env.stdout), await chooseStyle(env, env.stderr));
   }
 
   /** Undefined in a pipe, where nothing is cut or wrapped. */
@@ -53,6 +59,11 @@ export class Output {
   note(message: string): void {
     if (!this.flags.quiet) this.tell('', message);
   }
+
+  /** What CAM looked at and why it chose as it did. Never chat text, so that people can post it. */
+  debug = (message: string): void => {
+    if (this.flags.verbose) this.write(this.env.stderr, this.errorStyle.dim(`debug: ${printable(message)}`));
+  };
 
   warn = (message: string): void => this.tell('warning:', message, this.errorStyle.yellow);
 

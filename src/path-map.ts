@@ -1,16 +1,16 @@
-import { isUri, isWindowsPath, nativeSpelling, slugOf } from './path-rules.js';
-import { pathOf, uriOf } from './path-uris.js';
+import { isUri, isWindowsPath, nativeSpelling, toCursorSlug } from './path-rules.js';
+import { toPath, toUriString } from './path-uris.js';
 import {
   ESCAPED_OPENER,
   OPENER,
-  placeholderFor,
+  formatPlaceholder,
   replacePlaceholders,
   usesBackslashes,
   type Place,
   type Placeholder,
-} from './placeholders.js';
+} from './path-placeholders.js';
 import { escapeRegExp } from './text.js';
-import { spanOf, type Edit } from './text-edits.js';
+import { toSpan, type Edit } from './text-edits.js';
 
 /** The first location of each place is this machine's. The others are also hidden as that place. */
 export type Places = Record<Place, [string, ...string[]]>;
@@ -27,10 +27,10 @@ const PREFIX_BEFORE =
 const IN_PROJECTS_FOLDER = /(?:\.\w+|\}\})[\\/]+projects[\\/]+-?$/;
 const PATH_FIELD = /(?:path|file|directory|cwd|uri)$/i;
 
-function spellingsOf(location: string): Record<string, string> {
-  const path = nativeSpelling(pathOf(location));
-  const uri = uriOf(location);
-  const everywhere = { uri, encoded: encodeURIComponent(path), slug: slugOf(path) };
+function listSpellings(location: string): Record<string, string> {
+  const path = nativeSpelling(toPath(location));
+  const uri = toUriString(location);
+  const everywhere = { uri, encoded: encodeURIComponent(path), slug: toCursorSlug(path) };
   if (!isWindowsPath(path)) return { path, slashed: path.replaceAll('/', '\\/'), ...everywhere };
   const mixed = path.replaceAll('\\', '/');
   const byDrive = { win: path, mixed, escaped: path.replaceAll('\\', '\\\\'), slug: everywhere.slug };
@@ -72,16 +72,16 @@ export class PathMap {
   private readonly landmarks: string[];
 
   constructor(places: Places) {
-    this.own = { project: spellingsOf(places.project[0]), home: spellingsOf(places.home[0]) };
+    this.own = { project: listSpellings(places.project[0]), home: listSpellings(places.home[0]) };
     const locations = (['project', 'home'] as const).flatMap((place) =>
       places[place]
-        .filter((location) => /[^\\/]/.test(pathOf(location).replace(/^\w:/, '')))
+        .filter((location) => /[^\\/]/.test(toPath(location).replace(/^\w:/, '')))
         .map((location) => ({ place, location })),
     );
-    this.ignoreCase = locations.some(({ location }) => isWindowsPath(pathOf(location)));
+    this.ignoreCase = locations.some(({ location }) => isWindowsPath(toPath(location)));
     for (const { place, location } of locations) {
-      const spellings = Object.entries(spellingsOf(location));
-      if (isUri(location)) spellings.push(['uri', uriOf(pathOf(location))]);
+      const spellings = Object.entries(listSpellings(location));
+      if (isUri(location)) spellings.push(['uri', toUriString(toPath(location))]);
       for (const [spelling, text] of spellings) {
         if (text && !this.known.has(text)) this.known.set(text, { place, spelling });
       }
@@ -107,11 +107,11 @@ export class PathMap {
     const edits: Edit[] = [];
     this.pattern.lastIndex = 0;
     for (let match = this.pattern.exec(text); match; match = this.pattern.exec(text)) {
-      const replacement = this.replacementFor(
+      const replacement = this.choosePlaceholder(
         match[0],
         text.slice(Math.max(0, match.index - 200), match.index),
       );
-      if (replacement) edits.push({ ...spanOf(match), text: replacement });
+      if (replacement) edits.push({ ...toSpan(match), text: replacement });
       else this.pattern.lastIndex = match.index + 1;
     }
     return edits;
@@ -121,7 +121,7 @@ export class PathMap {
   fill = (text: string, key = ''): Edit[] =>
     replacePlaceholders(text, (found) => this.spell(found), PATH_FIELD.test(key));
 
-  private replacementFor(found: string, before: string): string | undefined {
+  private choosePlaceholder(found: string, before: string): string | undefined {
     if (found === OPENER) return ESCAPED_OPENER;
     const known =
       this.known.get(found) ??
@@ -130,7 +130,7 @@ export class PathMap {
       )?.[1];
     if (!known) return undefined;
     const isWhole = known.spelling.startsWith('slug') ? startsSlug(found, before) : startsPath(found, before);
-    return isWhole ? placeholderFor(known.place, known.spelling) : undefined;
+    return isWhole ? formatPlaceholder(known.place, known.spelling) : undefined;
   }
 
   private spell({ place, spelling, tail }: Placeholder): string {

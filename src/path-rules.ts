@@ -10,14 +10,14 @@ export function isUri(location: string): boolean {
   return /^[a-z][a-z0-9+.-]+:\/\//i.test(location);
 }
 
-export function rulesFor(path: string): typeof posix {
+export function pathRules(path: string): typeof posix {
   return isWindowsPath(path) ? win32 : posix;
 }
 
 /** Resolves a path as people type it in a config or a flag, `~` included. */
 export function resolvePath(path: string, base: string, home: string): string {
-  if (/^~(?:[\\/]|$)/.test(path)) return rulesFor(home).resolve(home, `.${path.slice(1)}`);
-  return rulesFor(isWindowsPath(path) ? path : path.startsWith('/') ? home : base).resolve(base, path);
+  if (/^~(?:[\\/]|$)/.test(path)) return pathRules(home).resolve(home, `.${path.slice(1)}`);
+  return pathRules(isWindowsPath(path) ? path : path.startsWith('/') ? home : base).resolve(base, path);
 }
 
 /** A path as Cursor spells it: on Windows, with backslashes and a lower-case drive letter. */
@@ -28,7 +28,7 @@ export function nativeSpelling(path: string): string {
 }
 
 /** The name of a folder's directory under `~/.cursor/projects`. Different paths can share one. */
-export function slugOf(path: string): string {
+export function toCursorSlug(path: string): string {
   return nativeSpelling(path)
     .replace(/[^A-Za-z0-9]+/g, '-')
     .replace(/^-|-$/g, '');
@@ -49,9 +49,9 @@ export function isInside(path: string, folder: string): boolean {
 }
 
 /** The path, then each folder above it. */
-export function ancestorsOf(path: string): string[] {
-  const parent = rulesFor(path).dirname(path);
-  return parent === path ? [path] : [path, ...ancestorsOf(parent)];
+export function listAncestors(path: string): string[] {
+  const parent = pathRules(path).dirname(path);
+  return parent === path ? [path] : [path, ...listAncestors(parent)];
 }
 
 export function lastSegment(path: string): string {

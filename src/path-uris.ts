@@ -10,7 +10,7 @@ function toUri(location: string): URI {
 }
 
 /** The path that a location has on the machine that holds it. */
-export function pathOf(location: string): string {
+export function toPath(location: string): string {
   if (!isUri(location)) return location;
   const { scheme, authority, path } = URI.parse(location);
   if (scheme === 'file' && authority) return `//${authority}${path}`.replaceAll('/', '\\');
@@ -18,16 +18,16 @@ export function pathOf(location: string): string {
 }
 
 /** Turns a `file:` URI into a path, and gives a remote one its one canonical spelling. */
-export function locationOf(uri: string): string | undefined {
+export function toLocation(uri: string): string | undefined {
   if (!isUri(uri)) return undefined;
   try {
-    return /^file:/i.test(uri) ? pathOf(uri) : URI.parse(uri).toString();
+    return /^file:/i.test(uri) ? toPath(uri) : URI.parse(uri).toString();
   } catch {
     return undefined;
   }
 }
 
-export function uriOf(location: string): string {
+export function toUriString(location: string): string {
   return toUri(location).toString();
 }
 
@@ -36,7 +36,7 @@ export function uriRecord(location: string): JsonObject {
   const uri = toUri(location);
   return {
     $mid: 1,
-    fsPath: nativeSpelling(pathOf(location)),
+    fsPath: nativeSpelling(toPath(location)),
     external: uri.toString(),
     path: uri.path,
     scheme: uri.scheme,

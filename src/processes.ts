@@ -22,6 +22,7 @@ function linesFrom(env: Environment, command: string, args: string[]): string[] 
   });
   if (status !== 0) {
     throw new CamError(
+      'unreadable',
       `Could not list the running programs with ${command}, so CAM cannot tell whether Cursor is closed.`,
     );
   }

@@ -1,10 +1,10 @@
 import { join, relative } from 'node:path';
 import { errorCode } from './errors.js';
 import { realPath } from './files.js';
-import { isRepository, topLevelOf, worktreesOf } from './git-layout.js';
+import { isRepository, findTopLevel, listWorktrees } from './git-layout.js';
 import type { Places } from './path-map.js';
-import { ancestorsOf, isInside, isUri, samePath } from './path-rules.js';
-import { pathOf } from './path-uris.js';
+import { listAncestors, isInside, isUri, samePath } from './path-rules.js';
+import { toPath } from './path-uris.js';
 
 /** Another folder that this user may not look into is simply not one of this project's. */
 function resolved(location: string): string {
@@ -30,8 +30,8 @@ export class ProjectScope {
     private readonly home: string,
   ) {
     const real = (this.realRoot = resolved(root));
-    const top = topLevelOf(real);
-    const checkouts = top ? worktreesOf(top).map((checkout) => join(checkout, relative(top, real))) : [];
+    const top = findTopLevel(real);
+    const checkouts = top ? listWorktrees(top).map((checkout) => join(checkout, relative(top, real))) : [];
     this.mainRoot = checkouts[0] ?? real;
     this.roots = [...new Set([root, real, ...checkouts, ...also])];
   }
@@ -43,11 +43,11 @@ export class ProjectScope {
   }
 
   /** The folders to hide in a chat that ran under the given roots. */
-  placesFor(chatRoots: string[] = []): Places {
+  listPlaces(chatRoots: string[] = []): Places {
     const own = chatRoots.length > 0 ? chatRoots : [this.root];
     const others = [...own, ...this.also].filter((location) => !/\.code-workspace$/.test(location));
     const foreignHomes = this.also.flatMap(
-      (location) => /^(?:\/home|\/Users|\w:\\Users)[\\/][^\\/]+/i.exec(pathOf(location)) ?? [],
+      (location) => /^(?:\/home|\/Users|\w:\\Users)[\\/][^\\/]+/i.exec(toPath(location)) ?? [],
     );
     const projects = [...others, this.mainRoot].filter((location) => !samePath(location, this.root));
     return {
@@ -62,7 +62,7 @@ export class ProjectScope {
     const real = resolved(location);
     const root = this.roots.find((candidate) => this.holds(candidate, real));
     if (root === undefined || real === location) return root;
-    return ancestorsOf(location).find((folder) => samePath(resolved(folder), root)) ?? root;
+    return listAncestors(location).find((folder) => samePath(resolved(folder), root)) ?? root;
   }
 
   private holds(root: string, location: string): boolean {
@@ -71,7 +71,7 @@ export class ProjectScope {
     if (!isInside(location, root) || isInside(resolved(this.home), root)) return false;
     return (
       isUri(location) ||
-      !ancestorsOf(location).some((folder) => !isInside(root, folder) && isRepository(folder))
+      !listAncestors(location).some((folder) => !isInside(root, folder) && isRepository(folder))
     );
   }
 }

@@ -4,11 +4,11 @@ import { findConfigFile, loadConfig } from './config-file.js';
 import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
-import { exists, realPath, statOf } from './files.js';
-import { topLevelOf } from './git-layout.js';
+import { exists, realPath, statFile } from './files.js';
+import { findTopLevel } from './git-layout.js';
 import { digest } from './hash.js';
-import { ancestorsOf, isInside, isUri, resolvePath } from './path-rules.js';
-import { locationOf } from './path-uris.js';
+import { listAncestors, isInside, isUri, resolvePath } from './path-rules.js';
+import { toLocation } from './path-uris.js';
 import { ProjectScope } from './project-scope.js';
 import { userFolders } from './user-folders.js';
 
@@ -33,19 +33,19 @@ export interface Project {
 }
 
 export function discoverRoot({ cwd, camDir, vars }: Environment): string {
-  const enclosing = isInside(cwd, camDir) ? topLevelOf(dirname(camDir)) : undefined;
-  const root = enclosing ?? topLevelOf(cwd) ?? cwd;
+  const enclosing = isInside(cwd, camDir) ? findTopLevel(dirname(camDir)) : undefined;
+  const root = enclosing ?? findTopLevel(cwd) ?? cwd;
   // The shell remembers the symlink that the user came through, and Cursor names its folders by it.
   const typed =
     vars.PWD && exists(vars.PWD)
-      ? ancestorsOf(vars.PWD).find((folder) => realPath(folder) === root)
+      ? listAncestors(vars.PWD).find((folder) => realPath(folder) === root)
       : undefined;
   return typed ?? root;
 }
 
 /** The same before and after the folder is created. */
-function identityOf(path: string): string {
-  const existing = ancestorsOf(path).find(exists);
+function canonicalPath(path: string): string {
+  const existing = listAncestors(path).find(exists);
   return existing ? join(realPath(existing), relative(existing, path)) : path;
 }
 
@@ -53,7 +53,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
   const named = from(env.cwd, flags.project);
-  if (named && !statOf(named)?.isDirectory()) {
+  if (named && !statFile(named)?.isDirectory()) {
     throw new UsageError(`The folder ${named}, named by --project, does not exist.`);
   }
   const discovered = named ?? discoverRoot(env);
@@ -67,7 +67,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     );
   }
   const also = config.project.also.map((location) =>
-    isUri(location) ? (locationOf(location) ?? location) : resolvePath(location, root, env.home),
+    isUri(location) ? (toLocation(location) ?? location) : resolvePath(location, root, env.home),
   );
   const cursor = findCursorPaths(env, root, {
     home: from(root, config.cursor.home),
@@ -76,7 +76,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? from(root, config.cursor.user_data_dir),
   });
   const folders = userFolders(env);
-  const archive = identityOf(archiveDir);
+  const archive = canonicalPath(archiveDir);
   return {
     root,
     configFile,

@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
-import { isLiteralSecret, kindOfName, looksLikeCode, type NameKind } from './redact-values.js';
-import { matchesOf } from './text-edits.js';
+import { isLiteralSecret, classifyName, looksLikeCode, type NameKind } from './redact-values.js';
+import { findAll } from './text-edits.js';
 
 // Secrets with no format of their own, known by the name that they are given.
 
@@ -40,7 +40,7 @@ function matchAt(pattern: RegExp, text: string, position: number): RegExpExecArr
 function assignedSecret(text: string, match: RegExpExecArray): Secret | undefined {
   const before = text.slice(Math.max(0, match.index - 60), match.index).replace(/\\[nrt]/g, ' ');
   const name = (NAME_BEFORE.exec(before)?.[0] ?? '') + (/^\w+/.exec(match[0])?.[0] ?? '');
-  const kind = kindOfName(name);
+  const kind = classifyName(name);
   if (!kind || IN_CONDITIONAL.test(before)) return undefined;
   const start = match.index + match[0].length;
   const block = matchAt(YAML_BLOCK, text, start)?.indices?.[2];
@@ -79,7 +79,7 @@ function bareValue(word: string, name: string, operator: string, before: string)
 
 export function findAssignments(text: string): Secret[] {
   const secrets: Secret[] = [];
-  for (const match of matchesOf(ASSIGNMENT, text)) {
+  for (const match of findAll(ASSIGNMENT, text)) {
     const secret = match.index < (secrets.at(-1)?.end ?? 0) ? undefined : assignedSecret(text, match);
     if (secret) secrets.push(secret);
   }
@@ -94,6 +94,6 @@ export function findSecretField(text: string, key: string): Secret[] {
       ? [{ start, end: text.length, kind: 'authorization' }]
       : [];
   }
-  const kind = /pass|pwd|secret|token|key|credential|auth/i.test(key) ? kindOfName(key) : undefined;
+  const kind = /pass|pwd|secret|token|key|credential|auth/i.test(key) ? classifyName(key) : undefined;
   return kind && isLiteralSecret(kind, text) ? [secretAt(0, text.length, kind)] : [];
 }

@@ -2,9 +2,9 @@ import { editJson, editLine, type EditFinder } from './json-strings.js';
 import type { PathMap } from './path-map.js';
 import { findSecrets, type RedactRules } from './redact.js';
 import { withholdSecretFiles } from './redact-files.js';
-import { markerFor, SECRET_MARKER } from './redact-marker.js';
+import { formatMarker, SECRET_MARKER } from './redact-marker.js';
 import { escapeRegExp, splitLines } from './text.js';
-import { applyEdits, matchesOf, spanOf, uniteSpans, type Edit } from './text-edits.js';
+import { applyEdits, findAll, toSpan, uniteSpans, type Edit } from './text-edits.js';
 
 /** The text of a chat's two files. `state` is always valid JSON lines; `raw` is whatever Cursor wrote. */
 export interface ChatFiles {
@@ -39,7 +39,7 @@ export function scrubber(
     const found = findSecrets(text, rules, key);
     if (found.length === 0) return hidden;
     for (const { start, end, kind } of found) secrets.set(text.slice(start, end), kind);
-    const redacted = found.map(({ start, end, kind }): Edit => ({ start, end, text: markerFor(kind) }));
+    const redacted = found.map(({ start, end, kind }): Edit => ({ start, end, text: formatMarker(kind) }));
     return uniteSpans([...redacted, ...hidden]);
   };
 }
@@ -92,9 +92,9 @@ export function removeValues(files: ChatFiles, secrets: Secrets): ChatFiles {
   const values = [...secrets.keys()].slice(0, MOST_FOLLOWED).sort((a, b) => b.length - a.length);
   const pattern = new RegExp([SECRET_MARKER.source, ...values.map(escapeRegExp)].join('|'), 'g');
   return editFiles(files, (text) =>
-    matchesOf(pattern, text).flatMap((match) => {
+    findAll(pattern, text).flatMap((match) => {
       const kind = secrets.get(match[0]);
-      return kind === undefined ? [] : [{ ...spanOf(match), text: markerFor(kind) }];
+      return kind === undefined ? [] : [{ ...toSpan(match), text: formatMarker(kind) }];
     }),
   );
 }

@@ -9,7 +9,7 @@ import {
   type Json,
   type JsonObject,
 } from './json.js';
-import { markerFor } from './redact-marker.js';
+import { formatMarker } from './redact-marker.js';
 
 // Some files are secret as a whole, whatever their lines look like.
 
@@ -45,7 +45,7 @@ const PATH_FIELDS = [
 const ARGUMENT_FIELDS = ['params', 'rawArgs', 'uri'];
 const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
-const WITHHELD = markerFor('file');
+const WITHHELD = formatMarker('file');
 
 function touchesSecretFile(object: JsonObject): boolean {
   return [object, ...ARGUMENT_FIELDS.map((field) => unwrapJson(object[field]))].some(

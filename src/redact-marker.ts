@@ -6,6 +6,6 @@ export interface Secret extends Span {
 
 export const SECRET_MARKER = /\[secret:([a-z0-9-]{1,40})\]/g;
 
-export function markerFor(kind: string): string {
+export function formatMarker(kind: string): string {
   return `[secret:${kind}]`;
 }

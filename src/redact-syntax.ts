@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
 import { isStandIn } from './redact-values.js';
-import { matchesOf } from './text-edits.js';
+import { findAll } from './text-edits.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
 
@@ -82,7 +82,7 @@ const ANY_HINT = new RegExp(SYNTAX.map(({ hint }) => hint.source).join('|'), 'i'
 export function findBySyntax(text: string): Secret[] {
   if (!ANY_HINT.test(text)) return [];
   return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least }) =>
-    matchesOf(pattern, text).flatMap((match) => {
+    findAll(pattern, text).flatMap((match) => {
       const value = match[1]!;
       const end = match.index + match[0].length;
       const real = value.length >= least && !isStandIn(value);

@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
 import { looksGenerated } from './redact-values.js';
-import { matchesOf, spanOf, type Span } from './text-edits.js';
+import { findAll, toSpan, type Span } from './text-edits.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
 // Lengths are generous: a token that was cut short is still worth removing.
@@ -103,7 +103,7 @@ export function longWords(text: string): Span[] {
 
 export function findKnownTokens(text: string, { start, end }: Span): Secret[] {
   const from = Math.max(0, start - CONTEXT);
-  return matchesOf(ANY_TOKEN, text.slice(from, end)).map((match) => ({
+  return findAll(ANY_TOKEN, text.slice(from, end)).map((match) => ({
     start: from + match.index,
     end: from + match.index + match[0].length,
     kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
@@ -112,7 +112,7 @@ export function findKnownTokens(text: string, { start, end }: Span): Secret[] {
 
 /** Whatever the syntax, a generated value that closely follows a telling word. */
 export function findGeneratedTokens(text: string, { start, end }: Span): Secret[] {
-  return matchesOf(UNBROKEN_RUN, text.slice(start, end))
+  return findAll(UNBROKEN_RUN, text.slice(start, end))
     .filter(
       ({ 0: value, index }) =>
         looksGenerated(value) &&
@@ -123,8 +123,8 @@ export function findGeneratedTokens(text: string, { start, end }: Span): Secret[
 
 export function findPrivateKeys(text: string): Secret[] {
   if (!text.includes('PRIVATE KEY')) return [];
-  return matchesOf(KEY_START, text).flatMap((match) => {
-    const { start, end } = spanOf(match);
+  return findAll(KEY_START, text).flatMap((match) => {
+    const { start, end } = toSpan(match);
     KEY_BODY.lastIndex = UNFINISHED_KEY_BODY.lastIndex = end;
     const body = (KEY_BODY.exec(text) ?? UNFINISHED_KEY_BODY.exec(text))?.[0] ?? '';
     // Code that only names the fences has no key material between them.

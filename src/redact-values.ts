@@ -20,7 +20,7 @@ const EXPRESSION = /^[!&*@]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$
 /** `unsure` is a name such as `QUERY_KEY`, whose value must itself look like a secret. */
 export type NameKind = 'password' | 'key' | 'unsure';
 
-export function kindOfName(name: string): NameKind | undefined {
+export function classifyName(name: string): NameKind | undefined {
   const words = name
     .replace(/([a-z])([A-Z])/g, '$1_$2')
     .replace(/[.-]/g, '_')

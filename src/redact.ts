@@ -3,7 +3,7 @@ import { SECRET_MARKER, type Secret } from './redact-marker.js';
 import { findBySyntax } from './redact-syntax.js';
 import { findGeneratedTokens, findKnownTokens, findPrivateKeys, longWords } from './redact-tokens.js';
 import { hasUnprintable, UNPRINTABLE } from './text.js';
-import { matchesOf, spanOf, uniteSpans } from './text-edits.js';
+import { findAll, toSpan, uniteSpans } from './text-edits.js';
 
 export interface RedactRules {
   /** Global regular expressions for more secrets. */
@@ -26,7 +26,7 @@ export function findSecrets(text: string, rules: RedactRules, key?: string): Sec
   if (found.length === 0) return found;
   // Never starting inside a marker is what makes a second redaction change nothing.
   const replaced = new Uint8Array(text.length);
-  for (const { start, end } of matchesOf(ALREADY_REPLACED, text).map(spanOf)) replaced.fill(1, start, end);
+  for (const { start, end } of findAll(ALREADY_REPLACED, text).map(toSpan)) replaced.fill(1, start, end);
   const fresh = uniteSpans(found.filter(({ start }) => !replaced[start]));
   return fresh.filter(({ start, end }) => !rules.allow.includes(text.slice(start, end)));
 }
@@ -47,14 +47,14 @@ function findPlain(text: string, rules: RedactRules, key: string | undefined): S
   return found.concat(
     key === undefined ? [] : findSecretField(text, key),
     rules.patterns.flatMap((pattern) =>
-      matchesOf(pattern, text).map((match) => ({ ...spanOf(match), kind: 'custom' })),
+      findAll(pattern, text).map((match) => ({ ...toSpan(match), kind: 'custom' })),
     ),
   );
 }
 
 /** Colour codes can split a secret, which the Markdown would then join again by dropping them. */
 function findBehindEscapes(text: string, rules: RedactRules, key: string | undefined): Secret[] {
-  const gaps = matchesOf(UNPRINTABLE, text).map(spanOf);
+  const gaps = findAll(UNPRINTABLE, text).map(toSpan);
   const direct = findPlain(text, rules, key);
   if (gaps.length === 0) return direct;
   let next = 0;

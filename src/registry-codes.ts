@@ -8,7 +8,7 @@ export interface Workstation {
   index?: number;
 }
 
-function partsOf(code: string | undefined): { index: number; sequence: number } | undefined {
+function parseCode(code: string | undefined): { index: number; sequence: number } | undefined {
   const match = AUTOMATIC_CODE.exec(code ?? '');
   return match ? { index: Number(match[1]), sequence: Number(match[2]) } : undefined;
 }
@@ -17,7 +17,7 @@ function lowestFreeIndex(registry: Registry): number {
   const adopted = registry
     .all('chat')
     .filter((chat) => !chat.workstation)
-    .map((chat) => partsOf(chat.code)?.index);
+    .map((chat) => parseCode(chat.code)?.index);
   const taken = new Set([...registry.all('workstation').map(({ index }) => index), ...adopted]);
   let index = 1;
   while (taken.has(index)) index++;
@@ -25,14 +25,14 @@ function lowestFreeIndex(registry: Registry): number {
 }
 
 /** The index that a workstation has, or would get. */
-export function indexFor(registry: Registry, { id, index }: Workstation): number {
+export function chooseIndex(registry: Registry, { id, index }: Workstation): number {
   const isFree = index !== undefined && !registry.all('workstation').some((other) => other.index === index);
   return registry.get('workstation', id)?.index ?? (isFree ? index : lowestFreeIndex(registry));
 }
 
 export function enrol(registry: Registry, workstation: Workstation): void {
   const label = workstation.label ?? registry.get('workstation', workstation.id)?.label;
-  registry.set('workstation', workstation.id, { index: indexFor(registry, workstation), label });
+  registry.set('workstation', workstation.id, { index: chooseIndex(registry, workstation), label });
 }
 
 /** Of two workstations with one index, the one with the larger id moves, and its codes with it. */
@@ -51,7 +51,7 @@ function settleIndexes(registry: Registry): string[] {
   }
   for (const chat of registry.all('chat')) {
     const index = registry.get('workstation', chat.workstation ?? '')?.index;
-    const parts = partsOf(chat.code);
+    const parts = parseCode(chat.code);
     if (index && parts && parts.index !== index) {
       registry.updateChat(chat.id, { code: `w${index}-${parts.sequence}` });
     }
@@ -66,7 +66,7 @@ function codeDispenser(registry: Registry): (index: number) => string {
     .map(({ code }) => code)
     .concat(registry.all('retired').map(({ id }) => id));
   const last = new Map<number, number>();
-  for (const parts of used.map(partsOf)) {
+  for (const parts of used.map(parseCode)) {
     if (parts) last.set(parts.index, Math.max(parts.sequence, last.get(parts.index) ?? 0));
   }
   return function next(index: number): string {
@@ -86,7 +86,7 @@ export function settleCodes(registry: Registry): string[] {
   const owners = new Map<string, string>();
   for (const chat of registry.all('chat')) {
     if (!chat.code) continue;
-    const code = owners.has(chat.code) ? next(partsOf(chat.code)!.index) : chat.code;
+    const code = owners.has(chat.code) ? next(parseCode(chat.code)!.index) : chat.code;
     if (code !== chat.code) notes.push(`Two chats had the code ${chat.code}. The later one is now ${code}.`);
     registry.updateChat(chat.id, { code });
     owners.set(code, chat.id);
@@ -110,7 +110,7 @@ export function assignCodes(registry: Registry, own: Workstation): void {
   if (waiting.some((chat) => indexOf(chat) === undefined)) enrol(registry, own);
   const next = codeDispenser(registry);
   for (const chat of waiting) {
-    registry.updateChat(chat.id, { code: next(indexOf(chat) ?? indexFor(registry, own)) });
+    registry.updateChat(chat.id, { code: next(indexOf(chat) ?? chooseIndex(registry, own)) });
   }
 }
 
@@ -134,9 +134,9 @@ export function labelChat(registry: Registry, id: string, label: string, own: Wo
     throw new UsageError(`The code ${label} was another chat's, and codes are never reused. Choose another.`);
   }
   const prefix = /^w(\d+)(?:[._-]|$)/.exec(wanted)?.[1];
-  const ownIndex = indexFor(registry, own);
+  const ownIndex = chooseIndex(registry, own);
   // The chat's own prefix is fine from anywhere, short of taking a code that its workstation will hand out.
-  const allowed = [ownIndex, AUTOMATIC_CODE.test(wanted) ? ownIndex : partsOf(chat.code)?.index];
+  const allowed = [ownIndex, AUTOMATIC_CODE.test(wanted) ? ownIndex : parseCode(chat.code)?.index];
   if (prefix !== undefined && !allowed.includes(Number(prefix))) {
     throw new UsageError(
       `The prefix w${prefix} is another workstation's. Start the code with w${ownIndex}, or with no such prefix.`,

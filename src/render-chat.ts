@@ -1,19 +1,19 @@
-import { changesOf, isMessage, type Chat, type Event, type Message } from './chat.js';
+import { listChanges, isMessage, type Chat, type Event, type Message } from './chat.js';
 import type { Language } from './registry.js';
-import type { Entry } from './registry-entries.js';
-import { anchorOf, codeInline, escapeHtml, fold, link, plainInline } from './render-markup.js';
+import type { RegisteredChat } from './registry-chats.js';
+import { toAnchor, codeInline, escapeHtml, fold, link, plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
 import { WORDS, type Words } from './render-words.js';
 import { clippedBlock, renderWork } from './render-work.js';
-import { gistOf } from './text.js';
-import { minuteOf } from './times.js';
-import { diffStat } from './unified-diff.js';
+import { takeGist } from './text.js';
+import { formatMinute } from './times.js';
+import { diffStat } from './chat-edits.js';
 
-export type Relative = Pick<Entry, 'id' | 'code' | 'markdown'>;
+export type Relative = Pick<RegisteredChat, 'id' | 'code' | 'markdown'>;
 
 /** Everything besides the chat itself that its Markdown depends on. */
 export interface Page {
-  entry: Pick<Entry, 'id' | 'code' | 'markdown' | 'workstation' | 'created'>;
+  entry: Pick<RegisteredChat, 'id' | 'code' | 'markdown' | 'workstation' | 'created'>;
   language: Language;
   parent?: Relative;
   original?: Relative;
@@ -64,7 +64,7 @@ function navigation({ entry, parent, original, subagents }: Page, words: Words):
 
 function filesSection(events: Event[], words: Words): string[] {
   const totals = new Map<string, { added: number; removed: number }>();
-  for (const { call } of changesOf(events)) {
+  for (const { call } of listChanges(events)) {
     for (const file of call.files ?? []) {
       const { added, removed } = diffStat(call.files?.length === 1 ? (call.diff ?? '') : '');
       const before = totals.get(file);
@@ -78,13 +78,13 @@ function filesSection(events: Event[], words: Words): string[] {
   return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
 }
 
-function headingOf(prompt: Message, number: number, words: Words): { gist: string; text: string } {
-  const gist = gistOf(prompt.text, HEADING_LENGTH) || words.prompt;
-  return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${minuteOf(prompt.time)}` : ''}` };
+function formatHeading(prompt: Message, number: number, words: Words): { gist: string; text: string } {
+  const gist = takeGist(prompt.text, HEADING_LENGTH) || words.prompt;
+  return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${formatMinute(prompt.time)}` : ''}` };
 }
 
 function promptBlocks(prompt: Message, number: number, words: Words): string[] {
-  const { gist, text } = headingOf(prompt, number, words);
+  const { gist, text } = formatHeading(prompt, number, words);
   const headingSaysAll = prompt.text === '' || plainInline(gist) === prompt.text;
   return [
     `## ${plainInline(text)}`,
@@ -127,8 +127,8 @@ function contents(events: Event[], words: Words): string[] {
   const prompts = events.filter((event) => isMessage(event, 'user'));
   if (prompts.length < PROMPTS_WORTH_A_LIST) return [];
   const items = prompts.map((prompt, index) => {
-    const { gist, text } = headingOf(prompt, index + 1, words);
-    return `${index + 1}. [${plainInline(gist)}](${anchorOf(text)})`;
+    const { gist, text } = formatHeading(prompt, index + 1, words);
+    return `${index + 1}. [${plainInline(gist)}](${toAnchor(text)})`;
   });
   return [`**${words.prompts}**`, items.join('\n')];
 }

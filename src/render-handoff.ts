@@ -1,4 +1,4 @@
-import { filesChanged, promptOf, stepAt, turnsOf, type Chat, type Event } from './chat.js';
+import { filesChanged, findPrompt, stepAt, splitAtPrompts, type Chat, type Event } from './chat.js';
 import { UsageError } from './errors.js';
 import { codeInline, plainInline } from './render-markup.js';
 import { renderProse, type ProseStyle } from './render-prose.js';
@@ -69,7 +69,7 @@ function lastTurns(turns: Event[][], room: number): { count: number; blocks: str
   if (count > 0 || !last) return { count, blocks };
   const prompt = [
     `### Turn ${turns.length}, shortened`,
-    ...proseWithin(promptOf(last)?.text ?? '', 'prompt', room / 3),
+    ...proseWithin(findPrompt(last)?.text ?? '', 'prompt', room / 3),
   ];
   const reply = last.findLast((event) => event.type === 'message' && event.role === 'assistant');
   const shortened = [
@@ -88,8 +88,8 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
   if (room < 0) {
     throw new UsageError(`That budget is too small for ${code}. Give --tokens at least 100 for each chat.`);
   }
-  const turns = turnsOf(chat.events);
-  const prompts = turns.map((turn) => promptOf(turn)?.text ?? '');
+  const turns = splitAtPrompts(chat.events);
+  const prompts = turns.map((turn) => findPrompt(turn)?.text ?? '');
   const request = proseWithin(prompts[0] ?? '', 'prompt', room * SHARES.request - 20);
   const open = chat.todos.filter(({ status }) => status !== 'completed' && status !== 'cancelled');
   const facts = [

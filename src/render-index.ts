@@ -1,8 +1,8 @@
 import type { Language } from './registry.js';
 import { link, plainInline } from './render-markup.js';
 import { WORDS } from './render-words.js';
-import { inReadingOrder, type Listed } from './summary.js';
-import { dayOf } from './times.js';
+import { inReadingOrder, type Listed } from './registry-listing.js';
+import { formatDay } from './times.js';
 
 /** One line for each chat and no totals, so that git can unite two versions line by line. */
 export function renderIndex(chats: Listed[], project: string, language: Language): string {
@@ -10,7 +10,7 @@ export function renderIndex(chats: Listed[], project: string, language: Language
   const rows = inReadingOrder(chats).map((chat) => [
     `${'↳ '.repeat(chat.depth)}${plainInline(chat.code)}`,
     link(chat.title, 'INDEX.md', chat.markdown),
-    `${chat.estimated ? '~' : ''}${dayOf(chat.updated)}`,
+    `${chat.estimated ? '~' : ''}${formatDay(chat.updated)}`,
     plainInline(chat.workstation ?? '—'),
     String(chat.messages),
   ]);

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { oneLine } from './text.js';
-import { matchesOf } from './text-edits.js';
+import { findAll } from './text-edits.js';
 
 // Small pieces of Markdown, each safe for any text.
 
 function longestBacktickRun(text: string): number {
-  return matchesOf(/`+/g, text).reduce((longest, [run]) => Math.max(longest, run.length), 0);
+  return findAll(/`+/g, text).reduce((longest, [run]) => Math.max(longest, run.length), 0);
 }
 
 /** One line of plain text, for a heading, a link or a table cell. */
@@ -52,7 +52,7 @@ export function link(text: string, from: string, to: string): string {
 }
 
 /** The anchor that GitHub gives a heading. */
-export function anchorOf(heading: string): string {
+export function toAnchor(heading: string): string {
   return `#${heading
     .toLowerCase()
     .replace(/[^\p{L}\p{M}\p{N}_ -]/gu, '')

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type createParser from 'markdown-it';
 import type { Env, MarkdownIt, Token } from 'markdown-it';
 import { codeBlock, quote } from './render-markup.js';
-import { matchesOf } from './text-edits.js';
+import { findAll } from './text-edits.js';
 
 // Chat text keeps its lists, emphasis and code, but cannot become HTML or an image, pose as a prompt's
 // heading, or reach into the next message.
@@ -32,7 +32,7 @@ function escapeMarkup(text: string): string {
 /** Escapes markup everywhere but in code spans. */
 function escapeOutsideCode(text: string): string {
   const runs = new Map<number, number[]>();
-  for (const { 0: run, index } of matchesOf(/`+/g, text).reverse()) {
+  for (const { 0: run, index } of findAll(/`+/g, text).reverse()) {
     if (!runs.has(run.length)) runs.set(run.length, []);
     runs.get(run.length)!.push(index);
   }

@@ -1,7 +1,7 @@
 import type { Step } from './chat.js';
 import type { Words } from './render-words.js';
 import { oneLine } from './text.js';
-import { diffStat } from './unified-diff.js';
+import { diffStat } from './chat-edits.js';
 
 /** What a tool call did, in parts that Markdown, HTML and a terminal each dress their own way. */
 export interface StepSummary {
@@ -55,7 +55,7 @@ export interface Excerpt {
 }
 
 /** The start and the end of a long text, since a failure is mostly at one of them. */
-export function excerptOf(text: string, maxLines: number): Excerpt {
+export function takeExcerpt(text: string, maxLines: number): Excerpt {
   const maxLength = maxLines * 120;
   const lines = text.length <= maxLength ? text.split('\n') : undefined;
   if (lines && lines.length <= maxLines) return { head: text, skipped: 0, tail: '' };

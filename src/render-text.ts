@@ -1,10 +1,10 @@
 import { stepAt, type Event, type Message, type Step } from './chat.js';
 import { PLAIN, type Style } from './output.js';
 import { wrap } from './output-layout.js';
-import { excerptOf, stepLine } from './render-step.js';
+import { takeExcerpt, stepLine } from './render-step.js';
 import { WORDS } from './render-words.js';
 import { oneLine } from './text.js';
-import { minuteOf } from './times.js';
+import { formatMinute } from './times.js';
 
 // A chat as plain text, for a terminal or an agent.
 
@@ -34,7 +34,7 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
     if (!text?.trim()) return [];
     const { head, skipped, tail } = full
       ? { head: text, skipped: 0, tail: '' }
-      : excerptOf(text.trimEnd(), EXCERPT_LINES);
+      : takeExcerpt(text.trimEnd(), EXCERPT_LINES);
     const shown = skipped > 0 ? `${head}\n… ${skipped} more characters …\n${tail}` : head.trimEnd();
     const colour = (line: string): Style['dim'] =>
       text !== call.diff
@@ -62,7 +62,7 @@ function messageLines(message: Message, number: number, { style = PLAIN, columns
     ? wrapped(`${words.attached}: ${message.attachments.join(', ')}`, columns)
     : [];
   return [
-    style.green(`── Turn ${number}${message.time ? ` · ${minuteOf(message.time)}` : ''} ──`),
+    style.green(`── Turn ${number}${message.time ? ` · ${formatMinute(message.time)}` : ''} ──`),
     ...wrapped(message.text, columns, '> ').map((line) => style.bold(line)),
     ...attached.map((line) => style.dim(line)),
   ];

@@ -1,8 +1,8 @@
-import { stepAt, stepsOf, type Event, type Step } from './chat.js';
+import { stepAt, listSteps, type Event, type Step } from './chat.js';
 import { asString, dig, isEmpty } from './json.js';
 import { codeBlock, codeInline, escapeHtml, fold, plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
-import { excerptOf, formatStep, summariseStep } from './render-step.js';
+import { takeExcerpt, formatStep, summariseStep } from './render-step.js';
 import type { Words } from './render-words.js';
 import { oneLine } from './text.js';
 
@@ -19,7 +19,7 @@ export function clippedBlock(
   language = 'text',
   maxLines = OUTPUT_LINES,
 ): string[] {
-  const { head, skipped, tail } = excerptOf(text.trimEnd(), maxLines);
+  const { head, skipped, tail } = takeExcerpt(text.trimEnd(), maxLines);
   if (head.trim() === '' && skipped === 0) return [];
   return skipped === 0
     ? [codeBlock(head, language)]
@@ -80,7 +80,7 @@ function endOfPath(path: string): string {
 }
 
 /** Names the steps that matter most: failures, then changes, then commands. */
-function summaryOf(steps: Step[], words: Words): string {
+function summariseWork(steps: Step[], words: Words): string {
   const weight = ({ call, result }: Step): number =>
     result?.status === 'failed' ? 3 : call.files || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
   const chosen = new Set(steps.toSorted((a, b) => weight(b) - weight(a)).slice(0, STEPS_IN_SUMMARY));
@@ -113,12 +113,12 @@ export function renderWork(
     const isLoneResult = event.type === 'tool_result' && events[index - 1]?.type !== 'tool_call';
     return isLoneResult ? clippedBlock(event.output, words) : [];
   });
-  const steps = stepsOf(events);
+  const steps = listSteps(events);
   const shown = blocks.filter(Boolean);
   const only =
     steps.length === 1 && !events.some(({ type }) => type === 'thinking') ? steps[0]!.call : undefined;
   // A lone step needs no fold if it has nothing to show, and no second line if its summary says it all.
   if (only && shown.length === 1) return `▹ ${shown[0]}`;
   const isSummarised = only && only.subject.length <= SUBJECT_IN_SUMMARY && !only.subagent;
-  return fold(summaryOf(steps, words), isSummarised ? shown.slice(1) : shown);
+  return fold(summariseWork(steps, words), isSummarised ? shown.slice(1) : shown);
 }

@@ -1,5 +1,5 @@
 import { escapeRegExp } from './text.js';
-import { matchesOf, spanOf, uniteSpans, type Span } from './text-edits.js';
+import { findAll, toSpan, uniteSpans, type Span } from './text-edits.js';
 
 /** A word or a phrase. It is always text, never a pattern. */
 export interface Term {
@@ -11,7 +11,7 @@ export interface Term {
 const SNIPPET_LENGTH = 160;
 const LEAD = 40;
 
-function termFor(text: string): Term {
+function compileTerm(text: string): Term {
   const words = text.normalize('NFC').trim().split(/\s+/);
   // Russian is mostly typed without the dots on ё.
   const literal = (word: string): string => escapeRegExp(word).replace(/[её]/giu, '[её]');
@@ -25,10 +25,10 @@ function termFor(text: string): Term {
 
 /** Words in any order, and phrases in double quotes. */
 export function parseQuery(query: string): Term[] {
-  return matchesOf(/"([^"]*)"|«([^»]*)»|“([^”]*)”|\S+/g, query)
+  return findAll(/"([^"]*)"|«([^»]*)»|“([^”]*)”|\S+/g, query)
     .map((match) => match[1] ?? match[2] ?? match[3] ?? match[0])
     .filter((text) => text.trim())
-    .map(termFor);
+    .map(compileTerm);
 }
 
 /** An accented letter has two spellings, which matters only to a query that has one. */
@@ -50,7 +50,7 @@ export interface Snippet {
   highlights: Span[];
 }
 
-export function snippetOf(text: string, terms: Term[]): Snippet {
+export function cutSnippet(text: string, terms: Term[]): Snippet {
   const first = Math.min(
     ...terms.map(({ pattern }) => text.search(pattern)).filter((index) => index >= 0),
     text.length,
@@ -63,6 +63,6 @@ export function snippetOf(text: string, terms: Term[]): Snippet {
   const snippet = `${wordStart > 0 ? '…' : ''}${window.replace(/\s+/g, ' ').trim()}${wordStart + SNIPPET_LENGTH < text.length ? '…' : ''}`;
   return {
     snippet,
-    highlights: uniteSpans(terms.flatMap(({ pattern }) => matchesOf(pattern, snippet).map(spanOf))),
+    highlights: uniteSpans(terms.flatMap(({ pattern }) => findAll(pattern, snippet).map(toSpan))),
   };
 }

@@ -83,11 +83,13 @@ export class SqliteReader {
       this.close();
       if (intact && 'error' in outcome) {
         if (!isSqliteError(outcome.error)) throw outcome.error;
-        throw new CamError(`${this.path} cannot be read: ${outcome.error.message}.`);
+        throw new CamError('unreadable', `${this.path} cannot be read: ${outcome.error.message}.`);
       }
     }
     throw new CamError(
-      `${this.path} is in the middle of a write. Try again; if Cursor is not running, start it once so that it recovers the file.`,
+      'busy',
+      `${this.path} is in the middle of a write.`,
+      'Try again; if Cursor is not running, start it once so that it recovers the file.',
     );
   }
 
@@ -133,11 +135,11 @@ function* rows({ database, statements }: Connection, sql: string, parameters: Sq
 const decoder = new TextDecoder();
 
 /** A value as text, whether it was stored as TEXT or as BLOB. */
-export function textOf(value: unknown): string | undefined {
+export function decodeText(value: unknown): string | undefined {
   if (typeof value === 'string') return value;
   return ArrayBuffer.isView(value) ? decoder.decode(value) : undefined;
 }
 
-export function tablesOf(query: Query): string[] {
+export function listTables(query: Query): string[] {
   return Array.from(query(`SELECT name FROM sqlite_master WHERE type = 'table'`), ([name]) => String(name));
 }

@@ -1,12 +1,12 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { CamError } from './errors.js';
-import { exists, ifPresent, stampOf } from './files.js';
+import { exists, ifPresent, stampFile } from './files.js';
 import { isPageSize, WAL_HEADER_SIZE, WriteAheadLog } from './sqlite-wal.js';
 
 const HEADER_SIZE = 100;
 const JOURNAL_MAGIC = 'd9d505f920a163d7';
 
-function headOf(path: string, length: number): string {
+function readHead(path: string, length: number): string {
   // Looking first is far cheaper than a failed open, and this runs after every read.
   const fd = exists(path) ? ifPresent(() => openSync(path, 'r')) : undefined;
   if (fd === undefined) return '';
@@ -62,7 +62,7 @@ export class Snapshot {
 
   /** In rollback mode, a journal with its magic set means that the file may be half written. */
   get isMidTransaction(): boolean {
-    return headOf(`${this.path}-journal`, 8) === JOURNAL_MAGIC;
+    return readHead(`${this.path}-journal`, 8) === JOURNAL_MAGIC;
   }
 
   /** The bytes are good until the next call. */
@@ -93,7 +93,7 @@ export class Snapshot {
       !this.logPages.has(page) && (this.committedSince.has(page) || page > this.smallestSince);
     return (
       !fetched.some(overwritten) &&
-      headOf(`${this.path}-wal`, WAL_HEADER_SIZE) === this.log.header.toString('hex')
+      readHead(`${this.path}-wal`, WAL_HEADER_SIZE) === this.log.header.toString('hex')
     );
   }
 
@@ -118,17 +118,17 @@ export class Snapshot {
     if (readSync(this.fd, header, 0, HEADER_SIZE, 0) === 0) return 4096;
     const size = header.readUInt16BE(16) === 1 ? 65_536 : header.readUInt16BE(16);
     if (header.toString('latin1', 0, 15) === 'SQLite format 3' && isPageSize(size)) return size;
-    throw new CamError(`${this.path} is not a SQLite database.`);
+    throw new CamError('unreadable', `${this.path} is not a SQLite database.`);
   }
 
   /** File times are coarse, so the change counters in the header and in the shared memory count too. */
   private describeFiles(): string {
     const { path } = this;
     return [
-      headOf(`${path}-shm`, 48),
-      headOf(`${path}-wal`, WAL_HEADER_SIZE),
-      stampOf(path),
-      headOf(path, HEADER_SIZE),
+      readHead(`${path}-shm`, 48),
+      readHead(`${path}-wal`, WAL_HEADER_SIZE),
+      stampFile(path),
+      readHead(path, HEADER_SIZE),
     ].join('|');
   }
 }

@@ -101,7 +101,9 @@ export type Transact = <T>(path: string, work: (transaction: Transaction) => Pro
 export async function loadWriter(): Promise<Transact> {
   const { DatabaseSync } = await import('@photostructure/sqlite').catch((error: Error) => {
     throw new CamError(
-      `Writing to Cursor's database needs the optional package @photostructure/sqlite, which did not load (${error.message.split('\n')[0]}). Install CAM again without --omit=optional.`,
+      'not-found',
+      `Writing to Cursor's database needs the optional package @photostructure/sqlite, which did not load (${error.message.split('\n')[0]}).`,
+      'Install CAM again without --omit=optional.',
     );
   });
   return async (path, work) => {
@@ -120,7 +122,10 @@ export async function loadWriter(): Promise<Transact> {
       return result;
     } catch (error) {
       if (!errorCode(error)?.includes('SQLITE')) throw error;
-      throw new CamError(`Could not write ${path}: ${(error as Error).message}. The database is as it was.`);
+      throw new CamError(
+        'unwritable',
+        `Could not write ${path}: ${(error as Error).message}. The database is as it was.`,
+      );
     } finally {
       // Closing waits for the statements to be collected, so it would not end the transaction by itself.
       if (database?.isTransaction) database.exec('ROLLBACK');

@@ -7,12 +7,12 @@ export interface Edit extends Span {
   text: string;
 }
 
-export function spanOf(match: RegExpExecArray): Span {
+export function toSpan(match: RegExpExecArray): Span {
   return { start: match.index, end: match.index + match[0].length };
 }
 
 /** All matches of a global pattern. Unlike `matchAll`, it does not copy the pattern on each call. */
-export function matchesOf(pattern: RegExp, text: string): RegExpExecArray[] {
+export function findAll(pattern: RegExp, text: string): RegExpExecArray[] {
   const matches: RegExpExecArray[] = [];
   pattern.lastIndex = 0;
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) {

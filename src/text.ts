@@ -36,7 +36,7 @@ export function oneLine(text: string, length = 200): string {
 }
 
 /** The start of a text's first line, cut between words where it has any. */
-export function gistOf(text: string, length: number): string {
+export function takeGist(text: string, length: number): string {
   const line = oneLine(text.trimStart().split('\n', 1)[0]!, length + 1);
   if (line.length <= length) return line;
   const space = line.lastIndexOf(' ');

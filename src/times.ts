@@ -15,10 +15,10 @@ export function isoTime(value: unknown): string | undefined {
     : undefined;
 }
 
-export function dayOf(time: string): string {
+export function formatDay(time: string): string {
   return time.slice(0, 10);
 }
 
-export function minuteOf(time: string): string {
-  return `${dayOf(time)} ${time.slice(11, 16)} UTC`;
+export function formatMinute(time: string): string {
+  return `${formatDay(time)} ${time.slice(11, 16)} UTC`;
 }

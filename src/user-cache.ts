@@ -2,7 +2,7 @@ import { attempt } from './errors.js';
 import { readText, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
-import { VERSION } from './version.js';
+import { VERSION } from './package-info.js';
 
 type Entries = Map<string, [stamp: string, value: unknown]>;
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from './environment.js';
 import { CamError } from './errors.js';
-import { listFolder, removeFile, statOf, writeAtomic } from './files.js';
+import { listFolder, removeFile, statFile, writeAtomic } from './files.js';
 import { isAlive } from './processes.js';
 
 const PATIENCE_MS = 60_000;
@@ -16,7 +16,7 @@ function liveRival(folder: string, own: string): number | undefined {
     if (name === own) continue;
     const pid = parseInt(name);
     // After a restart, the same process id belongs to something else.
-    if (isAlive(pid) && (statOf(join(folder, name))?.mtimeMs ?? 0) > bootTime - 60_000) return pid;
+    if (isAlive(pid) && (statFile(join(folder, name))?.mtimeMs ?? 0) > bootTime - 60_000) return pid;
     removeFile(join(folder, name));
   }
   return undefined;
@@ -44,7 +44,9 @@ export async function withLock<T>(
       if (round === 0) onWait(rival);
       if (env.now() > deadline) {
         throw new CamError(
-          `Another cam (process ${rival}) is still writing this archive. Run the command again when it has finished.`,
+          'busy',
+          `Another cam (process ${rival}) is still writing this archive.`,
+          'Run the command again when it has finished.',
         );
       }
       await sleep(20 + Math.random() * 100);

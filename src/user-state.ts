@@ -14,7 +14,7 @@ export function readState<T>(path: string, schema: v.GenericSchema<unknown, T>):
   const text = readText(path, LIMITS.chatRows);
   const result = text === undefined ? undefined : v.safeParse(schema, parseJson(text));
   if (result?.success === false) {
-    throw new CamError(`${path} is damaged. Delete it and run the command again.`);
+    throw new CamError('damaged', `${path} is damaged.`, 'Delete it and run the command again.');
   }
   return result?.output;
 }

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { findCursorPaths } from '../src/cursor-paths.js';
-import { slugOf } from '../src/path-rules.js';
+import { toCursorSlug } from '../src/path-rules.js';
 import { chat } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, filesIn, REPOSITORY } from './support/desk.js';
@@ -137,7 +137,7 @@ test.each([
   ['\\\\wsl.localhost\\Debian\\home\\kim\\app', 'wsl-localhost-Debian-home-kim-app'],
   ['/home/kim/Работа/my_app.v2/', 'home-kim-my-app-v2'],
 ])('%s has the slug %s', (path, slug) => {
-  expect(slugOf(path)).toBe(slug);
+  expect(toCursorSlug(path)).toBe(slug);
 });
 
 test.each([

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, renameSync, symlinkSync } fro
 import { join } from 'node:path';
 import { BinaryReader } from '@bufbuild/protobuf/wire';
 import { expect, test } from '@jest/globals';
-import { isCursorProgram } from '../src/cursor-running.js';
+import { isCursorProgram } from '../src/restore-cursor-closed.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
 import { hash, write } from './support/cursor.js';
 import { Desk, filesIn, scratch, stampsIn, twoDesks } from './support/desk.js';

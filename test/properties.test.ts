@@ -2,17 +2,17 @@ import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { chatOf } from '../src/copy-chat.js';
 import { filesOf, parseCopy, writeState } from '../src/copy-files.js';
-import { slimChat } from '../src/cursor-slim.js';
-import { blobIdsIn, decodeState, encodeState } from '../src/cursor-state.js';
+import { filterChat } from '../src/cursor-row-filter.js';
+import { readBlobIds, decodeState, encodeState } from '../src/cursor-state.js';
 import { convertTextTranscript } from '../src/cursor-transcript-text.js';
 import { CamError } from '../src/errors.js';
 import { PathMap } from '../src/path-map.js';
-import { compareCopies } from '../src/plan-compare.js';
-import { Matcher } from '../src/plan-match.js';
+import { compareCopies } from '../src/merge-chats.js';
+import { Matcher } from '../src/merge-match.js';
 import { editFiles, scrubChat } from '../src/redact-chat.js';
 import { renderChat } from '../src/render-chat.js';
 import { renderHandoff } from '../src/render-handoff.js';
-import { diffExcerpts } from '../src/unified-diff.js';
+import { diffExcerpts } from '../src/chat-edits.js';
 import { bubble, fakeToken, START, transcript } from './support/chats.js';
 import { SAFE_TAGS, tagsIn, toHtml } from './support/html.js';
 
@@ -20,7 +20,7 @@ const RULES = { patterns: [], allow: [] };
 const PATHS = new PathMap({ project: ['/home/kim/app'], home: ['/home/kim'] });
 const PAGE = { entry: { id: 'x', code: 'w1-1', markdown: 'markdown/x.md' }, language: 'en', subagents: [] };
 
-const textOf = (...pieces) =>
+const decodeText = (...pieces) =>
   fc
     .array(
       fc.oneof(
@@ -30,7 +30,7 @@ const textOf = (...pieces) =>
       { maxLength: 25, size: 'max' },
     )
     .map((parts) => parts.join(''));
-const markdownText = textOf(
+const markdownText = decodeText(
   ...'` `` ``` ~~~ < > <b> </details> <!-- <script> <?x ![a](http://b/c) ![a] [a]: [ ] ( ) \\ | --- === # ## * - 1. ! & http://a.b/ a'.split(
     ' ',
   ),
@@ -46,7 +46,7 @@ const markdownText = textOf(
   '\n|-|-|\n',
   '\x1b[0m',
 );
-const secretText = textOf(
+const secretText = decodeText(
   ...'password token= PASSWORD= :// @ : " \' \\ { } [secret: [secret:x] ] Bearer .env abc123XYZ789 / *** <user_query> </user_query>'.split(
     ' ',
   ),
@@ -54,7 +54,7 @@ const secretText = textOf(
   '\n',
   '\x1b[1m',
 );
-const pathText = textOf(
+const pathText = decodeText(
   ...'/home/kim /home/kim/app /app file:// {{cam: {{cam:! {{cam:home}} }} { / \\ " home-kim-app .cursor/projects/ a - .'.split(
     ' ',
   ),
@@ -78,7 +78,7 @@ const messagesOf = (text) =>
 
 function stateOf(records, name = '') {
   return writeState(
-    slimChat(
+    filterChat(
       { store: 'database', recovered: false, head: { name }, bubbles: records.map((record) => ({ record })) },
       (keys) => keys,
     ),
@@ -150,7 +150,7 @@ test('any transcript is read without a crash, and written back as the same bytes
 test('any text transcript converts to valid JSON lines', () => {
   fc.assert(
     fc.property(
-      textOf(
+      decodeText(
         'user:',
         'assistant:',
         '[Tool call] Read',
@@ -260,13 +260,13 @@ test('protobuf: blob ids round-trip, and any other bytes give ids or a plain ref
   fc.assert(
     fc.property(
       fc.array(id),
-      (ids) => void expect(blobIdsIn(decodeState(encodeState(ids, 'file:///a', START)), 1)).toEqual(ids),
+      (ids) => void expect(readBlobIds(decodeState(encodeState(ids, 'file:///a', START)), 1)).toEqual(ids),
     ),
   );
   fc.assert(
     fc.property(fc.uint8Array({ maxLength: 200 }), (bytes) => {
       try {
-        return blobIdsIn(bytes, 1).join('').length <= bytes.length * 2;
+        return readBlobIds(bytes, 1).join('').length <= bytes.length * 2;
       } catch (error) {
         return error instanceof CamError;
       }

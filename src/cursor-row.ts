@@ -1,0 +1,235 @@
+import type { Event, Message, ToolCall, ToolResult } from './chat.js';
+import { toChatId } from './chat-id.js';
+import { describeCall } from './cursor-tools.js';
+import { message } from './cursor-transcript.js';
+import {
+  asNumber,
+  asObject,
+  asString,
+  dig,
+  firstString,
+  isEmpty,
+  asObjects,
+  type Json,
+  type JsonObject,
+} from './json.js';
+import { lastSegment } from './path-rules.js';
+import { isoTime } from './times.js';
+
+/** A message as Cursor's database has it, which Cursor calls a bubble. */
+export interface Row {
+  record: JsonObject;
+  /** Its entry in the chat's order list, where that says more than the id and the type. */
+  order?: JsonObject;
+  /** Why the row could not be read. The record then has only the id and the type. */
+  lost?: string;
+  /** The empty fields that were left out of `record`. */
+  blank?: JsonObject;
+}
+
+/** A chat's database rows, less what `cursor-slim` leaves out. */
+export interface StoredChat {
+  store: 'database' | 'cli';
+  head: JsonObject;
+  /** The order list was lost, so the messages are in order of time. */
+  recovered: boolean;
+  /** Its messages are rows named by an order list, the one form that an import can add to. */
+  isListed?: boolean;
+  /** The fields that are empty in every message, which their records then leave out. */
+  blank: JsonObject;
+  bubbles: Row[];
+}
+
+export const USER = 1;
+export const ASSISTANT = 2;
+
+export function wholeRecord({ record, blank, lost }: Row): JsonObject {
+  // Spreading a second object with this many fields is far slower.
+  return Object.assign(lost ? {} : { ...blank }, record);
+}
+
+export function readRowTime({ record, order }: Row): string | undefined {
+  const timing = asObject(record.timingInfo);
+  return (
+    isoTime(record.createdAt) ??
+    [
+      order?.createdAt,
+      record.startedAtMs,
+      order?.startedAtMs,
+      record.completedAtMs,
+      timing?.clientStartTime,
+      timing?.clientRpcSendTime,
+    ]
+      .map(isoTime)
+      .find(Boolean)
+  );
+}
+
+function pathOfUri(holder: JsonObject): string | undefined {
+  return firstString(asObject(holder.uri), ['fsPath', '_fsPath', 'path']);
+}
+
+function readAttachments(record: JsonObject): string[] | undefined {
+  const context = asObject(record.context);
+  const named = asObjects(context?.selectedImages).flatMap((image) => asString(image.path) ?? []);
+  const images =
+    named.length > 0
+      ? named.map(lastSegment)
+      : asObjects(record.images).map((image) => asString(image.uuid) ?? 'image');
+  const files = [...asObjects(context?.fileSelections), ...asObjects(context?.selections)].flatMap(
+    (file) => pathOfUri(file) ?? [],
+  );
+  const all = [...new Set([...images, ...files])];
+  return all.length > 0 ? all : undefined;
+}
+
+function grepLines(result: Json | undefined): string[] {
+  return Object.values(asObject(dig(result, 'success', 'workspaceResults')) ?? {}).flatMap((workspace) =>
+    asObjects(dig(workspace, 'content', 'matches')).flatMap((file) =>
+      asObjects(file.matches).map(
+        (hit) => `${asString(file.file)}:${asNumber(hit.lineNumber)}: ${asString(hit.content) ?? ''}`,
+      ),
+    ),
+  );
+}
+
+/** The results whose shape is known, one item to a line. */
+function listedResult(
+  { tool }: ToolCall,
+  result: Json | undefined,
+  extra: Json | undefined,
+): (string | undefined)[] {
+  switch (tool) {
+    case 'glob':
+      return asObjects(dig(result, 'directories')).flatMap((folder) =>
+        asObjects(folder.files).map((file) => asString(file.relPath)),
+      );
+    case 'list':
+      return asObjects(dig(result, 'files')).map((file) => asString(file.name));
+    case 'code_search':
+      return [
+        ...new Set(
+          asObjects(dig(result, 'codeResults')).map((hit) =>
+            asString(dig(hit, 'codeBlock', 'relativeWorkspacePath')),
+          ),
+        ),
+      ];
+    case 'lints':
+      return asObjects(dig(result, 'linterErrorsByFile')).flatMap((file) =>
+        asObjects(file.errors).map(
+          (error) => `${asString(file.relativeWorkspacePath)}: ${asString(error.message)}`,
+        ),
+      );
+    case 'grep':
+      return result
+        ? grepLines(result)
+        : asObjects(dig(extra, 'topFiles')).map(
+            (file) => `${asString(file.uri)} (${asNumber(file.matchCount) ?? 0})`,
+          );
+    default:
+      return [];
+  }
+}
+
+function readOutput(call: ToolCall, { result, error, additionalData }: JsonObject): string {
+  const failure =
+    asString(error) ??
+    firstString(asObject(error), ['clientVisibleErrorMessage', 'modelVisibleErrorMessage']);
+  const listed = listedResult(call, result, additionalData).filter(Boolean).join('\n');
+  const text =
+    asString(result) ?? firstString(asObject(result), ['output', 'outputRaw', 'contents']) ?? listed;
+  const onlyBookkeeping = ['shell', 'read', 'edit', 'write', 'delete', 'todo', 'task'].includes(call.tool);
+  const general = text || (onlyBookkeeping || isEmpty(result) ? '' : JSON.stringify(result, null, 2));
+  return [general, failure].filter(Boolean).join('\n');
+}
+
+function readStatus(
+  { status, result, additionalData, userDecision }: JsonObject,
+  exitCode: number | undefined,
+): ToolResult['status'] {
+  if (status === 'loading' || status === 'started') return 'running';
+  if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true) {
+    return 'cancelled';
+  }
+  return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode ? 'failed' : 'ok';
+}
+
+/** Cursor also stores nameless stubs, which are not calls. */
+export function isToolCall(data: JsonObject | undefined): data is JsonObject {
+  return data !== undefined && (asString(data.name) !== undefined || Boolean(data.tool));
+}
+
+export function readCall(data: JsonObject): ToolCall {
+  const { params, rawArgs } = data;
+  const [own, raw] = [asObject(params), asObject(rawArgs)];
+  const input = own && raw ? { ...raw, ...own } : (own ?? raw ?? (params || rawArgs || {}));
+  return describeCall(asString(data.name) ?? `tool ${asNumber(data.tool)}`, input, asNumber(data.tool));
+}
+
+function toolEvents(data: JsonObject, time: string | undefined): Event[] {
+  const call = readCall(data);
+  const subagent =
+    asString(dig(data, 'additionalData', 'subagentComposerId')) ?? asString(dig(data, 'result', 'agentId'));
+  call.id = asString(data.toolCallId);
+  call.time = time;
+  call.diff = asString(data.diff) ?? call.diff;
+  call.subagent = subagent && toChatId(subagent);
+  const exitCode = asNumber(dig(data, 'result', 'exitCode')) ?? asNumber(dig(data, 'result', 'exitCodeV2'));
+  return [
+    call,
+    {
+      type: 'tool_result',
+      callId: call.id,
+      status: readStatus(data, exitCode),
+      output: readOutput(call, data),
+      exitCode,
+    },
+  ];
+}
+
+function readMessage(
+  record: JsonObject,
+  role: Message['role'],
+  text: string,
+  time: string | undefined,
+): Message {
+  const input = asNumber(dig(record, 'tokenCount', 'inputTokens')) ?? 0;
+  const output = asNumber(dig(record, 'tokenCount', 'outputTokens')) ?? 0;
+  const model = asString(dig(record, 'modelInfo', 'modelName'));
+  return {
+    type: 'message',
+    role,
+    text,
+    time,
+    model,
+    tokens: input + output > 0 ? { input, output } : undefined,
+  };
+}
+
+/** Before tools, a reply's code was kept beside its text. */
+function suggestedCode(record: JsonObject, text: string): Event[] {
+  return asObjects(record.codeBlocks).flatMap((block) => {
+    const [path, contents] = [pathOfUri(block), asString(block.content)];
+    return path && contents && !text.includes(contents) ? [describeCall('Edit', { path, contents })] : [];
+  });
+}
+
+export function bubbleEvents(bubble: Row): Event[] {
+  const { record, lost } = bubble;
+  if (lost) return [message('lost', lost)];
+  const time = readRowTime(bubble);
+  const text = (asString(record.text) ?? '').trimEnd();
+  if (record.type === USER) {
+    return [{ ...readMessage(record, 'user', text, time), attachments: readAttachments(record) }];
+  }
+
+  const events: Event[] = [];
+  const thinking = asString(dig(record, 'thinking', 'text'));
+  const tool = asObject(record.toolFormerData);
+  const error = firstString(asObject(record.errorDetails), ['message', 'title']);
+  if (thinking) events.push({ type: 'thinking', text: thinking, time });
+  if (text) events.push(readMessage(record, 'assistant', text, time));
+  events.push(...(isToolCall(tool) ? toolEvents(tool, time) : suggestedCode(record, text)));
+  if (error) events.push(message('error', error));
+  return events;
+}

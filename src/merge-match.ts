@@ -1,0 +1,139 @@
+import { isMessage, listSteps, type Event } from './chat.js';
+import { isBubble, type Part } from './copy.js';
+import { readable } from './copy-chat.js';
+import { listLeaves } from './json.js';
+import type { PathMap } from './path-map.js';
+import type { RedactRules } from './redact.js';
+import { scrubText } from './redact-chat.js';
+import { SECRET_MARKER } from './redact-marker.js';
+import { TOKEN_KINDS } from './redact-tokens.js';
+import { applyEdits } from './text-edits.js';
+
+/** How the newer side of two versions of one message stands to the older. */
+export interface Match {
+  growth: 'same' | 'grown' | 'shorter';
+  /** Text on one side where the other has `[secret:…]`, with the kind. */
+  secrets?: [value: string, kind: string][];
+}
+
+const SAME: Match = { growth: 'same' };
+const GROWN: Match = { growth: 'grown' };
+const SHORTER: Match = { growth: 'shorter' };
+const MARKER_HERE = new RegExp(SECRET_MARKER.source, 'y');
+
+/** Every workstation has the built-in rules, so their markers stand only for what those rules could remove. */
+function shapeOf(kind: string): RegExp | undefined {
+  if (TOKEN_KINDS.includes(kind)) return /^\S{16,}/;
+  return ['password', 'key', 'authorization'].includes(kind) ? /^\S+/ : undefined;
+}
+
+/** Whether `text` is `masked` or goes on from it, where each secret marker stands for the text that it hid. */
+function continues(masked: string, text: string): Match | undefined {
+  const [first = '', ...rest] = masked.includes('[secret:') ? masked.split(SECRET_MARKER) : [masked];
+  if (!text.startsWith(first)) return undefined;
+  const secrets: Match['secrets'] = [];
+  let position = first.length;
+  for (let index = 0; index < rest.length; index += 2) {
+    const [kind, literal] = [rest[index]!, rest[index + 1]!];
+    MARKER_HERE.lastIndex = position;
+    if (MARKER_HERE.test(text) && text.startsWith(literal, MARKER_HERE.lastIndex)) {
+      position = MARKER_HERE.lastIndex + literal.length;
+      continue;
+    }
+    const tail = text.length - literal.length;
+    const endsAlike =
+      index + 2 === rest.length &&
+      tail > position &&
+      text.endsWith(literal) &&
+      (!literal || !text.slice(position, tail).includes('\n'));
+    const anyEnd = endsAlike ? tail : text.indexOf(literal, position + 1);
+    const shape = shapeOf(kind);
+    const end = shape ? position + (shape.exec(text.slice(position, anyEnd))?.[0].length ?? 0) : anyEnd;
+    if (anyEnd < 0 || end <= position || !text.startsWith(literal, end)) return undefined;
+    secrets.push([text.slice(position, end), kind]);
+    position = end + literal.length;
+  }
+  return { growth: position === text.length ? 'same' : 'grown', secrets };
+}
+
+function describe(event: Event, next: Event | undefined): string {
+  if (event.type === 'tool_result') return '';
+  if (event.type !== 'tool_call') {
+    return `${event.type === 'message' ? event.role : event.type}:${event.text}\n`;
+  }
+  if (next?.type !== 'tool_result') return `${event.name}:${listLeaves(event.input).join('\n')}\n\n`;
+  // The final line break is what keeps a finished call from matching a longer command.
+  return `${event.tool}:${event.id ?? ''}:${event.subject}${next.status === 'running' ? '\n' : '\n\n'}`;
+}
+
+/** What a message says. Ids of rows and times are left out, since Cursor rewrites them. */
+export function identityOf({ events }: Part): string {
+  return events
+    .map((event, index) => describe(event, events[index + 1]))
+    .join('')
+    .slice(0, -1);
+}
+
+/** Compares messages with the archive's placeholders filled in, and both sides then normalised alike. */
+export class Matcher {
+  private readonly normalised = new Map<string, string>();
+  private readonly identities = new WeakMap<Part, string>();
+
+  constructor(
+    private readonly rules: RedactRules,
+    private readonly paths: PathMap,
+  ) {}
+
+  normalise(text: string): string {
+    let known = this.normalised.get(text);
+    if (known === undefined) {
+      const filled = applyEdits(text, this.paths.fill(text));
+      known = readable(scrubText(filled, this.rules, this.paths)).replace(/\\+/g, '/');
+      this.normalised.set(text, known);
+    }
+    return known;
+  }
+
+  texts(old: string, now: string): Match | undefined {
+    if (old === now) return SAME;
+    const [a, b] = [this.normalise(old), this.normalise(now)];
+    const forward = continues(a, b);
+    if (forward?.growth === 'same') return forward;
+    const backward = continues(b, a);
+    if (backward?.growth === 'same') return backward;
+    return forward ?? (backward && { ...backward, growth: 'shorter' });
+  }
+
+  parts(old: Part, now: Part): Match | undefined {
+    const [a, b] = [old, now].map((part) => (isBubble(part) ? part : undefined));
+    if (a?.lost || b?.lost) return b?.lost ? SAME : GROWN;
+    const [before, after] = [this.identity(old), this.identity(now)];
+    if (before !== after && (!before || !after) && (!a || a.record.bubbleId !== b?.record.bubbleId)) {
+      return undefined;
+    }
+    const match = this.texts(before, after);
+    if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
+    const outcome = this.outcomes(old, now);
+    return (
+      outcome && { growth: outcome.growth, secrets: [...(match.secrets ?? []), ...(outcome.secrets ?? [])] }
+    );
+  }
+
+  private identity(part: Part): string {
+    const identity = this.identities.get(part) ?? identityOf(part);
+    this.identities.set(part, identity);
+    return identity;
+  }
+
+  /** For the same call on both sides. A result that Cursor pruned since is no difference. */
+  private outcomes(old: Part, now: Part): Match | undefined {
+    const [a, b] = [listSteps(old.events)[0], listSteps(now.events)[0]];
+    if (!a?.result || !b?.result) return SAME;
+    if (b.call.diff && !a.call.diff) return GROWN;
+    const match = this.texts(a.result.output, b.result.output);
+    if (match?.growth === 'shorter') return b.result.status === 'running' ? SHORTER : SAME;
+    const isPruned = a.result.output.includes(b.result.output) || /prun|truncat|omit/i.test(b.result.output);
+    const isRerun = a.call.tool === 'shell' && !isPruned;
+    return match ?? (a.result.status === 'running' ? GROWN : isRerun ? undefined : SAME);
+  }
+}

@@ -1,0 +1,81 @@
+import * as v from 'valibot';
+import { listTexts, type Chat } from './chat.js';
+import type { RegisteredChat } from './registry-chats.js';
+import { compareText, printable } from './text.js';
+
+const time = v.pipe(v.string(), v.isoTimestamp());
+
+/** What the manifest says of a chat, so that listing it needs none of its files. */
+export const SummarySchema = v.object({
+  title: v.pipe(v.string(), v.transform(printable)),
+  created: time,
+  updated: time,
+  estimated: v.boolean(),
+  prompts: v.number(),
+  messages: v.number(),
+  toolCalls: v.number(),
+  /** Messages that could not be read from Cursor. */
+  lost: v.number(),
+  /** Lines of raw/ and state/ that hold a message. */
+  records: v.number(),
+  /** The size of its files in raw/ and state/, which tells when the summary is out of date. */
+  bytes: v.number(),
+});
+
+export type Summary = v.InferOutput<typeof SummarySchema>;
+export type Listed = RegisteredChat & Summary;
+
+export function summarise(
+  chat: Chat,
+  fallbackTime: string,
+  sizes: Pick<Summary, 'lost' | 'records' | 'bytes'>,
+): Summary {
+  const prompts = listTexts(chat.events, 'user').length;
+  return {
+    title: chat.title,
+    created: chat.created ?? fallbackTime,
+    updated: chat.updated ?? fallbackTime,
+    estimated: chat.created === undefined,
+    prompts,
+    messages: prompts + listTexts(chat.events, 'assistant').length,
+    toolCalls: chat.events.filter(({ type }) => type === 'tool_call').length,
+    ...sizes,
+  };
+}
+
+/** Newest first, with each subagent under its parent. */
+export function inReadingOrder(chats: Listed[]): (Listed & { depth: number })[] {
+  const sorted = chats.toSorted((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
+  const ids = new Set(chats.map(({ id }) => id));
+  const placed = new Map<string, Listed & { depth: number }>();
+  const subagents = sorted.filter(({ parent }) => ids.has(parent ?? '')).reverse();
+  const place = (chat: Listed, depth: number): void => {
+    if (placed.has(chat.id)) return;
+    placed.set(chat.id, { ...chat, depth });
+    for (const child of subagents) if (child.parent === chat.id) place(child, depth + 1);
+  };
+  for (const chat of [...sorted.filter(({ parent }) => !ids.has(parent ?? '')), ...subagents]) place(chat, 0);
+  return [...placed.values()];
+}
+
+/** A chat as `--json` and the MCP tools give it. */
+export function listing(chat: Listed): Record<string, unknown> {
+  const { id, title, created, updated, estimated, prompts, messages, toolCalls, markdown } = chat;
+  return {
+    id,
+    code: chat.code || null,
+    automaticCode: chat.automaticCode || null,
+    title,
+    parent: chat.parent ?? null,
+    forkOf: chat.forkOf ?? null,
+    markdown,
+    workstation: chat.workstation ?? null,
+    source: chat.source ?? 'transcript',
+    created,
+    updated,
+    estimated,
+    prompts,
+    messages,
+    toolCalls,
+  };
+}

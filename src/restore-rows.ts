@@ -1,0 +1,170 @@
+import { wholeRecord, type Row } from './cursor-row.js';
+import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
+import { isWindowsPath } from './path-rules.js';
+import { toLocation, uriRecord } from './path-uris.js';
+
+// Turns archived records back into the rows that Cursor loads.
+
+const CHAT_VERSION = 17;
+const BUBBLE_VERSION = 3;
+const CAPABILITIES = [15, 19, 33, 32, 23, 16, 24, 21];
+const CONTEXT_LISTS =
+  `composers selectedCommits selectedPullRequests selectedImages selectedDocuments selectedVideos
+  folderSelections fileSelections selections terminalSelections selectedDocs externalLinks cursorRules cursorCommands
+  gitPRDiffSelections subagentSelections browserSelections extraContext`.split(/\s+/);
+const HEADER_FIELDS =
+  `composerId name createdAt lastUpdatedAt unifiedMode forceMode isArchived isDraft hasUnreadMessages
+  totalLinesAdded totalLinesRemoved subagentInfo workspaceIdentifier agentLocation`.split(/\s+/);
+
+/** A stored URI spells its path in several ways, which must agree on this machine. */
+function withLocalUris(value: Json): Json {
+  return mapFields(value, (_, field) => {
+    const uri = asObject(field);
+    const path = asString(uri?.scheme) && asString(uri?.path);
+    const location =
+      path && (toLocation(asString(uri?.external) ?? '') ?? (isWindowsPath(path) ? path : undefined));
+    return location ? uriRecord(location) : field;
+  });
+}
+
+function diffLines(diff: string): JsonObject[] {
+  let [original, modified] = [1, 1];
+  return diff.split('\n').flatMap((line): JsonObject[] => {
+    const header = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    if (header) [original, modified] = [Number(header[1]), Number(header[2])];
+    const content = line.slice(1);
+    if (line.startsWith('+')) return [{ type: 'added', content, modifiedLineNumber: modified++ }];
+    if (line.startsWith('-')) return [{ type: 'removed', content, originalLineNumber: original++ }];
+    return line.startsWith(' ')
+      ? [{ type: 'unchanged', content, originalLineNumber: original++, modifiedLineNumber: modified++ }]
+      : [];
+  });
+}
+
+function toolRow(data: JsonObject): JsonObject {
+  const row = { ...data };
+  for (const field of ['params', 'rawArgs', 'result', 'error']) {
+    if (asObject(row[field])) row[field] = JSON.stringify(row[field]);
+  }
+  const diff = asString(data.diff);
+  if (diff) {
+    row.additionalData = {
+      ...asObject(data.additionalData),
+      precomputedDiff: { hasChanges: true, lines: diffLines(diff) },
+    };
+  }
+  return row;
+}
+
+export function bubbleRow(bubble: Row): JsonObject {
+  const row = wholeRecord(bubble);
+  row._v ??= BUBBLE_VERSION;
+  row.text ??= '';
+  for (const key of ['context', 'codeBlocks']) if (!isEmpty(row[key])) row[key] = withLocalUris(row[key]!);
+  const tool = asObject(row.toolFormerData);
+  if (tool) row.toolFormerData = toolRow(tool);
+  return row;
+}
+
+export function orderEntry({ record, order }: Row): JsonObject {
+  const grouping = {
+    isRenderable: true,
+    hasText: asString(record.text) ? true : undefined,
+    capabilityType: record.capabilityType,
+  };
+  return { bubbleId: record.bubbleId, type: record.type, grouping, ...order };
+}
+
+export interface ChatFacts {
+  composerId: string;
+  title: string;
+  createdAt: number;
+  lastUpdatedAt: number;
+  parent?: string;
+  head: JsonObject;
+}
+
+/** A chat's record for this machine, with every field that Cursor's loader expects. */
+export function newChatRow(
+  { composerId, title, createdAt, parent, head }: ChatFacts,
+  workspace: JsonObject,
+): JsonObject {
+  const stored = withLocalUris(head) as JsonObject;
+  const lists = Object.fromEntries(CONTEXT_LISTS.map((name) => [name, []]));
+  const mentions = Object.fromEntries(CONTEXT_LISTS.map((name) => [name, {}]));
+  return {
+    unifiedMode: 'agent',
+    forceMode: 'edit',
+    isAgentic: true,
+    ...stored,
+    _v: Math.max(CHAT_VERSION, Number(stored._v) || 0),
+    composerId,
+    name: title,
+    createdAt,
+    text: '',
+    richText: '',
+    hasLoaded: true,
+    isArchived: false,
+    isDraft: false,
+    hasUnreadMessages: false,
+    agentBackend: 'cursor-agent',
+    // The model that the chat used may not be offered on this machine.
+    modelConfig: { modelName: 'default', maxMode: false },
+    context: { ...lists, mentions },
+    capabilities: CAPABILITIES.map((type) => ({ type, data: type === 15 ? { bubbleDataMap: '{}' } : {} })),
+    conversationMap: {},
+    codeBlockData: {},
+    originalFileStates: {},
+    queueItems: [],
+    subagentInfo: stored.subagentInfo ?? (parent ? { parentComposerId: parent } : undefined),
+    workspaceIdentifier: workspace,
+    agentLocation: { type: 'local', environment: workspace, status: 'active' },
+  };
+}
+
+/** The order goes inline, which both older and newer versions of Cursor read. */
+export function withMessages(
+  chat: JsonObject,
+  order: JsonObject[],
+  conversationState: string,
+  lastUpdatedAt: number,
+): JsonObject {
+  const updated = Math.max(lastUpdatedAt, Number(chat.lastUpdatedAt) || 0);
+  return {
+    ...omit(chat, ['headerLog']),
+    fullConversationHeadersOnly: order,
+    conversationState,
+    lastUpdatedAt: updated,
+    isNAL: true,
+    status: 'completed',
+    generatingBubbleIds: [],
+  };
+}
+
+/** The columns of a chat's row in `composerHeaders`, which must agree with its JSON. */
+export function headerRow(
+  chat: JsonObject,
+  existing: JsonObject | undefined,
+  workspace: JsonObject,
+): Record<string, string | number> {
+  const lastUpdatedAt = Number(chat.lastUpdatedAt);
+  const times = { lastUpdatedAt, recency: lastUpdatedAt };
+  if (existing) return { ...times, value: JSON.stringify({ ...existing, lastUpdatedAt }) };
+  const head = {
+    type: 'head',
+    ...Object.fromEntries(HEADER_FIELDS.map((field) => [field, chat[field]])),
+    workspaceIdentifier: workspace,
+  };
+  return {
+    ...times,
+    workspaceId: asString(workspace.id) ?? '',
+    createdAt: Number(chat.createdAt) || lastUpdatedAt,
+    isArchived: Number(chat.isArchived === true),
+    isSubagent: Number(
+      dig(chat, 'subagentInfo', 'parentComposerId') !== undefined ||
+        /^task-/.test(asString(chat.composerId) ?? ''),
+    ),
+    subagentTypeName: asString(dig(chat, 'subagentInfo', 'subagentTypeName')) ?? '',
+    value: JSON.stringify(head),
+  };
+}

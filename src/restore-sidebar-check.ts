@@ -1,0 +1,114 @@
+import { KEYS, sharedList } from './cursor-db.js';
+import { listColumns } from './cursor-db-index.js';
+import type { CursorPaths } from './cursor-paths.js';
+import { checkCursorIsClosed } from './restore-cursor-closed.js';
+import { listWorkspaces, type Workspace } from './cursor-workspaces.js';
+import type { Environment } from './environment.js';
+import { attempt, CamError, describeProblem, type Problem } from './errors.js';
+import { exists, realPath, statFile } from './files.js';
+import { md5 } from './hash.js';
+import { asObject } from './json.js';
+import { isUri, nativeSpelling, samePath } from './path-rules.js';
+import type { ProjectScope } from './project-scope.js';
+import { loadSqlite, type Query } from './sqlite-reader.js';
+
+const HEADER_COLUMNS = [
+  'composerId',
+  'workspaceId',
+  'createdAt',
+  'lastUpdatedAt',
+  'isArchived',
+  'isSubagent',
+  'recency',
+  'value',
+];
+
+/** The id that Cursor gives a folder today. An earlier clone at the same path had another. */
+function computeWorkspaceId(location: string, platform: NodeJS.Platform): string {
+  const stats = isUri(location) ? undefined : statFile(location);
+  const salt =
+    platform === 'linux'
+      ? stats?.ino
+      : platform === 'darwin'
+        ? stats?.birthtime.getTime()
+        : stats && Math.floor(stats.birthtimeMs);
+  return md5(`${nativeSpelling(location)}${salt ?? ''}`);
+}
+
+function findWorkspace(env: Environment, cursor: CursorPaths, scope: ProjectScope): Workspace {
+  const all = listWorkspaces(cursor.userDir, []);
+  const local = all.filter(
+    ({ location }) =>
+      !isUri(location) &&
+      (samePath(location, scope.root) || attempt(location, [], () => realPath(location)) === scope.realRoot),
+  );
+  const candidates =
+    local.length > 0
+      ? local
+      : all.filter(({ location }) => isUri(location) && scope.roots.includes(location));
+  const lastUse = ({ database }: Workspace): number => statFile(database)?.mtimeMs ?? 0;
+  const workspace =
+    candidates.find(({ id, location }) => id === computeWorkspaceId(location, env.platform)) ??
+    candidates.sort((a, b) => lastUse(b) - lastUse(a))[0];
+  if (workspace) return workspace;
+  throw new CamError(
+    'not-found',
+    `Cursor has never opened ${scope.root}.`,
+    'Open the folder in Cursor once, quit Cursor, and run this again.',
+  );
+}
+
+function checkSchema(query: Query, path: string): void {
+  const headers = listColumns(query, 'composerHeaders');
+  const isKeyValue = (table: string): boolean => listColumns(query, table).join() === 'key,value';
+  if (headers.length === 0 && isKeyValue('ItemTable')) {
+    throw new CamError(
+      'unreadable',
+      `This Cursor is too old for --sidebar: ${path} has no composerHeaders table.`,
+      'Update Cursor and start it once.',
+    );
+  }
+  if (
+    !isKeyValue('ItemTable') ||
+    !isKeyValue('cursorDiskKV') ||
+    !HEADER_COLUMNS.every((column) => headers.includes(column))
+  ) {
+    throw new CamError(
+      'newer-format',
+      `${path} has a schema that CAM does not know.`,
+      'Update CAM, or use the Markdown files with @.',
+    );
+  }
+  const [, projects = [], members = {}] = [KEYS.globalList, KEYS.projects, KEYS.projectMembers].map((key) =>
+    sharedList(query, key),
+  );
+  if (!Array.isArray(projects) || !asObject(members)) {
+    throw new CamError(
+      'unreadable',
+      `The Agents window's project lists in ${path} have a shape that CAM does not know.`,
+    );
+  }
+}
+
+/** Checks everything before the first write, and gives the workspace that the chats will belong to. */
+export async function checkSidebar(
+  env: Environment,
+  cursor: CursorPaths,
+  scope: ProjectScope,
+): Promise<Workspace> {
+  if (!exists(cursor.database)) {
+    throw new CamError(
+      'not-found',
+      `Cursor's database is not at ${cursor.database}.`,
+      'Open this folder in Cursor once and quit it, or set --cursor-user-data-dir.',
+    );
+  }
+  const problems: Problem[] = [];
+  const reader = (await loadSqlite())(cursor.database);
+  attempt('', problems, () => checkCursorIsClosed(env, cursor));
+  attempt('', problems, () => reader.read((query) => checkSchema(query, cursor.database)));
+  reader.close();
+  const workspace = attempt('', problems, () => findWorkspace(env, cursor, scope));
+  if (workspace && problems.length === 0) return workspace;
+  throw new CamError('unreadable', [...problems.map(describeProblem), 'Nothing was imported.'].join('\n'));
+}

@@ -1,0 +1,49 @@
+import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
+import { type ChatWrite, type ListWrite } from './restore-sidebar.js';
+import { readBlobIds, decodeState, STATE_FIELDS } from './cursor-state.js';
+import { attempt } from './errors.js';
+import { sha256 } from './hash.js';
+import { asObject, asString, omit } from './json.js';
+import type { Query } from './sqlite-reader.js';
+import type { Transaction } from './sqlite-writer.js';
+
+export function lastRowid(query: Query): number {
+  return Number([...query('SELECT max(rowid) FROM cursorDiskKV')][0]?.[0]);
+}
+
+/** Blobs are shared, so a chat made since the import, such as a duplicate, may lean on imported ones. */
+function blobsUsedSince(query: Query, rowid: number): string[] {
+  const newer = [...rowsUnder(query, 'key, rowid', KEYS.chat(''))].filter(([, id]) => Number(id) > rowid);
+  return newer.flatMap(([key]) => {
+    const state = asString(parseObject(valueAt(query, String(key)))?.conversationState) ?? '';
+    return attempt(String(key), [], () => readBlobIds(decodeState(state), STATE_FIELDS.messages)) ?? [];
+  });
+}
+
+export function undoSidebar(
+  transaction: Transaction,
+  undone: ChatWrite[],
+  kept: ChatWrite[],
+  lists: ListWrite[],
+  rowidBefore: number,
+): void {
+  const { query } = transaction;
+  for (const { rows } of undone) for (const row of rows.toReversed()) transaction.restore(row);
+
+  const inUse = new Set([...kept.flatMap(({ blobs }) => blobs), ...blobsUsedSince(query, rowidBefore)]);
+  for (const hash of undone.flatMap(({ newBlobs }) => newBlobs)) {
+    if (!inUse.has(hash)) transaction.remove('cursorDiskKV', KEYS.blob(hash));
+  }
+
+  const isUntouched =
+    kept.length === 0 &&
+    lists.every(({ row, after }) => sha256(valueAt(query, row.key, 'ItemTable') ?? '') === after);
+  if (isUntouched) return lists.forEach(({ row }) => transaction.restore(row));
+  const members = lists.length > 0 ? asObject(sharedList(query, KEYS.projectMembers)) : undefined;
+  const gone = undone
+    .map(({ composerId }) => composerId)
+    .filter((id) => !transaction.has('cursorDiskKV', KEYS.chat(id)));
+  if (members && gone.length > 0) {
+    transaction.put('ItemTable', KEYS.projectMembers, { value: JSON.stringify(omit(members, gone)) });
+  }
+}

@@ -1,0 +1,156 @@
+import * as v from 'valibot';
+import type { Event } from './chat.js';
+import type { Row } from './cursor-row.js';
+import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
+import { readOrder } from './cursor-db-chat.js';
+import { listColumns } from './cursor-db-index.js';
+import { rebuildMemory } from './restore-memory.js';
+import {
+  bubbleRow,
+  headerRow,
+  newChatRow,
+  orderEntry,
+  withMessages,
+  type ChatFacts,
+} from './restore-rows.js';
+import { encodeState } from './cursor-state.js';
+import type { Workspace } from './cursor-workspaces.js';
+import { derivedId, digest, sha256 } from './hash.js';
+import { asArray, asObject, asString, dig, asObjects, type JsonObject } from './json.js';
+import { lastSegment } from './path-rules.js';
+import { toUriString, uriRecord } from './path-uris.js';
+import { decodeText } from './sqlite-reader.js';
+import { SavedRowSchema, type Transaction } from './sqlite-writer.js';
+
+export interface SidebarChat extends ChatFacts {
+  /** The messages that Cursor lacks. */
+  additions: Row[];
+  /** The whole chat, for the model's memory. */
+  events: Event[];
+}
+
+/** What was written for one chat, and how to take it back. */
+export const ChatWriteSchema = v.object({
+  composerId: v.string(),
+  rows: v.array(SavedRowSchema),
+  /** The memory blobs that it uses, and those of them that were new. */
+  blobs: v.array(v.string()),
+  newBlobs: v.array(v.string()),
+  /** Fingerprints of its list of messages. Opening a chat rewrites its rows, but only continuing changes the list. */
+  orderBefore: v.string(),
+  orderAfter: v.string(),
+});
+export type ChatWrite = v.InferOutput<typeof ChatWriteSchema>;
+
+export const ListWriteSchema = v.object({ row: SavedRowSchema, after: v.string() });
+export type ListWrite = v.InferOutput<typeof ListWriteSchema>;
+
+export function orderFingerprint(order: JsonObject[]): string {
+  return digest(order.map(({ bubbleId }) => bubbleId));
+}
+
+/** Adds chats to Cursor's database, or messages to the end of chats. It never replaces a message. */
+export class SidebarWriter {
+  private readonly identifier: JsonObject;
+  private readonly headerColumns: string[];
+
+  constructor(
+    private readonly transaction: Transaction,
+    private readonly workspace: Workspace,
+  ) {
+    this.identifier = { id: workspace.id, uri: uriRecord(workspace.location) };
+    this.headerColumns = listColumns(transaction.query, 'composerHeaders');
+  }
+
+  /** Writes in the order in which Cursor needs things: blobs, messages, the chat, and its header last. */
+  add(chat: SidebarChat): ChatWrite {
+    const { transaction, identifier } = this;
+    const { query } = transaction;
+    const { composerId } = chat;
+    const stored = parseObject(valueAt(query, KEYS.chat(composerId)));
+    const order = readOrder(query, composerId);
+
+    const { blobs, newBlobs } = this.addMemory(chat.events);
+
+    const listed = new Set(order.map(({ bubbleId }) => bubbleId));
+    const additions = chat.additions.filter(({ record }) => !listed.has(record.bubbleId));
+    const rows = additions.flatMap((bubble) => {
+      const key = KEYS.bubbles(composerId) + (asString(bubble.record.bubbleId) ?? '');
+      return valueAt(query, key)
+        ? []
+        : [transaction.put('cursorDiskKV', key, { value: JSON.stringify(bubbleRow(bubble)) })];
+    });
+    // Cursor would merge leftover chunks into the inline order.
+    for (const [key] of [...rowsUnder(query, 'key', KEYS.orderChunks(composerId))]) {
+      rows.push(transaction.remove('cursorDiskKV', String(key)));
+    }
+
+    const state = encodeState(blobs, toUriString(this.workspace.location), chat.createdAt);
+    const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
+    const extended = [...order, ...additions.map(orderEntry)];
+    const record = withMessages(base, extended, state, chat.lastUpdatedAt);
+    rows.push(transaction.put('cursorDiskKV', KEYS.chat(composerId), { value: JSON.stringify(record) }));
+
+    const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);
+    const columns = Object.entries(
+      headerRow(record, order.length > 0 ? parseObject(decodeText(header)) : undefined, identifier),
+    );
+    rows.push(
+      transaction.put(
+        'composerHeaders',
+        composerId,
+        Object.fromEntries(columns.filter(([name]) => this.headerColumns.includes(name))),
+      ),
+    );
+    return {
+      composerId,
+      rows,
+      blobs,
+      newBlobs,
+      orderBefore: orderFingerprint(order),
+      orderAfter: orderFingerprint(extended),
+    };
+  }
+
+  /** Files the chats under this folder's project in the Agents window, where Cursor keeps such lists. */
+  addToProject(composerIds: string[], now: number): ListWrite[] {
+    const { transaction, workspace } = this;
+    const [projects, members] = [KEYS.projects, KEYS.projectMembers].map((key) =>
+      sharedList(transaction.query, key),
+    );
+    if (projects === undefined || composerIds.length === 0) return [];
+    const known = asObjects(projects).find((project) => dig(project, 'workspace', 'id') === workspace.id);
+    const project = known ?? {
+      id: derivedId(workspace.id),
+      name: lastSegment(workspace.location),
+      workspace: this.identifier,
+      createdAt: now,
+      lastUpdatedAt: now,
+      isArchived: false,
+    };
+    const lists: [string, unknown][] = [
+      [
+        KEYS.projectMembers,
+        { ...Object.fromEntries(composerIds.map((id) => [id, project.id])), ...asObject(members) },
+      ],
+    ];
+    if (!known) lists.push([KEYS.projects, [...asArray(projects), project]]);
+    return lists.map(([key, list]) => {
+      const value = JSON.stringify(list);
+      return { row: transaction.put('ItemTable', key, { value }), after: sha256(value) };
+    });
+  }
+
+  private addMemory(events: Event[]): Pick<ChatWrite, 'blobs' | 'newBlobs'> {
+    const newBlobs: string[] = [];
+    const blobs = rebuildMemory(events).map((message) => {
+      const hash = sha256(message);
+      if (!this.transaction.has('cursorDiskKV', KEYS.blob(hash))) {
+        this.transaction.put('cursorDiskKV', KEYS.blob(hash), { value: Buffer.from(message) });
+        newBlobs.push(hash);
+      }
+      return hash;
+    });
+    return { blobs, newBlobs };
+  }
+}
