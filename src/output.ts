@@ -75,13 +75,13 @@ export class Output {
   /** Names each problem once, and gives the exit code that they call for. */
   problems(problems: Problem[]): ExitCode {
     // One chat's fault is met at each step that reads it, and the step that says most about the chat tells it.
-    const isRepeat = (problem: Problem): boolean =>
-      problems.some(
-        ({ subject, message }) => message === problem.message && subject.startsWith(`${problem.subject} `),
-      );
-    for (const message of new Set(problems.filter((problem) => !isRepeat(problem)).map(describeProblem))) {
-      this.warn(message);
-    }
+    const covered = new Set(
+      problems.flatMap(({ subject, message }) =>
+        Array.from(subject.matchAll(/ /g), ({ index }) => `${subject.slice(0, index)}\0${message}`),
+      ),
+    );
+    const fullest = problems.filter(({ subject, message }) => !covered.has(`${subject}\0${message}`));
+    for (const message of new Set(fullest.map(describeProblem))) this.warn(message);
     return problems.length > 0 ? EXIT.partial : EXIT.done;
   }
 

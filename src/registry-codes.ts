@@ -87,9 +87,10 @@ export function settleCodes(registry: Registry): string[] {
   for (const chat of registry.all('chat')) {
     if (!chat.code) continue;
     const code = owners.has(chat.code) ? next(parseCode(chat.code)!.index) : chat.code;
-    if (code !== chat.code) notes.push(`Two chats had the code ${chat.code}. The later one is now ${code}.`);
-    registry.updateChat(chat.id, { code });
     owners.set(code, chat.id);
+    if (code === chat.code) continue;
+    notes.push(`Two chats had the code ${chat.code}. The later one is now ${code}.`);
+    registry.updateChat(chat.id, { code });
   }
   for (const { id, code } of registry.all('label')) {
     if (!code) continue;
@@ -109,9 +110,8 @@ export function assignCodes(registry: Registry, own: Workstation): void {
     registry.get('workstation', chat.workstation ?? '')?.index;
   if (waiting.some((chat) => indexOf(chat) === undefined)) enrol(registry, own);
   const next = codeDispenser(registry);
-  for (const chat of waiting) {
-    registry.updateChat(chat.id, { code: next(indexOf(chat) ?? chooseIndex(registry, own)) });
-  }
+  const ownIndex = chooseIndex(registry, own);
+  for (const chat of waiting) registry.updateChat(chat.id, { code: next(indexOf(chat) ?? ownIndex) });
 }
 
 export function labelChat(registry: Registry, id: string, label: string, own: Workstation): void {

@@ -43,16 +43,23 @@ export function summarise(
   };
 }
 
+export function groupByParent<T extends { parent?: string }>(chats: T[]): Map<string | undefined, T[]> {
+  const groups = new Map<string | undefined, T[]>(chats.map(({ parent }) => [parent, []]));
+  for (const chat of chats) groups.get(chat.parent)!.push(chat);
+  return groups;
+}
+
 /** Newest first, with each subagent under its parent. */
 export function inReadingOrder(chats: Listed[]): (Listed & { depth: number })[] {
   const sorted = chats.toSorted((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
   const ids = new Set(chats.map(({ id }) => id));
   const placed = new Map<string, Listed & { depth: number }>();
   const subagents = sorted.filter(({ parent }) => ids.has(parent ?? '')).reverse();
+  const children = groupByParent(subagents);
   const place = (chat: Listed, depth: number): void => {
     if (placed.has(chat.id)) return;
     placed.set(chat.id, { ...chat, depth });
-    for (const child of subagents) if (child.parent === chat.id) place(child, depth + 1);
+    for (const child of children.get(chat.id) ?? []) place(child, depth + 1);
   };
   for (const chat of [...sorted.filter(({ parent }) => !ids.has(parent ?? '')), ...subagents]) place(chat, 0);
   return [...placed.values()];

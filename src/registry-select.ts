@@ -3,7 +3,7 @@ import type picomatch from 'picomatch';
 import { CamError, UsageError } from './errors.js';
 import { nearest } from './nearest.js';
 import type { RegisteredChat } from './registry-chats.js';
-import type { Listed } from './registry-listing.js';
+import { groupByParent, type Listed } from './registry-listing.js';
 import { formatDay, isoTime } from './times.js';
 
 export type Selectable = Pick<RegisteredChat, 'id' | 'code' | 'automaticCode' | 'parent'>;
@@ -61,7 +61,8 @@ export function findChat<T extends Selectable>(chats: T[], name: string): T {
 
 export function withSubagents<T extends Selectable>(chats: T[], chosen: T[]): T[] {
   const ids = new Set(chosen.map(({ id }) => id));
-  for (const id of ids) for (const chat of chats) if (chat.parent === id) ids.add(chat.id);
+  const subagents = groupByParent(chats);
+  for (const id of ids) for (const chat of subagents.get(id) ?? []) ids.add(chat.id);
   return chats.filter(({ id }) => ids.has(id));
 }
 

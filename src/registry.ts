@@ -75,13 +75,16 @@ export class Registry {
     [...FIELDS.keys()].map((kind) => [kind, new Map()]),
   );
   private readonly loaded = new Set<AnyRecord>();
+  private readonly sorted = new Map<Kind, AnyRecord[]>();
+  /** Every chat that has named each parent, in this revision or an earlier one. */
+  private readonly children = new Map<string, Set<string>>();
 
   constructor(lines: AnyRecord[] = []) {
     for (const line of lines) {
       const rival = this.get(line.kind, line.id);
       const wins =
         !rival || (line.rev - rival.rev || compareText(formatRecord(rival), formatRecord(line))) > 0;
-      if (wins) this.records.get(line.kind)!.set(line.id, line);
+      if (wins) this.store(line);
       this.loaded.add(line);
     }
     for (const line of lines) {
@@ -102,10 +105,14 @@ export class Registry {
   all<K extends Kind>(kind: K): RecordOf<K>[] {
     const key = (item: AnyRecord): string =>
       `${PER_CHAT.includes(kind) ? (this.get('chat', item.id)?.created ?? '~') : ''} ${item.id}`;
-    return [...this.records.get(kind)!.values()]
-      .map((item) => ({ item, key: key(item) }))
-      .sort((a, b) => compareText(a.key, b.key))
-      .map(({ item }) => item as RecordOf<K>);
+    const sorted =
+      this.sorted.get(kind) ??
+      [...this.records.get(kind)!.values()]
+        .map((item) => ({ item, key: key(item) }))
+        .sort((a, b) => compareText(a.key, b.key))
+        .map(({ item }) => item);
+    this.sorted.set(kind, sorted);
+    return [...sorted] as RecordOf<K>[];
   }
 
   /** Makes a new revision, if anything changes. One run makes at most one revision of a record. */
@@ -114,7 +121,7 @@ export class Registry {
     const next = { ...fields, kind, id, rev: old?.rev ?? 1 } as unknown as AnyRecord;
     if (old && formatRecord(old) === formatRecord(next)) return;
     if (old && this.loaded.has(old)) next.rev++;
-    this.records.get(kind)!.set(id, next);
+    this.store(next);
   }
 
   updateChat(id: string, fields: Partial<Fields<'chat'>>): void {
@@ -125,8 +132,9 @@ export class Registry {
   forget(id: string): void {
     if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code });
     for (const kind of PER_CHAT) this.records.get(kind)!.delete(id);
-    for (const chat of this.records.get('chat')!.values()) {
-      if ('parent' in chat && chat.parent === id) this.forget(chat.id);
+    this.sorted.clear();
+    for (const child of this.children.get(id) ?? []) {
+      if (this.get('chat', child)?.parent === id) this.forget(child);
     }
   }
 
@@ -136,5 +144,12 @@ export class Registry {
 
   lines(): string[] {
     return [...FIELDS.keys()].flatMap((kind) => this.all(kind).map(formatRecord));
+  }
+
+  private store(item: AnyRecord): void {
+    this.records.get(item.kind)!.set(item.id, item);
+    this.sorted.clear();
+    if (item.kind !== 'chat' || !item.parent) return;
+    this.children.set(item.parent, (this.children.get(item.parent) ?? new Set<string>()).add(item.id));
   }
 }
