@@ -1,8 +1,8 @@
-import { spawnSync } from 'node:child_process';
+import { spawnSync, type SpawnSyncReturns } from 'node:child_process';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Environment } from './environment.js';
-import { attempt, CamError, errorCode } from './errors.js';
+import { CamError, errorCode } from './errors.js';
 import { listFolder } from './files.js';
 
 export function isAlive(pid: number): boolean {
@@ -14,19 +14,40 @@ export function isAlive(pid: number): boolean {
   }
 }
 
+function run({ vars }: Environment, command: string, args: string[]): SpawnSyncReturns<string> {
+  const env = { ...vars, LC_ALL: 'C', TZ: 'UTC' };
+  return spawnSync(command, args, { env, encoding: 'utf8', maxBuffer: 64_000_000, windowsHide: true });
+}
+
+/** When a process started, rounded down. NaN if the system does not say. */
+export function readStartTime(env: Environment, pid: number): number {
+  if (pid === process.pid) return Math.floor(performance.timeOrigin);
+  const script = `(Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}').CreationDate.ToUniversalTime().ToString('s')`;
+  // `2026-05-04T10:00:00` from PowerShell, and `Mon May  4 10:00:00 2026` from ps.
+  const { status, stdout } =
+    env.platform === 'win32'
+      ? run(env, 'powershell.exe', ['-NoProfile', '-Command', script])
+      : run(env, 'ps', ['-o', 'lstart=', '-p', String(pid)]);
+  return status === 0 ? Date.parse(`${stdout.trim()}Z`) : NaN;
+}
+
 function linesFrom(env: Environment, command: string, args: string[]): string[] {
-  const { status, stdout } = spawnSync(command, args, {
-    env: env.vars,
-    encoding: 'utf8',
-    maxBuffer: 64_000_000,
-  });
-  if (status !== 0) {
-    throw new CamError(
-      'unreadable',
-      `Could not list the running programs with ${command}, so CAM cannot tell whether Cursor is closed.`,
-    );
+  const { status, stdout } = run(env, command, args);
+  if (status === 0) return stdout.split(/\r?\n/);
+  throw new CamError(
+    'unreadable',
+    `Could not list the running programs with ${command}, so CAM cannot tell whether Cursor is closed.`,
+  );
+}
+
+/** A process may end between the listing and the look, or be another user's. */
+function ifVisible(look: () => string): string {
+  try {
+    return look();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH', 'EACCES', 'EPERM'].includes(errorCode(error) ?? '')) return '';
+    throw error;
   }
-  return stdout.split(/\r?\n/);
 }
 
 /** The running programs: paths on macOS, names elsewhere. From WSL, `onWindows` lists those of Windows. */
@@ -35,11 +56,10 @@ export function runningPrograms(env: Environment, onWindows: boolean): string[] 
     return linesFrom(env, 'tasklist.exe', ['/FO', 'CSV', '/NH']).map((line) => line.split('"')[1] ?? '');
   }
   if (env.platform === 'darwin') return linesFrom(env, 'ps', ['-axo', 'comm']);
-  // A process may end, or be another user's, between the listing and the look.
   return listFolder('/proc')
     .filter(({ name }) => /^\d+$/.test(name))
     .flatMap(({ name }) => [
-      attempt(name, [], () => readFileSync(`/proc/${name}/comm`, 'utf8').trim()) ?? '',
-      attempt(name, [], () => basename(readlinkSync(`/proc/${name}/exe`))) ?? '',
+      ifVisible(() => readFileSync(`/proc/${name}/comm`, 'utf8').trim()),
+      ifVisible(() => basename(readlinkSync(`/proc/${name}/exe`))),
     ]);
 }
