@@ -2,7 +2,7 @@ import yargs, { type Argv } from 'yargs';
 import { defineCommands, flag, text, type Action, type GlobalFlags } from './cli-commands.js';
 import { openArchive } from './session.js';
 import type { Environment } from './environment.js';
-import { attempt, CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
+import { attempt, CamError, EXIT, explain, UsageError, type ExitCode, type Problem } from './errors.js';
 import { Output } from './output.js';
 import { openProject } from './project.js';
 import { VERSION } from './package-info.js';
@@ -51,12 +51,7 @@ function wantsCode([first, , ...words]: string[]): boolean {
 }
 
 function codesStarting(env: Environment, out: Output, typed: string): string[] {
-  const entries =
-    attempt(
-      '',
-      [],
-      () => openArchive({ env, out, project: openProject(env, {}, () => undefined) }).entries,
-    ) ?? [];
+  const { entries } = openArchive({ env, out, project: openProject(env, {}, out.debug) });
   return [...new Set(entries.flatMap(({ code, automaticCode }) => [code, automaticCode]))].filter(
     (code) => code && code.startsWith(typed),
   );
@@ -67,7 +62,11 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
   let out = await Output.create(env, { json: args.includes('--json') });
   try {
     if (wantsCode(args)) {
-      const codes = codesStarting(env, out, args.at(-1) ?? '');
+      // A warning would land in the middle of the line being typed, so a failure is told only with --verbose.
+      const problems: Problem[] = [];
+      out = await Output.create(env, { verbose: args.includes('--verbose') });
+      const codes = attempt('', problems, () => codesStarting(env, out, args.at(-1) ?? '')) ?? [];
+      for (const { message } of problems) out.debug(message);
       out.result(codes, () => codes);
       return EXIT.done;
     }

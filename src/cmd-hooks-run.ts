@@ -1,7 +1,7 @@
 import { Writable } from 'node:stream';
 import { exportChats } from './cmd-export.js';
 import type { Environment } from './environment.js';
-import { attempt, CamError, EXIT, explain, type ExitCode } from './errors.js';
+import { CamError, EXIT, explain, type ExitCode } from './errors.js';
 import { Output } from './output.js';
 import { discoverRoot, openProject, type ProjectFlags } from './project.js';
 import { oneLine } from './text.js';
@@ -27,7 +27,11 @@ export async function runHook(env: Environment, flags: ProjectFlags): Promise<Ex
   } catch (error) {
     failure = `${said}${error instanceof CamError ? explain(error) : String(error)}`;
   }
-  attempt('hook log', [], () => logHookRun(env, discoverRoot(env), failure && oneLine(failure, 1000)));
+  try {
+    logHookRun(env, discoverRoot(env), failure && oneLine(failure, 1000));
+  } catch (error) {
+    env.stderr.write(`cam could not log this run: ${String(error)}\n${failure ?? ''}`);
+  }
   env.stdout.write('{}\n');
   return EXIT.done;
 }

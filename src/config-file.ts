@@ -51,13 +51,9 @@ export function findConfigFile(env: Environment, flag: string | undefined, root:
 
 export function loadConfig(file: string | undefined, warn: (message: string) => void): Config {
   const text = file === undefined ? '' : readConfigText(file);
-  if (text.includes('\0') || text.includes('\uFFFD')) {
-    throw new UsageError(`${file} is not UTF-8 text. Save it as UTF-8.`);
-  }
   const parsed = parseYaml(text);
   if ('value' in parsed) return checkConfig(parsed.value, file ?? '', warn);
-  const hint = /escape|hexadecimal/.test(parsed.fault)
-    ? " Put a value with backslashes in 'single quotes'."
-    : '';
+  // In "D:\work", YAML takes the backslash for an escape.
+  const hint = /"[^"\n]*\\/.test(text) ? " Put a value with backslashes in 'single quotes'." : '';
   throw new UsageError(`${file} is not valid YAML: ${parsed.fault}.${hint}`);
 }

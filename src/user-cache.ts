@@ -1,4 +1,4 @@
-import { attempt } from './errors.js';
+import { explain } from './errors.js';
 import { readText, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
@@ -9,22 +9,27 @@ type Entries = Map<string, [stamp: string, value: unknown]>;
 /** Remembers results for as long as their stamp holds. Losing it costs time and nothing else. */
 export class Cache {
   private changed = false;
+  private entries: Entries = new Map();
 
   private constructor(
     private readonly path: string,
-    private readonly entries: Entries,
+    private readonly debug?: (message: string) => void,
   ) {}
 
-  static empty(path: string): Cache {
-    return new Cache(path, new Map());
+  static empty(path: string, debug?: (message: string) => void): Cache {
+    return new Cache(path, debug);
   }
 
   /** The first line is a checksum, so a file that is damaged or from another version is passed over whole. */
-  static load(path: string): Cache {
-    const [seal, body = ''] = attempt(path, [], () => readText(path, LIMITS.chatFile))?.split('\n') ?? [];
-    return seal === sha256(VERSION + body)
-      ? new Cache(path, new Map(JSON.parse(body) as Entries))
-      : Cache.empty(path);
+  static load(path: string, debug?: (message: string) => void): Cache {
+    const cache = new Cache(path, debug);
+    try {
+      const [seal, body = ''] = readText(path, LIMITS.chatFile)?.split('\n') ?? [];
+      if (seal === sha256(VERSION + body)) cache.entries = new Map(JSON.parse(body) as Entries);
+    } catch (error) {
+      debug?.(`The cache was not read: ${explain(error)}`);
+    }
+    return cache;
   }
 
   get<T>(key: string, stamp: string): T | undefined {
@@ -48,6 +53,10 @@ export class Cache {
   save(): void {
     if (!this.changed) return;
     const body = JSON.stringify([...this.entries]);
-    attempt(this.path, [], () => writeAtomic(this.path, `${sha256(VERSION + body)}\n${body}`, 'private'));
+    try {
+      writeAtomic(this.path, `${sha256(VERSION + body)}\n${body}`, 'private');
+    } catch (error) {
+      this.debug?.(`The cache was not saved: ${explain(error)}`);
+    }
   }
 }

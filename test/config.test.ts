@@ -68,7 +68,7 @@ test.each(
     ['project:\n  root: "D:\\work"', 'single quotes'],
     ['export:\n  output_dir: .', 'a folder of its own'],
     ['- a list', 'a set of sections'],
-    [Buffer.from('\uFEFFworkstation:', 'utf16le'), 'not UTF-8'],
+    [Buffer.from('\uFEFFworkstation:', 'utf16le'), 'not valid YAML'],
     [`# ${'x'.repeat(1_000_001)}`, 'over the limit of 1 MB'],
   ].map(([text, message]) => ({ text, message })),
 )('a bad config is refused: $message', ({ text, message }) => {
