@@ -1,17 +1,8 @@
 // Bundles src/ into dist/. Loading some 200 separate modules took longer than most commands' own work.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
-/** yargs lays out its help on every run. That help is ASCII, so it can do without the Unicode tables. */
-const asciiWidth = {
-  name: 'ascii-width',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^string-width$/ }, ({ path }) => ({ path, namespace: 'ascii' }));
-    bundler.onLoad({ filter: /./, namespace: 'ascii' }, () => ({
-      contents: 'export default (text) => text.length;',
-    }));
-  },
-};
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
@@ -22,17 +13,39 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  // These are loaded only by the commands that need them.
-  external: ['@modelcontextprotocol/*', '@photostructure/sqlite', 'any-ascii', 'chalk', 'ora'],
-  plugins: [asciiWidth],
+  // What is installed with CAM stays outside, and what is in devDependencies is bundled.
+  external: Object.keys({ ...dependencies, ...optionalDependencies }),
+  // jsonc-parser's `main` is a UMD file, whose imports a bundler cannot follow.
+  mainFields: ['module', 'main'],
+  alias: {
+    // The same engine, without the CommonJS code that loads its WebAssembly. sqlite-reader.ts does that.
+    'sql.js': 'sql.js/dist/sql-wasm-browser.js',
+    // One library measures all text. The two versions of string-width that yargs brings take 30 ms to load.
+    'string-width': 'fast-string-width',
+  },
+  lineLimit: 120,
+  minifyWhitespace: true,
+  minifySyntax: true,
   metafile: true,
 });
+
+copyFileSync('node_modules/sql.js/dist/sql-wasm-browser.wasm', 'dist/sql-wasm.wasm');
 
 const packages = Object.keys(metafile.inputs).flatMap(
   (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
 );
-const licences = [...new Set(packages)].sort().map((folder) => {
+
+/** protobuf has no licence file. It is under Apache 2.0, as TypeScript is, with a BSD notice atop one module. */
+function readLicence(folder) {
+  if (folder.endsWith('@bufbuild/protobuf')) {
+    const [notice] = /^(?:\/\/.*\n)+/.exec(readFileSync(`${folder}/dist/esm/wire/varint.js`, 'utf8'));
+    return `${notice}\n${readFileSync('node_modules/typescript/LICENSE.txt', 'utf8')}`;
+  }
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(`${folder}/${file}`, 'utf8')}`;
-});
+  return readFileSync(`${folder}/${file}`, 'utf8');
+}
+
+const licences = [...new Set(packages)]
+  .sort()
+  .map((folder) => `${folder.split('node_modules/').at(-1)}\n\n${readLicence(folder)}`);
 writeFileSync('dist/THIRD-PARTY-LICENCES.txt', licences.join('\n\n'));

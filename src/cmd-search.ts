@@ -31,21 +31,11 @@ function projectPath({ env, project }: Session, file: string): string {
 function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
   const { style, columns } = session.out;
   const width = columns && columns - 2;
-  let offset = 0;
-  const snippet = wrap(hit.snippet, width).map((line) => {
-    const start = hit.snippet.indexOf(line, offset);
-    offset = start + line.length;
-    const spans = hit.highlights
-      .map((span) => ({
-        start: Math.max(0, span.start - start),
-        end: Math.min(line.length, span.end - start),
-      }))
-      .filter((span) => span.start < span.end);
-    return applyEdits(
-      line,
-      spans.map((span) => ({ ...span, text: style.bold(style.yellow(line.slice(span.start, span.end))) })),
-    );
-  });
+  const marks = hit.highlights.map((span) => ({
+    ...span,
+    text: style.bold(style.yellow(hit.snippet.slice(span.start, span.end))),
+  }));
+  const snippet = wrap(applyEdits(hit.snippet, marks), width);
   const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
   const place = shownPath(session, resolve(session.project.archiveDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);

@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type * as Wire from '@bufbuild/protobuf/wire';
+import { BinaryReader, BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
 import { CamError } from './errors.js';
 
 // Cursor's `conversationState`: a protobuf message that lists, by hash, what the model remembers.
@@ -17,14 +16,8 @@ export const STATE_FIELDS = {
 export const ARCHIVE_FIELDS = { messages: 1 };
 const AGENT_MODE = 1;
 
-/** Loaded on first use, since an ordinary export needs no protobuf. */
-function wire(): typeof Wire {
-  return createRequire(import.meta.url)('@bufbuild/protobuf/wire') as typeof Wire;
-}
-
 /** The blob ids in the given fields of a protobuf message. */
 export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
-  const { BinaryReader, WireType } = wire();
   const reader = new BinaryReader(bytes);
   const ids: string[] = [];
   try {
@@ -34,8 +27,11 @@ export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
         ids.push(Buffer.from(reader.bytes()).toString('hex'));
       } else reader.skip(wireType, field);
     }
-  } catch {
-    throw new CamError('unreadable', "The chat's list of messages is not valid protobuf.");
+  } catch (error) {
+    throw new CamError(
+      'unreadable',
+      `The chat's list of messages is not valid protobuf (${(error as Error).message}).`,
+    );
   }
   return ids;
 }
@@ -46,7 +42,6 @@ export function decodeState(stored: string): Uint8Array {
 
 /** The least that Cursor is reported to continue a chat from. */
 export function encodeState(blobIds: string[], workspaceUri: string, startedAt: number): string {
-  const { BinaryWriter, WireType } = wire();
   const writer = new BinaryWriter();
   for (const id of blobIds) {
     writer.tag(STATE_FIELDS.messages, WireType.LengthDelimited).bytes(Buffer.from(id, 'hex'));

@@ -1,52 +1,24 @@
-import { createRequire } from 'node:module';
-import type stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
+import wrapAnsi from 'wrap-ansi';
 
-let measure: typeof stringWidth | undefined;
-
-/** The columns that text takes on a terminal. The tables for wide characters are slow to load. */
+/** The columns that text takes on a terminal. The patterns for wide characters are slow to compile. */
 function measureWidth(text: string): number {
-  if (/^[ -~\u00a1-\u00ac\u00ae-\u024f\u0400-\u0482…↳—−·]*$/.test(text)) return text.length;
-  measure ??= (createRequire(import.meta.url)('string-width') as { default: typeof stringWidth }).default;
-  return measure(text);
-}
-
-/** The longest start of a text, in whole characters, that fits. */
-function cutToWidth(text: string, width: number): string {
-  let used = 0;
-  for (const { segment, index } of new Intl.Segmenter().segment(text.slice(0, width * 16))) {
-    used += measureWidth(segment);
-    if (used > width && index > 0) return text.slice(0, index);
-  }
-  return text.slice(0, width * 16);
+  return /^[ -~\u0400-\u0482…↳—−·•]*$/.test(text) ? text.length : stringWidth(text);
 }
 
 export function fit(text: string, width: number | undefined): string {
-  return width === undefined || measureWidth(text) <= width ? text : `${cutToWidth(text, width - 1)}…`;
+  if (width === undefined || measureWidth(text) <= width) return text;
+  const options = { hard: true, wordWrap: false, trim: false };
+  return `${wrapAnsi(text.slice(0, Math.max(1, width) * 16), Math.max(1, width - 1), options).split('\n')[0]}…`;
 }
 
-/** Breaks a line at spaces, or anywhere in scripts that have none. */
-export function wrap(line: string, width: number | undefined): string[] {
-  const lines: string[] = [];
-  let rest = line;
-  while (width !== undefined && measureWidth(rest.slice(0, width * 16)) > width) {
-    const start = cutToWidth(rest, width);
-    const space = rest.lastIndexOf(' ', start.length);
-    const cut = space > start.length / 2 ? space : start.length;
-    lines.push(rest.slice(0, cut));
-    rest = rest.slice(cut).trimStart();
-  }
-  return [...lines, rest];
-}
-
-/** Breaks a line at spaces only, so that a path stays whole and can be copied. */
-export function wrapWords(line: string, width: number | undefined): string[] {
-  if (!width || line.length <= width) return [line];
-  const lines: string[] = [];
-  for (const word of line.split(' ')) {
-    if (lines.length === 0 || `${lines.at(-1)} ${word}`.length > width) lines.push(word);
-    else lines[lines.length - 1] += ` ${word}`;
-  }
-  return lines;
+/** Breaks a line at spaces, and keeps its indent. With `hard` off, a long path stays whole and can be copied. */
+export function wrap(line: string, width: number | undefined, { hard = true } = {}): string[] {
+  if (!width || measureWidth(line) <= width) return [line];
+  return wrapAnsi(line, Math.max(2, width), { hard, trim: false })
+    .split('\n')
+    .map((row, index) => (index === 0 ? row.trimEnd() : row.trim()))
+    .filter(Boolean);
 }
 
 export interface TableOptions {

@@ -1,7 +1,7 @@
 import type { Ora } from 'ora';
 import type { Environment, OutputStream } from './environment.js';
 import { describeProblem, EXIT, Interrupted, type ExitCode, type Problem } from './errors.js';
-import { wrapWords } from './output-layout.js';
+import { wrap } from './output-layout.js';
 import { printable } from './text.js';
 
 export type Style = Record<'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan', (text: string) => string>;
@@ -131,7 +131,7 @@ export class Output {
     const { stderr } = this.env;
     const lines = `${label && `${label} `}${printable(message)}`
       .split('\n')
-      .flatMap((line) => wrapWords(line, stderr.isTTY ? stderr.columns : undefined));
+      .flatMap((line) => wrap(line, stderr.isTTY ? stderr.columns : undefined, { hard: false }));
     this.write(stderr, paint(label) + lines.join('\n').slice(label.length));
   }
 

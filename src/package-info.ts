@@ -1,6 +1,5 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 
-export const { name: PACKAGE_NAME, version: VERSION } = createRequire(import.meta.url)('../package.json') as {
-  name: string;
-  version: string;
-};
+export const { name: PACKAGE_NAME, version: VERSION } = JSON.parse(
+  readFileSync(new URL('../package.json', import.meta.url), 'utf8'),
+) as { name: string; version: string };

@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type picomatch from 'picomatch';
+import picomatch from 'picomatch';
 import { CamError, UsageError } from './errors.js';
 import { nearest } from './nearest.js';
 import type { RegisteredChat } from './registry-chats.js';
@@ -67,9 +66,7 @@ export function withSubagents<T extends Selectable>(chats: T[], chosen: T[]): T[
 }
 
 function masked<T extends Selectable>(chats: T[], mask: string): T[] {
-  const matches = (createRequire(import.meta.url)('picomatch') as typeof picomatch)(mask || ' ', {
-    nocase: true,
-  });
+  const matches = picomatch(mask || ' ', { nocase: true });
   const chosen = chats.filter(({ code, automaticCode }) => matches(code) || matches(automaticCode));
   if (chosen.length === 0) {
     throw new CamError('not-found', `No chat's code fits the mask "${mask}". cam list shows the codes.`);

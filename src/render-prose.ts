@@ -1,6 +1,4 @@
-import { createRequire } from 'node:module';
-import type createParser from 'markdown-it';
-import type { Env, MarkdownIt, Token } from 'markdown-it';
+import createParser, { type Env, type Token } from 'markdown-it';
 import { codeBlock, quote } from './render-markup.js';
 import { findAll } from './text-edits.js';
 
@@ -14,16 +12,9 @@ const NEEDS_PARSING = /<|!\[|\]:|```|~~~|^[^\p{L}\n]*(?:#|[=-][ \t]*$)|^\s+\S/mu
 const STARTS_MARKUP = /\\?<(?=[A-Za-z/!?])(?!https?:\/\/[^\s<>`]+>)|!\[/g;
 const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s<`]*`*/g;
 
-let parsers: { plain: MarkdownIt; strict: MarkdownIt } | undefined;
-
-/** Most messages are plain sentences, so the parser is loaded when the first one is not. */
-function loadParsers(): NonNullable<typeof parsers> {
-  const create = createRequire(import.meta.url)('markdown-it') as typeof createParser;
-  const plain = create({ html: false }).disable(['reference', 'inline']);
-  const strict = create({ html: true });
-  strict.validateLink = () => true;
-  return { plain, strict };
-}
+const blockParser = createParser({ html: false }).disable(['reference', 'inline']);
+const strictParser = createParser({ html: true });
+strictParser.validateLink = () => true;
 
 function escapeMarkup(text: string): string {
   return text.replace(STARTS_MARKUP, (found) => (found === '![' ? '!\\[' : '&lt;'));
@@ -105,7 +96,7 @@ function rewrite(text: string, escape: (text: string) => string, style: ProseSty
   const skipTo = (line: number): void => {
     if (line > next) blocks.push(escapeMarkup(lines.slice(next, line).join('\n')));
   };
-  for (const token of parsers!.plain.parse(`${text}\n`, {})) {
+  for (const token of blockParser.parse(`${text}\n`, {})) {
     if (
       !token.map ||
       token.map[0] < next ||
@@ -125,7 +116,7 @@ function rewrite(text: string, escape: (text: string) => string, style: ProseSty
 /** Parses the result as a renderer would, between a list and a paragraph that it must leave alone. */
 function isContained(markdown: string): boolean {
   const env: Env = {};
-  const tokens = parsers!.strict.parse(`- before\n\n${markdown}\n\nafter\n`, env);
+  const tokens = strictParser.parse(`- before\n\n${markdown}\n\nafter\n`, env);
   const isLive = ({ type, tag, children }: Token): boolean =>
     type.startsWith('html') ||
     type === 'image' ||
@@ -145,7 +136,6 @@ export function renderProse(source: string, style: ProseStyle): string {
   const wrap = style === 'reply' ? (markdown: string) => markdown : quote;
   if (text.length > LARGEST_PARSED) return wrap(codeBlock(text));
   if (!NEEDS_PARSING.test(text) && !(style === 'prompt' && text.includes('\n'))) return wrap(text);
-  parsers ??= loadParsers();
   for (const escape of [escapeOutsideCode, escapeMarkup]) {
     const markdown = wrap(rewrite(text, escape, style));
     if (isContained(markdown)) return markdown;

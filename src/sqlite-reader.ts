@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import type initSqlJs from 'sql.js';
 import type { Database, SqlJsStatic, SqlValue, Statement } from 'sql.js';
-import { CamError } from './errors.js';
+import { CamError, FatalError } from './errors.js';
 import { Snapshot } from './sqlite-snapshot.js';
 
 export type Row = SqlValue[];
@@ -15,12 +14,30 @@ const PAUSE_MS = 5;
 
 let engine: Promise<SqlJsStatic> | undefined;
 
-export async function loadSqlite(): Promise<OpenDatabase> {
+async function startEngine(): Promise<SqlJsStatic> {
   // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
-  if (!engine) setFlagsFromString('--liftoff-only');
-  // `require` spares Node from scanning the large CommonJS file for its exports.
-  engine ??= (createRequire(import.meta.url)('sql.js') as typeof initSqlJs)();
-  const sql = await engine;
+  setFlagsFromString('--liftoff-only');
+  const { default: initSqlJs } = await import('sql.js');
+  const program = readFileSync(new URL('../dist/sql-wasm.wasm', import.meta.url));
+  // Left to start WebAssembly itself, sql.js fails in a promise that nothing can catch.
+  return new Promise((resolve, reject) => {
+    const refuse = ({ message }: Error): void =>
+      reject(
+        new FatalError(
+          'unreadable',
+          `Could not start WebAssembly, which reads Cursor's database (${message}).`,
+          'It reserves 10 GB of virtual memory. Raise ulimit -v, or set NODE_OPTIONS=--disable-wasm-trap-handler.',
+        ),
+      );
+    initSqlJs({
+      instantiateWasm: (imports, receive) =>
+        void WebAssembly.instantiate(program, imports).then(({ instance }) => receive(instance), refuse),
+    }).then(resolve, refuse);
+  });
+}
+
+export async function loadSqlite(): Promise<OpenDatabase> {
+  const sql = await (engine ??= startEngine());
   return (path) => new SqliteReader(sql, path);
 }
 

@@ -87,3 +87,19 @@ test.each([
   expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining(path) });
   expect(readFileSync(path, 'utf8')).toBe(text);
 });
+
+const onLinux = process.platform === 'linux' && process.arch === 'x64' ? test : test.skip;
+
+onLinux('too little memory for WebAssembly is a plain error, which the hook keeps for doctor', () => {
+  const desk = new Desk();
+  desk.cursor.save(chat('Talk'));
+  const limited = (...args) =>
+    desk.exec('sh', ['-c', 'ulimit -v 4000000 && exec "$@"', 'sh', process.execPath, desk.bin, ...args]);
+  expect(limited('export')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^error: .*ulimit -v.*\n$/),
+  });
+  expect(limited('hooks', 'run')).toEqual({ status: 0, stdout: '{}\n', stderr: '' });
+  expect(desk.files()).toEqual({});
+  expect(desk.run(['doctor']).stdout).toContain('WebAssembly');
+});

@@ -76,6 +76,15 @@ const tarball = join(packed, readdirSync(packed)[0]);
 const bin = install(scratch(), tarball);
 
 const scenarios = {
+  'no package is both bundled and installed'() {
+    const { dependencies } = JSON.parse(readFileSync(join(bin, '../../package.json'), 'utf8'));
+    const bundled = readFileSync(join(bin, '../../dist/THIRD-PARTY-LICENCES.txt'), 'utf8').split('\n');
+    assert.deepEqual(
+      Object.keys(dependencies).filter((name) => bundled.includes(name)),
+      [],
+    );
+  },
+
   'a chat goes to a second workstation, is continued there, and comes back'() {
     const [a, b] = twoDesks({ bin, id: undefined });
     const { main, token } = saveSampleChats(a);
