@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import type * as Jsonc from 'jsonc-parser';
+import { parse } from 'jsonc-parser';
 import { parseObject } from './cursor-db.js';
-import { attempt, type Problem } from './errors.js';
+import { attempt, CamError, explain, toProblem, type Problem } from './errors.js';
 import { listFolder, readText } from './files.js';
 import { asString, dig, asObjects, type Json } from './json.js';
 import { LIMITS } from './limits.js';
@@ -20,13 +19,36 @@ export interface Workspace {
 /** Whose a workspace is. A shared one holds this project beside others. */
 export type Claim = { root: string } | 'shared' | 'foreign';
 
-export function listWorkspaces(userDir: string, problems: Problem[]): Workspace[] {
+/** Undefined for a window with no folder, which has no such file. */
+function readLocation(file: string): string | undefined {
+  const text = readText(file, LIMITS.config);
+  if (text === undefined) return undefined;
+  const described = parseObject(text);
+  const location = toLocation(asString(described?.folder) ?? asString(described?.workspace) ?? '');
+  if (location) return location;
+  throw new CamError(
+    'damaged',
+    `${file} is damaged, so CAM cannot tell which project its chats belong to.`,
+    'Quit Cursor, delete that file, and open the folder in Cursor again.',
+  );
+}
+
+/** One that cannot be read may be any project's, so it goes in `damaged`, by id, until a chat points at it. */
+export function listWorkspaces(
+  userDir: string,
+  problems: Problem[],
+  damaged = new Map<string, Problem>(),
+): Workspace[] {
   const storage = join(userDir, 'workspaceStorage');
   return (attempt(storage, problems, () => listFolder(storage)) ?? []).flatMap(({ name }) => {
     const file = join(storage, name, 'workspace.json');
-    const described = parseObject(attempt(file, problems, () => readText(file, LIMITS.config)));
-    const location = toLocation(asString(described?.folder) ?? asString(described?.workspace) ?? '');
-    return location ? [{ id: name, location, database: join(storage, name, 'state.vscdb') }] : [];
+    try {
+      const location = readLocation(file);
+      return location ? [{ id: name, location, database: join(storage, name, 'state.vscdb') }] : [];
+    } catch (error) {
+      damaged.set(name, toProblem(error, file));
+      return [];
+    }
   });
 }
 
@@ -34,20 +56,23 @@ function isWorkspaceFile(location: string): boolean {
   return !isUri(location) && /\.code-workspace$|[\\/]workspace\.json$/.test(location);
 }
 
-function readWorkspaceFolders(file: string): string[] {
-  // Few projects have such a file, so the parser for its comments is loaded only here.
-  const { parse } = createRequire(import.meta.url)('jsonc-parser') as typeof Jsonc;
-  const text = attempt(file, [], () => readText(file, LIMITS.config)) ?? '';
+function readWorkspaceFolders(file: string, debug?: (message: string) => void): string[] {
+  let text = '';
+  try {
+    text = readText(file, LIMITS.config) ?? '';
+  } catch (error) {
+    debug?.(`Judging the workspace by its place alone: ${explain(error)}`);
+  }
   return asObjects(dig(parse(text) as Json, 'folders')).flatMap((folder) => {
     const path = asString(folder.path);
     return (path ? resolvePath(path, dirname(file), '') : toLocation(asString(folder.uri) ?? '')) ?? [];
   });
 }
 
-export function judgeClaim(location: string, scope: ProjectScope): Claim {
+export function judgeClaim(location: string, scope: ProjectScope, debug?: (message: string) => void): Claim {
   const root = scope.rootOf(location);
   if (!isWorkspaceFile(location)) return root ? { root } : 'foreign';
-  const roots = readWorkspaceFolders(location).map((folder) => scope.rootOf(folder));
+  const roots = readWorkspaceFolders(location, debug).map((folder) => scope.rootOf(folder));
   const ours = roots.find(Boolean);
   if (root === location) return { root: ours ?? scope.root };
   if (roots.length === 0) return root ? { root } : 'foreign';

@@ -36,11 +36,15 @@ function computeWorkspaceId(location: string, platform: NodeJS.Platform): string
 }
 
 function findWorkspace(env: Environment, cursor: CursorPaths, scope: ProjectScope): Workspace {
-  const all = listWorkspaces(cursor.userDir, []);
+  // What cannot be read is most likely another project's, and matters only if this one is not found.
+  const unread: Problem[] = [];
+  const damaged = new Map<string, Problem>();
+  const all = listWorkspaces(cursor.userDir, unread, damaged);
   const local = all.filter(
     ({ location }) =>
       !isUri(location) &&
-      (samePath(location, scope.root) || attempt(location, [], () => realPath(location)) === scope.realRoot),
+      (samePath(location, scope.root) ||
+        attempt(location, unread, () => realPath(location)) === scope.realRoot),
   );
   const candidates =
     local.length > 0
@@ -51,9 +55,13 @@ function findWorkspace(env: Environment, cursor: CursorPaths, scope: ProjectScop
     candidates.find(({ id, location }) => id === computeWorkspaceId(location, env.platform)) ??
     candidates.sort((a, b) => lastUse(b) - lastUse(a))[0];
   if (workspace) return workspace;
+  const doubts = [...unread, ...damaged.values()].map(describeProblem);
   throw new CamError(
     'not-found',
-    `Cursor has never opened ${scope.root}.`,
+    [
+      ...doubts,
+      `Cursor has never opened ${scope.root}${doubts.length > 0 ? ', as far as CAM can tell' : ''}.`,
+    ].join('\n'),
     'Open the folder in Cursor once, quit Cursor, and run this again.',
   );
 }
