@@ -72,7 +72,11 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
     }
     let action: Action | undefined;
     let help = '';
-    const parser = createParser(env, (chosen) => (action = chosen));
+    const parser: Argv<GlobalFlags> = createParser(env, (chosen) => {
+      action = chosen;
+      // Next, yargs lays out a help text that no one will see. That is quicker with no wrapping.
+      parser.wrap(null);
+    });
     const flags = await parser.parseAsync(
       args.length > 0 ? args : ['--help'],
       {},
