@@ -1,9 +1,10 @@
-import { chmodSync, cpSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { chat, turns } from './support/chats.js';
-import { Desk, idsOf, scratch } from './support/desk.js';
-import { runWithFault } from './support/sabotage.js';
+import { Desk, idsOf } from './support/desk.js';
+import { IS_SWEEP, runWithFault } from './support/sabotage.js';
+import { checkpoint } from './support/scenes.js';
 
 const posixTest = process.platform === 'win32' ? test.skip : test;
 
@@ -16,33 +17,29 @@ function pendingExport() {
   desk.cam('export');
   save({ ...edited, messages: turns('one', 'TWO') });
   save(chat('New'));
-  const saved = scratch();
-  cpSync(desk.archive, saved, { recursive: true });
+  const reset = checkpoint(desk);
   const before = desk.files();
   desk.cam('export');
   const after = desk.files();
-  const reset = () => {
-    rmSync(desk.archive, { recursive: true });
-    cpSync(saved, desk.archive, { recursive: true });
-  };
   reset();
   return { desk, before, after, reset };
 }
 
 test.each(['SIGKILL', 'ENOSPC'])(
-  '%s at every write leaves old or new files, and the next export gives the undisturbed bytes',
+  '%s at any write leaves old or new files, and the next export gives the undisturbed bytes',
   (action) => {
     const { desk, before, after, reset } = pendingExport();
-    let nth = 1;
-    for (; runWithFault(desk, ['export'], { nth, action }).status !== 0; nth++) {
+    const { calls } = runWithFault(desk, ['export'], {});
+    expect(calls.length).toBeGreaterThan(15);
+    for (let nth = action === 'SIGKILL' || IS_SWEEP ? 1 : 3; nth <= calls.length; nth += IS_SWEEP ? 1 : 4) {
+      reset();
+      expect(runWithFault(desk, ['export'], { nth, action }).struck).toBe(true);
       const files = Object.entries(desk.files()).filter(([name]) => !name.startsWith('.cam-staging/'));
       expect(files.filter(([name, text]) => text !== before[name] && text !== after[name])).toEqual([]);
       expect(desk.git('status', '--porcelain', '--untracked-files')).not.toContain('staging');
       desk.cam('export');
       expect(desk.files()).toEqual(after);
-      reset();
     }
-    expect(nth).toBeGreaterThan(25);
   },
 );
 
