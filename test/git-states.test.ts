@@ -1,0 +1,101 @@
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { readArchive, readVersions } from './support/archived.js';
+import { chat, turn } from './support/chats.js';
+import { ARCHIVE, filesIn, scratch } from './support/desk.js';
+import { BOTH_WAYS, divergeChat, listUnmerged, reusable } from './support/scenes.js';
+
+const diverged = reusable(divergeChat);
+
+function popIntoConflict({ a, b }) {
+  a.git('reset', '-q', 'HEAD~');
+  a.git('stash', '-q');
+  expect(a.pull(b)).toBe(true);
+  a.exec('git', ['stash', 'pop']);
+}
+
+const STOPS = {
+  'a stash pop': popIntoConflict,
+  'a pull with --autostash': ({ a, b }) => {
+    a.git('reset', '-q', 'HEAD~');
+    a.pull(b, '--rebase', '--autostash');
+  },
+  'a squash merge': ({ a, b }) => a.pull(b, '--squash'),
+  'a cherry-pick': ({ a, b }) => {
+    a.git('fetch', '-q', b.project, 'main');
+    a.exec('git', ['cherry-pick', 'FETCH_HEAD']);
+  },
+};
+
+test.each([
+  ...Object.keys(STOPS).map((stop) => [stop, 'a stale REBASE_HEAD']),
+  ['a stash pop', 'no other state'],
+])('resolve keeps both versions after %s, with %s', (stop, state) => {
+  const scene = diverged();
+  const { a, talk } = scene;
+  STOPS[stop](scene);
+  if (state.includes('REBASE_HEAD')) a.git('update-ref', 'REBASE_HEAD', 'HEAD~');
+  expect(listUnmerged(a)).toContain(talk.id);
+  const advice = a.cam('resolve');
+  expect(readVersions(a.archive, talk)).toEqual(BOTH_WAYS);
+  expect(listUnmerged(a)).toBe('');
+  expect(advice).not.toContain('rebase --continue');
+});
+
+test.each(['a', 'b'])('resolve keeps both versions when desk %s has moved the archive', (mover) => {
+  const scene = diverged();
+  const { a, b, talk } = scene;
+  scene[mover].git('mv', ARCHIVE, 'chats');
+  scene[mover].commit();
+  a.configure({ export: { output_dir: 'chats' } });
+  expect(a.pull(b)).toBe(false);
+  a.cam('resolve');
+  expect(readVersions(join(a.project, 'chats'), talk)).toEqual(BOTH_WAYS);
+  expect(listUnmerged(a)).toBe('');
+  expect(filesIn(a.archive)).toEqual({});
+});
+
+const REFUSALS = [
+  // Git's own switch for testing safe.directory without a second user.
+  [
+    'refuses a repository of another owner',
+    () => ({ GIT_TEST_ASSUME_DIFFERENT_OWNER: '1' }),
+    /safe\.directory/,
+  ],
+  ['is not on the PATH', () => ({ PATH: scratch() }), /\bgit\b/i],
+];
+
+test.each(REFUSALS)('when git %s, resolve says so and changes nothing', (_, env, reason) => {
+  const { a, b } = diverged();
+  expect(a.pull(b)).toBe(false);
+  const files = a.files();
+  expect(a.run(['resolve'], { env: env() })).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(reason),
+  });
+  expect(a.files()).toEqual(files);
+});
+
+test.each(REFUSALS)('when git %s, export still archives a chat', (_, env) => {
+  const { a } = diverged();
+  const fresh = a.cursor.save(chat('Fresh'));
+  expect(a.run(['export'], { env: env() })).toMatchObject({ status: 0 });
+  expect(readVersions(a.archive, fresh)).toEqual(['About Fresh']);
+});
+
+test.each([
+  ['the registry', () => 'registry.yaml', '- { kind: [\n'],
+  ['a chat', ({ id }) => `raw/${id}.jsonl`, 'not JSON\n'],
+])('doctor does not advise restoring %s over work that is not committed', (_, name, damage) => {
+  const { a, talk } = diverged();
+  a.cursor.carryOn(talk.id, turn('uncommitted'));
+  a.cursor.save(chat('Fresh'));
+  a.cam('export');
+  expect(readArchive(a.archive)).toHaveLength(4);
+  appendFileSync(join(a.archive, name(talk)), damage);
+  const { status, stdout } = a.run(['doctor', '--json']);
+  const repairs = JSON.parse(stdout).findings.map(({ repair }) => repair);
+  expect(status).toBe(1);
+  expect(repairs.filter((repair) => /\bgit\b.* (?:checkout|restore|reset|clean)\b/.test(repair))).toEqual([]);
+});
