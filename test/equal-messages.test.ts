@@ -1,0 +1,94 @@
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { parseLines, readArchive } from './support/archived.js';
+import { chat, uuid } from './support/chats.js';
+import { Desk } from './support/desk.js';
+
+/** `c2` is the prompt "continue" and the reply "Step 2.", `d2` has the reply "Done.", and `x2` is like no other. */
+function messages(names) {
+  return names
+    .split(' ')
+    .filter(Boolean)
+    .flatMap((name) => [
+      { id: uuid(`${name} prompt`), user: name[0] === 'x' ? `Task ${name}` : 'continue' },
+      { id: uuid(`${name} reply`), reply: name[0] === 'd' ? 'Done.' : `Step ${name.slice(1)}.` },
+    ]);
+}
+const texts = (list) => list.map(({ user, reply }) => user ?? reply);
+
+/** What Cursor holds at three exports, and what has been dropped by then. */
+const HISTORIES = [
+  ['compacted', ['x0 c1 c2 c3 c4', 'c3 c4 c5', 'c3 c4 c5'], 'x0 c1 c2'],
+  ['compacted twice', ['x0 c1 c2 c3', 'c2 c3 c4', 'c4 c5'], 'x0 c1 c2 c3'],
+  ['compacted in the middle', ['x0 c1 c2 c3 c4', 'x0 c3 c4', 'x0 c3 c4 c5'], 'c1 c2'],
+  ['edited', ['x0 c1 c2 c3', 'x0 c1 x4', 'x0 c1 x4 c5'], 'c2 c3'],
+  ['compacted, with equal replies', ['x0 d1 d2 d3 x4', 'd3 x4 d5', 'd3 x4 d5'], 'x0 d1 d2'],
+  ['edited, with equal replies', ['x0 d1 d2 d3', 'x0 d1 x4', 'x0 d1 x4 d5'], 'd2 d3'],
+  ['edited twice, dropping equal turns', ['x0 d1', 'x0 x2 d3', 'x0 x2 x4'], 'd1 d3'],
+  ['only continued, with equal replies', ['d0', 'd0 d1', 'd0 d1 d2 d3'], ''],
+];
+
+describe.each(['database', 'transcript', 'both'])('a chat of "continue" prompts in store: %s', (store) => {
+  const chats = new Map(HISTORIES.map(([name]) => [name, chat(name)]));
+  let desk, archived;
+
+  beforeAll(() => {
+    desk = new Desk();
+    for (const round of [0, 1, 2]) {
+      for (const [name, versions] of HISTORIES) {
+        const talk = { ...chats.get(name), messages: messages(versions[round]) };
+        if (store !== 'transcript')
+          desk.cursor.save(talk, { record: { lastUpdatedAt: talk.created + round + 1 } });
+        if (store !== 'database') desk.cursor.saveTranscript({ ...talk, created: undefined });
+      }
+      desk.cam('export');
+    }
+    archived = readArchive(desk.archive);
+  });
+
+  test.each(HISTORIES)('that is %s drops exactly what went', (name, versions, gone) => {
+    const { id } = chats.get(name);
+    expect(archived.filter((one) => one.id === id || one.forkOf === id)).toMatchObject([
+      { live: texts(messages(versions[2])), dropped: texts(messages(gone)) },
+    ]);
+    // Where messages have ids, equal words do not stand in for the very rows.
+    const rows = store === 'transcript' ? [] : parseLines(desk.read(`state/${id}.jsonl`));
+    expect(
+      rows.filter(({ kind, record }) => kind === 'dropped' && record).map(({ record }) => record.bubbleId),
+    ).toEqual(store === 'transcript' ? [] : messages(gone).map((message) => message.id));
+  });
+});
+
+describe('a prompt that one store has twice', () => {
+  const [ask, again] = [{ user: 'Run it' }, { user: 'continue' }];
+  const [ran, done] = [{ reply: 'It ran.' }, { reply: 'Done.' }];
+  const once = [ask, ran, again, done];
+  const CASES = [
+    ['at the start', [ask, ask, ran, again, done]],
+    ['at the end', [ask, ran, again, again, done]],
+    ['with no reply yet', [ask, ran, again, done, again]],
+  ].flatMap(([where, twice]) => [
+    [`${where} of the database`, chat(where, twice), once],
+    [`${where} of the transcript`, chat(where, once), twice],
+  ]);
+  let desk;
+
+  beforeAll(() => {
+    desk = new Desk();
+    for (const [, stored, lines] of CASES)
+      desk.cursor.saveTranscript({ ...desk.cursor.save(stored), messages: lines });
+    desk.cam('export');
+  });
+
+  test.each(CASES)('%s never doubles its reply', (_, { id }) => {
+    const files = desk.files();
+    const page = Object.entries(files).find(
+      ([name, text]) => name.startsWith('markdown/') && text.includes(id),
+    )[1];
+    for (const text of [page, files[`raw/${id}.jsonl`]])
+      expect(text.match(/It ran\.|Done\./g)).toEqual(['It ran.', 'Done.']);
+  });
+
+  test('is settled after one export', () => {
+    expect(desk.json('export', '--full').files).toEqual([]);
+  });
+});
