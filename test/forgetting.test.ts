@@ -1,0 +1,140 @@
+import { expect, test } from '@jest/globals';
+import { readArchive } from './support/archived.js';
+import { chat, transcript, turn, turns } from './support/chats.js';
+import { Desk, idsOf, twoDesks } from './support/desk.js';
+import { reusable } from './support/scenes.js';
+
+const archivedIds = (desk) => idsOf(...readArchive(desk.archive));
+const startSubagent = ({ id, title }) => [
+  { user: `Delegate ${title}` },
+  { task: title, agent: id },
+  { reply: 'Back.' },
+];
+
+/** A chat with a subagent, which has one of its own, and an unrelated chat. */
+const family = reusable(() => {
+  const [a, b] = twoDesks();
+  const talk = chat('Private', turns('one'));
+  const child = chat('Private helper', undefined, { parent: talk.id });
+  const grandchild = chat('Private deputy', undefined, { parent: child.id });
+  const other = chat('Public');
+  talk.messages.push(...startSubagent(child));
+  for (const one of [talk, child, grandchild, other]) a.cursor.save(one);
+  a.exportAndCommit();
+  return { a, b, talk, child, grandchild, other };
+});
+
+test.each([
+  ['forget', ['forget', 'w1-1', '--yes']],
+  ['a new label', ['code', 'set', 'w1-1', 'renamed']],
+  ['a full export', ['export', '--full']],
+])("%s leaves the user's own files, even copies of CAM's", (_, args) => {
+  const { a, talk, child } = family();
+  const page = `${a.read('markdown/w1-1--private.md')}\nMy own remark.\n`;
+  const own = {
+    'markdown/w1-1--private-annotated.md': page,
+    'markdown/w1-1--private copy.md': page,
+    'markdown/w1-1--private--v2.md': page,
+    'markdown/review--private.md': page,
+    [`markdown/subagents/${child.id}--notes.md`]: `${a.read(`markdown/subagents/${child.id}.md`)}\nMine.\n`,
+    [`raw/${talk.id}/notes.txt`]: 'Mine.\n',
+    [`raw/${talk.id}/subagents/README.md`]: 'Mine.\n',
+    [`state/${talk.id}.jsonl.bak`]: 'Mine.\n',
+    'NOTES.md': `See ${talk.id}.\n`,
+  };
+  for (const [name, text] of Object.entries(own)) a.write(name, text);
+  a.cam(...args);
+  const files = a.files();
+  expect(Object.keys(own).filter((name) => files[name] !== own[name])).toEqual([]);
+  expect('markdown/w1-1--private.md' in files).toBe(args[0] === 'export');
+});
+
+test('every generated page says so near its top', () => {
+  const pages = Object.entries(family().a.files()).filter(([name]) => name.endsWith('.md'));
+  expect(pages).toHaveLength(5);
+  expect(pages.filter(([, text]) => !/generated/i.test(text.slice(0, 800))).map(([name]) => name)).toEqual(
+    [],
+  );
+});
+
+test('forget takes subagents at every depth, and no export brings one back', () => {
+  const { a, talk, other } = family();
+  a.cam('forget', talk.id, '--yes');
+  expect(a.everything()).not.toMatch(/private/i);
+  a.cursor.save(chat('Private latecomer', undefined, { parent: talk.id }));
+  a.cam('export', '--full');
+  expect(archivedIds(a)).toEqual([other.id]);
+});
+
+test('forgetting a subagent leaves its parent', () => {
+  const { a, talk, child, other } = family();
+  a.cam('forget', child.id, '--yes');
+  expect(archivedIds(a)).toEqual(idsOf(talk, other));
+});
+
+/** Each desk has continued the chat with a subagent of its own, so B's version is a fork. */
+const forked = reusable(() => {
+  const [a, b] = twoDesks();
+  const talk = chat('Talk', turns('one'));
+  const [ours, theirs] = [a, b].map((desk, n) => {
+    const helper = chat(`Helper ${n}`, undefined, { parent: talk.id });
+    desk.cursor.save({ ...talk, messages: [...talk.messages, ...startSubagent(helper)] });
+    return desk.cursor.save(helper);
+  });
+  a.exportAndCommit();
+  b.pull(a);
+  b.exportAndCommit();
+  const fork = readArchive(b.archive).find(({ forkOf }) => forkOf === talk.id);
+  return { a, b, talk, fork, ours, theirs };
+});
+
+test.each([
+  ['a chat leaves the subagent that only its fork started', 'talk', ['fork', 'theirs']],
+  ["a fork takes the subagent that only it started, and leaves the original's", 'fork', ['talk', 'ours']],
+])('forgetting %s', (_, target, kept) => {
+  const scene = forked();
+  const expected = idsOf(...kept.map((name) => scene[name]));
+  scene.b.cam('forget', scene[target].id, '--yes');
+  expect(archivedIds(scene.b)).toEqual(expected);
+  scene.b.cam('export', '--full');
+  expect(archivedIds(scene.b)).toEqual(expected);
+  expect(scene.b.run(['doctor'])).toMatchObject({ status: 0 });
+});
+
+test("forget takes a chat out of legacy/, and leaves the other chats and the user's files there", () => {
+  const desk = new Desk();
+  const chats = [chat('Layoffs', turn('Plan the layoffs')), chat('Parser', turn('Mend the parser'))];
+  const entries = chats.map(({ id, title }, n) => ({
+    id,
+    title,
+    code: `w1-${n + 1}`,
+    file: `markdown/w1-${n + 1}--${title.toLowerCase()}.md`,
+  }));
+  for (const [n, { id, title, file }] of entries.entries()) {
+    desk.write(`raw/${id}.jsonl`, transcript(chats[n]));
+    desk.write(file, `# ${title}\n\n${id}\n\n${chats[n].messages[0].user}\n`);
+  }
+  desk.write(
+    'registry.yaml',
+    `chats:\n${entries.map(({ id, code, title }) => `  ${id}:\n    code: ${code}\n    title: ${title}\n`).join('')}`,
+  );
+  desk.write('manifest.json', JSON.stringify({ chats: entries }, undefined, 2));
+  desk.write(
+    'INDEX.md',
+    `# Chats\n\n${entries.map(({ code, title, file }) => `- [${code}](${file}) ${title}\n`).join('')}`,
+  );
+  desk.cam('export');
+  expect(desk.read('legacy/INDEX.md')).toContain('Layoffs');
+  desk.write('legacy/mine.txt', 'Mine.\n');
+
+  desk.cam('forget', 'w1-1', '--yes');
+  expect(
+    Object.entries(desk.files())
+      .filter((file) => /layoffs/i.test(file.join()))
+      .map(([name]) => name),
+  ).toEqual([]);
+  for (const name of ['INDEX.md', 'registry.yaml', 'manifest.json'])
+    expect(desk.read(`legacy/${name}`)).toContain('Parser');
+  expect(JSON.parse(desk.read('legacy/manifest.json')).chats).toEqual([entries[1]]);
+  expect(desk.read('legacy/mine.txt')).toBe('Mine.\n');
+});
