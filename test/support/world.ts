@@ -1,0 +1,238 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { expect } from '@jest/globals';
+import { describeRow, readArchive, readTranscript } from './archived.js';
+import { chat, transcript, uuid } from './chats.js';
+import { write } from './cursor.js';
+import { Desk, filesIn, scratch } from './desk.js';
+import { Ledger } from './ledger.js';
+import { runWithFault, WHILE_IMPORTING, WHILE_MOVING, WHILE_STAGING } from './sabotage.js';
+import { listUnmerged, runAndSettle } from './scenes.js';
+
+const describe = ({ user, reply, run }) => user ?? reply ?? `$ ${run}`;
+const isPrompt = (text) => /^(?:continue|prompt \d+)$/.test(text);
+
+function toMessage(text) {
+  if (isPrompt(text)) return { user: text };
+  return text.startsWith('$ ') ? { run: text.slice(2) } : { reply: text };
+}
+
+/** Three clones of one repository, and what people do to them in Cursor, in CAM and in git. */
+export class World {
+  ledger = new Ledger();
+  /** The commands that a kill really cut short, and the git commands that really ran in mid-export. */
+  disturbed = new Set();
+  /** Kills every writing command, instead of one in four. */
+  isRuthless = false;
+  draws = 0;
+
+  constructor(seed) {
+    this.seed = seed;
+    const first = new Desk();
+    const origin = scratch();
+    first.git('commit', '-q', '--allow-empty', '-m', 'Start');
+    first.git('clone', '-q', '--bare', '.', origin);
+    this.desks = ['a', 'b', 'c'].map((id) => new Desk({ id, name: `app-${id}`, origin }));
+    for (const desk of this.desks) {
+      desk.cursor.open();
+      desk.git('branch', 'side');
+    }
+  }
+
+  pick(items) {
+    return items[parseInt(uuid(`${this.seed} ${this.draws++}`).slice(0, 8), 16) % items.length];
+  }
+
+  // In Cursor
+
+  newTurn(kind = this.pick(['unique', 'unique', 'equal prompt', 'equal turn'])) {
+    const n = this.draws++;
+    return [
+      { user: kind === 'unique' ? `prompt ${n}` : 'continue' },
+      { run: 'npm test', output: 'ok' },
+      { reply: kind === 'equal turn' ? 'Done.' : `reply ${n}` },
+    ].map((message, index) => ({ ...message, id: uuid(`${this.seed} ${n} ${index}`) }));
+  }
+
+  /** The chats of the transcripts and those of the database, each as a map from id to messages. */
+  readStores({ cursor }) {
+    const written = Object.entries(filesIn(cursor.transcriptsDir()))
+      .filter(([name]) => name.endsWith('.jsonl'))
+      .map(([name, text]) => [name.split('/')[0], readTranscript(text)]);
+    const stored = cursor.keepOpen(() =>
+      cursor
+        .sql('SELECT composerId FROM composerHeaders')
+        .map(({ composerId: id }) => [id, cursor.bubblesOf(id).map(describeRow)]),
+    );
+    return [new Map(written), new Map(stored)];
+  }
+
+  /** Each chat's messages as Cursor would go on from them: from the database if the chat is there. */
+  readCursor(desk) {
+    return new Map(this.readStores(desk).flatMap((store) => [...store]));
+  }
+
+  pickChat(desk) {
+    return this.pick([...this.readCursor(desk).keys()].sort());
+  }
+
+  start(desk, store = this.pick(['database', 'transcript', 'both'])) {
+    const talk = chat(this.pick(['Bug', 'Feature']), this.newTurn(), {
+      id: uuid(`${this.seed} ${this.draws}`),
+      created: Date.UTC(2026, 0, 1, this.draws),
+    });
+    if (store !== 'transcript') desk.cursor.save(talk);
+    if (store !== 'database') desk.cursor.saveTranscript(talk);
+    this.ledger.say(talk.id, talk.messages.map(describe), talk.messages.map(describe));
+    return talk.id;
+  }
+
+  /** Adds a turn. An edit first cuts the chat at one of its prompts. */
+  carryOn(desk, { id = this.pickChat(desk), isEdit = false, kind } = {}) {
+    if (!id) return;
+    const { cursor } = desk;
+    const held = this.readCursor(desk).get(id);
+    const keep = isEdit ? this.pick([...held.keys()].filter((index) => isPrompt(held[index]))) : held.length;
+    const added = this.newTurn(kind);
+    const version = [...held.slice(0, keep), ...added.map(describe)];
+    const path = cursor.transcriptPath({ id });
+    if (cursor.bubblesOf(id).length > 0) {
+      cursor.carryOn(id, added, keep);
+      if (existsSync(path)) cursor.saveTranscript({ id, messages: version.map(toMessage) });
+    } else {
+      const lines = readFileSync(path, 'utf8').split(/(?<=\n)/);
+      write(path, lines.slice(0, keep).join('') + transcript({ messages: added }));
+    }
+    this.ledger.say(this.ledger.findOrigin([], id), added.map(describe), version);
+  }
+
+  lose(desk) {
+    const id = this.pickChat(desk) ?? 'none';
+    rmSync(desk.cursor.transcriptPath({ id }), { force: true });
+    desk.cursor.sql('DELETE FROM cursorDiskKV WHERE instr(key, ?)', id);
+    desk.cursor.sql('DELETE FROM composerHeaders WHERE composerId = ?', id);
+  }
+
+  // In CAM
+
+  pickPoint(points) {
+    return { ...this.pick(points), nth: this.pick(this.isRuthless ? [1] : [1, 2, 3, 4]) };
+  }
+
+  /** Runs a writing command, which may first be killed part of the way through. */
+  cam(desk, name, ...operands) {
+    const args = [...name.split(' '), ...operands];
+    if (this.isRuthless || this.pick([true, false, false, false])) {
+      const point = this.pickPoint(
+        args[0] === 'import' ? [WHILE_IMPORTING] : [WHILE_STAGING, WHILE_MOVING, WHILE_MOVING],
+      );
+      if (runWithFault(desk, args, { ...point, action: 'SIGKILL' }).struck) this.disturbed.add(name);
+    }
+    desk.cam(...args);
+  }
+
+  export(desk) {
+    const held = this.readCursor(desk);
+    if (held.size === 0) return;
+    const before = readArchive(desk.archive);
+    this.cam(desk, 'export');
+    desk.commit();
+    const after = readArchive(desk.archive);
+    this.ledger.expectExported(after, held);
+    this.ledger.expectFollowed(
+      before,
+      after,
+      this.readStores(desk).flatMap((store) => [...store.values()]),
+    );
+  }
+
+  /** An export during which git does something to the archive. */
+  exportDuring(desk, how) {
+    if (how === 'pull') desk.git('checkout', '-q', 'main');
+    if (how === 'stash') {
+      this.start(desk);
+      desk.cam('export');
+      desk.git('add', '-A');
+    }
+    this.start(desk);
+    this.carryOn(desk);
+    const elsewhere = desk.git('branch', '--show-current') === 'main\n' ? 'side' : 'main';
+    const command = ['git', how, '-q', ...(how === 'checkout' ? [elsewhere] : [])];
+    const point = this.pickPoint([WHILE_STAGING, WHILE_STAGING, WHILE_MOVING]);
+    if (runWithFault(desk, ['export'], { ...point, command }).struck) this.disturbed.add(`git ${how}`);
+    if (listUnmerged(desk)) this.cam(desk, 'resolve');
+    desk.exportAndCommit();
+    if (desk.git('stash', 'list')) {
+      runAndSettle(desk, 'stash', 'pop');
+      desk.git('stash', 'clear');
+      desk.commit();
+    }
+    this.ledger.expectExported(readArchive(desk.archive), this.readCursor(desk));
+  }
+
+  import(desk, name = this.pick(['import', 'import --sidebar', 'import --sidebar'])) {
+    if (!existsSync(desk.archive)) return;
+    const archive = readArchive(desk.archive);
+    this.ledger.expectNothingInvented(archive);
+    const stores = this.readStores(desk);
+    this.cam(desk, name);
+    for (const [index, after] of this.readStores(desk).entries()) {
+      const before = stores[index];
+      for (const [id, messages] of before) expect(after.get(id).slice(0, messages.length)).toEqual(messages);
+      for (const [id, messages] of after) {
+        if (messages.length !== before.get(id)?.length)
+          expect(archive.map(({ live }) => live)).toContainEqual(messages);
+      }
+    }
+  }
+
+  label(desk) {
+    const archive = readArchive(desk.archive);
+    const id = this.pickArchived(archive);
+    const label = this.pick(['red', 'green', 'blue']);
+    if (!id || desk.read('registry.yaml').includes(`code: ${label}`)) return;
+    this.cam(desk, 'code set', id, label);
+    desk.commit();
+    expect(readArchive(desk.archive).find((one) => one.id === id).label).toBe(label);
+  }
+
+  forget(desk, id = this.pickArchived(readArchive(desk.archive))) {
+    if (!id) return;
+    const before = readArchive(desk.archive);
+    this.cam(desk, 'forget', id, '--yes');
+    desk.commit();
+    this.ledger.forget(before, id);
+    const remaining = (archive) =>
+      archive.filter((one) => !this.ledger.forgotten.has(one.id)).map((one) => one.id);
+    const after = readArchive(desk.archive);
+    expect(after.map((one) => one.id)).not.toContain(id);
+    expect(remaining(after)).toEqual(remaining(before));
+  }
+
+  /** A merge can leave the files of a forgotten chat until the next write. */
+  pickArchived(archive) {
+    return this.pick(archive.filter(({ id }) => !this.ledger.forgotten.has(id)))?.id;
+  }
+
+  // In git
+
+  join(desk, how, source) {
+    let { status } = desk.exec('git', [how, source]);
+    while (status !== 0) {
+      expect(listUnmerged(desk)).not.toBe('');
+      this.cam(desk, 'resolve');
+      expect(listUnmerged(desk)).toBe('');
+      ({ status } = desk.exec(
+        'git',
+        how === 'rebase' ? ['rebase', '--continue'] : ['commit', '-qm', 'Merge'],
+      ));
+    }
+    expect(desk.git('status', '--porcelain')).toBe('');
+  }
+
+  pullAndPush(desk, how = 'merge') {
+    desk.git('checkout', '-q', 'main');
+    desk.git('fetch', '-q');
+    this.join(desk, how, 'origin/main');
+    desk.git('push', '-q');
+  }
+}
