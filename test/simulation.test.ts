@@ -1,186 +1,96 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
-import { chat, transcript, turn, uuid } from './support/chats.js';
-import { write } from './support/cursor.js';
-import { Desk, filesIn, scratch } from './support/desk.js';
+import { describeEvents, readArchive } from './support/archived.js';
+import { World } from './support/world.js';
 
 const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.SIMULATIONS ?? 2) }, (_, n) => FIRST_SEED + n);
-const STEPS = Number(process.env.SIMULATION_STEPS ?? 60);
-const markersIn = (text) => text.match(/said\d+x/g) ?? [];
+const SEEDS = Array.from({ length: Number(process.env.SIMULATIONS ?? 1) }, (_, n) => FIRST_SEED + n);
+const STEPS = Number(process.env.SIMULATION_STEPS ?? 40);
 
-/** Three clones of one repository, and people who do things in Cursor and in git at random. */
-class World {
-  constructor(seed) {
-    this.seed = seed;
-    this.draws = 0;
-    this.exported = new Set();
-    const first = new Desk();
-    this.origin = scratch();
-    first.git('commit', '-q', '--allow-empty', '-m', 'Start');
-    first.git('clone', '-q', '--bare', '.', this.origin);
-    this.desks = ['a', 'b', 'c'].map((id) => new Desk({ id, name: `app-${id}`, origin: this.origin }));
-    for (const desk of this.desks) {
-      desk.cursor.open();
-      desk.git('branch', 'side');
-    }
+/** What can happen at a desk, after how likely it is. */
+const ACTIONS = [
+  [2, (world, desk) => world.start(desk)],
+  [8, (world, desk) => world.carryOn(desk)],
+  [4, (world, desk) => world.carryOn(desk, { isEdit: true })],
+  [1, (world, desk) => world.lose(desk)],
+  [7, (world, desk) => world.export(desk)],
+  [3, (world, desk) => world.exportDuring(desk, world.pick(['pull', 'stash', 'checkout']))],
+  [2, (world, desk) => desk.git('checkout', '-q', world.pick(['main', 'side']))],
+  [6, (world, desk) => world.pullAndPush(desk, world.pick(['merge', 'rebase']))],
+  [4, (world, desk) => world.import(desk)],
+  [2, (world, desk) => world.label(desk)],
+  [1, (world, desk) => world.forget(desk)],
+].flatMap(([weight, action]) => Array(weight).fill(action));
+
+/** Whatever the seed, every writing command is killed once, and git interferes once in each way. */
+function disturbEverything(world) {
+  const [a, b, c] = world.desks;
+  world.isRuthless = true;
+  const [shared, unwanted] = [world.start(a, 'both'), world.start(a)];
+  world.export(a);
+  for (const desk of world.desks) world.pullAndPush(desk);
+  world.import(b, 'import --sidebar');
+  world.import(c, 'import');
+  world.label(a);
+  world.forget(a, unwanted);
+  for (const desk of [a, b]) {
+    world.carryOn(desk, { id: shared, kind: 'equal prompt' });
+    world.export(desk);
+    world.pullAndPush(desk);
   }
-
-  pick(items) {
-    return items[parseInt(uuid(`${this.seed} ${this.draws++}`).slice(0, 8), 16) % items.length];
-  }
-
-  newTurn() {
-    const say = () => `said${this.draws++}x`;
-    const [prompt, reply] = turn(this.pick([say(), say(), 'continue']), say());
-    return [prompt, { run: 'npm test', output: say() }, reply];
-  }
-
-  /** Cursor goes on from the database if the chat is there, and writes the transcript from it. */
-  carryOn(desk, isEdit) {
-    const { cursor } = desk;
-    const id = this.pick(this.heldBy(desk));
-    if (!id) return;
-    const path = cursor.transcriptPath({ id });
-    const stored = cursor.bubblesOf(id);
-    const lines = existsSync(path) ? readFileSync(path, 'utf8').split(/(?<=\n)/) : [];
-    const prompts =
-      stored.length > 0
-        ? stored.map(({ type }) => type === 1)
-        : lines.map((line) => line.includes('user_query'));
-    const keep = isEdit ? this.pick([...prompts.keys()].filter((index) => prompts[index])) : prompts.length;
-    if (stored.length === 0) {
-      write(path, lines.slice(0, keep).join(''));
-      return appendFileSync(path, transcript({ messages: this.newTurn() }));
-    }
-    cursor.carryOn(id, this.newTurn(), keep);
-    const messages = cursor
-      .bubblesOf(id)
-      .map(({ type, text }) => (type === 1 ? { user: text } : text ? { reply: text } : { run: 'npm test' }));
-    if (lines.length > 0) cursor.saveTranscript({ id, messages });
-  }
-
-  heldBy({ cursor }) {
-    const stored = cursor.sql('SELECT composerId FROM composerHeaders').map(({ composerId }) => composerId);
-    return [
-      ...new Set([
-        ...stored,
-        ...Object.keys(filesIn(cursor.transcriptsDir())).map((name) => name.split('/')[0]),
-      ]),
-    ].sort();
-  }
-
-  export(desk) {
-    desk.exportAndCommit();
-    const { cursor } = desk;
-    const held = JSON.stringify([
-      filesIn(cursor.transcriptsDir()),
-      this.heldBy(desk).map((id) => cursor.bubblesOf(id).map(({ text }) => text)),
-    ]);
-    const archived = new Set(markersIn(desk.everything()));
-    expect(markersIn(held).filter((marker) => !archived.has(marker))).toEqual([]);
-    for (const marker of archived) this.exported.add(marker);
-    expect(desk.json('export', '--full').files).toEqual([]);
-  }
-
-  join(desk, how, ...source) {
-    let { status } = desk.exec('git', [how, ...source]);
-    for (let round = 0; status !== 0; round++) {
-      expect(round).toBeLessThan(STEPS);
-      desk.cam('resolve');
-      ({ status } = desk.exec(
-        'git',
-        how === 'rebase' ? ['rebase', '--continue'] : ['commit', '-qm', 'Merge'],
-      ));
-    }
-  }
-
-  sync(desk, how = 'merge') {
-    desk.git('checkout', '-q', 'main');
-    desk.git('fetch', '-q');
-    this.join(desk, how, 'origin/main');
-    desk.git('push', '-q');
-  }
-
-  actions = {
-    start: (desk) => {
-      const talk = chat(this.pick(['Bug', 'Feature']), this.newTurn(), {
-        id: uuid(`${this.seed} ${this.draws}`),
-        created: Date.UTC(2026, 0, 1, this.draws),
-      });
-      const store = this.pick(['database', 'transcript', 'both']);
-      if (store !== 'transcript') desk.cursor.save(talk);
-      if (store !== 'database') desk.cursor.saveTranscript(talk);
-    },
-    continue: (desk) => this.carryOn(desk, false),
-    edit: (desk) => this.carryOn(desk, true),
-    lose: (desk) => {
-      const id = this.pick(this.heldBy(desk)) ?? 'none';
-      rmSync(desk.cursor.transcriptPath({ id }), { force: true });
-      desk.cursor.sql('DELETE FROM cursorDiskKV WHERE instr(key, ?)', id);
-      desk.cursor.sql('DELETE FROM composerHeaders WHERE composerId = ?', id);
-    },
-    export: (desk) => this.heldBy(desk).length > 0 && this.export(desk),
-    switch: (desk) => desk.git('checkout', '-q', this.pick(['main', 'side'])),
-    pull: (desk) => this.sync(desk, this.pick(['merge', 'rebase'])),
-    import: (desk) => {
-      if (!existsSync(desk.archive)) return;
-      desk.cam('import', ...this.pick([[], ['--sidebar'], ['--sidebar']]));
-    },
-    label: (desk) => {
-      const entry = this.pick(desk.json('list'));
-      if (entry)
-        expect([0, 2]).toContain(
-          desk.run(['code', 'set', entry.id, this.pick(['red', 'green', 'blue'])]).status,
-        );
-      desk.commit();
-    },
-  };
-
-  step() {
-    const desk = this.pick(this.desks);
-    const name = this.pick(
-      'start continue continue continue edit edit lose export export export export switch pull pull pull import import import label'.split(
-        ' ',
-      ),
-    );
-    this.actions[name](desk);
-  }
+  world.exportDuring(c, 'pull');
+  world.exportDuring(b, 'stash');
+  world.exportDuring(a, 'checkout');
+  world.isRuthless = false;
+  expect([...world.disturbed].sort()).toEqual([
+    'code set',
+    'export',
+    'forget',
+    'git checkout',
+    'git pull',
+    'git stash',
+    'import',
+    'import --sidebar',
+    'resolve',
+  ]);
 }
 
-test.each(SEEDS)('three clones lose no message and end identical, seed %d', (seed) => {
-  const world = new World(seed);
-  for (const desk of world.desks) world.actions.start(desk);
-  for (let step = 0; step < STEPS; step++) world.step();
-
+function bringTogether(world) {
   for (const desk of world.desks) {
     desk.git('checkout', '-q', 'main');
     world.join(desk, 'merge', 'side');
-    world.sync(desk);
-    world.actions.start(desk);
+    world.pullAndPush(desk);
+    world.start(desk);
     world.export(desk);
-    world.sync(desk);
+    expect(desk.json('export', '--full').files).toEqual([]);
+    world.pullAndPush(desk);
   }
-  for (const desk of world.desks) {
-    world.sync(desk);
-    desk.cam('doctor');
-  }
+  for (const desk of world.desks) world.pullAndPush(desk);
+}
 
-  const [a, b, c] = world.desks.map((desk) => desk.files());
+test.each(SEEDS)('three clones lose no message, invent none and end identical, seed %d', (seed) => {
+  const world = new World(seed);
+  disturbEverything(world);
+  for (let step = 0; step < STEPS; step++) world.pick(ACTIONS)(world, world.pick(world.desks));
+  bringTogether(world);
+
+  const [desk] = world.desks;
+  const [a, b, c] = world.desks.map((one) => one.files());
   expect(b).toEqual(a);
   expect(c).toEqual(a);
-  const truth = new Set(
-    markersIn(
-      Object.keys(a)
-        .filter((name) => name.endsWith('.jsonl'))
-        .map((name) => a[name])
-        .join(),
-    ),
-  );
-  expect([...world.exported].filter((marker) => !truth.has(marker))).toEqual([]);
-  const chats = world.desks[0].json('list');
+  desk.cam('doctor');
+  const archive = readArchive(desk.archive);
+  world.ledger.expectComplete(archive);
+
+  const chats = desk.json('list');
+  expect(chats.map(({ id }) => id).sort()).toEqual(archive.map(({ id }) => id).sort());
   expect(new Set(chats.map(({ code }) => code)).size).toBe(chats.length);
   expect(Object.keys(a).filter((name) => name.startsWith('markdown/'))).toEqual(
     chats.map(({ markdown }) => markdown).sort(),
   );
+  // The ledger has read the files. CAM must show the same, above all for the chats that had a hard life.
+  for (const { id, live, dropped } of archive.filter((one) => one.forkOf || one.dropped.length > 0)) {
+    const show = (...flags) => describeEvents(desk.json('show', id, ...flags).events);
+    expect(show()).toEqual(live);
+    if (dropped.length > 0) expect(show('--dropped').sort()).toEqual(dropped.toSorted());
+  }
 });
