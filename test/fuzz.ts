@@ -1,10 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 
-// The property tests and the simulation, for much longer and from a new seed. Any variable can be overridden.
+// The property tests and the simulation, for much longer and from a new seed, and faults and races at every
+// write instead of a few. Any variable can be overridden.
 const settings = {
   FUZZ_SEED: String(randomInt(1e9)),
   FUZZ_RUNS: '5000',
+  FAULT_SWEEP: '1',
   SIMULATIONS: '8',
   SIMULATION_STEPS: '150',
 };
@@ -12,4 +14,8 @@ const env = { ...settings, ...process.env };
 
 console.log(`To repeat this run: FUZZ_SEED=${env.FUZZ_SEED} npm run fuzz`);
 process.exitCode =
-  spawnSync('npm test -- properties sqlite simulation', { env, shell: true, stdio: 'inherit' }).status ?? 1;
+  spawnSync('npm test -- properties sqlite simulation faults races retries', {
+    env,
+    shell: true,
+    stdio: 'inherit',
+  }).status ?? 1;
