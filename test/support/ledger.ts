@@ -37,7 +37,10 @@ export class Ledger {
   /** Every chat reads exactly as it once did in Cursor, and has no message more often than it was said there. */
   expectNothingInvented(archive) {
     for (const chat of archive) {
-      const { said, versions } = this.chats.get(this.findOrigin(archive, chat.id));
+      const origin = this.findOrigin(archive, chat.id);
+      // A fork whose record was lost descends from nothing.
+      expect([...this.chats.keys()]).toContain(origin);
+      const { said, versions } = this.chats.get(origin);
       expect(versions).toContainEqual(chat.live);
       expect({ chat, surplus: subtract(allMessages(chat), said) }).toEqual({ chat, surplus: [] });
     }
