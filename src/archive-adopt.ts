@@ -69,7 +69,11 @@ export function adoptStrays(
         .replace(/\.\w+$/, ''),
     ].find((name) => ids.has(name));
   const codes = new Map<string, string[]>();
-  const tie = (id: string, code: string): void => void codes.set(id, [...(codes.get(id) ?? []), code]);
+  const owners = new Map<string, string>();
+  const tie = (id: string, code: string): void => {
+    codes.set(id, [...(codes.get(id) ?? []), code]);
+    if (!owners.has(code)) owners.set(code, id);
+  };
 
   const parsed = parseYaml(folder.read(REGISTRY, LIMITS.index) ?? '');
   const manifest = folder.read(MANIFEST, LIMITS.index) ?? '';
@@ -77,7 +81,9 @@ export function adoptStrays(
   collectCodes(parseJson(manifest.replaceAll('"chat:', '"')), '', idIn, tie);
 
   const files = new Map<string, string>();
-  for (const file of listMarkdown(folder).filter((name) => !takenFiles.has(name))) {
+  // The shortest name wins, since a person's copy of a page mostly has a longer one.
+  const pages = listMarkdown(folder).filter((name) => !takenFiles.has(name));
+  for (const file of pages.sort((a, b) => b.length - a.length)) {
     const [, prefix = ''] = /([^/]+?)(?:--[^/]*)?\.md$/.exec(file) ?? [];
     const isCoded = CODE.test(prefix) && (CODE_LIKE.test(prefix) || file.includes('--'));
     const namedInside = (): string | undefined =>
@@ -86,10 +92,7 @@ export function adoptStrays(
         ?.slice(0, 2000)
         .match(/[\w-]+/g)
         ?.find((word) => ids.has(word));
-    const id =
-      idIn(file) ??
-      [...codes].find(([, known]) => known.includes(prefix))?.[0] ??
-      (isCoded ? namedInside() : undefined);
+    const id = idIn(file) ?? owners.get(prefix) ?? (isCoded ? namedInside() : undefined);
     if (id === undefined) continue;
     if (isCoded && prefix !== id) tie(id, prefix);
     if (isCoded || !files.has(id)) files.set(id, file);

@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import type { Archive } from './archive.js';
 import { listMarkdown } from './archive-adopt.js';
 import { ATTRIBUTE_LINES, ATTRIBUTES, INDEX, MANIFEST } from './archive-layout.js';
@@ -15,7 +14,8 @@ export function planPages(archive: Archive, entries: RegisteredChat[]): Map<stri
   const relatives = new Map(
     entries.map(({ id, code, markdown }): [string, Relative] => [id, { id, code, markdown }]),
   );
-  const subagents = entries.filter(({ parent }) => parent);
+  const subagents = new Map<string, Relative[]>(entries.map(({ id }) => [id, []]));
+  for (const { id, parent } of entries) subagents.get(parent ?? '')?.push(relatives.get(id)!);
   return new Map(
     entries.map(({ id, code, markdown, workstation, created, parent, forkOf }) => [
       id,
@@ -24,7 +24,7 @@ export function planPages(archive: Archive, entries: RegisteredChat[]): Map<stri
         language: archive.language,
         parent: relatives.get(parent ?? ''),
         original: relatives.get(forkOf ?? ''),
-        subagents: subagents.filter((child) => child.parent === id).map((child) => relatives.get(child.id)!),
+        subagents: subagents.get(id)!,
       },
     ]),
   );
@@ -48,32 +48,37 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
   ];
 }
 
-/** Whether CAM wrote this Markdown for a chat that has since been renamed or forgotten. Never a person's file. */
-function isOutdatedPage(archive: Archive, name: string): boolean {
+/**
+ * Whether CAM wrote this Markdown for a chat that has since been renamed or forgotten. A person's copy has
+ * the same front matter, so the name too must be one that CAM gave.
+ */
+function isOutdatedPage(archive: Archive, name: string, given: Set<string>): boolean {
   const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
-  const valuesOf = (field: string): string[] =>
+  const listValues = (field: string): string[] =>
     findAll(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
-  const base = posix.basename(name, '.md');
-  const [code, slug] = base.split('--');
-  return valuesOf('id').some((id) => {
-    if (archive.registry.isForgotten(id)) return base === id || slug !== undefined;
-    const records = archive.recordsOnDisk.filter((record) => record.id === id);
-    const hadCode =
-      valuesOf('code').includes(code ?? '') ||
-      records.some((record) => 'code' in record && record.code === code);
-    return hadCode && records.some((record) => 'slug' in record && record.slug === slug);
-  });
+  const [, code = '', slug] = /^markdown\/([^/]+?)--([^/]+)\.md$/.exec(name) ?? [];
+  return listValues('id').some(
+    (id) =>
+      given.has(name) ||
+      (name === `markdown/subagents/${id}.md` && archive.registry.isForgotten(id)) ||
+      (listValues('code').includes(code) && given.has(`${id} ${slug}`)),
+  );
 }
 
 /** Files that must go: those of forgotten chats, and Markdown under a chat's earlier name. */
 export function leftoverFiles(archive: Archive, entries: RegisteredChat[]): string[] {
   const current = new Set(entries.map(({ markdown }) => markdown));
-  const earlier = new Set(archive.entries.map(({ markdown }) => markdown));
+  const earlier = new Set(archive.chats.map(({ markdown }) => markdown));
   const forgotten = [...archive.filesOnDisk]
     .filter(([id]) => archive.registry.isForgotten(id))
     .flatMap(([, files]) => files.map(({ name }) => name));
-  const outdated = listMarkdown(archive.folder).filter(
-    (name) => !current.has(name) && (earlier.has(name) || isOutdatedPage(archive, name)),
-  );
+  const others = listMarkdown(archive.folder).filter((name) => !current.has(name));
+  // After a merge the manifest can list a chat twice, which parsing it would hide.
+  const manifest = others.length > 0 ? archive.folder.read(MANIFEST) : undefined;
+  const given = new Set([
+    ...(manifest?.match(/(?<=")markdown\/[^"]+/g) ?? []),
+    ...archive.recordsOnDisk.flatMap((record) => ('slug' in record ? `${record.id} ${record.slug}` : [])),
+  ]);
+  const outdated = others.filter((name) => earlier.has(name) || isOutdatedPage(archive, name, given));
   return [...forgotten, ...outdated];
 }

@@ -1,27 +1,32 @@
 import { Archive } from './archive.js';
+import { formatChatFiles } from './archive-chat-files.js';
 import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
-import { isOwnManifest } from './archive-manifest.js';
-import type { Staging } from './archive-transaction.js';
-import { sourceOf, type Copy } from './copy.js';
-import { timesOf, titleOf } from './copy-chat.js';
-import { parseCopy } from './copy-files.js';
+import type { ArchiveTransaction } from './archive-transaction.js';
+import type { Chat } from './chat.js';
+import { mainStore } from './chat-events.js';
+import { readTimes, readTitle } from './chat-reading.js';
+import { startsSubagent } from './chat-subagents.js';
+import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript } from './cursor-transcript-files.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
 import { editLine } from './json-strings.js';
 import { checkSize, LIMITS } from './limits.js';
+import { listTurnKeys } from './merge-memory.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
-import { countKinds, editFiles, scrubber, scrubChat, type ChatFiles, type Secrets } from './redact-chat.js';
+import { countKinds, editSources, redactChat, scrubber, type Secrets } from './redact-chat.js';
 import type { Workstation } from './registry-codes.js';
 import { slugify } from './registry-slug.js';
 import type { Cache } from './user-cache.js';
+import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
 
 export interface DraftSettings {
   workstation: Workstation;
   rules: RedactRules;
   paths: PathMap;
   cache: Cache;
+  memory: Memory;
 }
 
 /** An archive in the middle of a change. Reads see what has been staged. */
@@ -31,43 +36,50 @@ export class Draft extends Archive {
   readonly rulesStamp: string;
 
   constructor(
-    readonly staging: Staging,
+    readonly transaction: ArchiveTransaction,
     readonly settings: DraftSettings,
   ) {
-    super(staging);
+    super(transaction);
     this.rulesStamp = digest(settings.rules.patterns.map(String), settings.rules.allow);
   }
 
-  /** Stages a chat's files, which must be redacted already. */
+  /** Stages a chat's files. Its sources must be redacted already, of the given secrets. */
   store(
     id: string,
-    files: ChatFiles,
+    sources: Sources,
     secrets: Secrets,
     parent = this.registry.get('chat', id)?.parent,
   ): void {
+    const { transaction } = this;
+    const files = formatChatFiles(sources);
     const texts = [
       [stateName(id), files.state],
       [rawName(id, parent), files.raw],
     ] as const;
     for (const [name, text] of texts) checkSize(`Its file ${name}`, Buffer.byteLength(text), LIMITS.chatFile);
     for (const [name, text] of texts) {
-      if (text === '' && name === stateName(id)) this.staging.remove(name);
-      else if (this.staging.read(name) !== text) this.staging.put(name, text);
+      if (text === '' && name === stateName(id)) transaction.remove(name);
+      else if (transaction.stat(name)?.size !== Buffer.byteLength(text) || transaction.read(name) !== text) {
+        transaction.put(name, text);
+      }
     }
-    if (!this.registry.get('chat', id)) this.registry.set('chat', id, { parent });
+    this.registry.updateChat(id, { parent });
     if (secrets.size > 0) this.redactions.set(id, countKinds(secrets));
-    this.settings.cache.set(`redacted:${id}`, this.redactedStamp(id), true);
+    this.settings.cache.set(`redacted:${id}`, this.stampRedaction(id), true);
   }
 
-  /** Notes who wrote the copy, and what a chat keeps from its first export: its slug and creation time. */
-  describe(id: string, copy: Copy, writer: string | undefined, fileTime: () => string): void {
-    const chat = this.registry.get('chat', id);
-    const known = timesOf(copy).created;
-    if (!chat?.created) {
-      this.registry.updateChat(id, { created: known ?? fileTime(), estimated: known ? undefined : 'true' });
+  /** Notes who wrote the chat, and what it keeps from its first export: its slug and creation time. */
+  describe(id: string, chat: Chat, writer: string | undefined, fileTime: () => string): void {
+    const record = this.registry.get('chat', id);
+    if (!record?.created) {
+      const { created } = readTimes(chat);
+      this.registry.updateChat(id, {
+        created: created ?? fileTime(),
+        estimated: created ? undefined : 'true',
+      });
     }
-    if (!chat?.slug) this.registry.updateChat(id, { slug: slugify(titleOf(copy)) });
-    this.registry.set('copy', id, { source: sourceOf(copy), writer });
+    if (!record?.slug) this.registry.updateChat(id, { slug: slugify(readTitle(chat)) });
+    this.registry.set('copy', id, { source: mainStore(chat), writer });
   }
 
   /** Brings the Python tool's files up to CAM's rules, and keeps a copy of those that CAM replaces. */
@@ -76,41 +88,45 @@ export class Draft extends Archive {
     const keep = (name: string): void => {
       const text = this.folder.read(name);
       if (text && !this.folder.stat(`${LEGACY}/${name}`)) {
-        this.staging.put(`${LEGACY}/${name}`, editLine(text, scrubber(rules, paths)));
+        this.transaction.put(`${LEGACY}/${name}`, editLine(text, scrubber(rules, paths)));
       }
     };
-    if (this.recordsOnDisk.length === 0 && !isOwnManifest(this.folder.read(MANIFEST) ?? '')) {
-      [REGISTRY, MANIFEST, INDEX].forEach(keep);
-    }
-
-    for (const { id, slug, created, parent, writer } of this.entries) {
+    if (!this.isAdopted) [REGISTRY, MANIFEST, INDEX].forEach(keep);
+    for (const { id, slug, created, parent, writer } of this.chats) {
       if (slug && created) continue;
       attempt(id, this.problems, () => {
         const source = this.fileNames(id).raw;
         const fileTime = this.fileTime(id);
-        this.copyOf(id);
-        const { files, secrets } = scrubChat(editFiles(this.filesOf(id), paths.fill), rules, paths);
+        const { sources, secrets } = redactChat(editSources(this.readSources(id), paths.fill), rules, paths);
+        const chat = parseChat(sources);
         for (const { name } of this.filesOnDisk.get(id) ?? []) {
           if (name === rawName(id, parent) || name === stateName(id)) continue;
           if (name !== source || isTextTranscript(name)) keep(name);
-          this.staging.remove(name);
+          this.transaction.remove(name);
         }
-        this.store(id, files, secrets);
-        this.describe(id, parseCopy(files), writer, () => fileTime);
+        this.store(id, sources, secrets);
+        this.describe(id, chat, writer, () => fileTime);
       });
     }
   }
 
   /** Applies today's rules to a chat that was archived under older ones. */
   redactAgain(id: string): void {
-    const { cache, rules } = this.settings;
-    if (cache.get(`redacted:${id}`, this.redactedStamp(id))) return;
-    const before = this.filesOf(id);
-    const title = titleOf(parseCopy(before));
-    const { files, secrets } = scrubChat(before, rules);
-    if (secrets.size === 0) return cache.set(`redacted:${id}`, this.redactedStamp(id), true);
-    this.store(id, files, secrets);
-    this.renameIfTelling(id, secrets, titleOf(parseCopy(files)), title);
+    const { cache, rules, memory } = this.settings;
+    if (cache.get(`redacted:${id}`, this.stampRedaction(id))) return;
+    const original = this.readSources(id);
+    const { sources, secrets } = redactChat(original, rules);
+    if (secrets.size === 0) return cache.set(`redacted:${id}`, this.stampRedaction(id), true);
+    const [before, after] = [parseChat(original), parseChat(sources)];
+    this.store(id, sources, secrets);
+    this.renameIfTelling(id, secrets, readTitle(after), readTitle(before));
+    // A line's id follows its text, and the turn is still one that this machine has had.
+    const [had, keys] = [recallTurns(memory, id), listTurnKeys(before)];
+    rememberTurns(
+      memory,
+      id,
+      listTurnKeys(after).filter((_, index) => had.has(keys[index] ?? '')),
+    );
   }
 
   /** A file's name is for good, unless it gives away a secret, or comes from a title that had to be redacted. */
@@ -124,7 +140,27 @@ export class Draft extends Archive {
     }
   }
 
-  private redactedStamp(id: string): string {
-    return `${this.stampFile(id)} ${this.rulesStamp}`;
+  /** Cursor files a subagent under the chat's id, even if it was started in turns that became a fork. */
+  refileSubagents(): void {
+    const forks = this.groupForks();
+    for (const { id, parent = '' } of forks.size > 0 ? this.registry.all('chat') : []) {
+      const family = [parent, ...(forks.get(parent) ?? [])];
+      if (family.length === 1) continue;
+      attempt(id, this.problems, () => {
+        const stamp = digest([id, ...family].map((member) => this.stampChat(member)));
+        const starter = this.settings.cache.memo(`starter:${id}`, stamp, () => {
+          const subagent = this.readChat(id);
+          return family.find((member) => startsSubagent(this.readChat(member), id, subagent)) ?? parent;
+        });
+        if (starter === parent) return;
+        const { raw } = this.fileNames(id);
+        this.store(id, this.readSources(id), new Map(), starter);
+        this.transaction.remove(raw);
+      });
+    }
+  }
+
+  private stampRedaction(id: string): string {
+    return `${this.stampChat(id)} ${this.rulesStamp}`;
   }
 }

@@ -2,6 +2,7 @@ import { nameChat } from './archive.js';
 import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-layout.js';
+import { forgetInLegacy } from './archive-legacy.js';
 import { formatRegistry } from './archive-registry.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
@@ -9,7 +10,7 @@ import { checkSize, LIMITS } from './limits.js';
 import { FORMAT_VERSION, type Language } from './registry.js';
 import { assignCodes, enrol, settleCodes } from './registry-codes.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
-import { renderChat, type Page } from './render-chat.js';
+import type { Page } from './render-chat.js';
 import type { Listed, Summary } from './registry-listing.js';
 
 export interface ProjectSettings {
@@ -35,39 +36,43 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   draft.clashes.push(...settleCodes(registry));
 }
 
-function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Summary {
-  const { cache } = draft.settings;
-  const stamp = (): string => digest(draft.stampFile(entry.id), draft.staging.stamp(entry.markdown), page);
-  const known = cache.get<Summary>(`page:${entry.id}`, stamp());
+async function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Promise<Summary | undefined> {
+  const { transaction, settings } = draft;
+  const stamp = (): string => digest(draft.stampChat(entry.id), transaction.stamp(entry.markdown), page);
+  const known = attempt(nameChat(entry), draft.problems, () =>
+    settings.cache.get<Summary>(`page:${entry.id}`, stamp()),
+  );
   if (known) return known;
-  const { chat, summary } = draft.load(entry);
-  const markdown = renderChat(chat, page);
-  checkSize(`Its file ${entry.markdown}`, Buffer.byteLength(markdown), LIMITS.chatFile);
-  draft.staging.update(entry.markdown, markdown);
-  cache.set(`page:${entry.id}`, stamp(), summary);
-  return summary;
+  // The Markdown parser is slow to load, and most runs change no page.
+  const { renderChat } = await import('./render-chat.js');
+  return attempt(nameChat(entry), draft.problems, () => {
+    const chat = draft.readChat(entry.id);
+    const markdown = renderChat(chat, page);
+    checkSize(`Its file ${entry.markdown}`, Buffer.byteLength(markdown), LIMITS.chatFile);
+    transaction.update(entry.markdown, markdown);
+    return settings.cache.memo(`page:${entry.id}`, stamp(), () => draft.summarise(entry, chat));
+  });
 }
 
 /** Stages every derived file that is out of date, then the indexes that name them. */
 export async function finishFiles(draft: Draft, pause: () => Promise<void>): Promise<void> {
-  const { registry, staging } = draft;
+  const { registry, transaction } = draft;
   for (const entry of listChats(registry)) {
     attempt(nameChat(entry), draft.problems, () => draft.redactAgain(entry.id));
     await pause();
   }
   const entries = listChats(registry);
   const pages = planPages(draft, entries);
-  for (const name of leftoverFiles(draft, entries)) staging.remove(name);
+  for (const name of leftoverFiles(draft, entries)) transaction.remove(name);
+  forgetInLegacy(draft);
   const chats: Listed[] = [];
   for (const entry of entries) {
     // A chat that cannot be read keeps its line in the indexes.
-    const summary =
-      attempt(nameChat(entry), draft.problems, () => updatePage(draft, entry, pages.get(entry.id)!)) ??
-      draft.manifest.get(entry.id);
+    const summary = (await updatePage(draft, entry, pages.get(entry.id)!)) ?? draft.manifest.get(entry.id);
     if (summary) chats.push({ ...entry, ...summary });
     await pause();
   }
   const registryText = formatRegistry(registry, draft.recordsOnDisk);
-  if (registryText) staging.put(REGISTRY, registryText);
-  for (const [name, text] of indexFiles(draft, chats)) staging.update(name, text);
+  if (registryText) transaction.put(REGISTRY, registryText);
+  for (const [name, text] of indexFiles(draft, chats)) transaction.update(name, text);
 }

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { hasConflictMarkers, RESOLVE_ADVICE } from './git-conflict-markers.js';
+import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { CamError } from './errors.js';
 import { asObject, asString } from './json.js';
 import { FORMAT_VERSION, formatRecord, RecordSchema, type AnyRecord, type Registry } from './registry.js';
@@ -24,7 +24,7 @@ export function isOwnRegistry(text: string): boolean {
 }
 
 export function parseRegistry(text: string, path: string): AnyRecord[] {
-  if (hasConflictMarkers(text)) throw new CamError('conflict', `${path} ${RESOLVE_ADVICE}`);
+  refuseConflictMarkers(text, path);
   const fail = (fault: string): never => {
     throw new CamError('damaged', `${path} is damaged: ${fault}.`, 'Mend it, or restore it from git.');
   };

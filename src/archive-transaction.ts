@@ -2,38 +2,40 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
+import { REGISTRY } from './archive-layout.js';
 import { explain, FatalError } from './errors.js';
-import { exists, readText, removeFile, writeAtomic } from './files.js';
-import { parseJson } from './json.js';
-import { LIMITS } from './limits.js';
+import { exists, removeFile, stampFile, stampFrom } from './files.js';
 import { sameLayoutAside } from './text.js';
+import { readState, writeState } from './user-state.js';
 
 const STAGING = '.cam-staging';
 const SYNCED_AT_ONCE = 64;
 
-/** A file to replace, or to remove if nothing is staged, and its stamp when that was decided. */
+/** A file to replace, or to remove if nothing is staged, and its stamp when it was first read. */
 const JournalSchema = v.array(
   v.object({ name: v.string(), staged: v.optional(v.string()), before: v.string() }),
 );
 type Operation = v.InferOutput<typeof JournalSchema>[number];
 
 /**
- * Changes to the archive that take effect together. Files are written and synced in a hidden folder, a
- * journal lists them, and only then are they renamed into place. After a kill, the next run either
- * finishes the journal or finds none and starts again.
+ * Changes to the archive that take effect together, and only if all that was read is unchanged. Files are
+ * written and synced in a hidden folder, a journal lists them, and only then are they renamed into place.
+ * After a kill, the next run either finishes the journal or finds none and starts again.
  */
-export class Staging extends ArchiveFolder {
+export class ArchiveTransaction extends ArchiveFolder {
   private readonly operations = new Map<string, Operation>();
+  /** Each file and folder as it was first seen. A folder's stamp changes with its listing. */
+  private readonly seen = new Map<string, fs.Stats | undefined>();
   private readonly disk: ArchiveFolder;
   private count = 0;
-  private isCommitted = false;
+  private isApplied = false;
   /** The topmost folder that staging had to create. */
   private created: string | undefined;
 
   /** The journal is outside the archive, where a pull cannot plant one. With none, nothing is written. */
   constructor(
     dir: string,
-    private readonly journal: string | undefined,
+    private readonly journal?: string,
   ) {
     super(dir);
     this.disk = new ArchiveFolder(dir);
@@ -43,8 +45,12 @@ export class Staging extends ArchiveFolder {
     return [...this.operations.keys()];
   }
 
-  put(name: string, text: string): void {
-    const before = this.disk.stamp(name);
+  override stat(name: string): fs.Stats | undefined {
+    return this.isApplied || this.locate(name) !== this.resolve(name) ? super.stat(name) : this.see(name);
+  }
+
+  put(name: string, text: string | Uint8Array): void {
+    const before = stampFrom(this.see(name));
     this.operations.set(name, { name, before, staged: this.journal && this.write(name, text) });
   }
 
@@ -55,38 +61,45 @@ export class Staging extends ArchiveFolder {
   }
 
   remove(name: string): void {
-    if (this.disk.stat(name)) this.operations.set(name, { name, before: this.disk.stamp(name) });
+    if (this.see(name)) this.operations.set(name, { name, before: stampFrom(this.see(name)) });
     else this.operations.delete(name);
   }
 
-  async commit(): Promise<void> {
-    if (!this.journal || this.operations.size === 0) return;
+  /** Whether git, or anything else, changed what was read or swept away what was staged. */
+  isStale(): boolean {
+    if (this.isApplied) return false;
+    if (this.count > 0 && !exists(this.stagedPath('.gitignore'))) return true;
+    return [...this.seen].some(([name, stats]) => this.disk.stamp(name) !== stampFrom(stats));
+  }
 
+  /** False if the archive changed meanwhile. Nothing of that change is then overwritten. */
+  async commit(): Promise<boolean> {
+    if (!this.journal || this.operations.size === 0) return !this.isStale();
+    // The registry is first: once it is modified, git refuses a pull or a checkout that would change it.
     // Removals come last, so that nothing is gone before its replacement is there.
-    const operations = [...this.operations.values()].sort((a, b) => Number(!a.staged) - Number(!b.staged));
+    const rank = ({ name, staged }: Operation): number => (name === REGISTRY ? 0 : staged ? 1 : 2);
+    const operations = [...this.operations.values()].sort((a, b) => rank(a) - rank(b));
     for (let start = 0; start < operations.length; start += SYNCED_AT_ONCE) {
-      await Promise.all(
-        operations.slice(start, start + SYNCED_AT_ONCE).map((operation) => this.sync(operation)),
-      );
+      await Promise.all(operations.slice(start, start + SYNCED_AT_ONCE).map((one) => this.sync(one)));
     }
-    writeAtomic(this.journal, JSON.stringify(operations), 'private');
-    this.apply(operations);
-    this.isCommitted = true;
+    if (this.isStale()) return false;
+    const stamps = operations.map(({ name }) => this.stamp(name));
+    writeState(this.journal, operations);
+    this.isApplied = true;
+    return (
+      this.apply(operations) && operations.every(({ name }, index) => this.stamp(name) === stamps[index])
+    );
   }
 
   /** Finishes a commit that was cut short, unless the archive has changed since, as by a branch switch. */
-  recover(): void {
-    const journal = v.safeParse(
-      JournalSchema,
-      parseJson((this.journal && readText(this.journal, LIMITS.index)) ?? ''),
+  recover(): string[] {
+    const operations = this.journal ? readState(this.journal, JournalSchema) : undefined;
+    const pending = operations?.filter(({ name, staged }) =>
+      exists(staged ? this.stagedPath(staged) : this.resolve(name)),
     );
-    if (journal.success) {
-      const pending = journal.output.filter(({ name, staged }) =>
-        exists(staged ? this.stagedPath(staged) : this.resolve(name)),
-      );
-      this.apply(pending.every(({ name, before }) => this.disk.stamp(name) === before) ? pending : []);
-    }
+    const isFinished = pending && this.apply(pending.every((one) => this.isUntouched(one)) ? pending : []);
     this.clear();
+    return isFinished ? operations!.map(({ name }) => name) : [];
   }
 
   /** Drops whatever is staged and not part of a commit. */
@@ -97,16 +110,25 @@ export class Staging extends ArchiveFolder {
   }
 
   protected override locate(name: string): string {
-    const operation = this.journal && !this.isCommitted ? this.operations.get(name) : undefined;
+    const operation = this.journal && !this.isApplied ? this.operations.get(name) : undefined;
     return operation ? this.stagedPath(operation.staged ?? 'removed') : this.resolve(name);
+  }
+
+  private see(name: string): fs.Stats | undefined {
+    if (!this.seen.has(name)) this.seen.set(name, this.disk.stat(name));
+    return this.seen.get(name);
+  }
+
+  private isUntouched({ name, before }: Operation): boolean {
+    return this.disk.stamp(name) === before;
   }
 
   private stagedPath(staged: string): string {
     return join(this.dir, STAGING, staged);
   }
 
-  private write(name: string, text: string): string {
-    const staged = String(this.count++);
+  private write(name: string, text: string | Uint8Array): string {
+    const staged = String(this.count);
     try {
       if (staged === '0') {
         this.created = fs.mkdirSync(this.disk.checkFolder(STAGING), { recursive: true });
@@ -116,35 +138,40 @@ export class Staging extends ArchiveFolder {
     } catch (error) {
       throw this.failure(name, error);
     }
+    this.count++;
     return staged;
   }
 
   private async sync({ name, staged }: Operation): Promise<void> {
-    if (!staged) return;
     try {
-      await fs.promises.appendFile(this.stagedPath(staged), '', { flush: true });
+      if (staged) await fs.promises.writeFile(this.stagedPath(staged), '', { flag: 'r+', flush: true });
     } catch (error) {
       throw this.failure(name, error);
     }
   }
 
   private failure(name: string, error: unknown): FatalError {
-    return new FatalError(
-      'unwritable',
-      `Could not write ${this.resolve(name)}, so the archive is as it was. ${explain(error)}`,
-    );
+    const message = `Could not write ${this.resolve(name)}, so the archive is as it was.`;
+    return new FatalError('unwritable', message, explain(error));
   }
 
-  private apply(operations: Operation[]): void {
-    for (const { name, staged } of operations) {
-      const path = this.resolve(name);
-      if (staged) {
-        fs.mkdirSync(dirname(path), { recursive: true });
-        fs.renameSync(this.stagedPath(staged), path);
-      } else {
-        removeFile(path, this.dir);
-      }
-    }
+  /** Stops at the first file that is no longer as it was read. */
+  private apply(operations: Operation[]): boolean {
+    const isWhole = operations.every((operation) => {
+      const path = this.resolve(operation.name);
+      if (operation.staged) return this.replace(path, this.stagedPath(operation.staged), operation.before);
+      if (!this.isUntouched(operation)) return false;
+      removeFile(path, this.dir);
+      return true;
+    });
     removeFile(this.journal!);
+    return isWhole;
+  }
+
+  private replace(path: string, staged: string, before: string): boolean {
+    fs.mkdirSync(dirname(path), { recursive: true });
+    if (stampFile(path) !== before || !exists(staged)) return false;
+    fs.renameSync(staged, path);
+    return true;
   }
 }

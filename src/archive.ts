@@ -1,19 +1,17 @@
 import { adoptStrays } from './archive-adopt.js';
+import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { ArchiveFolder } from './archive-folder.js';
 import { MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
-import { parseManifest } from './archive-manifest.js';
+import { isOwnManifest, parseManifest } from './archive-manifest.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { isSafeId } from './chat-id.js';
-import { hasConflictMarkers, RESOLVE_ADVICE } from './git-conflict-markers.js';
-import { damageOf, partsOf, type Copy } from './copy.js';
-import { chatOf } from './copy-chat.js';
-import { parseCopy } from './copy-files.js';
+import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript, listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
-import { attempt, CamError, type Problem } from './errors.js';
+import { attempt, CamError, toProblem, type Problem } from './errors.js';
+import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
-import type { ChatFiles } from './redact-chat.js';
 import { Registry, type AnyRecord, type Language } from './registry.js';
 import { settleCodes } from './registry-codes.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
@@ -34,7 +32,7 @@ export class Archive {
   /** Chats that have files but no record, as in the Python tool's archives. */
   readonly strays: string[];
   /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
-  readonly entries: RegisteredChat[];
+  readonly chats: RegisteredChat[];
 
   constructor(readonly folder: ArchiveFolder) {
     const registryText = folder.read(REGISTRY, LIMITS.index) ?? '';
@@ -46,7 +44,9 @@ export class Archive {
     this.listFiles('state');
 
     const files = [...this.filesOnDisk].map(([id, [first]]) => ({ id, parent: first?.parent }));
-    for (const { id, parent } of files) if (this.registry.isForgotten(parent ?? '')) this.registry.forget(id);
+    for (const { id, parent = '' } of files) {
+      if (!this.registry.get('chat', id) && this.registry.isForgotten(parent)) this.registry.forget(id);
+    }
     const strays = files.filter(({ id }) => !this.registry.get('chat', id) && !this.registry.isForgotten(id));
     if (strays.length > 0) {
       adoptStrays(
@@ -60,11 +60,16 @@ export class Archive {
 
     const markdown = new Map(listChats(this.registry).map((entry) => [entry.id, entry.markdown]));
     this.clashes = settleCodes(this.registry);
-    this.entries = listChats(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
+    this.chats = listChats(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
   }
 
   get exists(): boolean {
     return this.recordsOnDisk.length > 0 || this.filesOnDisk.size > 0;
+  }
+
+  /** False for the Python tool's archive, until an export adopts it. */
+  get isAdopted(): boolean {
+    return this.recordsOnDisk.length > 0 || isOwnManifest(this.folder.read(MANIFEST) ?? '');
   }
 
   get language(): Language {
@@ -84,22 +89,21 @@ export class Archive {
     };
   }
 
-  stampFile(id: string): string {
+  /** Changes whenever the chat's files do. */
+  stampChat(id: string): string {
     const { raw, state } = this.fileNames(id);
     return `${this.folder.stamp(raw)} ${this.folder.stamp(state)}`;
   }
 
   hasFiles(id: string): boolean {
-    return this.stampFile(id) !== 'absent absent';
+    return Object.values(this.fileNames(id)).some((name) => this.folder.stat(name));
   }
 
-  filesOf(id: string): ChatFiles {
+  readFiles(id: string): ChatFiles {
     const names = this.fileNames(id);
     const [raw, state] = [names.raw, names.state].map((name) => {
       const text = this.folder.read(name);
-      if (text && hasConflictMarkers(text)) {
-        throw new CamError('conflict', `${this.folder.resolve(name)} ${RESOLVE_ADVICE}`);
-      }
+      refuseConflictMarkers(text ?? '', this.folder.resolve(name));
       return text;
     });
     if (raw === undefined && state === undefined) {
@@ -115,30 +119,33 @@ export class Archive {
     };
   }
 
-  copyOf(id: string): Copy {
-    return parseCopy(this.filesOf(id));
+  readSources(id: string): Sources {
+    return parseChatFiles(this.readFiles(id));
   }
 
-  /** Reads a chat from its files. */
-  load({ id, created }: RegisteredChat): { chat: Chat; summary: Summary } {
-    const copy = this.copyOf(id);
-    const chat = chatOf(copy);
-    return {
-      chat,
-      summary: summarise(chat, created ?? this.fileTime(id), {
-        lost: damageOf(copy).length,
-        records: partsOf(copy).length,
-        bytes: this.sizeOf(id),
-      }),
-    };
+  readChat(id: string): Chat {
+    return parseChat(this.readSources(id));
+  }
+
+  summarise({ id, created }: RegisteredChat, chat = this.readChat(id)): Summary {
+    return summarise(chat, created ?? this.fileTime(id), this.measure(id));
+  }
+
+  /** The ids of each chat's forks. */
+  groupForks(): Map<string, string[]> {
+    const forks = new Map<string, string[]>();
+    for (const { id, fork_of } of this.registry.all('chat')) {
+      if (fork_of) forks.set(fork_of, [...(forks.get(fork_of) ?? []), id]);
+    }
+    return forks;
   }
 
   /** Uses the manifest wherever it is up to date. A chat that cannot be read goes to `problems`. */
-  list(entries: RegisteredChat[] = this.entries): Listed[] {
+  list(entries: RegisteredChat[] = this.chats): Listed[] {
     return entries.flatMap((entry) => {
       const summary = attempt(nameChat(entry), this.problems, () => {
         const known = this.manifest.get(entry.id);
-        return known?.bytes === this.sizeOf(entry.id) ? known : this.load(entry).summary;
+        return known?.bytes === this.measure(entry.id) ? known : this.summarise(entry);
       });
       return summary ? [{ ...entry, ...summary }] : [];
     });
@@ -148,7 +155,7 @@ export class Archive {
     return new Date(this.folder.stat(this.fileNames(id).raw)?.mtimeMs ?? 0).toISOString();
   }
 
-  private sizeOf(id: string): number {
+  private measure(id: string): number {
     return Object.values(this.fileNames(id)).reduce(
       (sum, name) => sum + (this.folder.stat(name)?.size ?? 0),
       0,
@@ -156,17 +163,21 @@ export class Archive {
   }
 
   private listFiles(below: string): void {
-    const refuse = (name: string, message: string): void =>
-      void this.problems.push({ kind: 'unsafe', subject: `${below}/${name}`, message });
-    const onLink = (name: string): void => refuse(name, this.folder.linkError(`${below}/${name}`).message);
+    const refuse = (name: string, error: CamError): void =>
+      void this.problems.push(toProblem(error, `${below}/${name}`));
+    const onLink = (name: string): void => refuse(name, this.folder.linkError(`${below}/${name}`));
     for (const file of listTranscripts(this.folder.checkFolder(below), onLink)) {
+      // The Python tool had other layouts, but it named each file by its chat. The rest are a person's own.
+      const name = `${below}/${file.name}`;
+      const isUsual = name === rawName(file.id, file.parent) || name === stateName(file.id);
+      if (!isUsual && this.recordsOnDisk.length > 0 && !/^[\da-f]{8}-[\da-f-]{27}$/i.test(file.id)) continue;
       if (!isSafeId(file.id) || !isSafeId(file.parent ?? 'none')) {
-        refuse(file.name, 'Its name is not a chat id, so it was left alone.');
+        refuse(
+          file.name,
+          new CamError('unsafe', 'Its name is not a chat id, so it was left alone.', 'Remove it.'),
+        );
       } else {
-        this.filesOnDisk.set(file.id, [
-          ...(this.filesOnDisk.get(file.id) ?? []),
-          { ...file, name: `${below}/${file.name}` },
-        ]);
+        this.filesOnDisk.set(file.id, [...(this.filesOnDisk.get(file.id) ?? []), { ...file, name }]);
       }
     }
   }

@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
-import { Staging } from './archive-transaction.js';
-import type { Session } from './session.js';
-import { UsageError } from './errors.js';
+import { ArchiveTransaction } from './archive-transaction.js';
+import { CamError, Interrupted, UsageError } from './errors.js';
 import { exists } from './files.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
+import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { workstationId } from './user-state.js';
+import { loadMemory, saveMemory } from './user-memory.js';
+import { readWorkstationId } from './user-state.js';
 
 export interface ChangeOptions {
   /** Works everything out, and writes nothing at all. */
@@ -17,68 +18,113 @@ export interface ChangeOptions {
   /** Ignores the cache. */
   full?: boolean;
   /** Stages changes that must come before the archive is read. */
-  prepare?: (staging: Staging) => void;
+  prepare?: (transaction: ArchiveTransaction) => void;
 }
 
-/** The one writer of an archive, and of what is imported from it. */
-export function asOnlyWriter<T>({ env, out, project }: Session, work: () => Promise<T>): Promise<T> {
+const MOST_TRIES = 5;
+
+function beginTransaction({ project }: Session): ArchiveTransaction {
+  return new ArchiveTransaction(project.archiveDir, join(project.stateDir, 'journal.json'));
+}
+
+/** Runs `work` as the one writer of the project's memory and its archive, after finishing what a kill cut short. */
+export function asOnlyWriter<T>(session: Session, work: () => Promise<T>): Promise<T> {
+  const { env, out, project } = session;
   const onWait = (pid: number): void =>
     out.note(`Waiting for another cam (process ${pid}) to finish with this archive.`);
-  return withLock(env, join(project.stateDir, 'lock'), onWait, work);
+  return withLock(env, join(project.memoryDir, 'claims'), onWait, () =>
+    withLock(env, join(project.stateDir, 'claims'), onWait, () => {
+      const finished = beginTransaction(session).recover();
+      if (finished.length > 0) out.debug(`Finished an earlier run's change of ${finished.length} files`);
+      return work();
+    }),
+  );
 }
 
-function openDraft({ env, project }: Session, staging: Staging, { dryRun, full }: ChangeOptions): Draft {
+function openDraft(
+  { env, out, project }: Session,
+  transaction: ArchiveTransaction,
+  options: ChangeOptions,
+): Draft {
   const { workstation, export: settings } = project.config;
-  const draft = new Draft(staging, {
-    workstation: { ...workstation, id: workstation.id ?? workstationId(env, !dryRun) },
+  options.prepare?.(transaction);
+  const draft = new Draft(transaction, {
+    workstation: { ...workstation, id: workstation.id ?? readWorkstationId(env, !options.dryRun) },
     rules: settings.redact,
     paths: new PathMap(project.scope.listPlaces()),
-    cache: full ? Cache.empty(project.cacheFile) : Cache.load(project.cacheFile),
+    cache: options.full
+      ? Cache.empty(project.cacheFile, out.debug)
+      : Cache.load(project.cacheFile, out.debug),
+    memory: loadMemory(project.memoryDir),
   });
   draft.adopt();
   return draft;
 }
 
-/** Runs `work` on a draft of the archive, rebuilds what is derived, and commits it all at once. */
-export async function changeArchive(
+async function finishDraft(
+  { env, out, project }: Session,
+  draft: Draft,
+  { dryRun }: ChangeOptions,
+): Promise<void> {
+  const { config, root } = project;
+  finishRegistry(draft, {
+    name: config.project.name,
+    // A home folder's name is the user's.
+    folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
+    language: config.export.index_language,
+  });
+  if (dryRun) return;
+  await out.progress('Writing Markdown');
+  await finishFiles(draft, env.breathe);
+  // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
+  saveMemory(project.memoryDir, draft.settings.memory);
+}
+
+/**
+ * Runs `work` on a draft of the archive, rebuilds what is derived, and commits it all at once. If a pull or
+ * anything else changes the archive meanwhile, it starts again, so `work` may run more than once.
+ */
+export async function changeArchive<T>(
   session: Session,
   options: ChangeOptions,
-  work: (draft: Draft) => Promise<void> | void,
-): Promise<Draft> {
-  const { env, out, project } = session;
-  const { config, root, archiveDir } = project;
-  if (isInside(archiveDir, root) && !exists(root)) {
+  work: (draft: Draft) => Promise<T> | T,
+): Promise<{ draft: Draft; result: T }> {
+  const { out, project } = session;
+  if (isInside(project.archiveDir, project.root) && !exists(project.root)) {
     throw new UsageError(
-      `${project.configFile}: project.root is ${root}, which does not exist on this machine.`,
+      `${project.configFile}: project.root is ${project.root}, which does not exist on this machine.`,
     );
   }
-  const plan = async (staging: Staging): Promise<Draft> => {
-    options.prepare?.(staging);
-    const draft = openDraft(session, staging, options);
-    await work(draft);
-    finishRegistry(draft, {
-      name: config.project.name,
-      // A home folder's name is the user's.
-      folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
-      language: config.export.index_language,
-    });
-    return draft;
-  };
-  if (options.dryRun) return plan(new Staging(archiveDir, undefined));
-
-  return asOnlyWriter(session, async () => {
-    const staging = new Staging(archiveDir, join(project.stateDir, 'journal.json'));
-    try {
-      staging.recover();
-      const draft = await plan(staging);
-      await out.progress('Writing Markdown');
-      await finishFiles(draft, env.breathe);
-      await staging.commit();
-      draft.settings.cache.save();
-      for (const clash of draft.clashes) out.note(clash);
-      return draft;
-    } finally {
-      staging.clear();
+  const change = async (): Promise<{ draft: Draft; result: T }> => {
+    for (let tries = 0; tries < MOST_TRIES; tries++) {
+      const transaction = options.dryRun
+        ? new ArchiveTransaction(project.archiveDir)
+        : beginTransaction(session);
+      try {
+        const draft = openDraft(session, transaction, options);
+        const result = await work(draft);
+        draft.refileSubagents();
+        await finishDraft(session, draft, options);
+        if (await transaction.commit()) {
+          if (!options.dryRun) draft.settings.cache.save();
+          if (!options.dryRun) for (const clash of draft.clashes) out.note(clash);
+          // A page is named after its title, which is chat text.
+          for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
+          return { draft, result };
+        }
+      } catch (error) {
+        // What failed may have been a file that git was in the middle of replacing.
+        if (error instanceof Interrupted || !transaction.isStale()) throw error;
+      } finally {
+        transaction.clear();
+      }
+      out.debug('The archive changed meanwhile, so CAM starts again');
     }
-  });
+    throw new CamError(
+      'busy',
+      `${project.archiveDir} keeps changing while CAM reads it.`,
+      'Run the command again when git has finished.',
+    );
+  };
+  return options.dryRun ? change() : asOnlyWriter(session, change);
 }

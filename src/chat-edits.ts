@@ -1,71 +1,102 @@
-import { pairUp } from './pairing.js';
-
-export interface DiffLine {
-  mark: ' ' | '+' | '-';
-  text: string;
-}
+import { structuredPatch } from 'diff/lib/patch/create.js';
+import type { FileEdit, Hunk } from './chat.js';
+import { byKey } from './pairing.js';
 
 const CONTEXT = 3;
+/** The search for a shortest diff is quadratic in its length, so a longer one is taken in parts. */
+const MOST_CHANGES = 1000;
 
 function splitFile(text: string): string[] {
   return text === '' ? [] : text.replace(/\n$/, '').split('\n');
 }
 
-function compareLines(before: string, after: string): DiffLine[] {
-  return pairUp(splitFile(before), splitFile(after), (a, b) => a === b).map(([old, now]) => {
-    if (old === undefined) return { mark: '+', text: now };
-    return { mark: now === undefined ? '-' : ' ', text: old };
-  });
-}
-
-function formatLines(lines: DiffLine[]): string {
-  return lines.map(({ mark, text }) => mark + text).join('\n');
+function diffLines(old: string[], now: string[], context: number, oldStart = 1, newStart = 1): Hunk[] {
+  const rewrite = (): Hunk[] => [
+    { oldStart, newStart, lines: [...old.map((line) => `-${line}`), ...now.map((line) => `+${line}`)] },
+  ];
+  if (old.length === 0 || now.length === 0) return old.length + now.length > 0 ? rewrite() : [];
+  const options = { context, maxEditLength: MOST_CHANGES };
+  const patch = structuredPatch('', '', `${old.join('\n')}\n`, `${now.join('\n')}\n`, '', '', options);
+  if (patch) {
+    return patch.hunks.map((hunk) => ({
+      oldStart: hunk.oldStart + oldStart - 1,
+      newStart: hunk.newStart + newStart - 1,
+      lines: hunk.lines,
+    }));
+  }
+  const kept = byKey<string>((line) => line)(old, now);
+  if (kept.length === 0) return rewrite();
+  const [i, j] = kept[kept.length >> 1]!;
+  return diffLines(old.slice(0, i), now.slice(0, j), context, oldStart, newStart).concat(
+    diffLines(old.slice(i + 1), now.slice(j + 1), context, oldStart + i + 1, newStart + j + 1),
+  );
 }
 
 /** The changes between two versions of a whole file. */
-export function diffFiles(before: string, after: string): string {
-  return formatHunks(compareLines(before, after));
+export function diffFiles(before: string, after: string): Hunk[] {
+  return diffLines(splitFile(before), splitFile(after), CONTEXT);
 }
 
 /** The changes between two excerpts, whose place in the file is not known. */
-export function diffExcerpts(before: string, after: string): string {
-  return formatLines(compareLines(before, after));
+export function diffExcerpts(before: string, after: string): Hunk[] {
+  const old = splitFile(before);
+  if (before === after) return [{ lines: old.map((line) => ` ${line}`) }];
+  return diffLines(old, splitFile(after), old.length).map(({ lines }) => ({ lines }));
 }
 
-/** Keeps the changed lines and a few around them, under `@@` headers. */
-export function formatHunks(lines: DiffLine[]): string {
-  const shown = new Uint8Array(lines.length);
-  lines.forEach(({ mark }, index) => {
-    if (mark !== ' ') shown.fill(1, Math.max(0, index - CONTEXT), index + CONTEXT + 1);
+/** Hunks as in a unified diff. Where their place is not known, a bare `@@` parts them. */
+export function formatHunks(hunks: Hunk[]): string {
+  const texts = hunks.map(({ oldStart, newStart = 1, heading, lines }, index) => {
+    const range = (start: number, other: string): string => {
+      const count = lines.filter((line) => !line.startsWith(other)).length;
+      return `${count ? start : Math.max(0, start - 1)},${count}`;
+    };
+    const place = oldStart === undefined ? '' : `-${range(oldStart, '+')} +${range(newStart, '-')} @@`;
+    const header = ['@@', place, heading].filter(Boolean).join(' ');
+    return (header === '@@' && index === 0 ? lines : [header, ...lines]).join('\n');
   });
-  const hunks: string[] = [];
-  let oldLine = 1;
-  let newLine = 1;
-  for (let start = 0; start < lines.length;) {
-    const change = shown.indexOf(1 - shown[start]!, start);
-    const run = lines.slice(start, change < 0 ? undefined : change);
-    const oldCount = run.filter(({ mark }) => mark !== '+').length;
-    const newCount = run.filter(({ mark }) => mark !== '-').length;
-    if (shown[start]) hunks.push(hunk(oldLine, oldCount, newLine, newCount, formatLines(run)));
-    oldLine += oldCount;
-    newLine += newCount;
-    start += run.length;
+  return texts.join('\n');
+}
+
+/** The body of a patch as Cursor's `ApplyPatch` takes it, with a section for each file. */
+export function formatPatch(edits: FileEdit[]): string {
+  const sections = edits.flatMap(({ action, path, movedFrom, hunks }) => [
+    `*** ${action[0]!.toUpperCase()}${action.slice(1)} File: ${movedFrom ?? path}`,
+    movedFrom && `*** Move to: ${path}`,
+    formatHunks(hunks),
+  ]);
+  return sections.filter(Boolean).join('\n');
+}
+
+/** A call's edits as people read them. One file's name is already in the call's own line. */
+export function formatEdits(edits: FileEdit[] = []): string {
+  return edits.length === 1 && !edits[0]!.movedFrom ? formatHunks(edits[0]!.hunks) : formatPatch(edits);
+}
+
+/** Reads what `formatHunks` or `formatPatch` wrote. `file` is the edit that a diff with no sections belongs to. */
+export function parseEdits(diff: string, file: Omit<FileEdit, 'hunks'>): FileEdit[] {
+  const edits: FileEdit[] = [{ ...file, hunks: [] }];
+  for (const line of diff ? diff.replace(/\r$/, '').split(/\r?\n/) : []) {
+    const edit = edits.at(-1)!;
+    const section = line[0] === '*' && /^\*\*\* (?:(Add|Update|Delete) File|Move to): (.+)/.exec(line);
+    const header = line[0] === '@' && /^@@(?: -(\d+)(,0\b)?\S* \+(\d+)(,0\b)?\S* @@)? ?(.*)/.exec(line);
+    if (section && section[1]) {
+      const action = section[1].toLowerCase() as FileEdit['action'];
+      edits.push({ action, path: section[2]!.trim(), hunks: [] });
+    } else if (section) [edit.movedFrom, edit.path] = [edit.path, section[2]!.trim()];
+    else if (header) {
+      // An empty range is numbered by the line before it.
+      const start = (group: number): number | undefined =>
+        header[group] ? Number(header[group]) + (header[group + 1] ? 1 : 0) : undefined;
+      edit.hunks.push({ oldStart: start(1), newStart: start(3), heading: header[5] || undefined, lines: [] });
+    } else (edit.hunks.at(-1) ?? (edit.hunks[0] = { lines: [] })).lines.push(line);
   }
-  return hunks.join('\n');
+  const [first, ...sections] = edits;
+  return first!.hunks.length === 0 && (sections.length > 0 || !first!.path) ? sections : edits;
 }
 
-export function hunk(
-  oldStart: number,
-  oldCount: number,
-  newStart: number,
-  newCount: number,
-  body: string,
-): string {
-  const range = (start: number, count: number): string =>
-    `${count ? start : Math.max(0, start - 1)},${count}`;
-  return `@@ -${range(oldStart, oldCount)} +${range(newStart, newCount)} @@\n${body}`;
-}
-
-export function diffStat(diff: string): { added: number; removed: number } {
-  return { added: diff.match(/^\+/gm)?.length ?? 0, removed: diff.match(/^-/gm)?.length ?? 0 };
+export function countChanges(edits: FileEdit[] = []): { added: number; removed: number } {
+  const lines = edits.flatMap(({ hunks }) => hunks).flatMap((hunk) => hunk.lines);
+  const count = (mark: string): number => lines.filter((line) => line[0] === mark).length;
+  return { added: count('+'), removed: count('-') };
 }

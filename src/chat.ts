@@ -33,7 +33,7 @@ export interface Message {
   /** Names of attached images and files. */
   attachments?: string[];
   /** What Cursor sent along with a prompt, in wrappers that are not its standard preamble. */
-  context?: { tag: string; text: string }[];
+  wrappers?: { tag: string; text: string }[];
 }
 
 export interface Thinking {
@@ -48,6 +48,23 @@ export interface Todo {
   status: string;
 }
 
+export interface Hunk {
+  /** Line numbers, where the store gives them. */
+  oldStart?: number;
+  newStart?: number;
+  /** A line above the change, by which a patch finds its place. */
+  heading?: string;
+  /** Each starts with `+`, `-` or a space. */
+  lines: string[];
+}
+
+export interface FileEdit {
+  action: 'add' | 'update' | 'delete';
+  path: string;
+  movedFrom?: string;
+  hunks: Hunk[];
+}
+
 export interface ToolCall {
   type: 'tool_call';
   id?: string;
@@ -58,9 +75,7 @@ export interface ToolCall {
   subject: string;
   input: Json;
   time?: string;
-  /** Files that the call changes. */
-  files?: string[];
-  diff?: string;
+  edits?: FileEdit[];
   /** First and last line of a partial read. */
   range?: string;
   subagent?: string;
@@ -78,62 +93,54 @@ export interface ToolResult {
 
 export type Event = Message | Thinking | ToolCall | ToolResult;
 
-/** A chat as it is shown: paths are relative, and no text holds a terminal escape code. */
-export interface Chat {
-  title: string;
-  created?: string;
-  updated?: string;
-  models: string[];
-  events: Event[];
-  todos: Todo[];
-  /** Messages that Cursor removed in an edit or a compaction. */
-  dropped: Event[];
-  /** Cursor lost the list of messages, so they are in order of time. */
-  recovered: boolean;
-}
-
 /** A tool call with its result. */
 export interface Step {
   call: ToolCall;
   result?: ToolResult;
 }
 
-export function isMessage(event: Event | undefined, role: Role): event is Message {
-  return event?.type === 'message' && event.role === role;
+export type Store = 'database' | 'cli' | 'transcript';
+
+/** One message, as one of Cursor's stores has it. */
+export interface Entry {
+  /** The database's id for it. Other stores have none, so there it is a hash that equal messages share. */
+  id: string;
+  store: Store;
+  events: Event[];
+  startsTurn: boolean;
+  /** CAM made it from the other store's record of the turn, so it says nothing of its own. */
+  rebuilt: boolean;
+  /** A transcript's lines around it that hold no message. Cursor drops them freely, so they are never compared. */
+  padding?: { before: string; after: string; errors: Message[] };
+  /** The store's own record, for restoring. Only `cursor-*` and `restore-*` look inside. */
+  source: unknown;
 }
 
-export function listTexts(events: Event[], role: Role): string[] {
-  return events.filter((event) => isMessage(event, role)).map(({ text }) => text);
+/** A prompt and what followed it, in a database's rows and in the transcript's lines. Either may be empty. */
+export interface Turn {
+  rows: Entry[];
+  lines: Entry[];
+  /** What only the lines say: the whole turn, or the end that Cursor has not saved yet. */
+  unsaved: Event[];
 }
 
-export function stepAt(events: Event[], index: number): Step | undefined {
-  const [call, next] = [events[index], events[index + 1]];
-  if (call?.type !== 'tool_call') return undefined;
-  return { call, result: next?.type === 'tool_result' ? next : undefined };
+/** What a database says of a chat as a whole. */
+export interface Head {
+  store: Exclude<Store, 'transcript'>;
+  name?: string;
+  created?: string;
+  updated?: string;
+  model?: string;
+  todos: Todo[];
+  /** Cursor lost the list of messages, so they are in order of time. */
+  recovered: boolean;
+  source: unknown;
 }
 
-export function listSteps(events: Event[]): Step[] {
-  return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
-}
-
-/** Each turn starts with a prompt. Anything before the first prompt belongs to the first turn. */
-export function splitAtPrompts(events: Event[]): Event[][] {
-  const starts = [...events.keys()].filter((index) => isMessage(events[index], 'user'));
-  if (events.length > 0) starts[0] = 0;
-  return starts.map((start, turn) => events.slice(start, starts[turn + 1]));
-}
-
-export function findPrompt(turn: Event[]): Message | undefined {
-  return turn.find((event) => isMessage(event, 'user'));
-}
-
-/** The steps that did change a file, as far as the record tells. */
-export function listChanges(events: Event[]): Step[] {
-  return listSteps(events).filter(
-    ({ call, result }) => call.files && result?.status !== 'failed' && result?.status !== 'cancelled',
-  );
-}
-
-export function filesChanged(events: Event[]): string[] {
-  return [...new Set(listChanges(events).flatMap(({ call }) => call.files ?? []))];
+/** One version of a chat, Cursor's or the archive's. It is redacted, and its paths are placeholders. */
+export interface Chat {
+  head?: Head;
+  turns: Turn[];
+  /** Messages that Cursor removed in an edit or a compaction. */
+  dropped: Entry[];
 }

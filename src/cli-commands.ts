@@ -54,7 +54,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .options({ ...SELECTION, full: flag('Read every chat again, ignoring the cache') })
           .example('$0 export', 'Export what is new')
           .example("$0 export --mask 'w1-*'", ''),
-      (flags) => choose(async (session) => (await import('./cmd-export.js')).exportChats(session, flags)),
+      (flags) => choose(async (session) => (await import('./cmd-export.js')).exportCommand(session, flags)),
     )
     .command(
       'import',

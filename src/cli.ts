@@ -51,8 +51,8 @@ function wantsCode([first, , ...words]: string[]): boolean {
 }
 
 function codesStarting(env: Environment, out: Output, typed: string): string[] {
-  const { entries } = openArchive({ env, out, project: openProject(env, {}, out.debug) });
-  return [...new Set(entries.flatMap(({ code, automaticCode }) => [code, automaticCode]))].filter(
+  const { chats } = openArchive({ env, out, project: openProject(env, {}, out.debug) });
+  return [...new Set(chats.flatMap(({ code, automaticCode }) => [code, automaticCode]))].filter(
     (code) => code && code.startsWith(typed),
   );
 }

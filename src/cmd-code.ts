@@ -7,7 +7,7 @@ import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
 import { listChats } from './registry-chats.js';
 import { findChat, withCode } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
-import { Exporter, previewExport } from './export-chats.js';
+import { exportChats } from './export-chats.js';
 import { compareText } from './text.js';
 
 function reportCode(session: Session, draft: Draft, id: string): ExitCode {
@@ -19,21 +19,24 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
       ? `${out.style.bold(code)} has no label.`
       : `${automaticCode} is now ${out.style.bold(code)}.`,
     shownPath(session, draft.folder.resolve(markdown)),
-    ...(draft.staging.changed.length > 0 ? [commitAdvice(session, 'Label a Cursor chat')] : []),
+    ...(draft.transaction.changed.length > 0 ? [commitAdvice(session, 'Label a Cursor chat')] : []),
   ]);
   return exitCode;
 }
 
 /** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
 async function latestChat(session: Session): Promise<string> {
-  const { draft, outcomes } = await previewExport(session);
+  const { draft, result: outcomes } = await changeArchive(session, { dryRun: true }, (draft) =>
+    exportChats(session, draft),
+  );
   const own = draft.settings.workstation.id;
   const isOwn = new Set(
     listChats(draft.registry)
       .filter(({ workstationId, writer, parent }) => !parent && [workstationId, writer].includes(own))
       .map(({ id }) => id),
   );
-  const archivedOnly = draft.list().filter(({ id }) => !outcomes.some(({ target }) => target === id));
+  const inCursor = new Set(outcomes.map(({ target }) => target));
+  const archivedOnly = draft.list().filter(({ id }) => !inCursor.has(id));
   const [latest] = [...outcomes, ...archivedOnly.map(({ id, updated }) => ({ id, target: id, updated }))]
     .filter(({ target }) => isOwn.has(target))
     .sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
@@ -50,13 +53,13 @@ async function label(
   code: string,
   choose: (draft: Draft) => Promise<string> | string,
 ): Promise<ExitCode> {
-  let id = '';
-  const draft = await changeArchive(session, {}, async (draft) => {
-    id = await choose(draft);
+  const { draft, result } = await changeArchive(session, {}, async (draft) => {
+    const id = await choose(draft);
     assignCodes(draft.registry, draft.settings.workstation);
     labelChat(draft.registry, id, code, draft.settings.workstation);
+    return id;
   });
-  return reportCode(session, draft, id);
+  return reportCode(session, draft, result);
 }
 
 export async function setCode(
@@ -66,7 +69,7 @@ export async function setCode(
 ): Promise<ExitCode> {
   if (second !== undefined) {
     requireArchive(session);
-    return label(session, second, ({ entries }) => findChat(entries, first).id);
+    return label(session, second, ({ chats }) => findChat(chats, first).id);
   }
   const holder = withCode(openArchive(session).list(), first);
   if (holder) {
@@ -81,18 +84,19 @@ export async function setCode(
   }
   const id = await latestChat(session);
   return label(session, first, async (draft) => {
-    const outcomes = await Exporter.run(session, draft, { context: [id] });
+    const outcomes = await exportChats(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
   });
 }
 
 export async function unsetCode(session: Session, name: string): Promise<ExitCode> {
-  const { id } = findChat(requireArchive(session).entries, name);
-  return reportCode(
-    session,
-    await changeArchive(session, {}, ({ registry }) => unlabelChat(registry, id)),
-    id,
-  );
+  requireArchive(session);
+  const { draft, result } = await changeArchive(session, {}, ({ chats, registry }) => {
+    const { id } = findChat(chats, name);
+    unlabelChat(registry, id);
+    return id;
+  });
+  return reportCode(session, draft, result);
 }
 
 export function listCodes(session: Session): ExitCode {

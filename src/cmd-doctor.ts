@@ -1,12 +1,13 @@
 import type { Archive } from './archive.js';
-import { MANIFEST, REGISTRY } from './archive-layout.js';
+import { ArchiveFolder } from './archive-folder.js';
+import { REGISTRY } from './archive-layout.js';
 import { openArchive, type Session } from './session.js';
-import { ArchiveCheck } from './doctor-archive.js';
+import { findDamage } from './doctor-archive.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
+import { adviseRestore } from './doctor-restore.js';
 import { checkSetup } from './doctor-setup.js';
-import { attempt, EXIT, type ExitCode, type Problem } from './errors.js';
+import { EXIT, toProblem, type ExitCode } from './errors.js';
 import { wrap } from './output-layout.js';
-import { gitOnArchive } from './output-reports.js';
 import { changeArchive } from './change-archive.js';
 import { plural, printable } from './text.js';
 
@@ -14,22 +15,20 @@ import { plural, printable } from './text.js';
 const SOURCE_DAMAGE = ['registry', 'missing', 'conflict', 'structure', 'count'];
 
 function checkArchive(session: Session): { archive?: Archive; findings: Finding[] } {
-  const { git, path } = gitOnArchive(session);
-  const restore = (names: string[]): string => `${git} checkout HEAD -- ${names.map(path).join(' ')}`;
-  const problems: Problem[] = [];
-  const checked = attempt('', problems, () => {
+  const { config, archiveDir } = session.project;
+  const restore = (name: string): string => adviseRestore(session, new ArchiveFolder(archiveDir), name);
+  try {
     const archive = openArchive(session);
-    const findings = archive.exists
-      ? new ArchiveCheck(archive, session.project.config.export.redact, restore).run()
-      : [hint('archive', `There is no archive in ${session.project.archiveDir} yet.`, 'cam export')];
-    return { archive, findings };
-  });
-  const repairFor = (message: string): string =>
-    /Run: (cam resolve)|(Update CAM|Remove it)/.exec(message)?.slice(1).find(Boolean) ??
-    restore([message.includes(MANIFEST) ? MANIFEST : REGISTRY]);
-  return (
-    checked ?? { findings: problems.map(({ message }) => damage('registry', message, repairFor(message))) }
-  );
+    if (archive.exists) return { archive, findings: findDamage(archive, config.export.redact, restore) };
+    return {
+      archive,
+      findings: [hint('archive', `There is no archive in ${archiveDir} yet.`, 'cam export')],
+    };
+  } catch (error) {
+    const { kind, message, repair = '' } = toProblem(error);
+    const advice = kind === 'conflict' ? 'cam resolve' : kind === 'damaged' ? restore(REGISTRY) : repair;
+    return { findings: [damage('registry', message, advice)] };
+  }
 }
 
 export async function doctor(session: Session, fix: boolean): Promise<ExitCode> {
@@ -39,12 +38,12 @@ export async function doctor(session: Session, fix: boolean): Promise<ExitCode> 
   if (fix && checked.findings.some(({ level, kind }) => level === 'damage' && SOURCE_DAMAGE.includes(kind))) {
     out.warn('Nothing was rebuilt, since the files to rebuild from are damaged. Repair those first.');
   } else if (fix && checked.findings.some(({ repair }) => repair === FIX)) {
-    fixed = (await changeArchive(session, { full: true }, () => undefined)).staging.changed;
+    fixed = (await changeArchive(session, { full: true }, () => undefined)).draft.transaction.changed;
     checked = checkArchive(session);
   }
   const findings = [...checked.findings, ...(await checkSetup(session, checked.archive))];
   const damaged = findings.filter(({ level }) => level === 'damage').length;
-  const chats = checked.archive?.entries.length ?? 0;
+  const chats = checked.archive?.chats.length ?? 0;
 
   out.result({ ok: damaged === 0, chats, fixed, findings }, () => [
     ...findings.flatMap(({ level, message, repair }) => [

@@ -1,5 +1,4 @@
 import type { Draft } from './archive-draft.js';
-import { RESOLVE_ADVICE } from './git-conflict-markers.js';
 import { shownPath, type Session } from './session.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
@@ -7,7 +6,7 @@ import type { Standing } from './merge-place.js';
 import { listChats } from './registry-chats.js';
 import type { Selection } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
-import { Exporter, type Outcome } from './export-chats.js';
+import { exportChats, type Outcome } from './export-chats.js';
 import { plural } from './text.js';
 
 export interface ExportFlags extends Selection {
@@ -52,7 +51,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
     draft.redactions.has(id) ? [{ id, code, kinds: draft.redactions.get(id)! }] : [],
   );
   const unchanged = outcomes.filter(({ written }) => !written).length;
-  const files = dryRun ? undefined : draft.staging.changed;
+  const files = dryRun ? undefined : draft.transaction.changed;
   const archive = shownPath(session, project.archiveDir);
 
   out.summary(
@@ -81,7 +80,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
         lines.push('Whoever can read this repository can read these chats. Look them over first.');
       }
       if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
-      if (draft.problems.some(({ message }) => message.endsWith(RESOLVE_ADVICE))) {
+      if (draft.problems.some(({ kind }) => kind === 'conflict')) {
         return [...lines, `Next: ${out.style.cyan('cam resolve')}`];
       }
       return files?.length ? [...lines, commitAdvice(session, 'Export Cursor chats')] : lines;
@@ -89,12 +88,11 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
   );
 }
 
-export async function exportChats(session: Session, flags: ExportFlags): Promise<ExitCode> {
+export async function exportCommand(session: Session, flags: ExportFlags): Promise<ExitCode> {
   const { out } = session;
-  let outcomes: Outcome[] = [];
-  const draft = await changeArchive(session, flags, async (draft) => {
-    outcomes = await Exporter.run(session, draft, flags);
-    if (outcomes.length > 0) return;
+  const { draft, result: outcomes } = await changeArchive(session, flags, async (draft) => {
+    const outcomes = await exportChats(session, draft, flags);
+    if (outcomes.length > 0) return outcomes;
     if (!draft.exists) {
       out.problems(draft.problems);
       throw new CamError(
@@ -105,6 +103,7 @@ export async function exportChats(session: Session, flags: ExportFlags): Promise
     if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0) {
       out.note(nothingFound(session));
     }
+    return outcomes;
   });
   const exitCode = out.problems(draft.problems);
   report(session, draft, outcomes, flags.dryRun ?? false);

@@ -1,45 +1,63 @@
-import { findCursorChats, requireArchive, type Session } from './session.js';
+import type { Archive } from './archive.js';
+import { changeArchive } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { withLocalChats } from './local-chats.js';
 import { commitAdvice } from './output-reports.js';
 import { findChat, withSubagents, type Selectable } from './registry-select.js';
-import { changeArchive } from './change-archive.js';
+import { requireArchive, type Session } from './session.js';
 import { plural } from './text.js';
+import { loadMemory } from './user-memory.js';
 
-/** A chat that was never exported, as one over a limit, can be kept out too, by its whole id. */
-async function unarchived(session: Session, id: string): Promise<Selectable[]> {
-  const cursor = await findCursorChats(session, undefined);
-  cursor.close();
-  return cursor.chats.has(id) ? [{ id, code: '', automaticCode: '' }] : [];
+/** Forgotten chats are among the candidates, so that a retry never lands on another chat with a similar name. */
+async function findTarget(session: Session, archive: Archive, name: string): Promise<Selectable> {
+  const { forgotten } = loadMemory(session.project.memoryDir);
+  const known: Selectable[] = [
+    ...archive.chats,
+    ...archive.registry
+      .all('forgotten')
+      .map(({ id, code = '' }) => ({ id, code: forgotten.get(id) ?? code, automaticCode: code })),
+  ];
+  if (known.some(({ id, code }) => id === name || code === name)) return findChat(known, name);
+  // A chat that was never exported, as one over a limit, can be kept out too, by its whole id.
+  const isInCursor = await withLocalChats(session, { ours: [] }, ({ chats }) => chats.has(name));
+  return isInCursor ? { id: name, code: '', automaticCode: '' } : findChat(known, name);
 }
 
 export async function forget(session: Session, name: string, yes: boolean): Promise<ExitCode> {
   const { out } = session;
   const archive = requireArchive(session);
-  const isArchived = archive.entries.some(({ id, code }) => id === name || code === name);
-  const known: Selectable[] = [...archive.entries, ...(isArchived ? [] : await unarchived(session, name))];
-  const chat = findChat(known, name);
-  const chats = withSubagents(known, [chat]);
+  const chat = await findTarget(session, archive, name);
   const title = archive.manifest.get(chat.id)?.title;
-  const described = `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, 'subagent')}` : ''}`;
+  const describe = (chats: Selectable[]): string =>
+    `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, 'subagent')}` : ''}`;
 
-  const answer = yes ? 'yes' : await out.ask(`Forget ${described} on every workstation? [y/N] `);
-  if (answer === undefined) {
-    throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
-  }
-  if (!/^y(?:es)?$/i.test(answer)) {
-    out.summary({ forgotten: [] }, () => ['Nothing was forgotten.']);
-    return EXIT.done;
+  if (!yes && !archive.registry.isForgotten(chat.id)) {
+    const described = describe(withSubagents<Selectable>(archive.chats, [chat]));
+    const answer = await out.ask(`Forget ${described} on every workstation? [y/N] `);
+    if (answer === undefined) {
+      throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
+    }
+    if (!/^y(?:es)?$/i.test(answer)) {
+      out.summary({ forgotten: [] }, () => ['Nothing was forgotten.']);
+      return EXIT.done;
+    }
   }
 
-  const draft = await changeArchive(session, {}, ({ registry }) => registry.forget(chat.id));
-  for (const { code } of archive.entries.filter(({ forkOf }) => forkOf === chat.id)) {
+  const { draft, result: chats } = await changeArchive(session, {}, (draft) => {
+    draft.refileSubagents();
+    draft.registry.forget(chat.id);
+    const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
+    for (const { id, code } of [chat, ...subagents]) draft.settings.memory.forgotten.set(id, code);
+    return [chat, ...subagents];
+  });
+  for (const { code } of draft.chats.filter(({ forkOf }) => forkOf === chat.id)) {
     out.warn(
       `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
     );
   }
   const exitCode = out.problems(draft.problems);
   out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
-    `Forgot ${described}.`,
+    `Forgot ${describe(chats)}.`,
     'Git history still has what was committed, and Cursor keeps its own copy.',
     commitAdvice(session, 'Forget a Cursor chat'),
   ]);

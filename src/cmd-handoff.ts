@@ -8,11 +8,11 @@ import { findChat } from './registry-select.js';
 export function writeBrief(session: Session, names: string[], tokens = DEFAULT_TOKENS): string {
   const { root } = session.project;
   const archive = requireArchive(session);
-  const entries = [...new Set(names.map((name) => findChat(archive.entries, name)))];
+  const entries = [...new Set(names.map((name) => findChat(archive.chats, name)))];
   const chats = entries.map((entry) => {
     const path = archive.folder.resolve(entry.markdown);
     return {
-      chat: archive.load(entry).chat,
+      chat: archive.readChat(entry.id),
       code: entry.code || entry.id,
       path: isInside(path, root) ? relative(root, path).replaceAll('\\', '/') : path,
     };

@@ -1,7 +1,8 @@
 import { Writable } from 'node:stream';
-import { exportChats } from './cmd-export.js';
+import { exportCommand } from './cmd-export.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
+import { findOperation } from './git-layout.js';
 import { Output } from './output.js';
 import { discoverRoot, openProject, type ProjectFlags } from './project.js';
 import { oneLine } from './text.js';
@@ -22,7 +23,11 @@ export async function runHook(env: Environment, flags: ProjectFlags): Promise<Ex
   let failure: string | undefined;
   try {
     const out = await Output.create({ ...env, stdout: sink, stderr: sink }, { quiet: true });
-    const exitCode = await exportChats({ env, out, project: openProject(env, flags, out.warn) }, {});
+    const project = openProject(env, flags, out.warn);
+    // A write would get in git's way, and the next run catches up.
+    const exitCode = findOperation(project.archiveDir)
+      ? EXIT.done
+      : await exportCommand({ env, out, project }, {});
     if (exitCode !== EXIT.done) failure = said;
   } catch (error) {
     failure = `${said}${error instanceof CamError ? explain(error) : String(error)}`;

@@ -9,6 +9,7 @@ import { applyImport } from './import-apply.js';
 import { planImport, type ImportStep } from './import-plan.js';
 import { undoImport } from './import-undo.js';
 import { plural } from './text.js';
+import { loadMemory } from './user-memory.js';
 
 export interface ImportFlags extends Selection {
   dryRun?: boolean;
@@ -49,18 +50,19 @@ function summaryLines({ out }: Session, steps: ImportStep[], dryRun: boolean, si
   return [...lines, next, 'cam import --undo takes this back.'];
 }
 
-async function bringIn(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
+async function importSelected(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
   const { env, out, project } = session;
   const options = {
     overwrite: flags.overwrite ?? project.config.import.overwrite_existing,
     sidebar: flags.sidebar ?? project.config.import.sidebar,
   };
   const archive = requireArchive(session);
-  const entries = selectChats(archive.entries, flags);
+  const entries = selectChats(archive.chats, flags);
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
-  const steps = await planImport(session, archive, entries, options);
-  if (!dryRun) await applyImport(session, archive, steps, workspace);
+  const memory = loadMemory(project.memoryDir);
+  const plan = await planImport(session, archive, entries, memory, options);
+  const steps = dryRun ? plan : await applyImport(session, archive, plan, memory, workspace);
 
   if (steps.some(({ action }) => action === 'diverged')) {
     const remedy = options.overwrite
@@ -88,6 +90,6 @@ async function bringIn(session: Session, flags: ImportFlags, dryRun: boolean): P
 export function importChats(session: Session, flags: ImportFlags): Promise<ExitCode> {
   const dryRun = flags.dryRun ?? false;
   const work = (): Promise<ExitCode> =>
-    flags.undo ? undo(session, dryRun) : bringIn(session, flags, dryRun);
+    flags.undo ? undo(session, dryRun) : importSelected(session, flags, dryRun);
   return dryRun ? work() : asOnlyWriter(session, work);
 }

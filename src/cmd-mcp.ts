@@ -2,7 +2,8 @@ import type { Readable, Writable } from 'node:stream';
 import { fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import type { Archive } from './archive.js';
-import { splitAtPrompts } from './chat.js';
+import { splitAtPrompts } from './chat-events.js';
+import { readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
 import { requireArchive, type Session } from './session.js';
 import { CamError, describeProblem, EXIT, explain, type ExitCode } from './errors.js';
@@ -24,9 +25,9 @@ const FILTERS = {
 };
 
 function readPage(archive: Archive, name: string, page: number): string {
-  const entry = findChat(archive.entries, name);
-  const { chat } = archive.load(entry);
-  const whole = splitAtPrompts(chat.events)
+  const entry = findChat(archive.chats, name);
+  const chat = archive.readChat(entry.id);
+  const whole = splitAtPrompts(readEvents(chat))
     .flatMap((events, index) => renderTurn(events, index + 1, { full: true }))
     .join('\n');
   const pages = Math.max(1, Math.ceil(whole.length / PAGE_LENGTH));
@@ -34,7 +35,7 @@ function readPage(archive: Archive, name: string, page: number): string {
   const boundary = (number: number): number =>
     number * PAGE_LENGTH - Number(/[\udc00-\udfff]/.test(whole.charAt(number * PAGE_LENGTH)));
   const more = page < pages ? `\n\n[Goes on in page ${page + 1}.]` : '';
-  return `${entry.code}: ${chat.title} (page ${page} of ${pages})\n${whole.slice(boundary(page - 1), boundary(page))}${more}`;
+  return `${entry.code}: ${readTitle(chat)} (page ${page} of ${pages})\n${whole.slice(boundary(page - 1), boundary(page))}${more}`;
 }
 
 function createServer(session: Session): McpServer {

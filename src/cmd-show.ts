@@ -1,4 +1,5 @@
-import { splitAtPrompts } from './chat.js';
+import { splitAtPrompts } from './chat-events.js';
+import { listModels, readDropped, readEvents } from './chat-reading.js';
 import { requireArchive, shownPath, type Session } from './session.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { wrap } from './output-layout.js';
@@ -32,22 +33,25 @@ function parseRange(range: string | undefined, count: number): [number, number] 
 export function show(session: Session, flags: ShowFlags): ExitCode {
   const { out } = session;
   const archive = requireArchive(session);
-  const entry = findChat(archive.entries, flags.chat);
-  const { chat, summary } = archive.load(entry);
-  const all = splitAtPrompts(flags.dropped ? chat.dropped : chat.events);
+  const entry = findChat(archive.chats, flags.chat);
+  const chat = archive.readChat(entry.id);
+  const summary = archive.summarise(entry, chat);
+  const events = readEvents(chat);
+  const models = listModels(events);
+  const all = splitAtPrompts(flags.dropped ? readDropped(chat) : events);
   const [first, last] = parseRange(flags.turns, all.length);
   const turns = all.slice(first - 1, last);
 
-  out.result({ ...listing({ ...entry, ...summary }), models: chat.models, events: turns.flat() }, () => {
+  out.result({ ...listing({ ...entry, ...summary }), models, events: turns.flat() }, () => {
     const { style, columns } = out;
     const facts = [
       (summary.estimated ? '~' : '') + formatMinute(summary.created),
       printable(entry.workstation ?? ''),
-      chat.models.join(', '),
+      models.join(', '),
       plural(all.length, flags.dropped ? 'dropped turn' : 'turn'),
     ];
     return [
-      ...wrap(`${entry.code}  ${chat.title}`.trim(), columns).map((line) => style.bold(line)),
+      ...wrap(`${entry.code}  ${summary.title}`.trim(), columns).map((line) => style.bold(line)),
       style.dim(facts.filter(Boolean).join(' · ')),
       style.dim(shownPath(session, archive.folder.resolve(entry.markdown))),
       ...turns.flatMap((events, index) =>

@@ -1,9 +1,10 @@
 import type { Session } from './session.js';
-import type { Source } from './copy.js';
+import { changeArchive } from './change-archive.js';
+import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry-chats.js';
-import { previewExport } from './export-chats.js';
+import { exportChats } from './export-chats.js';
 import { printable } from './text.js';
 
 const EXPORT = 'cam export brings the archive up to date.';
@@ -17,7 +18,7 @@ const ADVICE: Record<string, string> = {
 };
 
 /** A terminal gets the kind of store. A pipe gets its whole address. */
-const STORES: Record<Source, string> = {
+const STORES: Record<Store, string> = {
   database: "from Cursor's database",
   cli: "from the command-line agent's store",
   transcript: 'from a transcript',
@@ -25,10 +26,12 @@ const STORES: Record<Source, string> = {
 
 export async function status(session: Session): Promise<ExitCode> {
   const { out } = session;
-  const { draft, outcomes } = await previewExport(session);
+  const { draft, result: outcomes } = await changeArchive(session, { dryRun: true }, (draft) =>
+    exportChats(session, draft),
+  );
   const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
   const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
-  const order = [...codes.keys()];
+  const order = new Map([...codes.keys()].map((id, index) => [id, index]));
   const chats = [
     ...outcomes.map(({ id, target, standing, title, source }) => ({
       id,
@@ -39,7 +42,7 @@ export async function status(session: Session): Promise<ExitCode> {
       source,
       fork: target === id ? undefined : codes.get(target),
     })),
-    ...draft.list(draft.entries.filter(({ id }) => !held.has(id))).map(({ id, code, title }) => ({
+    ...draft.list(draft.chats.filter(({ id }) => !held.has(id))).map(({ id, code, title }) => ({
       id,
       code,
       title,
@@ -47,7 +50,7 @@ export async function status(session: Session): Promise<ExitCode> {
       source: 'archive',
       fork: undefined,
     })),
-  ].sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
+  ].sort((a, b) => (order.get(a.id) ?? -1) - (order.get(b.id) ?? -1));
 
   const exitCode = out.problems(draft.problems);
   out.result({ chats, problems: draft.problems }, () => {

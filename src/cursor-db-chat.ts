@@ -110,7 +110,7 @@ function byTime(bubbles: Row[]): Row[] {
 function assemble(
   rows: ChatRows,
   listed: JsonObject,
-): Pick<StoredChat, 'head' | 'bubbles' | 'recovered' | 'isListed'> {
+): Pick<StoredChat, 'head' | 'rows' | 'recovered' | 'isListed'> {
   const stored = parseObject(rows.head);
   const head = {
     ...stored,
@@ -128,15 +128,15 @@ function assemble(
       const id = asString(entry.bubbleId) ?? '';
       return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry);
     });
-    return { ...chat, isListed: true, bubbles };
+    return { ...chat, isListed: true, rows: bubbles };
   }
-  if (inline.length > 0) return { ...chat, bubbles: inline.map((record) => ({ record })) };
+  if (inline.length > 0) return { ...chat, rows: inline.map((record) => ({ record })) };
 
   const unlisted = [...rows.bubbles].filter(([, text]) => text).map(([id, text]) => bubbleFrom(id, text, {}));
-  if (unlisted.length > 0) return { ...chat, recovered: true, bubbles: byTime(unlisted) };
+  if (unlisted.length > 0) return { ...chat, recovered: true, rows: byTime(unlisted) };
   return {
     ...chat,
-    bubbles: rows.head && !stored ? [{ record: {}, lost: "the chat's row is not valid JSON" }] : [],
+    rows: rows.head && !stored ? [{ record: {}, lost: "the chat's row is not valid JSON" }] : [],
   };
 }
 

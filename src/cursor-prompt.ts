@@ -97,7 +97,7 @@ export function parsePrompt(text: string): Message {
     else if (tag === undefined) words.push(section.text.replace(/^\[Image\]$/gm, '').trim());
     else if (tag === 'timestamp') prompt.time ??= parseTimestamp(section.text);
     else if (attached.length > 0) prompt.attachments = (prompt.attachments ?? []).concat(attached);
-    else if (!PREAMBLE.has(tag)) (prompt.context ??= []).push({ tag, text: section.text.trim() });
+    else if (!PREAMBLE.has(tag)) (prompt.wrappers ??= []).push({ tag, text: section.text.trim() });
   }
   return { ...prompt, text: words.filter(Boolean).join('\n\n') };
 }

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Hunk } from './chat.js';
+import { diffFiles, formatHunks } from './chat-edits.js';
 import { readCall, isToolCall, type Row, type StoredChat } from './cursor-row.js';
-import { identifyTool } from './cursor-tools.js';
+import { diffArguments, identifyTool } from './cursor-tools.js';
 import {
   asNumber,
   asObject,
@@ -17,7 +19,6 @@ import {
   type Json,
   type JsonObject,
 } from './json.js';
-import { diffFiles, formatHunks, hunk, type DiffLine } from './chat-edits.js';
 
 // Decides what of Cursor's records may enter the archive.
 
@@ -67,21 +68,21 @@ function without(value: Json, ...patterns: RegExp[]): Json {
   );
 }
 
-function slimFields(
+function filterFields(
   record: JsonObject,
   blank: JsonObject = {},
   special?: (key: string, value: Json) => Json | undefined,
 ): JsonObject {
-  const slim: JsonObject = {};
+  const kept: JsonObject = {};
   for (const key in record) {
     const value = record[key]!;
     if (Object.hasOwn(blank, key) || key === '__proto__' || NEVER.test(key)) continue;
     checkNesting(value);
-    slim[key] =
+    kept[key] =
       special?.(key, value) ??
       (SPOKEN.has(key) ? without(value, NEVER) : without(value, NEVER, FILE_CONTENTS));
   }
-  return slim;
+  return kept;
 }
 
 /** Empty, or holding only empty lists and objects. */
@@ -97,8 +98,8 @@ function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
 }
 
 /** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
-export function blankFields(bubbles: Row[]): JsonObject {
-  const records = bubbles.filter(({ lost }) => !lost).map(({ record }) => record);
+export function findBlankFields(rows: Row[]): JsonObject {
+  const records = rows.filter(({ lost }) => !lost).map(({ record }) => record);
   checkNesting(records[0]);
   const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
   return Object.fromEntries(
@@ -106,25 +107,28 @@ export function blankFields(bubbles: Row[]): JsonObject {
   );
 }
 
-function storedDiff(data: JsonObject, readContent: ReadContent): string | undefined {
+/** An edit's outcome, from whichever of three forms the row's era has. */
+function findHunks(data: JsonObject, readContent: ReadContent): Hunk[] | undefined {
   const [before, after] = readContent(
     ['beforeContentId', 'afterContentId'].map((side) => asString(dig(data, 'result', side))),
   );
   if (before !== undefined && after !== undefined) return diffFiles(before, after);
 
-  const chunks = asObjects(dig(data, 'result', 'diff', 'chunks')).map((chunk) => {
-    const at = (field: string): number => asNumber(chunk[field]) ?? 0;
-    // These have a space after the mark.
-    const body = (asString(chunk.diffString) ?? '').replace(/^([ +-]) /gm, '$1').trimEnd();
-    return hunk(at('oldStart'), at('oldLines'), at('newStart'), at('newLines'), body);
-  });
-  if (chunks.length > 0) return chunks.join('\n');
-
-  const lines = asObjects(dig(data, 'additionalData', 'precomputedDiff', 'lines')).map((line): DiffLine => ({
-    mark: line.type === 'added' ? '+' : line.type === 'removed' ? '-' : ' ',
-    text: asString(line.content) ?? '',
+  const chunks = asObjects(dig(data, 'result', 'diff', 'chunks')).map((chunk) => ({
+    oldStart: asNumber(chunk.oldStart) ?? 0,
+    newStart: asNumber(chunk.newStart) ?? 0,
+    // These have a space after the mark: `+ added line`.
+    lines: (asString(chunk.diffString) ?? '')
+      .replace(/^([ +-]) /gm, '$1')
+      .trimEnd()
+      .split('\n'),
   }));
-  if (lines.length > 0) return formatHunks(lines);
+  if (chunks.length > 0) return chunks;
+
+  const lines = asObjects(dig(data, 'additionalData', 'precomputedDiff', 'lines'));
+  const joinAllBut = (other: string): string =>
+    lines.map(({ type, content }) => (type === other ? '' : `${asString(content) ?? ''}\n`)).join('');
+  if (lines.length > 0) return diffFiles(joinAllBut('added'), joinAllBut('removed'));
   const isNewFile = dig(data, 'result', 'beforeContentId') === undefined;
   return after !== undefined && isNewFile ? diffFiles('', after) : undefined;
 }
@@ -137,7 +141,7 @@ function openArguments(stored: Json | undefined): Json | undefined {
 }
 
 /** Opens the JSON inside strings, turns an edit into a diff, and drops what a read returned. */
-function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
+function filterTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   const { params, rawArgs, result, error, additionalData, ...rest } = stored;
   // What a read returned is the bulk of a chat, and is not even parsed.
   const isPlainRead =
@@ -158,8 +162,9 @@ function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
     ...data,
     ...(without(payload, NEVER, ...patterns) as JsonObject),
   });
-  if (call.files) {
-    const diff = asString(stored.diff) ?? storedDiff(data, readContent) ?? call.diff;
+  if (call.edits) {
+    const hunks = findHunks(data, readContent);
+    const diff = asString(stored.diff) ?? (hunks ? formatHunks(hunks) : diffArguments(call.input));
     return { ...strip(FILE_CONTENTS, REPLACED_BY_DIFF), diff };
   }
   if (call.tool === 'read' || call.tool === 'code_search') {
@@ -173,18 +178,18 @@ function slimTool(stored: JsonObject, readContent: ReadContent): JsonObject {
     : strip();
 }
 
-function slimBubble({ record, order = {}, lost }: Row, blank: JsonObject, readContent: ReadContent): Row {
+function filterRow({ record, order = {}, lost }: Row, blank: JsonObject, readContent: ReadContent): Row {
   const entry = omit(order, ['bubbleId', 'type']);
-  const slim = slimFields(record, blank, (key, value) => {
-    if (key === 'toolFormerData') return slimTool(asObject(value) ?? {}, readContent);
+  const kept = filterFields(record, blank, (key, value) => {
+    if (key === 'toolFormerData') return filterTool(asObject(value) ?? {}, readContent);
     // Beside a tool call these are whole files. Without one, they are code that the model wrote.
     return key === 'codeBlocks' && isEmpty(record.toolFormerData) ? without(value, NEVER) : undefined;
   });
-  return { record: slim, order: isEmpty(entry) ? undefined : slimFields(entry), lost };
+  return { record: kept, order: isEmpty(entry) ? undefined : filterFields(entry), lost };
 }
 
 export function filterChat(chat: Omit<StoredChat, 'blank'>, readContent: ReadContent): StoredChat {
-  const blank = blankFields(chat.bubbles);
-  const bubbles = chat.bubbles.map((bubble) => slimBubble(bubble, blank, readContent));
-  return { ...chat, head: slimFields(omit(chat.head, LOCAL_TO_CHAT)), blank, bubbles };
+  const blank = findBlankFields(chat.rows);
+  const rows = chat.rows.map((bubble) => filterRow(bubble, blank, readContent));
+  return { ...chat, head: filterFields(omit(chat.head, LOCAL_TO_CHAT)), blank, rows };
 }

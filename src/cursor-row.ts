@@ -1,7 +1,8 @@
-import type { Event, Message, ToolCall, ToolResult } from './chat.js';
+import type { Entry, Event, Head, Message, ToolCall, ToolResult } from './chat.js';
+import { message } from './chat-events.js';
 import { toChatId } from './chat-id.js';
 import { describeCall } from './cursor-tools.js';
-import { message } from './cursor-transcript.js';
+import { digest } from './hash.js';
 import {
   asNumber,
   asObject,
@@ -27,9 +28,9 @@ export interface Row {
   blank?: JsonObject;
 }
 
-/** A chat's database rows, less what `cursor-slim` leaves out. */
+/** A chat's database rows, less what `cursor-row-filter` leaves out. */
 export interface StoredChat {
-  store: 'database' | 'cli';
+  store: Head['store'];
   head: JsonObject;
   /** The order list was lost, so the messages are in order of time. */
   recovered: boolean;
@@ -37,11 +38,15 @@ export interface StoredChat {
   isListed?: boolean;
   /** The fields that are empty in every message, which their records then leave out. */
   blank: JsonObject;
-  bubbles: Row[];
+  rows: Row[];
+  /** From CAM 1.0, which did not mark the transcript lines that it rebuilt. */
+  unmarked?: boolean;
 }
 
 export const USER = 1;
 export const ASSISTANT = 2;
+/** Starts the id of each row that an import builds. Cursor rewrites rows, and would drop a field of CAM's. */
+export const REBUILT_ID = 'ca3b011d';
 
 export function wholeRecord({ record, blank, lost }: Row): JsonObject {
   // Spreading a second object with this many fields is far slower.
@@ -163,7 +168,8 @@ export function readCall(data: JsonObject): ToolCall {
   const { params, rawArgs } = data;
   const [own, raw] = [asObject(params), asObject(rawArgs)];
   const input = own && raw ? { ...raw, ...own } : (own ?? raw ?? (params || rawArgs || {}));
-  return describeCall(asString(data.name) ?? `tool ${asNumber(data.tool)}`, input, asNumber(data.tool));
+  const number = asNumber(data.tool);
+  return describeCall(asString(data.name) ?? `tool ${number}`, input, number, asString(data.diff));
 }
 
 function toolEvents(data: JsonObject, time: string | undefined): Event[] {
@@ -172,7 +178,6 @@ function toolEvents(data: JsonObject, time: string | undefined): Event[] {
     asString(dig(data, 'additionalData', 'subagentComposerId')) ?? asString(dig(data, 'result', 'agentId'));
   call.id = asString(data.toolCallId);
   call.time = time;
-  call.diff = asString(data.diff) ?? call.diff;
   call.subagent = subagent && toChatId(subagent);
   const exitCode = asNumber(dig(data, 'result', 'exitCode')) ?? asNumber(dig(data, 'result', 'exitCodeV2'));
   return [
@@ -214,10 +219,10 @@ function suggestedCode(record: JsonObject, text: string): Event[] {
   });
 }
 
-export function bubbleEvents(bubble: Row): Event[] {
-  const { record, lost } = bubble;
+function readEvents(row: Row): Event[] {
+  const { record, lost } = row;
   if (lost) return [message('lost', lost)];
-  const time = readRowTime(bubble);
+  const time = readRowTime(row);
   const text = (asString(record.text) ?? '').trimEnd();
   if (record.type === USER) {
     return [{ ...readMessage(record, 'user', text, time), attachments: readAttachments(record) }];
@@ -232,4 +237,18 @@ export function bubbleEvents(bubble: Row): Event[] {
   events.push(...(isToolCall(tool) ? toolEvents(tool, time) : suggestedCode(record, text)));
   if (error) events.push(message('error', error));
   return events;
+}
+
+export function parseRow(row: Row, store: Head['store']): Entry {
+  const events = readEvents(row);
+  const id = asString(row.record.bubbleId) ?? '';
+  return {
+    // The command-line agent's rows are numbered by CAM, so an edit would hand their ids on.
+    id: store === 'database' ? id : digest(events),
+    store,
+    events,
+    startsTurn: row.record.type === USER,
+    rebuilt: id.startsWith(REBUILT_ID),
+    source: row,
+  };
 }

@@ -1,32 +1,49 @@
+import { readOrder } from './cursor-db-chat.js';
 import type { CursorPaths } from './cursor-paths.js';
+import { findSlugFolders, type SlugFolder } from './cursor-slug-folders.js';
 import { judgeClaim, listWorkspaces, type Claim, type Workspace } from './cursor-workspaces.js';
-import type { Problem } from './errors.js';
+import { attempt, describeProblem, type Problem } from './errors.js';
 import type { ProjectScope } from './project-scope.js';
+import type { SqliteReader } from './sqlite-reader.js';
 import type { Cache } from './user-cache.js';
 
-/** What one survey through Cursor's stores has learned so far. */
+/** What one look through Cursor's stores has learned so far. It holds the database open until it is closed. */
 export class Survey {
+  /** Stores that could not be read. Any chat may then be more than it seems. */
   readonly problems: Problem[] = [];
   /** Things the user should know, where nothing failed. */
-  readonly notes: string[] = [];
+  readonly notes = new Set<string>();
   readonly workspaces: Workspace[];
+  readonly damagedWorkspaces = new Map<string, Problem>();
+  readonly slugFolders: SlugFolder[];
   /** Every folder that Cursor is known to have opened, for any project. */
   readonly knownFolders: Set<string>;
-  /** The root under which each transcript of this project was found. */
-  readonly transcriptRoots = new Map<string, string>();
+  /** Chats that a store ties to another project. */
+  readonly foreign = new Set<string>();
+  database: SqliteReader | undefined;
   private readonly claims = new Map<string, Claim>();
+  private readonly transcriptRoots = new Map<string, string>();
 
   constructor(
     readonly cursor: CursorPaths,
     readonly scope: ProjectScope,
     readonly cache: Cache,
+    /** Chats that belong here whatever their slug says, such as those already archived. */
+    readonly ours: Set<string>,
+    readonly debug: (message: string) => void,
   ) {
-    this.workspaces = listWorkspaces(cursor.userDir, this.problems);
+    debug(`Project folders: ${scope.roots.join(', ')}`);
+    debug(`Transcripts: ${cursor.transcriptsDir}`);
+    this.workspaces = listWorkspaces(cursor.userDir, this.problems, this.damagedWorkspaces);
     this.knownFolders = new Set([...scope.roots, ...this.workspaces.map(({ location }) => location)]);
+    this.slugFolders = findSlugFolders(this);
+    for (const { files, root, twins } of this.slugFolders) {
+      if (twins.size === 0) for (const { id } of files) this.transcriptRoots.set(id, root);
+    }
   }
 
   claim(location: string): Claim {
-    const claim = this.claims.get(location) ?? judgeClaim(location, this.scope);
+    const claim = this.claims.get(location) ?? judgeClaim(location, this.scope, this.debug);
     this.claims.set(location, claim);
     return claim;
   }
@@ -37,7 +54,25 @@ export class Survey {
   }
 
   reportShared(location: string): void {
-    const note = `The workspace ${location} holds other projects too, so its chats are left out. To export them, add its path to project.also in the config.`;
-    if (!this.notes.includes(note)) this.notes.push(note);
+    this.notes.add(
+      `The workspace ${location} holds other projects too, so its chats are left out. To export them, add its path to project.also in the config.`,
+    );
+  }
+
+  /** Looks for a mere hint, often in another project's files, so a failure is told only with `--verbose`. */
+  glance<T>(path: string, read: () => T): T | undefined {
+    const problems: Problem[] = [];
+    const result = attempt(path, problems, read);
+    for (const problem of problems) this.debug(describeProblem(problem));
+    return result;
+  }
+
+  /** Whether the database has this chat at all, be it under another folder. */
+  hasRows(id: string): boolean {
+    return Boolean(this.database?.read((query) => readOrder(query, id)).length);
+  }
+
+  close(): void {
+    this.database?.close();
   }
 }

@@ -1,4 +1,5 @@
 import type { Tool, ToolCall } from './chat.js';
+import { diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
 import {
   asNumber,
   asObject,
@@ -9,8 +10,6 @@ import {
   type Json,
   type JsonObject,
 } from './json.js';
-import { findAll } from './text-edits.js';
-import { diffExcerpts } from './chat-edits.js';
 
 interface ToolNames {
   /** The first is the name in transcripts, and the second the current one in the database. */
@@ -108,15 +107,11 @@ export function identifyTool(name: string, number?: number): Tool {
   return found?.[0] ?? 'other';
 }
 
-const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
-
-function findPatch(input: Json): string | undefined {
-  const text = typeof input === 'string' ? input : firstString(asObject(input), ['patch', 'input']);
-  return text?.includes('*** ') ? text : undefined;
-}
-
-/** The change that a call's own arguments spell out. */
-function diffOfArguments(fields: JsonObject): string | undefined {
+/** The change that a call's own arguments spell out, as a patch or as replacements. */
+export function diffArguments(input: Json): string | undefined {
+  const fields = asObject(input) ?? {};
+  const patch = asString(input) ?? firstString(fields, ['patch', 'input']);
+  if (patch?.includes('*** ')) return patch.replace(/^\*\*\* (?:Begin|End) Patch\r?\n?/gm, '').trim();
   const replacements = [fields, ...asObjects(fields.edits)].flatMap((edit) => {
     const before = firstString(edit, ['old_string', 'oldString']) ?? '';
     const after =
@@ -129,9 +124,9 @@ function diffOfArguments(fields: JsonObject): string | undefined {
         'streamingContent',
         'contentsAfterEdit',
       ]) ?? '';
-    return before || after ? [diffExcerpts(before, after)] : [];
+    return before || after ? diffExcerpts(before, after) : [];
   });
-  return replacements.join('\n@@\n') || undefined;
+  return formatHunks(replacements) || undefined;
 }
 
 function readRange(fields: JsonObject): string | undefined {
@@ -141,7 +136,7 @@ function readRange(fields: JsonObject): string | undefined {
   return first === undefined && last === undefined ? undefined : `${first ?? 1}–${last ?? ''}`;
 }
 
-export function readTodos(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
+export function readTodoList(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
   return asObjects(value).map((todo) => ({
     id: asString(todo.id) ?? asString(todo.content) ?? '',
     content: asString(todo.content) ?? '',
@@ -149,8 +144,8 @@ export function readTodos(value: Json | undefined): NonNullable<ToolCall['todos'
   }));
 }
 
-/** A call in the one vocabulary, from any store's name and arguments. */
-export function describeCall(name: string, input: Json, number?: number): ToolCall {
+/** A call in the one vocabulary, from any store's name and arguments. A stored `diff` beats the arguments'. */
+export function describeCall(name: string, input: Json, number?: number, diff?: string): ToolCall {
   const fields = asObject(input) ?? {};
   const wrapped = name === 'CallDynamicTool' && fields.namespace === 'cursor' && asString(fields.toolName);
   if (wrapped) return describeCall(wrapped, fields.arguments ?? {});
@@ -158,10 +153,10 @@ export function describeCall(name: string, input: Json, number?: number): ToolCa
   const tool = identifyTool(name, number);
   const subject = (tool === 'other' ? undefined : firstString(fields, TOOLS[tool].subject)) ?? '';
   const call: ToolCall = { type: 'tool_call', tool, name, subject, input };
-  return Object.assign(call, readDetails(tool, name, input, subject));
+  return Object.assign(call, readDetails(call, diff));
 }
 
-function readDetails(tool: Tool, name: string, input: Json, subject: string): Partial<ToolCall> {
+function readDetails({ tool, name, input, subject }: ToolCall, diff: string | undefined): Partial<ToolCall> {
   const fields = asObject(input) ?? {};
   switch (tool) {
     case 'read':
@@ -173,16 +168,13 @@ function readDetails(tool: Tool, name: string, input: Json, subject: string): Pa
         subject: [firstString(fields, ['server', 'namespace']), subject || name].filter(Boolean).join('/'),
       };
     case 'todo':
-      return { todos: { items: readTodos(fields.todos), merge: fields.merge === true } };
+      return { todos: { items: readTodoList(fields.todos), merge: fields.merge === true } };
     case 'delete':
     case 'edit':
     case 'write': {
-      const patch = findPatch(input);
-      const patched = findAll(PATCHED_FILE, patch ?? '').map((match) => match[1]!.trim());
-      const files = patched.length > 0 ? patched : [subject].filter(Boolean);
-      const diff =
-        patch?.replace(/^\*\*\* (?:Begin|End) Patch\n?/gm, '').trimEnd() ?? diffOfArguments(fields);
-      return { subject: subject || files.join(', '), files, diff };
+      const action = tool === 'delete' ? tool : 'update';
+      const edits = parseEdits(diff ?? diffArguments(input) ?? '', { action, path: subject });
+      return { subject: subject || edits.map(({ path }) => path).join(', '), edits };
     }
     default:
       return {};

@@ -48,9 +48,6 @@ export function readTranscript(path: string): string {
   if (text === undefined) {
     throw new CamError('unreadable', `${path} vanished while CAM was running.`, 'Run the command again.');
   }
-  if (text.slice(0, 100).includes('\0{\0') || text.startsWith('\uFFFD\uFFFD')) {
-    throw new CamError('unreadable', `${path} is not UTF-8 text; it looks like UTF-16.`, 'Save it as UTF-8.');
-  }
   checkedLines(text);
   return isTextTranscript(path) ? convertTextTranscript(text) : withoutHalfLine(text);
 }

@@ -1,4 +1,4 @@
-import { transcriptLine } from './cursor-transcript.js';
+import { formatLine } from './cursor-transcript-write.js';
 import type { JsonObject } from './json.js';
 
 // The older `.txt` transcripts escape nothing, so a line is structure only where structure can stand.
@@ -75,20 +75,20 @@ export function convertTextTranscript(text: string): string {
       case 'ending':
         return endingLine(name);
       case 'Thinking':
-        return transcriptLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
+        return formatLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
         lastCall = parseArguments(lines);
-        return transcriptLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
+        return formatLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
       case 'Tool result':
         // The path and command let redaction tell whether this is the contents of a secret file.
         return (
           body &&
-          transcriptLine(role, [
+          formatLine(role, [
             { type: 'tool_result', path: lastCall.path, command: lastCall.command, content: body },
           ])
         );
       case 'text':
-        return body && transcriptLine(role, [{ type: 'text', text: body }]);
+        return body && formatLine(role, [{ type: 'text', text: body }]);
     }
   });
   return lines.join('');

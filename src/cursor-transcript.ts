@@ -1,7 +1,10 @@
-import { isMessage, type Event, type Message, type ToolCall } from './chat.js';
-import { formatTimestamp, parsePrompt } from './cursor-prompt.js';
-import { describeCall, TOOLS } from './cursor-tools.js';
+import type { Entry, Event, Message } from './chat.js';
+import { isMessage, message } from './chat-events.js';
+import { parsePrompt } from './cursor-prompt.js';
+import { describeCall } from './cursor-tools.js';
+import { REBUILT } from './cursor-transcript-write.js';
 import { CamError } from './errors.js';
+import { sha256 } from './hash.js';
 import {
   asArray,
   asObject,
@@ -9,7 +12,6 @@ import {
   checkNesting,
   dig,
   listLeaves,
-  omit,
   parseJson,
   type Json,
   type JsonObject,
@@ -17,24 +19,8 @@ import {
 import { checkSize, LIMITS } from './limits.js';
 import { splitLines } from './text.js';
 
-/** A transcript line that holds a message, with the lines around it that hold none. */
-export interface Line {
-  /** The exact text, with its line end. */
-  text: string;
-  events: Event[];
-  /** Blank, `metadata` and `turn_ended` lines. Cursor drops them freely, so they are never compared. */
-  before: string;
-  after: string;
-  /** Errors that the lines after it report. */
-  errors: Message[];
-}
-
 /** Cursor's stand-in for reasoning that the provider hid. */
 const FILLER = /(?:^|\n)\[REDACTED\](?=\n|$)/g;
-
-export function message(role: Message['role'], text: string): Message {
-  return { type: 'message', role, text };
-}
 
 function keyword(value: Json | undefined): string {
   return asString(value)?.trim().toLowerCase() ?? '';
@@ -95,20 +81,29 @@ export function checkedLines(text: string): string[] {
   return lines;
 }
 
-export function parseTranscript(transcript: string): Line[] {
-  const lines: Line[] = [];
+/** An entry's source is its line's exact text. */
+export function parseTranscript(transcript: string): Entry[] {
+  const lines: Entry[] = [];
   let before = '';
   for (const text of checkedLines(transcript)) {
     const blank = text.trim() === '';
     const value = blank ? undefined : parseJson(text);
     checkNesting(value);
     const fields = asObject(value);
-    const last = lines.at(-1);
+    const last = lines.at(-1)?.padding;
     if (!blank && !['turn_ended', 'metadata', 'error'].includes(keyword(fields?.type))) {
       const events = (fields && lineEvents(fields)) ?? [
         message(value === undefined ? 'lost' : 'unknown', text.trim()),
       ];
-      lines.push({ text, events, before: last ? '' : before, after: '', errors: [] });
+      lines.push({
+        id: sha256(text.trim()),
+        store: 'transcript',
+        events,
+        startsTurn: isMessage(events[0], 'user'),
+        rebuilt: fields?.[REBUILT] === true,
+        padding: { before: last ? '' : before, after: '', errors: [] },
+        source: text,
+      });
     } else if (last) {
       last.after += text;
       last.errors.push(...readError(fields));
@@ -119,8 +114,10 @@ export function parseTranscript(transcript: string): Line[] {
   return lines;
 }
 
-export function joinLines(lines: Line[]): string {
-  const parts = lines.flatMap(({ before, text, after }) => [before, text, after]).filter(Boolean);
+export function joinLines(lines: Entry[]): string {
+  const parts = lines
+    .flatMap(({ padding, source }) => [padding?.before ?? '', source as string, padding?.after ?? ''])
+    .filter(Boolean);
   return parts
     .map((part, index) => (part.endsWith('\n') || index === parts.length - 1 ? part : `${part}\n`))
     .join('');
@@ -132,41 +129,4 @@ export function withoutHalfLine(text: string): string {
   const last = text.slice(start);
   const couldGrow = /^\s*\{/.test(last) && !last.includes('\r');
   return couldGrow && parseJson(last) === undefined ? text.slice(0, start) : text;
-}
-
-/** A call under the name and the subject field that transcripts use. */
-export function transcriptCall({ tool, name, subject, input, diff }: ToolCall): {
-  name: string;
-  input: Json;
-} {
-  const fields = asObject(input);
-  if (tool === 'other' || tool === 'mcp' || !fields) return { name, input };
-  if (diff !== undefined) {
-    const header = diff.startsWith('*** ') ? '' : `*** Update File: ${subject}\n`;
-    return { name: 'ApplyPatch', input: `*** Begin Patch\n${header}${diff}\n*** End Patch\n` };
-  }
-  const known = TOOLS[tool];
-  const named = subject && tool !== 'lints' ? { [known.subject[0]]: subject } : {};
-  return { name: known.names[0], input: { ...named, ...omit(fields, known.subject) } };
-}
-
-export function transcriptLine(role: string, content: JsonObject[]): string {
-  return `${JSON.stringify({ role, message: { content } })}\n`;
-}
-
-/** Writes events in Cursor's transcript format, which has no place for thinking or results. */
-export function writeTranscript(events: Event[]): string {
-  const lines = events.map((event) => {
-    if (event.type === 'tool_call') {
-      return transcriptLine('assistant', [{ type: 'tool_use', ...transcriptCall(event) }]);
-    }
-    if (event.type !== 'message') return '';
-    if (event.role === 'assistant') return transcriptLine('assistant', [{ type: 'text', text: event.text }]);
-    if (event.role !== 'user') return '';
-    const timestamp = event.time ? `<timestamp>${formatTimestamp(event.time)}</timestamp>\n` : '';
-    return transcriptLine('user', [
-      { type: 'text', text: `${timestamp}<user_query>\n${event.text}\n</user_query>` },
-    ]);
-  });
-  return lines.join('');
 }

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
-import { findCursorChats, type Session } from './session.js';
+import { withLocalChats } from './local-chats.js';
+import type { Session } from './session.js';
 import { damage, hint, type Finding } from './doctor-finding.js';
-import { describeProblem } from './errors.js';
+import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-layout.js';
@@ -12,9 +13,9 @@ import { discoverRoot } from './project.js';
 import { lastHookFailure } from './user-hook-log.js';
 
 async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
-  const found = await findCursorChats(session, archive);
-  found.close();
-  const isAbsent = found.chats.size === 0 && found.problems.length === 0;
+  const ours = archive?.chats.map(({ id }) => id) ?? [];
+  const { survey: found, chats } = await withLocalChats(session, { ours }, (local) => local);
+  const isAbsent = chats.size === 0 && found.problems.length === 0;
   return [
     ...found.problems.map((problem) =>
       damage(
@@ -23,7 +24,7 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
         'Start Cursor once so that it repairs its files, or set the right folder (see cam paths).',
       ),
     ),
-    ...found.notes.map((note) => hint('cursor', note, 'See docs/troubleshooting.md.')),
+    ...[...found.notes].map((note) => hint('cursor', note, 'See docs/troubleshooting.md.')),
     ...(isAbsent
       ? [
           hint(
@@ -45,13 +46,13 @@ function checkGit({ env, project }: Session, archive: Archive | undefined): Find
     REGISTRY,
     MANIFEST,
     INDEX,
-    ...(archive?.entries ?? []).flatMap(({ id, markdown }) => [
+    ...(archive?.chats ?? []).flatMap(({ id, markdown }) => [
       archive!.fileNames(id).raw,
       archive!.fileNames(id).state,
       markdown,
     ]),
   ];
-  const [first, ...others] = new Git(env, listAncestors(archiveDir).find(exists)!).ignored(
+  const [first, ...others] = new Git(env, listAncestors(archiveDir).find(exists)!).listIgnored(
     names.map((name) => join(archiveDir, name)),
   );
   if (!first) return [];
@@ -79,5 +80,13 @@ function checkHook({ env, project }: Session): Finding[] {
 }
 
 export async function checkSetup(session: Session, archive: Archive | undefined): Promise<Finding[]> {
-  return [...(await checkCursor(session, archive)), ...checkGit(session, archive), ...checkHook(session)];
+  const problems: Problem[] = [];
+  return [
+    ...(await checkCursor(session, archive)),
+    ...(attempt('', problems, () => checkGit(session, archive)) ?? []),
+    ...problems.map(({ message, repair }) =>
+      damage('git', message, repair ?? 'Do as git says, and run cam doctor again.'),
+    ),
+    ...checkHook(session),
+  ];
 }

@@ -66,6 +66,36 @@ export function writeAtomic(path: string, data: string | Uint8Array, access?: 'p
   }
 }
 
+/**
+ * Writes a file that another program may be writing too, unless it has changed since its stamp was taken.
+ * A second link to the old file shows a write that lands in the very moment of the swap.
+ */
+export function replaceIfUnchanged(path: string, data: string, stamp: string): boolean {
+  const target = realPath(path);
+  const [fresh, old] = [`${target}.cam-new`, `${target}.cam-old`];
+  const clear = (): void => [fresh, old].forEach((file) => fs.rmSync(file, { force: true }));
+  fs.mkdirSync(dirname(target), { recursive: true });
+  try {
+    clear();
+    fs.writeFileSync(fresh, data, { flush: true, mode: statFile(target)?.mode });
+    if (stampFile(target) !== stamp) return false;
+    if (stamp === stampFrom(undefined)) {
+      fs.linkSync(fresh, target);
+      return true;
+    }
+    fs.linkSync(target, old);
+    fs.renameSync(fresh, target);
+    if (stampFile(old) === stamp) return true;
+    fs.renameSync(old, target);
+    return false;
+  } catch (error) {
+    if (errorCode(error) === 'EEXIST') return false;
+    throw naming(path, error);
+  } finally {
+    clear();
+  }
+}
+
 /** An error from a file descriptor does not say which file it was. */
 function naming(path: string, error: unknown): unknown {
   const failure = error as NodeJS.ErrnoException;

@@ -1,11 +1,16 @@
+import { CamError } from './errors.js';
 import { splitLines } from './text.js';
 
 const MARKER = /^(?:<{7,8}|>{7,8})(?: |\r?$)/m;
 
-export const RESOLVE_ADVICE = 'has git conflict markers. Run: cam resolve';
-
 export function hasConflictMarkers(text: string): boolean {
   return (text.includes('<<<<<<<') || text.includes('>>>>>>>')) && MARKER.test(text);
+}
+
+export function refuseConflictMarkers(text: string, path: string): void {
+  if (hasConflictMarkers(text)) {
+    throw new CamError('conflict', `${path} has git conflict markers.`, 'Run: cam resolve');
+  }
 }
 
 /** The two versions of a file that git left with conflict markers. */

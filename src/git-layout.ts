@@ -20,10 +20,33 @@ function readPointer(file: string): string | undefined {
   return target ? resolve(dirname(file), target) : undefined;
 }
 
+/** The folder with the HEAD and the index of the checkout at `top`. */
+function findGitDir(top: string): string | undefined {
+  const dotGit = join(top, '.git');
+  return statFile(dotGit)?.isFile() ? readPointer(dotGit) : dotGit;
+}
+
+/** What git keeps while each operation is under way. `REBASE_HEAD` is no sign, since it can outlive a rebase. */
+const OPERATIONS = {
+  'rebase-apply/applying': 'am',
+  'rebase-apply': 'rebase',
+  'rebase-merge': 'rebase',
+  MERGE_HEAD: 'merge',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+  BISECT_LOG: 'bisect',
+} as const;
+
+/** What git is in the middle of, in the checkout that holds a folder. */
+export function findOperation(folder: string): (typeof OPERATIONS)[keyof typeof OPERATIONS] | undefined {
+  const top = findTopLevel(folder);
+  const gitDir = top && findGitDir(top);
+  return gitDir ? Object.entries(OPERATIONS).find(([name]) => exists(join(gitDir, name)))?.[1] : undefined;
+}
+
 /** Every checkout of the repository at `root`, the main one first. */
 export function listWorktrees(root: string): string[] {
-  const dotGit = join(root, '.git');
-  const gitDir = statFile(dotGit)?.isFile() ? readPointer(dotGit) : dotGit;
+  const gitDir = findGitDir(root);
   if (!gitDir) return [];
   const common = readPointer(join(gitDir, 'commondir')) ?? gitDir;
   const linked = listFolder(join(common, 'worktrees')).flatMap(

@@ -1,50 +1,77 @@
 import { spawnSync } from 'node:child_process';
 import type { Environment } from './environment.js';
 import { CamError, errorCode } from './errors.js';
-import { LIMITS } from './limits.js';
 
-/** The one gateway to the git program. */
+interface GitOptions {
+  input?: string | Uint8Array;
+  vars?: Record<string, string>;
+}
+
+/** The one gateway to the git program. A failure is always thrown, and never read as "no" or as nothing. */
 export class Git {
   constructor(
     private readonly env: Environment,
-    private readonly cwd: string,
+    readonly cwd: string,
   ) {}
 
-  /** The output, or undefined when git's answer is no. */
-  ask(args: string[], input?: string): string | undefined {
-    const { status, stdout } = this.spawn(args, input);
-    return status === 0 ? stdout : undefined;
+  run(args: string[], options?: GitOptions): string {
+    return this.spawn(args, options, [0]).stdout.toString();
   }
 
-  run(args: string[], input?: string): string {
-    const { status, stdout, stderr } = this.spawn(args, input);
-    if (status !== 0) throw new CamError('git', `git ${args[0]} failed in ${this.cwd}: ${stderr.trim()}`);
-    return stdout;
+  /** For the commands that answer "no" with exit code 1, which gives undefined. */
+  ask(args: string[], options?: GitOptions): string | undefined {
+    const { status, stdout } = this.spawn(args, options, [0, 1]);
+    return status === 0 ? stdout.toString() : undefined;
+  }
+
+  /** The items that a command prints with `-z`. */
+  list(args: string[], options?: GitOptions): string[] {
+    return splitItems(this.run(args, options));
+  }
+
+  /** The contents of blobs, by id or as `commit:path`. Undefined for one that does not exist. */
+  readBlobs(names: string[]): (Buffer | undefined)[] {
+    if (names.length === 0) return [];
+    const { stdout } = this.spawn(['cat-file', '--batch'], { input: `${names.join('\n')}\n` }, [0]);
+    let position = 0;
+    return names.map(() => {
+      const start = stdout.indexOf('\n', position) + 1;
+      const [, type, size] = /^[\da-f]+ (\w+) (\d+)\n$/.exec(stdout.toString('utf8', position, start)) ?? [];
+      position = size ? start + Number(size) + 1 : start;
+      return type === 'blob' ? stdout.subarray(start, position - 1) : undefined;
+    });
   }
 
   /** Those of the paths that git would refuse to add. */
-  ignored(paths: string[]): string[] {
-    return this.ask(['check-ignore', '-z', '--stdin'], paths.join('\0'))?.split('\0').filter(Boolean) ?? [];
+  listIgnored(paths: string[]): string[] {
+    return splitItems(this.ask(['check-ignore', '-z', '--stdin'], { input: paths.join('\0') }) ?? '');
   }
 
   private spawn(
     args: string[],
-    input: string | undefined,
-  ): { status: number | null; stdout: string; stderr: string } {
-    const result = spawnSync('git', args, {
+    { input, vars }: GitOptions = {},
+    expected: number[],
+  ): { status: number; stdout: Buffer } {
+    const env = { ...this.env.vars, ...vars };
+    const { status, stdout, stderr, error } = spawnSync('git', args, {
       cwd: this.cwd,
-      env: this.env.vars,
+      env,
       input,
-      encoding: 'utf8',
-      maxBuffer: LIMITS.chatFile * 2,
+      maxBuffer: Infinity,
     });
-    if (result.error && errorCode(result.error) !== 'EPIPE') {
+    if (error && errorCode(error) !== 'EPIPE') {
       throw new CamError(
         'git',
-        `Could not run git in ${this.cwd}: ${result.error.message}.`,
-        'Check that git is installed.',
+        `Could not run git in ${this.cwd}: ${error.message}.`,
+        'Check that git is installed and on the PATH.',
       );
     }
-    return result;
+    if (status !== null && expected.includes(status)) return { status, stdout };
+    const command = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'));
+    throw new CamError('git', `git ${command} failed in ${this.cwd}: ${stderr.toString().trim()}`);
   }
+}
+
+export function splitItems(output: string): string[] {
+  return output.split('\0').filter(Boolean);
 }

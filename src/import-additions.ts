@@ -1,11 +1,18 @@
-import { unsavedEvents, type Copy, type Turn } from './copy.js';
-import { filesOf, parseCopy } from './copy-files.js';
-import type { Row } from './cursor-row.js';
-import { buildBubbles, isBuiltId } from './restore-build-rows.js';
-import { joinLines, type Line } from './cursor-transcript.js';
-import { compareCopies } from './merge-chats.js';
+import type { Chat, Entry, Turn } from './chat.js';
+import { isLostRow } from './chat-events.js';
+import { completeTurns } from './chat-line-up.js';
+import { parseChat } from './cursor-parse.js';
+import { joinLines } from './cursor-transcript.js';
+import { editLine } from './json-strings.js';
+import type { LocalVersion } from './local-chats.js';
+import { compareChats } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
-import type { ChatFiles } from './redact-chat.js';
+import type { PathMap } from './path-map.js';
+import { OPENER } from './chat-placeholders.js';
+import { buildRows } from './restore-build-rows.js';
+import { splitLines } from './text.js';
+
+// What each of Cursor's stores lacks of an archived chat.
 
 /** Where the archived messages start that Cursor's database lacks. */
 export interface Position {
@@ -13,76 +20,79 @@ export interface Position {
   skip: number;
 }
 
-function onlyStore(copy: Copy, store: keyof Turn): Copy {
-  const turns = copy.turns
-    .filter((turn) => turn[store].length > 0)
-    .map((turn) => ({ lines: [], bubbles: [], [store]: turn[store] }));
-  return { turns, dropped: [] };
+function keepOnly(chat: Chat, track: 'rows' | 'lines'): Chat {
+  const turns = chat.turns.filter((turn) => turn[track].length > 0);
+  return {
+    turns: completeTurns(turns.map((turn) => ({ lines: [], rows: [], [track]: turn[track] }))),
+    dropped: [],
+  };
 }
 
-/**
- * Cursor's transcript with what it lacks added. `own` gives Cursor's original text for one of its lines,
- * and `filled` an archived line with this machine's paths. Undefined if it is not simply behind.
- */
+/** A transcript with this machine's paths. */
+export function fillTranscript(text: string, paths: PathMap): string {
+  return splitLines(text)
+    .map((line) => (line.includes(OPENER) ? editLine(line, paths.fill) : line))
+    .join('');
+}
+
+/** Cursor's transcript with what it lacks added. Undefined if it is not simply behind. */
 export function extendTranscript(
-  archived: Copy,
-  local: Copy,
-  matcher: Matcher,
-  own: (line: Line) => string | undefined,
-  filled: (text: string) => string,
+  archived: Chat,
+  { transcript, matcher }: LocalVersion,
+  paths: PathMap,
 ): string | undefined {
-  const comparison = compareCopies(onlyStore(local, 'lines'), onlyStore(archived, 'lines'), matcher);
-  if (comparison.relation !== 'ahead') return undefined;
-  const lines = comparison.merge().turns.flatMap((turn) => turn.lines);
-  return joinLines(
-    lines.map((line) => ({
-      ...line,
-      before: filled(line.before),
-      text: own(line) ?? filled(line.text),
-      after: filled(line.after),
-    })),
+  const comparison = compareChats(
+    parseChat({ transcript: transcript.redacted }),
+    keepOnly(archived, 'lines'),
+    matcher,
   );
+  if (comparison.relation !== 'ahead') return undefined;
+  // Cursor's own lines keep their secrets and their bytes.
+  const originals = splitLines(transcript.original);
+  const own = new Map<string, string[]>();
+  splitLines(transcript.redacted).forEach((text, index) =>
+    (own.get(text.trim()) ?? own.set(text.trim(), []).get(text.trim())!).push(originals[index]!),
+  );
+  const merged = joinLines(comparison.merge().turns.flatMap((turn) => turn.lines));
+  const lines = splitLines(merged).map((text) => {
+    const original = own.get(text.trim())?.shift();
+    return original === undefined
+      ? fillTranscript(text, paths)
+      : original.trimEnd() + text.slice(text.trimEnd().length);
+  });
+  return lines.join('');
 }
 
-/** Each turn's rows: the original ones, and built ones for what only the transcript has. */
-export function restorableTurns({ turns }: Copy, id: string): Row[][] {
-  return turns.map((turn, index) => [
-    ...turn.bubbles.filter(({ lost }) => !lost),
-    ...buildBubbles(unsavedEvents(turn, turns[index - 1]), `${id}:${index}`),
-  ]);
+/** A turn's rows: the original ones, and built ones for what only the transcript has. */
+function restoreTurn(id: string, { rows, unsaved }: Turn, index: number): Entry[] {
+  return [...rows.filter((row) => !isLostRow(row)), ...buildRows(unsaved, `${id}:${index}`)];
+}
+
+export function listAdditions(id: string, { turns }: Chat, { turn, skip }: Position): Entry[] {
+  return turns
+    .slice(turn)
+    .flatMap((one, index) => restoreTurn(id, one, turn + index).slice(index === 0 ? skip : 0));
 }
 
 /** Where to go on from, if Cursor's database has none of the chat or only its start. */
-export function sidebarPosition(
+export function findSidebarPosition(
   id: string,
-  archived: Copy,
-  local: Copy | undefined,
+  archived: Chat,
+  local: Chat,
   matcher: Matcher,
 ): Position | undefined {
-  const held = local && onlyStore(local, 'bubbles');
-  const last = held?.turns.at(-1)?.bubbles;
-  if (!held || !last) return { turn: 0, skip: 0 };
-  const comparison = compareCopies(archived, held, matcher);
-  if (comparison.relation !== 'same' && comparison.relation !== 'behind') {
-    return undefined;
-  }
-
-  const turns = restorableTurns(archived, id);
+  const held = keepOnly(local, 'rows');
   const turn = held.turns.length - 1;
-  const readable = last.filter(({ lost }) => !lost);
-  // Built rows and real ones divide a turn differently, so one kind cannot be continued with the other.
-  const continues = readable.every(
-    ({ record }, index) => isBuiltId(record.bubbleId) === isBuiltId(turns[turn]?.[index]?.record.bubbleId),
+  if (turn < 0) return { turn: 0, skip: 0 };
+  if (!['same', 'behind'].includes(compareChats(archived, held, matcher).relation)) return undefined;
+  const readable = held.turns[turn]!.rows.filter((row) => !isLostRow(row));
+  const restored = listAdditions(
+    id,
+    { ...archived, turns: archived.turns.slice(0, turn + 1) },
+    { turn, skip: 0 },
   );
+  // Built rows and real ones divide a turn differently, so one kind cannot be continued with the other.
+  const continues = readable.every(({ rebuilt }, index) => rebuilt === (restored[index]?.rebuilt ?? false));
   const position = continues ? { turn, skip: readable.length } : { turn: turn + 1, skip: 0 };
-  return additionsFrom(turns, position).length > 0 ? position : undefined;
-}
-
-export function additionsFrom(turns: Row[][], { turn, skip }: Position): Row[] {
-  return [...(turns[turn]?.slice(skip) ?? []), ...turns.slice(turn + 1).flat()];
-}
-
-/** The archived transcript, or one written from `state/` if its file is gone. */
-export function wholeTranscript(files: ChatFiles): string {
-  return files.raw || filesOf(parseCopy(files)).raw;
+  return listAdditions(id, archived, position).length > 0 ? position : undefined;
 }

@@ -1,101 +1,113 @@
 import { nameChat, type Archive } from './archive.js';
-import { toChatId } from './chat-id.js';
-import type { Session } from './session.js';
-import { storedEvents, timesOf } from './copy-chat.js';
-import { parseCopy } from './copy-files.js';
-import { SidebarWriter, type SidebarChat } from './restore-sidebar.js';
-import { lastRowid } from './restore-sidebar-undo.js';
+import { readTimes } from './chat-reading.js';
+import { listEvents } from './chat-events.js';
+import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
-import { readBytes, writeAtomic } from './files.js';
+import { attempt, CamError } from './errors.js';
+import { readBytes, replaceIfUnchanged } from './files.js';
 import { sha256 } from './hash.js';
-import { asString } from './json.js';
+import { fillTranscript, listAdditions } from './import-additions.js';
+import { addNote, closeUndoRecord, openUndoRecord } from './import-journal.js';
+import type { ImportStep } from './import-plan.js';
 import { PathMap } from './path-map.js';
-import { additionsFrom, restorableTurns, wholeTranscript, type Position } from './import-additions.js';
+import { editSources } from './redact-chat.js';
+import { SidebarWriter } from './restore-sidebar.js';
+import { lastRowid } from './restore-sidebar-undo.js';
+import type { Session } from './session.js';
 import { loadWriter } from './sqlite-writer.js';
-import { fillText, type ImportStep } from './import-plan.js';
-import { newUndoFile, type UndoRecord } from './import-undo.js';
-import { Imports, writeState } from './user-state.js';
+import { rememberTurns, saveMemory, type Memory } from './user-memory.js';
 
-function sidebarChat(
-  archive: Archive,
-  { entry, title }: ImportStep,
-  position: Position,
-  paths: PathMap,
-): SidebarChat {
-  const { raw, state } = archive.filesOf(entry.id);
-  const copy = parseCopy({ raw: fillText(raw, paths), state: fillText(state, paths) });
-  const head = copy.records?.head ?? {};
-  const original = asString(head.composerId) ?? '';
-  const { created = entry.created ?? archive.fileTime(entry.id), updated = created } = timesOf(copy);
-  return {
-    composerId: toChatId(original) === entry.id ? original : entry.id,
-    title: asString(head.name) ?? title,
-    createdAt: Date.parse(created),
-    lastUpdatedAt: Date.parse(updated),
-    parent: entry.parent,
-    head,
-    additions: additionsFrom(restorableTurns(copy, entry.id), position),
-    events: storedEvents(copy),
-  };
+function changedMeanwhile(what: string): CamError {
+  return new CamError(
+    'busy',
+    `${what} changed during the import, so Cursor's version was left as it is.`,
+    'Run the import again.',
+  );
 }
 
-/** Carries out a plan. The undo record is safely on disk before anything of Cursor's changes. */
+/** Carries out a plan, and gives the steps that held. One whose chat changed meanwhile goes to `problems`. */
 export async function applyImport(
   session: Session,
   archive: Archive,
   plan: ImportStep[],
+  memory: Memory,
   workspace: Workspace | undefined,
-): Promise<void> {
+): Promise<ImportStep[]> {
   const { env, out, project } = session;
-  const steps = plan.filter(({ transcript, sidebar }) => transcript ?? sidebar);
-  if (steps.length === 0) return;
   const paths = new PathMap(project.scope.listPlaces());
-  const imports = new Imports(env);
-  const decodeText = ({ entry, transcript }: ImportStep): string =>
-    transcript?.text ?? fillText(wholeTranscript(archive.filesOf(entry.id)), paths);
-  const chats = steps.map((step): UndoRecord['chats'][number] => ({
-    id: step.entry.id,
-    name: nameChat(step.entry),
-    imported: imports.copies.get(step.entry.id),
-    transcript: step.transcript && {
-      path: step.transcript.path,
-      before: readBytes(step.transcript.path)?.toString('base64'),
-      after: sha256(decodeText(step)),
-    },
-  }));
-  const undoFile = newUndoFile(project.stateDir);
+  const record = openUndoRecord(project.stateDir);
+  const steps = new Set(plan);
+  const noteChat = ({ entry }: ImportStep) => ({
+    id: entry.id,
+    name: nameChat(entry),
+    turns: memory.turns.get(entry.id),
+  });
+  const readPlanned = ({ entry, stamp }: ImportStep): Sources => {
+    const sources = archive.readSources(entry.id);
+    if (archive.stampChat(entry.id) !== stamp) throw changedMeanwhile('The archived chat');
+    return sources;
+  };
+  const orSkip = <T>(step: ImportStep, work: () => T): T | undefined => {
+    const result = attempt(nameChat(step.entry), archive.problems, work);
+    if (result === undefined) steps.delete(step);
+    return result;
+  };
 
-  if (workspace && steps.some(({ sidebar }) => sidebar)) {
-    const { database: path } = project.cursor;
-    await (
-      await loadWriter()
-    )(path, async (transaction) => {
+  const writeTranscripts = (): void => {
+    for (const step of steps) {
+      const { transcript } = step;
+      const text =
+        transcript &&
+        orSkip(step, () => {
+          if (transcript.text !== undefined) return transcript.text;
+          const sources = readPlanned(step);
+          // If the file in raw/ is gone, the lines are rebuilt from state/.
+          return fillTranscript(sources.transcript || toSources(parseChat(sources)).transcript, paths);
+        });
+      if (!transcript || text === undefined) continue;
+      const { path, stamp } = transcript;
+      const saved = { path, before: readBytes(path)?.toString('base64'), after: sha256(text) };
+      addNote(record, { chats: [{ ...noteChat(step), transcript: saved }] }, saved.before !== undefined);
+      if (!replaceIfUnchanged(path, text, stamp)) {
+        orSkip(step, () => {
+          throw changedMeanwhile(path);
+        });
+      }
+    }
+  };
+
+  if (workspace && plan.some(({ sidebar }) => sidebar)) {
+    const path = project.cursor.database;
+    const transact = await loadWriter();
+    await transact(path, async (transaction) => {
       const rowid = lastRowid(transaction.query);
       const writer = new SidebarWriter(transaction, workspace);
-      for (const [index, step] of steps.entries()) {
-        await out.progress(`Writing chat ${index + 1} of ${steps.length}`);
-        if (step.sidebar) {
-          chats[index]!.database = writer.add(sidebarChat(archive, step, step.sidebar, paths));
-        }
+      const listed: string[] = [];
+      addNote(record, { chats: [], database: { path, rowid, lists: [] } });
+      for (const [index, step] of plan.entries()) {
+        const { entry, title, sidebar } = step;
+        await out.progress(`Writing chat ${index + 1} of ${plan.length}`);
+        const chat = sidebar && orSkip(step, () => parseChat(editSources(readPlanned(step), paths.fill)));
+        if (!chat) continue;
+        const { created = entry.created ?? archive.fileTime(entry.id), updated = created } = readTimes(chat);
+        const facts = { id: entry.id, parent: entry.parent, title, created, updated, head: chat.head };
+        const database = writer.add(facts, listAdditions(entry.id, chat, sidebar), listEvents(chat));
+        addNote(record, { chats: [{ ...noteChat(step), database }] });
+        if (!entry.parent) listed.push(database.composerId);
         await env.breathe();
       }
-      const listed = chats.flatMap(({ database }, index) =>
-        database && !steps[index]!.entry.parent ? [database.composerId] : [],
+      addNote(
+        record,
+        { chats: [], database: { path, rowid, lists: writer.addToProject(listed, env.now()) } },
+        true,
       );
-      writeState(undoFile, {
-        chats,
-        database: { path, rowid, lists: writer.addToProject(listed, env.now()) },
-      } satisfies UndoRecord);
+      // Before the commit: a retry that found the rows there would take the chat for one with no transcript.
+      writeTranscripts();
     });
-  } else {
-    writeState(undoFile, { chats } satisfies UndoRecord);
-  }
+  } else writeTranscripts();
 
-  for (const step of steps) {
-    if (step.transcript) writeAtomic(step.transcript.path, decodeText(step));
-    if (step.fingerprint) {
-      imports.copies.set(step.entry.id, step.fingerprint);
-    }
-  }
-  imports.save();
+  for (const { entry, turnKeys } of steps) if (turnKeys.length > 0) rememberTurns(memory, entry.id, turnKeys);
+  saveMemory(project.memoryDir, memory);
+  closeUndoRecord(project.stateDir);
+  return [...steps];
 }

@@ -14,12 +14,30 @@ const CONTAINER = /^\s*[[{]/;
  * stays as it was. A line that is not JSON is edited as plain text.
  */
 export function editLine(line: string, find: EditFinder): string {
-  return parseJson(line) === undefined ? applyEdits(line, find(line)) : editJson(line, find);
+  return applyEdits(line, parseJson(line) === undefined ? find(line) : jsonEdits(line, find));
 }
 
-/** As `editLine`, for text known to be JSON. */
-export function editJson(json: string, find: EditFinder): string {
-  return applyEdits(json, jsonEdits(json, find));
+/** The same edits as `editLine` makes, in a parsed value. Only what changes is copied. */
+export function editValue<T>(value: T, find: EditFinder, key?: string): T {
+  if (typeof value === 'string') return applyEdits(value, valueEdits(value, key, find)) as T;
+  if (typeof value === 'number') {
+    const edits = Number.isInteger(value) && value >= 1000 ? find(String(value), key) : [];
+    return edits.length > 0 ? (applyEdits(String(value), edits) as T) : value;
+  }
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map((item: unknown) => editValue(item, find, key)) as T;
+  let edited = value;
+  const renamed = new Map<string, string>();
+  for (const name in value) {
+    const field = editValue(value[name], find, name);
+    if (field !== value[name]) edited = { ...edited, [name]: field };
+    const edits = keyEdits(name, find);
+    if (edits.length > 0) renamed.set(name, applyEdits(name, edits));
+  }
+  if (renamed.size === 0) return edited;
+  return Object.fromEntries(
+    Object.entries(edited).map(([name, field]) => [renamed.get(name) ?? name, field]),
+  ) as T;
 }
 
 function jsonEdits(json: string, find: EditFinder): Edit[] {

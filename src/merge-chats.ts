@@ -1,54 +1,92 @@
-import { isMessage, listTexts } from './chat.js';
-import { isBubble, mainParts, partsOf, squeeze, type Copy, type Part, type Turn } from './copy.js';
-import { titleOf } from './copy-chat.js';
-import { asNumber } from './json.js';
-import { pairUp, type Pair } from './pairing.js';
-import { has, type Change } from './merge-entries.js';
-import { identityOf, type Matcher } from './merge-match.js';
-import { compareTurns, loneTurn } from './merge-turns.js';
+import type { Chat, Entry, Turn } from './chat.js';
+import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.js';
+import { completeTurns } from './chat-line-up.js';
+import { readTitle } from './chat-reading.js';
+import { has, listAdded, listMissing, rowId, subtract, type Change } from './merge-entries.js';
+import { describeEntry, type Matcher } from './merge-match.js';
+import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
+import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 import type { Secrets } from './redact-chat.js';
+import { squeeze } from './text.js';
 
 export interface Comparison {
-  /** How the newer copy stands to the older. */
+  /** How the newer version stands to the older. */
   relation: 'same' | 'ahead' | 'behind' | 'different';
-  /** The newer copy has detail that the older lacks, whatever the relation. */
+  turns: TurnComparison[];
+  /** The newer version has detail that the older lacks, whatever the relation. */
   richer: boolean;
   /** How many messages both have. */
   shared: number;
-  added: Part[];
-  /** Every added message is one that the older copy has dropped: the newer copy is from before an edit. */
+  added: Entry[];
+  /** Every added message is one that the older version has dropped: the newer is from before an edit. */
   superseded: boolean;
-  /** The newer copy has another title, and is not the staler of the two. */
+  /** The newer version has another title, and is not the staler of the two. */
   retitled: boolean;
   /** Text that one side has where the other has a secret marker. */
   secrets: Secrets;
-  /** Both copies in one. Where they differ it follows the newer, and the rest counts as dropped. */
-  merge(): Copy;
+  /** Messages that only the newer version has dropped. */
+  newlyDropped: Entry[];
+  /** Both versions in one. Where they differ it follows the newer, and the rest counts as dropped. */
+  merge(): Chat;
 }
 
 const SHORTEST_SECRET = 4;
 
-export function isSameTurn(old: Turn, now: Turn, matcher: Matcher): boolean {
-  const pairs = [
-    [old.bubbles[0], now.bubbles[0]],
+function samePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
+  const firsts = [
+    [old.rows[0], now.rows[0]],
     [old.lines[0], now.lines[0]],
-    [mainParts(old)[0], mainParts(now)[0]],
+    [mainEntries(old)[0], mainEntries(now)[0]],
   ];
-  return pairs.some(([a, b]) => {
+  return firsts.some(([a, b]) => {
     if (!a || !b) return false;
-    if ((isBubble(a) && a.lost) || (isBubble(b) && b.lost)) return true;
-    if (!isMessage(a.events[0], 'user') || !isMessage(b.events[0], 'user')) {
-      return isMessage(a.events[0], 'user') === isMessage(b.events[0], 'user');
-    }
-    const [left = '', right = ''] = [a, b].map(({ events }) => listTexts(events, 'user')[0]);
+    if (isLostRow(a) || isLostRow(b)) return true;
+    const [left, right] = [findPrompt(a.events)?.text, findPrompt(b.events)?.text];
+    if (left === undefined || right === undefined) return left === right;
     if (matcher.texts(left, right)?.growth === 'same') return true;
-    return (
-      isBubble(a) !== isBubble(b) && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right))
-    );
+    return a.store !== b.store && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right));
   });
 }
 
-function relationOf(changes: Change[]): Comparison['relation'] {
+/** What tells one "continue" from the next: its row's id, or failing that its time. */
+function identify({ rows, lines }: Turn): string | undefined {
+  const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
+  const mark = rowId(rows[0]) ?? prompt?.time;
+  return mark && `${mark} ${prompt?.text}`;
+}
+
+/** Pairs turns by id where they have one, and by content otherwise. `idsHold` unless Cursor gave new ones. */
+function pairTurns(
+  old: Turn[],
+  now: Turn[],
+  matcher: Matcher,
+): { turns: TurnComparison[]; idsHold: boolean } {
+  const compared = new Map<Turn, TurnComparison>();
+  const compare = (a: Turn, b: Turn): TurnComparison =>
+    compared.get(b)?.old === a ? compared.get(b)! : compared.set(b, compareTurns(a, b, matcher)).get(b)!;
+  const agree = (a: Turn, b: Turn): boolean =>
+    samePrompt(a, b, matcher) &&
+    !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));
+  const oldKeys = new Set(old.map(identify));
+  const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
+  const areOtherRows = ({ rows: [a] }: Turn, { rows: [b] }: Turn): boolean =>
+    idsHold && Boolean(rowId(a) && rowId(b)) && rowId(a) !== rowId(b);
+
+  const byContent = (key: (turn: Turn) => string) =>
+    byKey<Turn>((turn) => (idsHold && rowId(turn.rows[0]) ? undefined : key(turn)));
+
+  const pairs = pairUp(old, now, [
+    byKey(identify),
+    fromStart(agree),
+    byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
+    byContent((turn) => turn.lines.map(({ id }) => id).join()),
+    byFit((a, b) => !areOtherRows(a, b) && agree(a, b)),
+    byFit((a, b) => !areOtherRows(a, b) && samePrompt(a, b, matcher)),
+  ]);
+  return { turns: pairs.map(([a, b]) => (a && b ? compare(a, b) : compareLoneTurn(a, b))), idsHold };
+}
+
+function judgeRelation(changes: Change[]): Comparison['relation'] {
   const messages = changes.filter(({ old, now }) => old?.events.length || now?.events.length);
   const firstMissing = messages.findIndex(({ kind }) => kind === 'missing');
   if (has(messages, 'added')) return firstMissing < 0 ? 'ahead' : 'different';
@@ -59,89 +97,68 @@ function relationOf(changes: Change[]): Comparison['relation'] {
   return messages.at(-1)?.kind === 'shorter' ? 'behind' : 'same';
 }
 
-export function notIn(parts: Part[], others: Part[], matcher: Matcher): Part[] {
-  if (parts.length === 0) return parts;
-  const keyOf = (part: Part): string => `${isBubble(part)}${identityOf(part)}`;
-  const byKey = new Map<string, Part[]>();
-  for (const other of others) byKey.set(keyOf(other), [...(byKey.get(keyOf(other)) ?? []), other]);
-  const masked = others.filter((other) => /\[secret:|\{\{cam:/.test(identityOf(other)));
-  const holds = (candidates: Part[], part: Part): boolean =>
-    candidates.some(
-      (other) => isBubble(other) === isBubble(part) && matcher.parts(other, part)?.growth === 'same',
-    );
-  return parts.filter((part) => !holds(byKey.get(keyOf(part)) ?? [], part) && !holds(masked, part));
-}
-
-/** Whether the newer copy has seen its last turn end, where the older has not. */
-function hasEnded(old: Copy, now: Copy): boolean {
-  const [before, after] = [old, now].map(({ turns }) => turns.at(-1)?.lines.at(-1)?.after.trim());
+/** Whether the newer version has seen its last turn end, where the older has not. */
+function hasEnded(old: Chat, now: Chat): boolean {
+  const [before, after] = [old, now].map(({ turns }) => turns.at(-1)?.lines.at(-1)?.padding?.after.trim());
   return before === '' && Boolean(after);
 }
 
-/** Whether `old` has dropped every one of the added messages. A whole turn may be there from either store. */
-function areAllDropped(added: Part[], pairs: Pair<Turn>[], old: Copy, matcher: Matcher): boolean {
-  const isDropped = (parts: Part[]): boolean => notIn(parts, old.dropped, matcher).length === 0;
-  const addedTurns = pairs.flatMap(([before, turn]) => (before ? [] : [turn]));
-  const accounted = new Set(
-    addedTurns.filter(({ lines }) => lines.length > 0 && isDropped(lines)).flatMap(mainParts),
-  );
-  return isDropped(added.filter((part) => !accounted.has(part)));
-}
-
-function isStaler(copy: Copy, other: Copy): boolean {
-  const updated = ({ records }: Copy): number => asNumber(records?.head.lastUpdatedAt) ?? 0;
-  return updated(copy) < updated(other);
-}
-
 /** Text that stands in the clear on both sides is no secret: the marker merely matched an edit. */
-function revealedBy(changes: Change[], copies: Copy[]): Secrets {
+function findRevealed(changes: Change[], chats: Chat[]): Secrets {
   const secrets = changes
     .flatMap((change) => change.secrets ?? [])
     .filter(([value]) => value.length >= SHORTEST_SECRET && !value.includes('[secret:'));
-  const texts = secrets.length > 0 ? copies.map((copy) => partsOf(copy).map(identityOf).join('\n')) : [];
-  return new Map(secrets.filter(([value]) => !texts.every((text) => text.includes(value))));
+  const texts =
+    secrets.length > 0 ? chats.map((chat) => listEntries(chat).map(describeEntry).join('\n')) : [];
+  return new Map([...new Map(secrets)].filter(([value]) => !texts.every((text) => text.includes(value))));
 }
 
-/** Compares two copies of a chat, message by message. */
-export function compareCopies(old: Copy, now: Copy, matcher: Matcher): Comparison {
-  const pairs = pairUp(old.turns, now.turns, (a, b) => isSameTurn(a, b, matcher));
-  const turns = pairs.map(([a, b]) => {
-    if (!a) return loneTurn(b, 'added');
-    return b ? compareTurns(a, b, matcher) : loneTurn(a, 'missing');
-  });
+/** Compares two versions of a chat, message by message. Export, import, `resolve` and `sync` all start here. */
+export function compareChats(old: Chat, now: Chat, matcher: Matcher): Comparison {
+  const { turns, idsHold } = pairTurns(old.turns, now.turns, matcher);
   const changes = turns.flatMap((turn) => turn.changes);
-  const relation = relationOf(changes);
-  const added = changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
-  const newlyDropped = notIn(now.dropped, partsOf(old), matcher);
+  const all = turns.flatMap((turn) => turn.all);
+  const relation = judgeRelation(changes);
+  const added = listAdded(changes);
+  const newlyDropped = subtract(now.dropped, [...old.dropped, ...listMissing(all)], matcher, false);
+  const isStaler = (now.head?.updated ?? '') < (old.head?.updated ?? '');
   const retitled =
-    Boolean(now.records?.head.name) &&
-    !isStaler(now, old) &&
-    matcher.texts(titleOf(old), titleOf(now))?.growth !== 'same';
+    Boolean(now.head?.name) && !isStaler && matcher.texts(readTitle(old), readTitle(now))?.growth !== 'same';
+
+  // A whole turn may have been dropped from either store.
+  const news = new Set(
+    old.dropped.length > 0 ? subtract(listAdded(all), old.dropped, matcher, idsHold) : listAdded(all),
+  );
+  const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
+    listAdded(changes).some((entry) => news.has(entry)) &&
+    (before !== undefined || turn!.lines.length === 0 || turn!.lines.some((line) => news.has(line)));
 
   return {
     relation,
+    turns,
     richer:
       turns.some((turn) => turn.richer) ||
       newlyDropped.length > 0 ||
       (relation === 'same' && hasEnded(old, now)),
     shared: changes.filter((change) => change.old && change.now).length,
     added,
-    superseded: (relation === 'different' || added.length > 0) && areAllDropped(added, pairs, old, matcher),
+    superseded: added.length > 0 && !turns.some(bringsNews),
     retitled,
-    secrets: revealedBy(
-      turns.flatMap((turn) => turn.all ?? []),
-      [old, now],
-    ),
+    secrets: findRevealed(all, [old, now]),
+    newlyDropped,
     merge() {
       const merged = turns.map((turn) => turn.merge(relation === 'different'));
-      const dropped = merged.flatMap((turn) => turn.dropped);
-      const fresher = relation === 'behind' || isStaler(now, old) ? old : now;
-      const records = fresher.records ?? old.records ?? now.records;
-      const name = (retitled ? now : old).records?.head.name ?? records?.head.name;
+      const head = (relation === 'behind' || isStaler ? old : now).head ?? old.head ?? now.head;
+      // A row that comes back, as when an edit is undone, is no longer dropped.
+      const back = new Set(listAdded(all).map((entry) => rowId(entry) && entry.id + describeEntry(entry)));
       return {
-        records: records && { ...records, head: { ...records.head, name } },
-        turns: merged.flatMap(({ turn }) => turn ?? []),
-        dropped: [...old.dropped, ...notIn(dropped, old.dropped, matcher), ...newlyDropped],
+        head: head && { ...head, name: (retitled ? now : old).head?.name ?? head.name },
+        turns: completeTurns(merged.flatMap(({ turn }) => turn ?? [])),
+        dropped: [
+          ...old.dropped.filter((entry) => !back.has(entry.id + describeEntry(entry))),
+          ...merged.flatMap((turn) => turn.dropped),
+          ...newlyDropped,
+        ],
       };
     },
   };

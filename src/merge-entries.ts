@@ -1,47 +1,91 @@
-import { isBubble, type Part } from './copy.js';
-import { pairUp } from './pairing.js';
-import type { Match, Matcher } from './merge-match.js';
+import type { Entry } from './chat.js';
+import { isLostRow } from './chat-events.js';
+import { describeEntry, type Match, type Matcher } from './merge-match.js';
+import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 
-/** One message's fate between an older and a newer copy. */
-export interface Change<T extends Part = Part> {
-  old?: T;
-  now?: T;
+/** One message's fate between an older and a newer version. */
+export interface Change {
+  old?: Entry;
+  now?: Entry;
   kind: Match['growth'] | 'added' | 'missing';
   secrets?: Match['secrets'];
 }
 
-function rowIdOf(part: Part): unknown {
-  return isBubble(part) ? part.record.bubbleId : undefined;
+/** The id where it is the database's own, and so tells equal messages apart. */
+export function rowId(entry: Entry | undefined): string | undefined {
+  return entry?.store === 'database' && !entry.rebuilt ? entry.id : undefined;
 }
 
-export function compareParts<T extends Part>(old: T[], now: T[], matcher: Matcher): Change<T>[] {
-  const [oldIds, nowIds] = [old, now].map((parts) => new Set(parts.map(rowIdOf)));
+export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher): Change[] {
+  const [oldIds, nowIds] = [old, now].map((entries) => new Set(entries.map(({ id }) => id)));
   // A lost message can stand for any other, unless its own row is there to be found.
-  const isMisplaced = (lost: Part, other: Part, ids: Set<unknown>): boolean =>
-    isBubble(lost) && lost.lost !== undefined && rowIdOf(lost) !== rowIdOf(other) && ids.has(rowIdOf(lost));
-  const matches = (a: T, b: T): boolean =>
-    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && matcher.parts(a, b) !== undefined;
-  return pairUp(old, now, matches).map(([a, b]) => {
-    const match = a && b && matcher.parts(a, b);
-    return { old: a, now: b, kind: match?.growth ?? (a ? 'missing' : 'added'), secrets: match?.secrets };
+  const isMisplaced = (lost: Entry, other: Entry, ids: Set<string>): boolean =>
+    isLostRow(lost) && lost.id !== other.id && ids.has(lost.id);
+  const fits = (a: Entry, b: Entry): boolean =>
+    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && matcher.entries(a, b) !== undefined;
+  const pairs = pairUp(old, now, [
+    byKey((entry) => rowId(entry) && entry.id + describeEntry(entry)),
+    fromStart(fits),
+    byKey(describeEntry),
+    byFit(fits),
+  ]);
+  return pairs.flatMap(([a, b]): Change[] => {
+    const match = a && b && matcher.entries(a, b);
+    if (match) return [{ old: a, now: b, kind: match.growth, secrets: match.secrets }];
+    const apart: Change[] = [
+      { old: a, kind: 'missing' },
+      { now: b, kind: 'added' },
+    ];
+    return apart.filter((change) => change.old ?? change.now);
   });
 }
 
+/** Whether a message that says something had one of these fates. */
 export function has(changes: Change[], ...kinds: Change['kind'][]): boolean {
   return changes.some(
     ({ kind, old, now }) => kinds.includes(kind) && (now?.events.length || old?.events.length),
   );
 }
 
+export function listMissing(changes: Change[]): Entry[] {
+  return changes.flatMap(({ kind, old }) => (kind === 'missing' && old?.events.length ? [old] : []));
+}
+
+export function listAdded(changes: Change[]): Entry[] {
+  return changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
+}
+
 /** The older side's text is kept wherever it says as much: it may be better redacted, or not yet pruned. */
-export function mergeParts<T extends Part>(changes: Change<T>[], follow: boolean): T[] {
-  return changes.flatMap(({ old, now, kind }): T[] => {
-    if (!old || !now) return now ? [now] : follow ? [] : [old!];
-    const part = kind === 'grown' ? now : old;
-    return [isBubble(now) ? part : { ...part, before: now.before, after: now.after }];
+export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
+  return changes.flatMap(({ old, now, kind }) => {
+    if (!old || !now) return now ?? (cut ? [] : old!);
+    return { ...(kind === 'grown' ? now : old), padding: now.padding };
   });
 }
 
-export function missingIn(changes: Change[]): Part[] {
-  return changes.flatMap(({ kind, old }) => (kind === 'missing' && old?.events.length ? [old] : []));
+/** The entries that `others` lacks. Each of those accounts for one, so equal messages are counted. */
+export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, byId: boolean): Entry[] {
+  if (entries.length === 0) return entries;
+  const tell = (entry: Entry): string => {
+    const [first] = entry.events;
+    if (entry.store === 'transcript') return `line ${first?.type === 'message' ? first.time : ''}`;
+    return `row ${byId ? rowId(entry) : ''}`;
+  };
+  const spare = new Map<string, Entry[]>();
+  for (const other of others) {
+    const key = tell(other) + describeEntry(other);
+    (spare.get(key) ?? spare.set(key, []).get(key)!).push(other);
+  }
+  const used = new Set<Entry | undefined>();
+  const left = entries.filter((entry) => {
+    const twin = spare.get(tell(entry) + describeEntry(entry))?.pop();
+    used.add(twin);
+    return !twin;
+  });
+  // What remains may differ only in its redaction or its paths.
+  const isSame = (a: Entry, b: Entry): boolean =>
+    tell(a) === tell(b) && matcher.entries(a, b)?.growth === 'same';
+  const unused = others.filter((other) => !used.has(other));
+  const normalised = byKey<Entry>((entry) => tell(entry) + matcher.normalise(describeEntry(entry)));
+  return pairUp(unused, left, [normalised, byFit(isSame)]).flatMap(([other, entry]) => (other ? [] : entry));
 }

@@ -1,6 +1,6 @@
-import { isMessage, listSteps, type Event } from './chat.js';
-import { isBubble, type Part } from './copy.js';
-import { readable } from './copy-chat.js';
+import type { Entry, Event } from './chat.js';
+import { isLostRow, isMessage, listSteps } from './chat-events.js';
+import { readable } from './chat-reading.js';
 import { listLeaves } from './json.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
@@ -22,7 +22,7 @@ const SHORTER: Match = { growth: 'shorter' };
 const MARKER_HERE = new RegExp(SECRET_MARKER.source, 'y');
 
 /** Every workstation has the built-in rules, so their markers stand only for what those rules could remove. */
-function shapeOf(kind: string): RegExp | undefined {
+function findShape(kind: string): RegExp | undefined {
   if (TOKEN_KINDS.includes(kind)) return /^\S{16,}/;
   return ['password', 'key', 'authorization'].includes(kind) ? /^\S+/ : undefined;
 }
@@ -47,7 +47,7 @@ function continues(masked: string, text: string): Match | undefined {
       text.endsWith(literal) &&
       (!literal || !text.slice(position, tail).includes('\n'));
     const anyEnd = endsAlike ? tail : text.indexOf(literal, position + 1);
-    const shape = shapeOf(kind);
+    const shape = findShape(kind);
     const end = shape ? position + (shape.exec(text.slice(position, anyEnd))?.[0].length ?? 0) : anyEnd;
     if (anyEnd < 0 || end <= position || !text.startsWith(literal, end)) return undefined;
     secrets.push([text.slice(position, end), kind]);
@@ -66,18 +66,25 @@ function describe(event: Event, next: Event | undefined): string {
   return `${event.tool}:${event.id ?? ''}:${event.subject}${next.status === 'running' ? '\n' : '\n\n'}`;
 }
 
+const descriptions = new WeakMap<Event[], string>();
+
 /** What a message says. Ids of rows and times are left out, since Cursor rewrites them. */
-export function identityOf({ events }: Part): string {
-  return events
-    .map((event, index) => describe(event, events[index + 1]))
-    .join('')
-    .slice(0, -1);
+export function describeEntry({ events }: Entry): string {
+  if (!descriptions.has(events)) {
+    descriptions.set(
+      events,
+      events
+        .map((event, index) => describe(event, events[index + 1]))
+        .join('')
+        .slice(0, -1),
+    );
+  }
+  return descriptions.get(events)!;
 }
 
 /** Compares messages with the archive's placeholders filled in, and both sides then normalised alike. */
 export class Matcher {
   private readonly normalised = new Map<string, string>();
-  private readonly identities = new WeakMap<Part, string>();
 
   constructor(
     private readonly rules: RedactRules,
@@ -104,13 +111,11 @@ export class Matcher {
     return forward ?? (backward && { ...backward, growth: 'shorter' });
   }
 
-  parts(old: Part, now: Part): Match | undefined {
-    const [a, b] = [old, now].map((part) => (isBubble(part) ? part : undefined));
-    if (a?.lost || b?.lost) return b?.lost ? SAME : GROWN;
-    const [before, after] = [this.identity(old), this.identity(now)];
-    if (before !== after && (!before || !after) && (!a || a.record.bubbleId !== b?.record.bubbleId)) {
-      return undefined;
-    }
+  entries(old: Entry, now: Entry): Match | undefined {
+    if (isLostRow(old) || isLostRow(now)) return isLostRow(now) ? SAME : GROWN;
+    const [before, after] = [describeEntry(old), describeEntry(now)];
+    // Any text goes on from an empty one, so only the same row counts.
+    if (before !== after && (!before || !after) && old.id !== now.id) return undefined;
     const match = this.texts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
     const outcome = this.outcomes(old, now);
@@ -119,17 +124,11 @@ export class Matcher {
     );
   }
 
-  private identity(part: Part): string {
-    const identity = this.identities.get(part) ?? identityOf(part);
-    this.identities.set(part, identity);
-    return identity;
-  }
-
   /** For the same call on both sides. A result that Cursor pruned since is no difference. */
-  private outcomes(old: Part, now: Part): Match | undefined {
+  private outcomes(old: Entry, now: Entry): Match | undefined {
     const [a, b] = [listSteps(old.events)[0], listSteps(now.events)[0]];
     if (!a?.result || !b?.result) return SAME;
-    if (b.call.diff && !a.call.diff) return GROWN;
+    if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length) return GROWN;
     const match = this.texts(a.result.output, b.result.output);
     if (match?.growth === 'shorter') return b.result.status === 'running' ? SHORTER : SAME;
     const isPruned = a.result.output.includes(b.result.output) || /prun|truncat|omit/i.test(b.result.output);

@@ -1,140 +1,174 @@
-import { mainParts, type Copy, type Part, type Turn } from './copy.js';
+import type { Chat, Entry, Turn } from './chat.js';
+import { mainEntries } from './chat-events.js';
 import { derivedId } from './hash.js';
+import { compareChats, type Comparison } from './merge-chats.js';
 import { has } from './merge-entries.js';
-import { compareCopies, isSameTurn, type Comparison } from './merge-chats.js';
-import { identityOf, type Matcher } from './merge-match.js';
-import { compareTurns } from './merge-turns.js';
+import { describeEntry, type Matcher } from './merge-match.js';
+import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
+import type { TurnComparison } from './merge-turns.js';
 import type { Secrets } from './redact-chat.js';
 
-/** How Cursor's copy of a chat stands to the archive. */
+// The rules of docs/merging.md: where a version of a chat goes. No message is ever lost on either side.
+
 export type Standing = 'new' | 'same' | 'ahead' | 'edited' | 'behind' | 'diverged' | 'forgotten';
 
 export interface Placement {
   standing: Standing;
-  /** The archived chat that holds this copy: the chat itself, or a fork of it. */
+  /** The archived chat that holds this version: the chat itself, or a fork of it. */
   target: string;
-  /** What to write there, if anything, and secrets that only the comparison revealed. */
-  write?: { copy: Copy; secrets: Secrets };
+  /** That chat as it should be, and whether the archive must change for it. */
+  chat?: Chat;
+  isNews: boolean;
+  /** For each of its turns, whether the placed version has it. */
+  inCursor: boolean[];
+  /** Secrets that only the comparison revealed. */
+  secrets: Secrets;
 }
 
-/** What the plan needs to know of the archive. */
+/** What the rules need to know of the archive. */
 export interface Holdings {
-  copyOf(id: string): Copy | undefined;
-  forksOf(id: string): string[];
+  read(id: string): Chat | undefined;
+  listForks(id: string): string[];
   isForgotten(id: string): boolean;
-  /** This workstation wrote that copy, or has imported that very copy. */
-  isOwn(id: string): boolean;
-  /** Cursor has a chat of this id, as it has for a fork once that is imported. */
-  isInCursor(id: string): boolean;
+  /** Absent where two archives meet: neither may then drop the other's messages. */
+  machine?: {
+    wroteLast(id: string): boolean;
+    /** Tells the keys of the turns that this machine's Cursor has had of a chat. */
+    recall(id: string): (turnKey: string) => boolean;
+    /** Cursor has a chat of this id, as it has for a fork once that is imported. */
+    isInCursor(id: string): boolean;
+  };
 }
 
 interface Candidate {
   target: string;
-  standing: Standing;
+  held: Chat;
+  version: Chat;
   comparison: Comparison;
+  standing: Standing;
 }
 
 /** The closer the fit, the earlier. */
 const PREFERENCE: Standing[] = ['same', 'ahead', 'behind', 'edited', 'diverged'];
 
-function standingOf({ relation, superseded }: Comparison, isOwn: boolean): Standing {
-  if (relation === 'different') return isOwn ? 'edited' : 'diverged';
-  return superseded && !isOwn ? 'diverged' : relation;
+function leave(standing: Standing, target: string): Placement {
+  return { standing, target, isNews: false, inCursor: [], secrets: new Map() };
 }
 
 /**
  * A plain import adds turns to the transcript alone. If the chat was then continued in Cursor, which goes on
  * from its database, those turns were never part of it.
  */
-function withoutSkippedTurns(copy: Copy, held: Copy, matcher: Matcher): Copy {
-  const isStored = ({ bubbles }: Turn): boolean => bubbles.length > 0;
-  const isHeld = (turn: Turn): boolean =>
-    held.turns.some(
-      (other) =>
-        isSameTurn(other, turn, matcher) && !has(compareTurns(other, turn, matcher).changes, 'added'),
-    );
-  const [first, last] = [copy.turns.findIndex(isStored), copy.turns.findLastIndex(isStored)];
-  const skipped = copy.turns.slice(first, last).filter((turn) => !isStored(turn) && isHeld(turn));
-  return skipped.length === 0 || isHeld(copy.turns[last]!)
-    ? copy
-    : { ...copy, turns: copy.turns.filter((turn) => !skipped.includes(turn)) };
+function findSkippedTurns(turns: TurnComparison[], hasHad: (turn: Turn) => boolean): Set<Turn | undefined> {
+  const isStored = ({ now }: TurnComparison): boolean => Boolean(now?.rows.length);
+  const isHeld = ({ old, changes }: TurnComparison): boolean => old !== undefined && !has(changes, 'added');
+  const last = turns.findLastIndex(isStored);
+  const between = last < 0 || isHeld(turns[last]!) ? [] : turns.slice(turns.findIndex(isStored), last);
+  return new Set(
+    between
+      .filter((turn) => turn.now && !isStored(turn) && isHeld(turn) && !hasHad(turn.old!))
+      .map(({ now }) => now),
+  );
 }
 
-class Placer {
-  constructor(
-    private readonly localId: string,
-    private readonly archive: Holdings,
-    private readonly matcher: Matcher,
-  ) {}
-
-  place(id: string, read: Copy): Placement {
-    const { archive, matcher } = this;
-    const held = archive.copyOf(id);
-    const copy = held && !archive.isOwn(id) ? withoutSkippedTurns(read, held, matcher) : read;
-    const original = held && this.candidate(id, held, copy);
-    const forks = archive.forksOf(id).flatMap((fork) => {
-      const forked = archive.copyOf(fork);
-      return forked ? [this.candidate(fork, forked, copy)] : [];
-    });
-    if (archive.isForgotten(id)) {
-      // A fork outlives its original. Only a copy that goes on from it may add to it.
-      const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');
-      return heir ? this.settle(heir) : { standing: 'forgotten', target: id };
-    }
-    if (!original) return { standing: 'new', target: id, write: { copy, secrets: new Map() } };
-
-    const rank = ({ standing }: Candidate): number => PREFERENCE.indexOf(standing);
-    const candidates = [original, ...forks].sort(
-      (a, b) => rank(a) - rank(b) || b.comparison.shared - a.comparison.shared,
-    );
-    if (candidates[0]!.standing !== 'diverged') return this.settle(candidates[0]!);
-    // A copy from before an edit made elsewhere has nothing that the archive lacks.
-    const holder = candidates.find(({ comparison }) => comparison.superseded);
-    return holder ? { standing: 'diverged', target: holder.target } : this.fork(original, copy);
+function weigh(
+  localId: string,
+  target: string,
+  read: Chat,
+  archive: Holdings,
+  matcher: Matcher,
+): Candidate[] {
+  const { machine } = archive;
+  const held = archive.read(target);
+  if (!held) return [];
+  const [keys, hasHad] = [listTurnKeys(held), machine?.recall(target)];
+  const had = new Set(held.turns.filter((_, index) => hasHad?.(keys[index]!)));
+  let [version, comparison] = [read, compareChats(held, read, matcher)];
+  const skipped = machine ? findSkippedTurns(comparison.turns, (turn) => had.has(turn)) : new Set();
+  if (skipped.size > 0) {
+    version = { ...read, turns: read.turns.filter((turn) => !skipped.has(turn)) };
+    comparison = compareChats(held, version, matcher);
   }
 
-  private candidate(target: string, held: Copy, copy: Copy): Candidate {
-    const comparison = compareCopies(held, copy, this.matcher);
-    const standing = standingOf(comparison, this.archive.isOwn(target));
-    // Two chats of Cursor's must not take turns at overwriting one archived chat.
-    const isTaken =
-      target !== this.localId &&
-      this.archive.isInCursor(target) &&
-      (standing === 'edited' || comparison.added.length > 0);
-    return { target, comparison, standing: isTaken ? 'diverged' : standing };
-  }
-
-  private settle({ target, standing, comparison }: Candidate): Placement {
-    const isNews =
-      standing === 'ahead' ||
-      standing === 'edited' ||
-      comparison.richer ||
-      (comparison.retitled && target === this.localId && this.archive.isOwn(target));
-    if (!isNews) return { standing, target };
-    return {
-      standing: standing === 'same' ? 'ahead' : standing,
-      target,
-      write: { copy: comparison.merge(), secrets: comparison.secrets },
-    };
-  }
-
-  private fork({ target, comparison }: Candidate, copy: Copy): Placement {
-    const idFor = (firstDifference: Part): string =>
-      derivedId('fork', target, this.matcher.normalise(identityOf(firstDifference)));
-    if (copy.turns.flatMap(mainParts).some((part) => this.archive.isForgotten(idFor(part)))) {
-      return { standing: 'forgotten', target };
-    }
-    // The shared messages are taken from the archive, where they may be better redacted.
-    const placed = this.place(idFor(comparison.added[0]!), { ...comparison.merge(), dropped: copy.dropped });
-    const write = placed.write && {
-      copy: placed.write.copy,
-      secrets: new Map([...comparison.secrets, ...placed.write.secrets]),
-    };
-    return { ...placed, standing: placed.standing === 'new' ? 'diverged' : placed.standing, write };
-  }
+  const { relation, turns, superseded, added } = comparison;
+  const cutsOthers =
+    relation === 'different' && turns.some(({ old, changes }) => has(changes, 'missing') && !had.has(old!));
+  const undoesOthers = superseded && !(machine?.wroteLast(target) && had.size === held.turns.length);
+  // Two chats of Cursor's must not take turns at overwriting one archived chat.
+  const isTaken =
+    target !== localId && machine?.isInCursor(target) && (relation === 'different' || added.length > 0);
+  const standing =
+    cutsOthers || undoesOthers || isTaken ? 'diverged' : relation === 'different' ? 'edited' : relation;
+  return [{ target, held, version, comparison, standing }];
 }
 
-/** Decides where a copy goes, by the table in docs/merging.md. No message is ever lost on either side. */
-export function placeCopy(id: string, copy: Copy, archive: Holdings, matcher: Matcher): Placement {
-  return new Placer(id, archive, matcher).place(id, copy);
+function settle(localId: string, candidate: Candidate, { machine }: Holdings): Placement {
+  const { target, held, version, comparison, standing } = candidate;
+  const inCursor = listTurnsInCursor(comparison, version, false);
+  const isRetitled =
+    comparison.retitled &&
+    target === localId &&
+    machine !== undefined &&
+    inCursor.every(Boolean) &&
+    machine.wroteLast(target);
+  if (standing !== 'ahead' && standing !== 'edited' && !comparison.richer && !isRetitled) {
+    return { ...leave(standing, target), chat: held, inCursor };
+  }
+  return {
+    standing: standing === 'same' ? 'ahead' : standing,
+    target,
+    chat: comparison.merge(),
+    isNews: true,
+    inCursor: listTurnsInCursor(comparison, version, true),
+    secrets: comparison.secrets,
+  };
+}
+
+/** A fork's id comes from its first message of its own, so every workstation makes the same fork. */
+function fork(
+  localId: string,
+  { target, version, comparison }: Candidate,
+  archive: Holdings,
+  matcher: Matcher,
+): Placement {
+  const nameFork = (first: Entry): string =>
+    derivedId('fork', target, matcher.normalise(describeEntry(first)));
+  if (version.turns.flatMap(mainEntries).some((entry) => archive.isForgotten(nameFork(entry)))) {
+    return leave('forgotten', target);
+  }
+  // The shared messages are taken from the archive, where they may be better redacted.
+  const forked = { ...comparison.merge(), dropped: version.dropped };
+  const placed = placeChat(nameFork(comparison.added[0]!), forked, archive, matcher, localId);
+  const secrets = new Map([...comparison.secrets, ...placed.secrets]);
+  return { ...placed, standing: placed.standing === 'new' ? 'diverged' : placed.standing, secrets };
+}
+
+export function placeChat(
+  id: string,
+  version: Chat,
+  archive: Holdings,
+  matcher: Matcher,
+  localId = id,
+): Placement {
+  const [original] = weigh(localId, id, version, archive, matcher);
+  const forks = archive
+    .listForks(id)
+    .flatMap((target) => weigh(localId, target, original?.version ?? version, archive, matcher));
+  if (archive.isForgotten(id)) {
+    // A fork outlives its original. Only a version that goes on from it may add to it.
+    const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');
+    return heir ? settle(localId, heir, archive) : leave('forgotten', id);
+  }
+  if (!original) {
+    return { ...leave('new', id), chat: version, isNews: true, inCursor: version.turns.map(() => true) };
+  }
+
+  const rank = ({ standing }: Candidate): number => PREFERENCE.indexOf(standing);
+  const candidates = [original, ...forks].sort(
+    (a, b) => rank(a) - rank(b) || b.comparison.shared - a.comparison.shared,
+  );
+  if (candidates[0]!.standing !== 'diverged') return settle(localId, candidates[0]!, archive);
+  // A version from before an edit made elsewhere has nothing that the archive lacks.
+  const holder = candidates.find(({ comparison }) => comparison.superseded || comparison.added.length === 0);
+  return holder ? leave('diverged', holder.target) : fork(localId, original, archive, matcher);
 }

@@ -1,12 +1,12 @@
-import { partsOf, type Copy } from './copy.js';
-import { notIn } from './merge-chats.js';
-import { placeCopy, type Holdings } from './merge-place.js';
+import type { Chat } from './chat.js';
+import { compareChats } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
+import { placeChat, type Holdings } from './merge-place.js';
 import type { Secrets } from './redact-chat.js';
 
-/** One branch's version of a chat. */
+/** One archive's version of a chat. */
 export interface Side {
-  copy: Copy;
+  chat: Chat;
   writer: string | undefined;
 }
 
@@ -16,39 +16,40 @@ export interface Settlement extends Side {
 }
 
 /**
- * Settles two versions of one chat: one keeps the id, and the other is placed as an export would place it.
- * The first side keeps the id, unless the other way round spares a fork.
+ * Settles two archives' versions of one chat: one keeps the id, and the other is placed as an export would
+ * place it. The first side keeps the id, unless the other way round spares a fork. A fork comes first in the result.
  */
-export function settleSides(
+export function mergeSides(
   id: string,
-  sides: [Side, Side],
+  first: Side,
+  second: Side,
   archive: Holdings,
   matcher: Matcher,
 ): Settlement[] {
-  const options = [sides, sides.toReversed()].map(([keeper, other]) => {
-    const holdings: Holdings = {
+  const place = (keeper: Side, other: Side) => {
+    const holdings = {
       ...archive,
-      copyOf: (wanted) => (wanted === id ? keeper!.copy : archive.copyOf(wanted)),
+      read: (wanted: string) => (wanted === id ? keeper.chat : archive.read(wanted)),
     };
-    return { keeper: keeper!, other: other!, placement: placeCopy(id, other!.copy, holdings, matcher) };
-  });
-  const { keeper, other, placement } =
-    options.find(({ placement }) => placement.standing !== 'diverged' || !placement.write) ?? options[0]!;
-  const { target, standing, write } = placement;
-  const kept: Settlement = { id, ...keeper, secrets: new Map() };
-  if (write) {
-    const written = { id: target, ...write, writer: standing === 'behind' ? keeper.writer : other.writer };
-    return target === id ? [written] : [kept, written];
+    return { keeper, other, ...placeChat(id, other.chat, holdings, matcher) };
+  };
+  const forward = place(first, second);
+  const backward = forward.standing === 'diverged' && forward.isNews ? place(second, first) : undefined;
+  const { keeper, other, target, standing, chat, isNews, secrets } =
+    backward && !(backward.standing === 'diverged' && backward.isNews) ? backward : forward;
+
+  const kept: Settlement = { id, ...keeper, secrets };
+  if (isNews) {
+    const written = {
+      id: target,
+      chat: chat!,
+      secrets,
+      writer: (standing === 'behind' ? keeper : other).writer,
+    };
+    return target === id ? [written] : [written, kept];
   }
-  if (standing !== 'diverged') return [kept];
-  // The other side is from before an edit. What it alone has of the dropped turns stays with them.
-  return [
-    {
-      ...kept,
-      copy: {
-        ...keeper.copy,
-        dropped: [...keeper.copy.dropped, ...notIn(partsOf(other.copy), partsOf(keeper.copy), matcher)],
-      },
-    },
-  ];
+  if (standing !== 'diverged' || target !== id) return [kept];
+  // The other side is from before an edit, or lacks turns. What it alone has dropped stays.
+  const { newlyDropped } = compareChats(keeper.chat, other.chat, matcher);
+  return [{ ...kept, chat: { ...keeper.chat, dropped: [...keeper.chat.dropped, ...newlyDropped] } }];
 }

@@ -8,7 +8,7 @@ import {
   usesBackslashes,
   type Place,
   type Placeholder,
-} from './path-placeholders.js';
+} from './chat-placeholders.js';
 import { escapeRegExp } from './text.js';
 import { toSpan, type Edit } from './text-edits.js';
 

@@ -21,7 +21,7 @@ export class ProjectScope {
   /** The project's folder in each spelling, its other checkouts, and `project.also`. */
   readonly roots: string[];
   readonly realRoot: string;
-  private readonly mainRoot: string;
+  readonly mainRoot: string;
   private readonly answers = new Map<string, string | undefined>();
 
   constructor(

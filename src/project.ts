@@ -29,6 +29,8 @@ export interface Project {
   scope: ProjectScope;
   /** This user's private files about this archive: lock, journal, undo records. */
   stateDir: string;
+  /** What this machine remembers of the project, for all its worktrees. */
+  memoryDir: string;
   cacheFile: string;
 }
 
@@ -75,6 +77,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     transcriptsDir: flags.cursorDir ? undefined : from(root, config.cursor.transcripts_dir),
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? from(root, config.cursor.user_data_dir),
   });
+  const scope = new ProjectScope(root, also, env.home);
   const folders = userFolders(env);
   const archive = canonicalPath(archiveDir);
   return {
@@ -83,7 +86,8 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     config,
     archiveDir,
     cursor,
-    scope: new ProjectScope(root, also, env.home),
+    scope,
+    memoryDir: join(folders.state, 'projects', digest(scope.mainRoot)),
     stateDir: join(folders.state, 'archives', digest(archive)),
     cacheFile: join(folders.cache, `${digest(archive, root, cursor.database)}.json`),
   };

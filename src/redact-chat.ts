@@ -1,15 +1,14 @@
-import { editJson, editLine, type EditFinder } from './json-strings.js';
+import { editLine, editValue, type EditFinder } from './json-strings.js';
 import type { PathMap } from './path-map.js';
 import { findSecrets, type RedactRules } from './redact.js';
-import { withholdSecretFiles } from './redact-files.js';
+import { withholdInLine, withholdInValue } from './redact-files.js';
 import { formatMarker, SECRET_MARKER } from './redact-marker.js';
 import { escapeRegExp, splitLines } from './text.js';
 import { applyEdits, findAll, toSpan, uniteSpans, type Edit } from './text-edits.js';
 
-/** The text of a chat's two files. `state` is always valid JSON lines; `raw` is whatever Cursor wrote. */
-export interface ChatFiles {
-  raw: string;
-  state: string;
+/** A transcript, which keeps its bytes, beside any JSON. */
+interface Redactable {
+  transcript: string;
 }
 
 /** Each secret's value, with its kind. Only ever held in memory. */
@@ -17,15 +16,23 @@ export type Secrets = Map<string, string>;
 
 const MOST_FOLLOWED = 200;
 
-export function editFiles({ raw, state }: ChatFiles, find: EditFinder): ChatFiles {
+function mapSources<T extends Redactable>(
+  sources: T,
+  line: (text: string) => string,
+  rest: (value: T) => T,
+): T {
   return {
-    raw: splitLines(raw)
-      .map((line) => editLine(line, find))
-      .join(''),
-    state: splitLines(state)
-      .map((line) => editJson(line, find))
-      .join(''),
+    ...rest({ ...sources, transcript: '' }),
+    transcript: splitLines(sources.transcript).map(line).join(''),
   };
+}
+
+export function editSources<T extends Redactable>(sources: T, find: EditFinder): T {
+  return mapSources(
+    sources,
+    (line) => editLine(line, find),
+    (rest) => editValue(rest, find),
+  );
 }
 
 /** Finds a string's secrets, and with a path map its paths as well. */
@@ -48,28 +55,27 @@ export function scrubText(text: string, rules: RedactRules, paths?: PathMap): st
   return applyEdits(text, scrubber(rules, paths)(text));
 }
 
-/** Makes a chat safe to commit. Without a path map, the files are taken to hold placeholders already. */
-export function scrubChat(
-  files: ChatFiles,
+/** Makes a chat safe to commit. Without a path map, it is taken to hold placeholders already. */
+export function redactChat<T extends Redactable>(
+  sources: T,
   rules: RedactRules,
   paths?: PathMap,
-): { files: ChatFiles; secrets: Secrets } {
+): { sources: T; secrets: Secrets } {
   const secrets: Secrets = new Map();
-  const withhold = (text: string): string =>
-    splitLines(text)
-      .map((line) => withholdSecretFiles(line, (contents) => secrets.set(contents, 'file')))
-      .join('');
-  const scrubbed = editFiles(
-    { raw: withhold(files.raw), state: withhold(files.state) },
-    scrubber(rules, paths, secrets),
+  const note = (contents: string): void => void secrets.set(contents, 'file');
+  const withheld = mapSources(
+    sources,
+    (line) => withholdInLine(line, note),
+    (rest) => withholdInValue(rest, note),
   );
+  const scrubbed = editSources(withheld, scrubber(rules, paths, secrets));
   let result = removeValues(scrubbed, distinctive(secrets));
   // Removing one secret can change how the text around it reads, so a second look may find another.
   for (let known = 0; secrets.size > known;) {
     known = secrets.size;
-    result = editFiles(result, scrubber(rules, undefined, secrets));
+    result = editSources(result, scrubber(rules, undefined, secrets));
   }
-  return { files: result, secrets };
+  return { sources: result, secrets };
 }
 
 /** Secrets that cannot be mistaken for ordinary words, and so are removed wherever else they stand. */
@@ -87,11 +93,11 @@ export function distinctive(secrets: Secrets): Secrets {
   );
 }
 
-export function removeValues(files: ChatFiles, secrets: Secrets): ChatFiles {
-  if (secrets.size === 0) return files;
+export function removeValues<T extends Redactable>(sources: T, secrets: Secrets): T {
+  if (secrets.size === 0) return sources;
   const values = [...secrets.keys()].slice(0, MOST_FOLLOWED).sort((a, b) => b.length - a.length);
   const pattern = new RegExp([SECRET_MARKER.source, ...values.map(escapeRegExp)].join('|'), 'g');
-  return editFiles(files, (text) =>
+  return editSources(sources, (text) =>
     findAll(pattern, text).flatMap((match) => {
       const kind = secrets.get(match[0]);
       return kind === undefined ? [] : [{ ...toSpan(match), text: formatMarker(kind) }];

@@ -1,14 +1,4 @@
-import {
-  asObject,
-  asString,
-  checkNesting,
-  dig,
-  isEmpty,
-  parseJson,
-  unwrapJson,
-  type Json,
-  type JsonObject,
-} from './json.js';
+import { asObject, checkNesting, parseJson, unwrapJson, type Json, type JsonObject } from './json.js';
 import { formatMarker } from './redact-marker.js';
 
 // Some files are secret as a whole, whatever their lines look like.
@@ -48,23 +38,19 @@ const CONTENT_FIELD =
 const WITHHELD = formatMarker('file');
 
 function touchesSecretFile(object: JsonObject): boolean {
-  return [object, ...ARGUMENT_FIELDS.map((field) => unwrapJson(object[field]))].some(
-    (fields) =>
-      PATH_FIELDS.some((field) => SECRET_PATH.test(asString(dig(fields, field))?.slice(-200) ?? '')) ||
-      PRINTS_SECRET_FILE.test(asString(dig(fields, 'command')) ?? ''),
-  );
+  const matches = (pattern: RegExp, field: Json | undefined, last: number): boolean =>
+    typeof field === 'string' && pattern.test(field.slice(-last));
+  const namesOne = (fields: JsonObject | undefined): boolean =>
+    fields !== undefined &&
+    (PATH_FIELDS.some((name) => matches(SECRET_PATH, fields[name], 200)) ||
+      matches(PRINTS_SECRET_FILE, fields.command, Infinity));
+  return namesOne(object) || ARGUMENT_FIELDS.some((name) => namesOne(asObject(unwrapJson(object[name]))));
 }
 
-/** Replaces the contents of secret files in a JSON line, and reports each text that it withholds. */
-export function withholdSecretFiles(line: string, withheld: (text: string) => void): string {
-  const value = HINT.test(line) ? parseJson(line) : undefined;
-  if (!asObject(value)) return line;
-  checkNesting(value);
-  let changed = false;
-
+/** Replaces the contents of secret files in a JSON value, and reports each text that it withholds. */
+export function withholdInValue<T>(value: T, withheld: (text: string) => void): T {
   const withhold = (text: string): string => {
     if (text.trim() === WITHHELD || text.trim() === '') return text;
-    changed = true;
     withheld(text);
     return WITHHELD;
   };
@@ -86,14 +72,27 @@ export function withholdSecretFiles(line: string, withheld: (text: string) => vo
       if (secret && CONTENT_FIELD.test(key)) return withhold(node);
       return HINT.test(node) ? inText(node) : node;
     }
-    if (typeof node !== 'object' || node === null || isEmpty(node)) return node;
+    if (typeof node !== 'object' || node === null) return node;
     if (Array.isArray(node)) return node.map((item) => visit(item, key, secret));
     const inside = secret || touchesSecretFile(node);
-    return Object.fromEntries(
-      Object.entries(node).map(([name, field]) => [name, visit(field ?? null, name, inside)]),
-    );
+    let result = node;
+    for (const name in node) {
+      const field = visit(node[name]!, name, inside);
+      if (field !== node[name]) result = { ...result, [name]: field };
+    }
+    return result;
   };
+  return visit(value as Json, '', false) as T;
+}
 
-  const result = visit(value!, '', false);
+/** A line with nothing to withhold keeps its bytes. */
+export function withholdInLine(line: string, withheld: (text: string) => void): string {
+  const value = HINT.test(line) ? asObject(parseJson(line)) : undefined;
+  checkNesting(value);
+  let changed = false;
+  const result = withholdInValue(value, (text) => {
+    changed = true;
+    withheld(text);
+  });
   return changed ? JSON.stringify(result) + (/\r?\n$/.exec(line.slice(-2))?.[0] ?? '') : line;
 }

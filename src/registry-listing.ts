@@ -1,5 +1,7 @@
 import * as v from 'valibot';
-import { listTexts, type Chat } from './chat.js';
+import type { Chat } from './chat.js';
+import { listDamage, listEntries, listEvents, listTexts } from './chat-events.js';
+import { readTimes, readTitle } from './chat-reading.js';
 import type { RegisteredChat } from './registry-chats.js';
 import { compareText, printable } from './text.js';
 
@@ -25,21 +27,21 @@ export const SummarySchema = v.object({
 export type Summary = v.InferOutput<typeof SummarySchema>;
 export type Listed = RegisteredChat & Summary;
 
-export function summarise(
-  chat: Chat,
-  fallbackTime: string,
-  sizes: Pick<Summary, 'lost' | 'records' | 'bytes'>,
-): Summary {
-  const prompts = listTexts(chat.events, 'user').length;
+export function summarise(chat: Chat, fallbackTime: string, bytes: number): Summary {
+  const events = listEvents(chat);
+  const prompts = listTexts(events, 'user').length;
+  const { created, updated } = readTimes(chat);
   return {
-    title: chat.title,
-    created: chat.created ?? fallbackTime,
-    updated: chat.updated ?? fallbackTime,
-    estimated: chat.created === undefined,
+    title: readTitle(chat),
+    created: created ?? fallbackTime,
+    updated: updated ?? fallbackTime,
+    estimated: created === undefined,
     prompts,
-    messages: prompts + listTexts(chat.events, 'assistant').length,
-    toolCalls: chat.events.filter(({ type }) => type === 'tool_call').length,
-    ...sizes,
+    messages: prompts + listTexts(events, 'assistant').length,
+    toolCalls: events.filter(({ type }) => type === 'tool_call').length,
+    lost: listDamage(chat).length,
+    records: listEntries(chat).length,
+    bytes,
   };
 }
 

@@ -1,13 +1,15 @@
-import { listChanges, isMessage, type Chat, type Event, type Message } from './chat.js';
+import type { Chat, Event, FileEdit, Message } from './chat.js';
+import { isMessage, listChanges } from './chat-events.js';
+import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
 import { toAnchor, codeInline, escapeHtml, fold, link, plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
+import { formatCounts } from './render-step.js';
 import { WORDS, type Words } from './render-words.js';
 import { clippedBlock, renderWork } from './render-work.js';
 import { takeGist } from './text.js';
 import { formatMinute } from './times.js';
-import { diffStat } from './chat-edits.js';
 
 export type Relative = Pick<RegisteredChat, 'id' | 'code' | 'markdown'>;
 
@@ -32,16 +34,17 @@ function yamlString(text: string): string {
   );
 }
 
-function frontMatter(chat: Chat, { entry }: Page): string {
-  const created = chat.created ?? entry.created;
+function frontMatter(chat: Chat, events: Event[], { entry }: Page): string {
+  const times = readTimes(chat);
+  const created = times.created ?? entry.created;
   const fields = {
     code: /^w\d/.test(entry.code) ? entry.code : yamlString(entry.code),
     id: /^[\da-f]{8}-[\da-f]{4}-/.test(entry.id) ? entry.id : yamlString(entry.id),
     workstation: entry.workstation && yamlString(entry.workstation),
     created: created?.replace(/\.\d+/, ''),
-    updated: (chat.updated ?? created)?.replace(/\.\d+/, ''),
-    dates: chat.created ? undefined : 'estimated',
-    models: `[${chat.models.map(yamlString).join(', ')}]`,
+    updated: (times.updated ?? created)?.replace(/\.\d+/, ''),
+    dates: times.created ? undefined : 'estimated',
+    models: `[${listModels(events).map(yamlString).join(', ')}]`,
   };
   return [
     '---',
@@ -63,18 +66,11 @@ function navigation({ entry, parent, original, subagents }: Page, words: Words):
 }
 
 function filesSection(events: Event[], words: Words): string[] {
-  const totals = new Map<string, { added: number; removed: number }>();
-  for (const { call } of listChanges(events)) {
-    for (const file of call.files ?? []) {
-      const { added, removed } = diffStat(call.files?.length === 1 ? (call.diff ?? '') : '');
-      const before = totals.get(file);
-      totals.set(file, { added: added + (before?.added ?? 0), removed: removed + (before?.removed ?? 0) });
-    }
+  const byFile = new Map<string, FileEdit[]>();
+  for (const edit of listChanges(events).flatMap(({ call }) => call.edits!)) {
+    (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
   }
-  const items = [...totals].map(
-    ([file, { added, removed }]) =>
-      `- ${codeInline(file)}${added + removed > 0 ? ` +${added} −${removed}` : ''}`,
-  );
+  const items = [...byFile].map(([file, edits]) => `- ${codeInline(file)}${formatCounts(edits)}`);
   return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
 }
 
@@ -90,7 +86,7 @@ function promptBlocks(prompt: Message, number: number, words: Words): string[] {
     `## ${plainInline(text)}`,
     headingSaysAll ? '' : renderProse(prompt.text, 'prompt'),
     prompt.attachments ? `*${words.attached}:* ${prompt.attachments.map(codeInline).join(', ')}` : '',
-    ...(prompt.context ?? []).map(({ tag, text }) =>
+    ...(prompt.wrappers ?? []).map(({ tag, text }) =>
       fold(`${words.context}: ${escapeHtml(tag)}`, clippedBlock(text, words)),
     ),
   ];
@@ -135,16 +131,18 @@ function contents(events: Event[], words: Words): string[] {
 
 export function renderChat(chat: Chat, page: Page): string {
   const words = WORDS[page.language];
-  const dropped = chat.dropped.filter(({ type }) => type !== 'tool_result').length;
+  const events = readEvents(chat);
+  const dropped = readDropped(chat).filter(({ type }) => type !== 'tool_result').length;
   const blocks = [
-    frontMatter(chat, page),
-    `# ${plainInline(chat.title)}`,
+    frontMatter(chat, events, page),
+    `# ${plainInline(readTitle(chat))}`,
     navigation(page, words),
-    chat.recovered ? `⚠️ ${words.recovered}` : '',
+    `*${words.generated}*`,
+    chat.head?.recovered ? `⚠️ ${words.recovered}` : '',
     dropped > 0 ? `*${words.dropped(dropped, page.entry.code)}*` : '',
-    ...filesSection(chat.events, words),
-    ...contents(chat.events, words),
-    ...conversation(chat.events, page, words),
+    ...filesSection(events, words),
+    ...contents(events, words),
+    ...conversation(events, page, words),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }

@@ -1,4 +1,6 @@
-import { filesChanged, findPrompt, stepAt, splitAtPrompts, type Chat, type Event } from './chat.js';
+import type { Chat, Event } from './chat.js';
+import { findPrompt, listChangedFiles, splitAtPrompts, stepAt } from './chat-events.js';
+import { readEvents, readTitle, readTodos } from './chat-reading.js';
 import { UsageError } from './errors.js';
 import { codeInline, plainInline } from './render-markup.js';
 import { renderProse, type ProseStyle } from './render-prose.js';
@@ -81,19 +83,20 @@ function lastTurns(turns: Event[][], room: number): { count: number; blocks: str
 
 function brief({ chat, code, path }: Briefed, budget: number): string[] {
   const head = [
-    `# ${plainInline(`${code}: ${oneLine(chat.title, 80)}`)}`,
+    `# ${plainInline(`${code}: ${oneLine(readTitle(chat), 80)}`)}`,
     `This is a brief of an earlier chat. The whole chat is in ${codeInline(`@${path}`)}.`,
   ];
   const room = budget - lengthOf(head);
   if (room < 0) {
     throw new UsageError(`That budget is too small for ${code}. Give --tokens at least 100 for each chat.`);
   }
-  const turns = splitAtPrompts(chat.events);
+  const events = readEvents(chat);
+  const turns = splitAtPrompts(events);
   const prompts = turns.map((turn) => findPrompt(turn)?.text ?? '');
   const request = proseWithin(prompts[0] ?? '', 'prompt', room * SHARES.request - 20);
-  const open = chat.todos.filter(({ status }) => status !== 'completed' && status !== 'cancelled');
+  const open = readTodos(chat).filter(({ status }) => status !== 'completed' && status !== 'cancelled');
   const facts = [
-    ...listWithin('Files changed', filesChanged(chat.events).map(codeInline), room * SHARES.files),
+    ...listWithin('Files changed', listChangedFiles(events).map(codeInline), room * SHARES.files),
     ...listWithin(
       'Open to-dos',
       open.map(({ content }) => `[ ] ${plainInline(content)}`),

@@ -17,5 +17,5 @@ export function renderIndex(chats: Listed[], project: string, language: Language
   const table = [words.columns, ['---', '---', '---', '---', '--:'], ...rows].map(
     (cells) => `| ${cells.join(' | ')} |\n`,
   );
-  return `# ${plainInline(words.indexTitle(project))}\n\n${words.indexIntro}\n\n${table.join('')}`;
+  return `# ${plainInline(words.indexTitle(project))}\n\n${words.indexIntro}\n\n*${words.generated}*\n\n${table.join('')}`;
 }

@@ -1,7 +1,7 @@
-import type { Step } from './chat.js';
+import type { FileEdit, Step } from './chat.js';
+import { countChanges } from './chat-edits.js';
 import type { Words } from './render-words.js';
 import { oneLine } from './text.js';
-import { diffStat } from './chat-edits.js';
 
 /** What a tool call did, in parts that Markdown, HTML and a terminal each dress their own way. */
 export interface StepSummary {
@@ -13,8 +13,12 @@ export interface StepSummary {
   outcome: string;
 }
 
+export function formatCounts(edits: FileEdit[] | undefined): string {
+  const { added, removed } = countChanges(edits);
+  return added + removed > 0 ? ` +${added} −${removed}` : '';
+}
+
 export function summariseStep({ call, result }: Step, words: Words): StepSummary {
-  const stat = call.diff === undefined ? undefined : diffStat(call.diff);
   const status = result && result.status !== 'ok' ? words.status[result.status] : undefined;
   const details = [
     call.range && words.lines(call.range),
@@ -25,7 +29,7 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
     subject: call.tool === 'other' ? call.name : call.subject,
     isCode: ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
     outcome:
-      (stat && stat.added + stat.removed > 0 ? ` +${stat.added} −${stat.removed}` : '') +
+      formatCounts(call.edits) +
       details
         .filter(Boolean)
         .map((detail) => `, ${detail}`)

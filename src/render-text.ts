@@ -1,4 +1,6 @@
-import { stepAt, type Event, type Message, type Step } from './chat.js';
+import type { Event, Message, Step } from './chat.js';
+import { formatEdits } from './chat-edits.js';
+import { stepAt } from './chat-events.js';
 import { PLAIN, type Style } from './output.js';
 import { wrap } from './output-layout.js';
 import { takeExcerpt, stepLine } from './render-step.js';
@@ -30,14 +32,15 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
   const paint = result?.status === 'failed' ? style.red : style.cyan;
   const command =
     full && call.tool === 'shell' && oneLine(call.subject) !== call.subject ? call.subject : undefined;
-  const details = [command, call.diff, result?.output].flatMap((text) => {
+  const diff = formatEdits(call.edits);
+  const details = [command, diff, result?.output].flatMap((text) => {
     if (!text?.trim()) return [];
     const { head, skipped, tail } = full
       ? { head: text, skipped: 0, tail: '' }
       : takeExcerpt(text.trimEnd(), EXCERPT_LINES);
     const shown = skipped > 0 ? `${head}\n… ${skipped} more characters …\n${tail}` : head.trimEnd();
     const colour = (line: string): Style['dim'] =>
-      text !== call.diff
+      text !== diff
         ? style.dim
         : line.startsWith('+')
           ? style.green

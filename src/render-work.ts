@@ -1,4 +1,6 @@
-import { stepAt, listSteps, type Event, type Step } from './chat.js';
+import type { Event, Step } from './chat.js';
+import { formatEdits } from './chat-edits.js';
+import { listSteps, stepAt } from './chat-events.js';
 import { asString, dig, isEmpty } from './json.js';
 import { codeBlock, codeInline, escapeHtml, fold, plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
@@ -27,7 +29,7 @@ export function clippedBlock(
 }
 
 function inputBlocks({ call }: Step, words: Words): string[] {
-  if (call.diff !== undefined) return clippedBlock(call.diff, words, 'diff', DIFF_LINES);
+  if (call.edits) return clippedBlock(formatEdits(call.edits), words, 'diff', DIFF_LINES);
   switch (call.tool) {
     case 'shell':
       return oneLine(call.subject, 100) === call.subject.trim()
@@ -82,7 +84,7 @@ function endOfPath(path: string): string {
 /** Names the steps that matter most: failures, then changes, then commands. */
 function summariseWork(steps: Step[], words: Words): string {
   const weight = ({ call, result }: Step): number =>
-    result?.status === 'failed' ? 3 : call.files || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
+    result?.status === 'failed' ? 3 : call.edits || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
   const chosen = new Set(steps.toSorted((a, b) => weight(b) - weight(a)).slice(0, STEPS_IN_SUMMARY));
   const parts = steps
     .filter((step) => chosen.has(step))
@@ -90,7 +92,7 @@ function summariseWork(steps: Step[], words: Words): string {
       const summary = summariseStep(step, words);
       return formatStep(summary, (subject) => {
         const text = escapeHtml(
-          step.call.files || step.call.tool === 'read'
+          step.call.edits || step.call.tool === 'read'
             ? endOfPath(subject)
             : oneLine(subject, SUBJECT_IN_SUMMARY),
         );

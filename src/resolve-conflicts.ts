@@ -1,100 +1,191 @@
+import { relative } from 'node:path';
 import { nameChat } from './archive.js';
 import type { Draft } from './archive-draft.js';
-import { REGISTRY } from './archive-layout.js';
+import { ATTRIBUTES, INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
-import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
-import { filesOf, parseCopy } from './copy-files.js';
+import type { ArchiveTransaction } from './archive-transaction.js';
+import { changeArchive } from './change-archive.js';
+import { mergeVersions, type Version } from './change-merge.js';
 import { attempt } from './errors.js';
-import type { Git } from './git.js';
-import { Matcher } from './merge-match.js';
-import { settleSides, type Side } from './merge-sides.js';
-import { removeValues, scrubChat } from './redact-chat.js';
+import { realPath } from './files.js';
+import { Git } from './git.js';
+import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
+import { findTopLevel } from './git-layout.js';
 import { Registry } from './registry.js';
-import { holdingsOf } from './read-local-chat.js';
+import { listChats } from './registry-chats.js';
+import { createSideReader, hasStagedMarkers, listUnmerged, type Unmerged } from './resolve-sides.js';
+import type { Session } from './session.js';
 import { compareText } from './text.js';
 
-const OPERATIONS = { MERGE_HEAD: 'merge', CHERRY_PICK_HEAD: 'cherry-pick', REBASE_HEAD: 'rebase' };
+export interface Resolution {
+  draft: Draft;
+  merged: string[];
+  forked: string[];
+  /** Names within the archive. */
+  staged: string[];
+}
 
-/** The two sides of whatever git stopped in. Paths are within the archive. */
-export class Conflict {
-  readonly unmerged: Set<string>;
-  readonly operation: string | undefined;
-  private readonly commits: [string, string] | undefined;
-
-  constructor(private readonly git: Git) {
-    const entries = git.ask(['ls-files', '--unmerged', '-z'])?.split('\0').filter(Boolean) ?? [];
-    this.unmerged = new Set(entries.map((entry) => entry.slice(entry.indexOf('\t') + 1)));
-    const [head, operation] =
-      Object.entries(OPERATIONS).find(
-        ([name]) => this.unmerged.size > 0 && git.ask(['rev-parse', '-q', '--verify', name]),
-      ) ?? [];
-    this.operation = operation;
-    this.commits = head ? ['HEAD', head] : undefined;
-  }
-
-  /**
-   * Both versions of a file. The commits are the best witness, since git may have merged one of a chat's two
-   * files cleanly. A stash leaves only the index, and a conflict that was committed only its markers.
-   */
-  sidesOf(name: string, working: string): [string, string] {
-    const show = (prefix: string): string => this.git.ask(['cat-file', 'blob', `${prefix}:./${name}`]) ?? '';
-    if (this.commits) return [show(this.commits[0]), show(this.commits[1])];
-    return this.unmerged.has(name) ? [show(':2'), show(':3')] : splitConflict(working);
+/** A registry's records may stand in any order, so every version of it is simply kept. */
+function uniteRegistries(transaction: ArchiveTransaction, others: string[]): void {
+  const text = transaction.read(REGISTRY) ?? '';
+  const versions = [
+    ...(hasConflictMarkers(text) ? splitConflict(text) : [text]),
+    ...others.filter(isOwnRegistry),
+  ];
+  if (versions.length > 1) {
+    transaction.put(REGISTRY, versions.map((version) => `${version.trimEnd()}\n`).join(''));
   }
 }
 
-/** Settles each chat whose files conflict, and gives the chats that came of it. */
-export function resolveChats(draft: Draft, conflict: Conflict): { id: string; isFork: boolean }[] {
-  const { registry, folder, settings } = draft;
-  const registries = conflict
-    .sidesOf(REGISTRY, folder.read(REGISTRY) ?? '')
-    .map((text) =>
-      attempt(REGISTRY, [], () => new Registry(isOwnRegistry(text) ? parseRegistry(text, REGISTRY) : [])),
-    );
-  const conflicted = draft.entries.filter(({ id }) =>
-    Object.values(draft.fileNames(id)).some(
-      (name) =>
-        conflict.unmerged.has(name) || hasConflictMarkers(attempt(name, [], () => folder.read(name)) ?? ''),
-    ),
+/** Each side of a chat's conflict, and the work tree's version if an earlier run or an export has left one. */
+function listVersions(
+  draft: Draft,
+  id: string,
+  unmerged: Unmerged[],
+  git: Git | undefined,
+  readSide?: ReturnType<typeof createSideReader>,
+): Version[] {
+  const names = draft.fileNames(id);
+  const [raws, states] = [names.raw, names.state].map((name) => splitConflict(draft.folder.read(name) ?? ''));
+  const writer = draft.registry.get('copy', id)?.writer;
+  const sides = unmerged.flatMap(({ name, blobs }) =>
+    blobs.map((blob, side): Version => {
+      const [raw = '', state = '', registry = ''] =
+        readSide!(blob, name, [names.raw, names.state, REGISTRY]) ??
+        [names.raw, names.state].map((other, index) =>
+          other === name ? git!.run(['cat-file', 'blob', blob]) : [raws!, states!][index]![side],
+        );
+      const records = isOwnRegistry(registry)
+        ? splitConflict(registry).flatMap((text) => parseRegistry(text, REGISTRY))
+        : [];
+      return { files: { raw, state }, writer: new Registry(records).get('copy', id)?.writer };
+    }),
   );
-  const sidesOf = (id: string): Side[] => {
-    const names = draft.fileNames(id);
-    const [raws, states] = [names.raw, names.state].map((name) =>
-      conflict.sidesOf(name, folder.read(name) ?? ''),
-    );
-    const sides = registries.map((side, index) => ({
-      files: { raw: raws![index]!, state: states![index]! },
-      writer: side?.get('copy', id)?.writer,
-    }));
-    // The same order on every clone, whichever way the merge goes: the chat's first workstation comes first.
-    const key = ({ files, writer }: (typeof sides)[number]): string =>
-      `${writer === registry.get('chat', id)?.workstation ? 0 : 1}${files.raw}${files.state}`;
-    return sides
-      .sort((a, b) => compareText(key(a), key(b)))
-      .map(({ files, writer }) => ({ copy: parseCopy(files), writer }));
-  };
+  const working = [0, 1].map((side): Version => ({
+    files: { raw: raws![side]!, state: states![side]! },
+    writer,
+  }));
+  const isMarked = raws![0] !== raws![1] || states![0] !== states![1];
+  // The same order on every clone, whichever way the merge goes: the chat's first workstation comes first.
+  const owner = draft.registry.get('chat', id)?.workstation;
+  const key = ({ files, writer }: Version): string => `${writer === owner ? 0 : 1}${files.raw}${files.state}`;
+  const sorted = (sides.length > 0 || !isMarked ? sides : working).sort((a, b) =>
+    compareText(key(a), key(b)),
+  );
+  const byText = new Map<string, Version>();
+  for (const version of isMarked ? sorted : [...sorted, working[0]!]) {
+    const text = version.files.raw + version.files.state;
+    if (text && !byText.has(text)) byText.set(text, version);
+  }
+  return [...byText.values()];
+}
 
+function settleChats(
+  draft: Draft,
+  unmerged: Unmerged[],
+  git: Git | undefined,
+): Pick<Resolution, 'merged' | 'forked'> & { failed: Set<string> } {
+  const readSide = git && createSideReader(git);
+  const result = { merged: [] as string[], forked: [] as string[], failed: new Set<string>() };
   // Forks come first, so that they are sound when their originals are compared with them.
-  return conflicted
-    .sort((a, b) => Number(!a.forkOf) - Number(!b.forkOf))
-    .flatMap(
-      (entry) =>
-        attempt(nameChat(entry), draft.problems, () =>
-          settleSides(
-            entry.id,
-            sidesOf(entry.id) as [Side, Side],
-            holdingsOf(draft),
-            new Matcher(settings.rules, settings.paths),
-          ).map(({ id, copy, writer, secrets }) => {
-            const isFork = !registry.get('chat', id);
-            const scrubbed = scrubChat(removeValues(filesOf(copy), secrets), settings.rules);
-            draft.store(id, scrubbed.files, scrubbed.secrets, entry.parent);
-            if (isFork) {
-              registry.updateChat(id, { fork_of: entry.id, workstation: writer ?? settings.workstation.id });
-            }
-            draft.describe(id, parseCopy(scrubbed.files), writer, () => entry.created ?? draft.fileTime(id));
-            return { id, isFork };
-          }),
-        ) ?? [],
+  for (const entry of draft.chats.toSorted((a, b) => Number(!a.forkOf) - Number(!b.forkOf))) {
+    const names = Object.values(draft.fileNames(entry.id));
+    const files = unmerged.filter(({ name }) => names.includes(name));
+    const isSettled = attempt(nameChat(entry), draft.problems, () => {
+      if (files.length === 0 && !names.some((name) => hasConflictMarkers(draft.folder.read(name) ?? ''))) {
+        return true;
+      }
+      const versions = listVersions(draft, entry.id, files, git, readSide);
+      if (versions.length > 0) result.forked.push(...mergeVersions(draft, entry.id, versions));
+      result.merged.push(entry.id);
+      return true;
+    });
+    if (!isSettled) result.failed.add(entry.id);
+  }
+  return result;
+}
+
+/**
+ * Stages all of CAM's files, and not just those that this run wrote: the registry names them all, and an
+ * earlier run or an export may have written some. Gives the names that changed in the index.
+ */
+function stageArchive(
+  git: Git,
+  prefix: string,
+  draft: Draft,
+  unmerged: Unmerged[],
+  failed: Set<string>,
+): string[] {
+  const own = new Set([ATTRIBUTES, INDEX, MANIFEST, REGISTRY]);
+  for (const { id, markdown } of listChats(draft.registry).filter((chat) => !failed.has(chat.id))) {
+    for (const name of [...Object.values(draft.fileNames(id)), markdown]) own.add(name);
+  }
+  const differing = git
+    .list([
+      'ls-files',
+      '-z',
+      '--modified',
+      '--others',
+      '--exclude-standard',
+      '--',
+      `:(literal)${prefix || '.'}`,
+    ])
+    .map((path) => path.slice(prefix.length));
+  const isGone = (name: string): boolean =>
+    /^(?:raw|state|markdown|legacy)\//.test(name) && !draft.folder.stat(name);
+  const staged = [...new Set([...differing, ...draft.transaction.changed])].filter(
+    (name) => own.has(name) || isGone(name) || name.startsWith('legacy/'),
+  );
+  const moved = unmerged.filter(
+    ({ folder, name }) => folder !== prefix && (own.has(name) || name.startsWith('markdown/')),
+  );
+  for (const { path } of unmerged.filter(
+    (file) => !moved.includes(file) && !(file.folder === prefix && staged.includes(file.name)),
+  )) {
+    draft.problems.push({
+      kind: 'conflict',
+      subject: path,
+      message: 'It is still in conflict.',
+      repair: 'Settle it by hand.',
+    });
+  }
+  git.run(['update-index', '--add', '--remove', '-z', '--stdin'], {
+    input: staged.map((name) => `${prefix}${name}\0`).join(''),
+  });
+  if (moved.length > 0) git.run(['rm', '-qf', '--', ...moved.map(({ path }) => `:(literal)${path}`)]);
+  return staged;
+}
+
+/** Settles the archive's conflicts and stages the result. Run again, it finishes what was cut short. */
+export async function resolveConflicts(session: Session): Promise<Resolution> {
+  const folder = realPath(session.project.archiveDir);
+  const top = findTopLevel(folder);
+  const git = top === undefined ? undefined : new Git(session.env, top);
+  const prefix = relative(top ?? folder, folder)
+    .replaceAll('\\', '/')
+    .replace(/.$/, '$&/');
+  let unmerged: Unmerged[] = [];
+  const prepare = (transaction: ArchiveTransaction): void => {
+    const all = git ? listUnmerged(git, prefix) : [];
+    // Another folder is this archive's former place if it holds chats of this archive.
+    const registry = transaction.read(REGISTRY) ?? '';
+    const isOurs = ({ name }: Unmerged): boolean =>
+      registry.includes(/([^/]+)\.jsonl$/.exec(name)?.[1] ?? '\0');
+    const folders = new Set([prefix, ...all.filter(isOurs).map((file) => file.folder)]);
+    unmerged = all.filter((file) => folders.has(file.folder));
+    const blobs = unmerged.flatMap((file) =>
+      file.folder !== prefix && file.name === REGISTRY ? file.blobs : [],
     );
+    uniteRegistries(transaction, git?.readBlobs(blobs).map(String) ?? []);
+  };
+  const { draft, result } = await changeArchive(session, { prepare }, (draft) =>
+    settleChats(draft, unmerged, git),
+  );
+  const hadConflicts =
+    git && (unmerged.length > 0 || draft.transaction.changed.length > 0 || hasStagedMarkers(git, prefix));
+  return {
+    draft,
+    ...result,
+    staged: hadConflicts ? stageArchive(git, prefix, draft, unmerged, result.failed) : [],
+  };
 }

@@ -1,19 +1,15 @@
-import { stepAt, type Event, type Step } from './chat.js';
-import { ASSISTANT, USER, type Row } from './cursor-row.js';
+import type { Entry, Event, Step } from './chat.js';
+import { formatEdits } from './chat-edits.js';
+import { stepAt } from './chat-events.js';
+import { ASSISTANT, parseRow, REBUILT_ID, USER } from './cursor-row.js';
 import { TOOLS } from './cursor-tools.js';
 import { derivedId } from './hash.js';
-import { asObject, omit, type Json, type JsonObject } from './json.js';
+import { asObject, omit, type JsonObject } from './json.js';
 
 // Builds database records for messages that only a transcript has.
 
-const BUILT_ID_PREFIX = 'ca3b011d';
 const TOOL_CAPABILITY = 15;
 const THINKING_CAPABILITY = 30;
-
-/** Built rows are known by their ids, so that a later export does not take them for news. */
-export function isBuiltId(bubbleId: Json | undefined): boolean {
-  return typeof bubbleId === 'string' && bubbleId.startsWith(BUILT_ID_PREFIX);
-}
 
 function toolData({ call, result }: Step, toolCallId: string): JsonObject {
   const known = call.tool === 'other' ? undefined : TOOLS[call.tool];
@@ -27,7 +23,7 @@ function toolData({ call, result }: Step, toolCallId: string): JsonObject {
     rawArgs: '',
     params: named ? { [known.subject[1]]: call.subject, ...omit(fields, known.subject) } : fields,
     result: result ? { output: result.output } : {},
-    diff: call.diff,
+    diff: formatEdits(call.edits) || undefined,
   };
 }
 
@@ -49,10 +45,10 @@ function buildFields(events: Event[], index: number, bubbleId: string): JsonObje
 }
 
 /** `seed` makes the ids the same on every run. */
-export function buildBubbles(events: Event[], seed: string): Row[] {
+export function buildRows(events: Event[], seed: string): Entry[] {
   return events.flatMap((_, index) => {
-    const bubbleId = BUILT_ID_PREFIX + derivedId(seed, index).slice(BUILT_ID_PREFIX.length);
+    const bubbleId = REBUILT_ID + derivedId(seed, index).slice(REBUILT_ID.length);
     const fields = buildFields(events, index, bubbleId);
-    return fields ? [{ record: { bubbleId, ...fields } }] : [];
+    return fields ? [parseRow({ record: { bubbleId, ...fields } }, 'database')] : [];
   });
 }

@@ -1,5 +1,6 @@
-import { isMessage, stepAt, splitAtPrompts, type Event, type Step } from './chat.js';
-import { transcriptCall } from './cursor-transcript.js';
+import type { Event, Step } from './chat.js';
+import { isMessage, splitAtPrompts, stepAt } from './chat-events.js';
+import { toTranscriptCall } from './cursor-transcript-write.js';
 import { asObject, type JsonObject } from './json.js';
 import { clip } from './text.js';
 
@@ -9,7 +10,7 @@ const MESSAGE_LENGTH = 20_000;
 const TOOL_LENGTH = 2_000;
 
 function toolMessages({ call, result }: Step, toolCallId: string): JsonObject[] {
-  const { name, input } = transcriptCall(call);
+  const { name, input } = toTranscriptCall(call);
   const toolName = name.replace(/[^\w-]/g, '_').slice(0, 64);
   const text = typeof input === 'string' ? input : JSON.stringify(input);
   const args = text.length <= TOOL_LENGTH && asObject(input) ? input : { input: clip(text, TOOL_LENGTH) };

@@ -1,3 +1,6 @@
+import type { Head } from './chat.js';
+import { parseEdits } from './chat-edits.js';
+import { toChatId } from './chat-id.js';
 import { wholeRecord, type Row } from './cursor-row.js';
 import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
 import { isWindowsPath } from './path-rules.js';
@@ -27,17 +30,17 @@ function withLocalUris(value: Json): Json {
   });
 }
 
-function diffLines(diff: string): JsonObject[] {
+function listDiffLines(diff: string): JsonObject[] {
+  const hunks = parseEdits(diff, { action: 'update', path: '' }).flatMap((edit) => edit.hunks);
   let [original, modified] = [1, 1];
-  return diff.split('\n').flatMap((line): JsonObject[] => {
-    const header = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (header) [original, modified] = [Number(header[1]), Number(header[2])];
-    const content = line.slice(1);
-    if (line.startsWith('+')) return [{ type: 'added', content, modifiedLineNumber: modified++ }];
-    if (line.startsWith('-')) return [{ type: 'removed', content, originalLineNumber: original++ }];
-    return line.startsWith(' ')
-      ? [{ type: 'unchanged', content, originalLineNumber: original++, modifiedLineNumber: modified++ }]
-      : [];
+  return hunks.flatMap(({ oldStart, newStart, lines }) => {
+    [original, modified] = [oldStart ?? original, newStart ?? modified];
+    return lines.map((line) => ({
+      type: line[0] === '+' ? 'added' : line[0] === '-' ? 'removed' : 'unchanged',
+      content: line.replace(/^[ +-]/, ''),
+      originalLineNumber: line[0] === '+' ? undefined : original++,
+      modifiedLineNumber: line[0] === '-' ? undefined : modified++,
+    }));
   });
 }
 
@@ -50,7 +53,7 @@ function toolRow(data: JsonObject): JsonObject {
   if (diff) {
     row.additionalData = {
       ...asObject(data.additionalData),
-      precomputedDiff: { hasChanges: true, lines: diffLines(diff) },
+      precomputedDiff: { hasChanges: true, lines: listDiffLines(diff) },
     };
   }
   return row;
@@ -76,20 +79,24 @@ export function orderEntry({ record, order }: Row): JsonObject {
 }
 
 export interface ChatFacts {
-  composerId: string;
-  title: string;
-  createdAt: number;
-  lastUpdatedAt: number;
+  id: string;
   parent?: string;
-  head: JsonObject;
+  title: string;
+  created: string;
+  updated: string;
+  head?: Head;
+}
+
+/** Cursor's own spelling of the id. A fork's record still has its original's. */
+export function toComposerId({ id, head }: ChatFacts): string {
+  const original = asString(asObject(head?.source)?.composerId) ?? '';
+  return toChatId(original) === id ? original : id;
 }
 
 /** A chat's record for this machine, with every field that Cursor's loader expects. */
-export function newChatRow(
-  { composerId, title, createdAt, parent, head }: ChatFacts,
-  workspace: JsonObject,
-): JsonObject {
-  const stored = withLocalUris(head) as JsonObject;
+export function newChatRow(facts: ChatFacts, workspace: JsonObject): JsonObject {
+  const { title, created, parent, head } = facts;
+  const stored = withLocalUris(asObject(head?.source) ?? {}) as JsonObject;
   const lists = Object.fromEntries(CONTEXT_LISTS.map((name) => [name, []]));
   const mentions = Object.fromEntries(CONTEXT_LISTS.map((name) => [name, {}]));
   return {
@@ -98,9 +105,9 @@ export function newChatRow(
     isAgentic: true,
     ...stored,
     _v: Math.max(CHAT_VERSION, Number(stored._v) || 0),
-    composerId,
-    name: title,
-    createdAt,
+    composerId: toComposerId(facts),
+    name: head?.name ?? title,
+    createdAt: Date.parse(created),
     text: '',
     richText: '',
     hasLoaded: true,

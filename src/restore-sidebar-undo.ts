@@ -1,7 +1,6 @@
 import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { type ChatWrite, type ListWrite } from './restore-sidebar.js';
-import { readBlobIds, decodeState, STATE_FIELDS } from './cursor-state.js';
-import { attempt } from './errors.js';
+import { decodeState } from './cursor-state.js';
 import { sha256 } from './hash.js';
 import { asObject, asString, omit } from './json.js';
 import type { Query } from './sqlite-reader.js';
@@ -12,11 +11,12 @@ export function lastRowid(query: Query): number {
 }
 
 /** Blobs are shared, so a chat made since the import, such as a duplicate, may lean on imported ones. */
-function blobsUsedSince(query: Query, rowid: number): string[] {
+function readStatesSince(query: Query, rowid: number): Buffer[] {
   const newer = [...rowsUnder(query, 'key, rowid', KEYS.chat(''))].filter(([, id]) => Number(id) > rowid);
-  return newer.flatMap(([key]) => {
+  return newer.map(([key]) => {
     const state = asString(parseObject(valueAt(query, String(key)))?.conversationState) ?? '';
-    return attempt(String(key), [], () => readBlobIds(decodeState(state), STATE_FIELDS.messages)) ?? [];
+    // A blob's id stands in the state as its 32 bytes, in whatever field.
+    return Buffer.from(decodeState(state));
   });
 }
 
@@ -30,9 +30,12 @@ export function undoSidebar(
   const { query } = transaction;
   for (const { rows } of undone) for (const row of rows.toReversed()) transaction.restore(row);
 
-  const inUse = new Set([...kept.flatMap(({ blobs }) => blobs), ...blobsUsedSince(query, rowidBefore)]);
+  const inUse = new Set(kept.flatMap(({ blobs }) => blobs));
+  const states = readStatesSince(query, rowidBefore);
   for (const hash of undone.flatMap(({ newBlobs }) => newBlobs)) {
-    if (!inUse.has(hash)) transaction.remove('cursorDiskKV', KEYS.blob(hash));
+    if (!inUse.has(hash) && !states.some((state) => state.includes(hash, 0, 'hex'))) {
+      transaction.remove('cursorDiskKV', KEYS.blob(hash));
+    }
   }
 
   const isUntouched =

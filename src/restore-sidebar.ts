@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { Event } from './chat.js';
+import type { Entry, Event } from './chat.js';
 import type { Row } from './cursor-row.js';
 import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { readOrder } from './cursor-db-chat.js';
@@ -10,6 +10,7 @@ import {
   headerRow,
   newChatRow,
   orderEntry,
+  toComposerId,
   withMessages,
   type ChatFacts,
 } from './restore-rows.js';
@@ -21,13 +22,6 @@ import { lastSegment } from './path-rules.js';
 import { toUriString, uriRecord } from './path-uris.js';
 import { decodeText } from './sqlite-reader.js';
 import { SavedRowSchema, type Transaction } from './sqlite-writer.js';
-
-export interface SidebarChat extends ChatFacts {
-  /** The messages that Cursor lacks. */
-  additions: Row[];
-  /** The whole chat, for the model's memory. */
-  events: Event[];
-}
 
 /** What was written for one chat, and how to take it back. */
 export const ChatWriteSchema = v.object({
@@ -63,17 +57,19 @@ export class SidebarWriter {
   }
 
   /** Writes in the order in which Cursor needs things: blobs, messages, the chat, and its header last. */
-  add(chat: SidebarChat): ChatWrite {
+  add(chat: ChatFacts, entries: Entry[], events: Event[]): ChatWrite {
     const { transaction, identifier } = this;
     const { query } = transaction;
-    const { composerId } = chat;
+    const composerId = toComposerId(chat);
     const stored = parseObject(valueAt(query, KEYS.chat(composerId)));
     const order = readOrder(query, composerId);
 
-    const { blobs, newBlobs } = this.addMemory(chat.events);
+    const { blobs, newBlobs } = this.addMemory(events);
 
     const listed = new Set(order.map(({ bubbleId }) => bubbleId));
-    const additions = chat.additions.filter(({ record }) => !listed.has(record.bubbleId));
+    const additions = entries
+      .map(({ source }) => source as Row)
+      .filter(({ record }) => !listed.has(record.bubbleId));
     const rows = additions.flatMap((bubble) => {
       const key = KEYS.bubbles(composerId) + (asString(bubble.record.bubbleId) ?? '');
       return valueAt(query, key)
@@ -85,10 +81,10 @@ export class SidebarWriter {
       rows.push(transaction.remove('cursorDiskKV', String(key)));
     }
 
-    const state = encodeState(blobs, toUriString(this.workspace.location), chat.createdAt);
+    const state = encodeState(blobs, toUriString(this.workspace.location), Date.parse(chat.created));
     const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
     const extended = [...order, ...additions.map(orderEntry)];
-    const record = withMessages(base, extended, state, chat.lastUpdatedAt);
+    const record = withMessages(base, extended, state, Date.parse(chat.updated));
     rows.push(transaction.put('cursorDiskKV', KEYS.chat(composerId), { value: JSON.stringify(record) }));
 
     const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);

@@ -1,7 +1,10 @@
 import { nameChat, type Archive } from './archive.js';
-import { listChanges, listSteps, splitAtPrompts, type Event, type Step } from './chat.js';
-import { readable, storedEvents } from './copy-chat.js';
-import { parseCopy } from './copy-files.js';
+import { parseChatFiles } from './archive-chat-files.js';
+import type { Event, Step } from './chat.js';
+import { formatEdits } from './chat-edits.js';
+import { listChanges, listEvents, listSteps, splitAtPrompts } from './chat-events.js';
+import { readable } from './chat-reading.js';
+import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';
 import { listLeaves } from './json.js';
 import { lastSegment } from './path-rules.js';
@@ -44,7 +47,7 @@ function stepPassages({ call, result }: Step, turn: number): Passage[] {
   const input =
     call.tool === 'mcp' || call.tool === 'other' || call.tool === 'task'
       ? listLeaves(call.input).join(' ')
-      : call.diff;
+      : formatEdits(call.edits);
   return [
     { text: call.subject, weight: WEIGHTS.command, turn },
     { text: input ?? '', weight: WEIGHTS.output, turn },
@@ -105,7 +108,10 @@ function callsThatAnswer(
     (failed ? listSteps(events).filter(({ result }) => result?.status === 'failed') : listChanges(events))
       .filter(
         ({ call }) =>
-          file === undefined || (call.files ?? [call.subject]).some((changed) => isSameFile(changed, file)),
+          file === undefined ||
+          (call.edits?.map(({ path }) => path) ?? [call.subject]).some((changed) =>
+            isSameFile(changed, file),
+          ),
       )
       .filter((step) => !failed || rank(stepPassages(step, 0), terms))
       .map((step) => ({ ...step, turn: index + 1 })),
@@ -165,9 +171,9 @@ export function searchArchive(archive: Archive, chats: Listed[], question: Quest
   const needed = [...terms, ...parseQuery(lastSegment(question.file ?? ''))];
   const hits = chats.flatMap(({ id, code, title, updated, markdown }) => {
     const found = attempt(nameChat({ id, code }), archive.problems, () => {
-      const files = archive.filesOf(id);
+      const files = archive.readFiles(id);
       return mayMatch([files.raw, files.state], needed)
-        ? searchChat(title, storedEvents(parseCopy(files)), question, terms)
+        ? searchChat(title, listEvents(parseChat(parseChatFiles(files))), question, terms)
         : undefined;
     });
     // A snippet is a slice, which would keep the whole chat's text alive.

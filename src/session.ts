@@ -1,13 +1,11 @@
 import { relative } from 'node:path';
 import { Archive } from './archive.js';
 import { ArchiveFolder } from './archive-folder.js';
-import type { CursorChats } from './cursor-chats.js';
 import type { Environment } from './environment.js';
 import { CamError } from './errors.js';
 import type { Output } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
-import { Cache } from './user-cache.js';
 
 /** What every command is handed. */
 export interface Session {
@@ -30,19 +28,6 @@ export function requireArchive(session: Session): Archive {
     `There is no archive in ${session.project.archiveDir}.`,
     'Run cam export to make one, or pull the commit that has it.',
   );
-}
-
-/** Cursor's chats for this project. Those in the archive belong here whatever their slug says, as do those `named`. */
-export async function findCursorChats(
-  { project }: Session,
-  archive: Archive | undefined,
-  named: string[] = [],
-  cache = Cache.load(project.cacheFile),
-): Promise<CursorChats> {
-  const { CursorChats } = await import('./cursor-chats.js');
-  const isOurs = (id: string): boolean =>
-    archive?.registry.get('chat', id) !== undefined || named.includes(id);
-  return CursorChats.find(project.cursor, project.scope, cache, isOurs);
 }
 
 /** A path as the user would type it here: relative within the project, and absolute outside it. */

@@ -43,6 +43,11 @@ export function takeGist(text: string, length: number): string {
   return space > length / 2 ? `${line.slice(0, space).replace(/[.,:;]+$/, '')}…` : clip(line, length);
 }
 
+/** For texts that may differ in their white space alone. */
+export function squeeze(text: string): string {
+  return text.replace(/\s+/g, '');
+}
+
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

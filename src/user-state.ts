@@ -24,25 +24,10 @@ export function writeState(path: string, value: unknown): void {
 }
 
 /** This user account's workstation id. Only a run that will write keeps a new one. */
-export function workstationId(env: Environment, keep: boolean): string {
+export function readWorkstationId(env: Environment, keep: boolean): string {
   const path = join(userFolders(env).state, 'workstation.json');
   const known = readState(path, v.object({ id: v.pipe(v.string(), v.check(isSafeId)) }))?.id;
   const id = known ?? randomBytes(4).toString('hex');
   if (keep && !known) writeState(path, { id });
   return id;
-}
-
-/** For each chat, a fingerprint of the archived copy that was last imported here. */
-export class Imports {
-  private readonly path: string;
-  readonly copies: Map<string, string>;
-
-  constructor(env: Environment) {
-    this.path = join(userFolders(env).state, 'imported.json');
-    this.copies = new Map(readState(this.path, v.array(v.tuple([v.string(), v.string()]))));
-  }
-
-  save(): void {
-    writeState(this.path, [...this.copies]);
-  }
 }

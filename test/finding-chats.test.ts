@@ -140,7 +140,9 @@ test('one id is one chat: the database speaks, and the transcript adds what it l
   desk.cam('export');
 
   expect(desk.markdown(silent)).toContain('Answer to: About Only turn_ended');
-  expect(desk.read(`raw/${silent.id}.jsonl`)).toBe(transcript(silent));
+  expect(desk.read(`raw/${silent.id}.jsonl`)).toBe(
+    transcript(silent).replaceAll('}\n', ',"rebuilt":true}\n'),
+  );
   expect(
     desk.json('show', lagging.id).events.map((event) => event.text ?? event.output ?? event.subject),
   ).toEqual(['one', 'ls', 'from the database', 'Done', 'two', 'Answer to: two']);

@@ -312,8 +312,12 @@ test.each(['SIGKILL', 'ENOSPC'])(
     const { b } = arrive();
     const before = b.cursor.dump();
     expect(
-      runWithFault(b, ['import', '--sidebar'], { calls: ['renameSync'], path: 'undo', nth: 1, action })
-        .status,
+      runWithFault(b, ['import', '--sidebar'], {
+        calls: ['writeFileSync'],
+        path: 'agent-transcripts',
+        nth: 2,
+        action,
+      }).status,
     ).not.toBe(0);
     expect(b.cursor.dump()).toEqual(before);
     expect(b.json('import', '--sidebar').chats.map(({ action }) => action)).toEqual([

@@ -1,15 +1,15 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { chatOf } from '../src/copy-chat.js';
-import { filesOf, parseCopy, writeState } from '../src/copy-files.js';
+import { formatChatFiles, parseChatFiles } from '../src/archive-chat-files.js';
+import { parseChat, toSources } from '../src/cursor-parse.js';
 import { filterChat } from '../src/cursor-row-filter.js';
 import { readBlobIds, decodeState, encodeState } from '../src/cursor-state.js';
 import { convertTextTranscript } from '../src/cursor-transcript-text.js';
 import { CamError } from '../src/errors.js';
 import { PathMap } from '../src/path-map.js';
-import { compareCopies } from '../src/merge-chats.js';
+import { compareChats } from '../src/merge-chats.js';
 import { Matcher } from '../src/merge-match.js';
-import { editFiles, scrubChat } from '../src/redact-chat.js';
+import { editSources, redactChat } from '../src/redact-chat.js';
 import { renderChat } from '../src/render-chat.js';
 import { renderHandoff } from '../src/render-handoff.js';
 import { diffExcerpts } from '../src/chat-edits.js';
@@ -77,17 +77,18 @@ const messagesOf = (text) =>
   );
 
 function stateOf(records, name = '') {
-  return writeState(
-    filterChat(
-      { store: 'database', recovered: false, head: { name }, bubbles: records.map((record) => ({ record })) },
-      (keys) => keys,
-    ),
+  const stored = filterChat(
+    { store: 'database', recovered: false, head: { name }, rows: records.map((record) => ({ record })) },
+    (keys) => keys,
   );
+  return formatChatFiles({ transcript: '', stored }).state;
 }
 
+const parseFiles = (files) => parseChat(parseChatFiles(files));
+const toFiles = (chat) => formatChatFiles(toSources(chat));
 const bubblesOf = (messages) =>
   messages.map((message, n) => bubble(message, `b${n}`, START + n, (text) => text));
-const render = (files) => renderChat(chatOf(parseCopy(files)), PAGE);
+const render = (files) => renderChat(parseFiles(files), PAGE);
 
 test('any text in any place gives Markdown with no live HTML, whose folds and prompts are all in place', () => {
   fc.assert(
@@ -112,10 +113,10 @@ test('a token never survives, however deep in JSON; lines stay JSON; and redacti
     fc.property(secretText, secretText, fc.nat(4), (before, after, depth) => {
       let line = `${before} ${token} ${after}`;
       for (let level = 0; level <= depth; level++) line = JSON.stringify({ text: line });
-      const { files } = scrubChat({ raw: line, state: '' }, RULES, PATHS);
-      expect(files.raw).not.toContain(token.slice(4));
-      expect(JSON.parse(files.raw)).toHaveProperty('text');
-      expect(scrubChat(files, RULES).files).toEqual(files);
+      const { sources } = redactChat({ transcript: line, stored: JSON.parse(line) }, RULES, PATHS);
+      expect(JSON.stringify(sources)).not.toContain(token.slice(4));
+      expect(JSON.parse(sources.transcript)).toEqual(sources.stored);
+      expect(redactChat(sources, RULES).sources).toEqual(sources);
     }),
   );
 });
@@ -125,7 +126,7 @@ test('placeholders come back as the same bytes on the same machine', () => {
     fc.property(pathText, fc.nat(2), (text, depth) => {
       let raw = text;
       for (let level = 0; level < depth; level++) raw = JSON.stringify({ path: raw, [text]: 1 });
-      expect(editFiles(editFiles({ raw, state: '' }, PATHS.hide), PATHS.fill).raw).toBe(raw);
+      expect(editSources(editSources({ transcript: raw }, PATHS.hide), PATHS.fill).transcript).toBe(raw);
     }),
   );
 });
@@ -141,7 +142,7 @@ test('any transcript is read without a crash, and written back as the same bytes
   fc.assert(
     fc.property(fc.array(line), (lines) => {
       const raw = [...lines, '{"role":"user","message":{"content":"last"}}'].join('\n');
-      expect(filesOf(parseCopy({ raw, state: '' })).raw).toBe(raw);
+      expect(toFiles(parseFiles({ raw, state: '' })).raw).toBe(raw);
       expect(render({ raw, state: '' })).toContain('last');
     }),
   );
@@ -204,9 +205,9 @@ test('merging two copies loses no message of either, and the result is settled',
     messages: fc.array(fc.oneof(fc.record({ user: words }), fc.record({ reply: words })), { maxLength: 8 }),
     store: fc.constantFrom('raw', 'state', 'both'),
   });
-  const copyOf = ({ messages: rest, store }) => {
+  const versionOf = ({ messages: rest, store }) => {
     const messages = [{ user: 'start' }, ...rest];
-    return parseCopy({
+    return parseFiles({
       raw: store === 'state' ? '' : transcript({ messages }),
       state: store === 'raw' ? '' : stateOf(bubblesOf(messages)),
     });
@@ -214,14 +215,16 @@ test('merging two copies loses no message of either, and the result is settled',
   fc.assert(
     fc.property(side, side, (old, now) => {
       const matcher = new Matcher(RULES, PATHS);
-      const merged = filesOf(compareCopies(parseCopy(filesOf(copyOf(old))), copyOf(now), matcher).merge());
+      const merged = toFiles(
+        compareChats(parseFiles(toFiles(versionOf(old))), versionOf(now), matcher).merge(),
+      );
       const kept = merged.raw + merged.state;
       expect(
         [...old.messages, ...now.messages]
           .map(({ user, reply }) => user ?? reply)
           .filter((text) => !kept.includes(text)),
       ).toEqual([]);
-      expect(compareCopies(parseCopy(merged), copyOf(now), matcher)).toMatchObject({
+      expect(compareChats(parseFiles(merged), versionOf(now), matcher)).toMatchObject({
         added: [],
         richer: false,
       });
@@ -233,7 +236,7 @@ test('a diff holds both of its sides', () => {
   const lines = fc.array(fc.constantFrom('a', 'b', 'c', '+', ' '));
   fc.assert(
     fc.property(lines, lines, (before, after) => {
-      const diff = diffExcerpts(before.join('\n'), after.join('\n')).split('\n').filter(Boolean);
+      const diff = diffExcerpts(before.join('\n'), after.join('\n')).flatMap((hunk) => hunk.lines);
       const side = (other) => diff.filter((line) => line[0] !== other).map((line) => line.slice(1));
       expect([side('+'), side('-')]).toEqual([before, after]);
     }),
@@ -246,7 +249,7 @@ test('a handoff never exceeds its budget', () => {
       fc.array(messagesOf(markdownText), { maxLength: 6 }),
       fc.integer({ min: 100, max: 1500 }),
       (turns, tokens) => {
-        const chat = chatOf(parseCopy({ raw: transcript({ messages: turns.flat() }), state: '' }));
+        const chat = parseChat({ transcript: transcript({ messages: turns.flat() }) });
         expect(renderHandoff([{ chat, code: 'w1-1', path: 'x.md' }], tokens).length).toBeLessThan(tokens * 4);
       },
     ),

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { editLine } from '../src/json-strings.js';
 import { PathMap } from '../src/path-map.js';
-import { scrubChat, scrubText } from '../src/redact-chat.js';
+import { redactChat, scrubText } from '../src/redact-chat.js';
 import { applyEdits } from '../src/text-edits.js';
 import { fakeToken } from './support/chats.js';
 
@@ -213,8 +213,13 @@ test('allowed values stay, and a pattern of the user never touches an id', () =>
   const line = (text, pin) =>
     `${JSON.stringify({ bubbleId: id, createdAt: 1790000000000, text, input: { pin } })}\n`;
   expect(
-    scrubChat({ raw: '', state: line('PASSWORD=postgres 6ba7b810-9dad', 123456) }, rules).files.state,
-  ).toBe(line('PASSWORD=postgres [secret:custom]', '[secret:custom]'));
+    JSON.stringify(
+      redactChat(
+        { transcript: '', stored: JSON.parse(line('PASSWORD=postgres 6ba7b810-9dad', 123456)) },
+        rules,
+      ).sources.stored,
+    ),
+  ).toBe(line('PASSWORD=postgres [secret:custom]', '[secret:custom]').trim());
 });
 
 test.each([
@@ -243,7 +248,9 @@ test.each([
   [{ params: { command: 'grep -rn process.env src' }, result: { output: 'X=words' } }, true],
   [{ params: { command: 'rg item.key src' }, result: { output: 'X=words' } }, true],
 ])('the contents in %j are kept: %s', (line, kept) => {
-  expect(scrubChat({ raw: JSON.stringify(line), state: '' }, RULES).files.raw.includes('X=words')).toBe(kept);
+  expect(redactChat({ transcript: JSON.stringify(line) }, RULES).sources.transcript.includes('X=words')).toBe(
+    kept,
+  );
 });
 
 const hide = (project, home, text) =>

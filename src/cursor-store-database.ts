@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { toChatId } from './chat-id.js';
+import type { Sighting } from './cursor-chats.js';
+import { fingerprintChat, readDatabaseChat } from './cursor-db-chat.js';
 import {
   readGlobalIndex,
   readOwnListing,
@@ -8,29 +10,20 @@ import {
   type Listing,
 } from './cursor-db-index.js';
 import type { Survey } from './cursor-survey.js';
-import { attempt } from './errors.js';
+import { attempt, describeProblem } from './errors.js';
 import { exists, listFolder } from './files.js';
+import { digest } from './hash.js';
 import { isEmpty, type JsonObject } from './json.js';
-import type { OpenDatabase, SqliteReader } from './sqlite-reader.js';
+import { loadSqlite, type OpenDatabase, type SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
 
-export interface DatabaseChat {
+interface DatabaseChat {
   composerId: string;
   parent?: string;
   root: string;
   /** The chat's entry in a list, for what its own record lacks. */
   listed: JsonObject;
 }
-
-export interface DatabaseFindings {
-  chats: DatabaseChat[];
-  /** Ids of chats that the database ties to another project. */
-  foreign: string[];
-  /** False if the database is absent, unreadable, or too old to hold chats. */
-  holdsChats: boolean;
-}
-
-export const NO_FINDINGS: DatabaseFindings = { chats: [], foreign: [], holdsChats: false };
 
 function workspaceListings(survey: Survey, open: OpenDatabase): Listing[] {
   const relevant = survey.workspaces.filter(
@@ -52,7 +45,7 @@ function reportAgentHost(survey: Survey, chats: DatabaseChat[]): void {
   const ids = new Set(listFolder(sessions).map(({ name }) => name));
   if (ids.size === 0) return;
   const ours = chats.filter(({ composerId }) => ids.has(composerId)).length;
-  survey.notes.push(
+  survey.notes.add(
     `Cursor keeps ${plural(ids.size, 'chat')} in an agent-host store that CAM cannot read yet (${sessions}). ` +
       `The database shows ${ours} of them as this project's; their newest messages may be missing.`,
   );
@@ -76,11 +69,12 @@ function ownListings(survey: Survey, database: SqliteReader, index: GlobalIndex)
 }
 
 /** Unites every index that Cursor has had, since no migration carried all chats over. */
-export function findDatabaseChats(
-  survey: Survey,
-  open: OpenDatabase,
-  database: SqliteReader | undefined,
-): DatabaseFindings {
+export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
+  const file = survey.cursor.database;
+  survey.debug(`Database: ${file}${exists(file) ? '' : ' (missing)'}`);
+  if (!exists(file) && survey.workspaces.length === 0) return [];
+  const open = await loadSqlite();
+  const database = exists(file) ? open(file) : undefined;
   const index =
     database &&
     attempt(database.path, survey.problems, () =>
@@ -95,16 +89,30 @@ export function findDatabaseChats(
     ...(index?.grouped ?? []),
     ...own.filter(({ workspaceId }) => !workspaceId),
   ];
-  const { chats, foreign } = placeListings(survey, strongestFirst, new Set(index?.records.keys()));
+  const chats = placeListings(survey, strongestFirst, new Set(index?.records.keys()));
   reportAgentHost(survey, chats);
-  return { chats, foreign, holdsChats: index?.holdsChats ?? false };
+  if (index?.holdsChats) survey.database = database;
+  else database?.close();
+
+  return chats.map(({ composerId, parent, root, listed }) => ({
+    id: toChatId(composerId),
+    parent: parent && toChatId(parent),
+    root,
+    store: 'database',
+    address: `cursor-db:${composerId}@${file}`,
+    file,
+    fingerprint: () => [fingerprintRows(survey, composerId), listed],
+    read: () => ({ stored: readDatabaseChat(survey.database, composerId, listed) }),
+  }));
 }
 
-function placeListings(
-  survey: Survey,
-  listings: Listing[],
-  stored: Set<string>,
-): Omit<DatabaseFindings, 'holdsChats'> {
+/** While the database has had no commit at all, no chat in it needs a look. */
+function fingerprintRows({ database, cache }: Survey, composerId: string): string | undefined {
+  const read = (): string | undefined => database?.read((query) => fingerprintChat(query, composerId));
+  return cache.memo(`rows:${composerId}`, digest(database?.read(() => database.stamp)), read);
+}
+
+function placeListings(survey: Survey, listings: Listing[], stored: Set<string>): DatabaseChat[] {
   const locations = new Map(survey.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
   for (const listing of listings) {
@@ -124,7 +132,6 @@ function placeListings(
   };
 
   const chats: DatabaseChat[] = [];
-  const foreign: string[] = [];
   for (const [composerId, all] of byId) {
     const location = locate(composerId);
     const claim =
@@ -137,9 +144,14 @@ function placeListings(
       }
     } else if (location !== undefined) {
       if (claim === 'shared') survey.reportShared(location);
-      foreign.push(toChatId(composerId));
+      survey.foreign.add(toChatId(composerId));
       survey.knownFolders.add(location);
+      survey.debug(`Left out ${composerId}: it belongs to ${location}`);
+    } else {
+      survey.debug(`Left out ${composerId}: nothing ties it to a folder`);
+      const [damage] = all.flatMap(({ workspaceId = '' }) => survey.damagedWorkspaces.get(workspaceId) ?? []);
+      if (damage) survey.notes.add(describeProblem(damage));
     }
   }
-  return { chats, foreign };
+  return chats;
 }

@@ -104,7 +104,7 @@ function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>
 export function readCliChat(store: SqliteReader, id: string, described: JsonObject): StoredChat {
   const { meta, messages } = store.read(readStore);
   const calls = new Map<Json | undefined, JsonObject>();
-  const bubbles = messages.flatMap(([, text]): Row[] => {
+  const rows = messages.flatMap(([, text]): Row[] => {
     const stored = parseObject(text);
     if (!stored) return [{ record: {}, lost: text ? 'its blob is not valid JSON' : 'its blob is missing' }];
     checkNesting(stored);
@@ -126,9 +126,9 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     lastUpdatedAt: described.updatedAtMs,
     modelConfig: { modelName: meta.lastUsedModel },
   };
-  const withIds = bubbles.map(({ record, lost }, index) => ({
+  const withIds = rows.map(({ record, lost }, index) => ({
     record: { bubbleId: derivedId(id, index), ...record },
     lost,
   }));
-  return filterChat({ store: 'cli', recovered: false, head, bubbles: withIds }, () => []);
+  return filterChat({ store: 'cli', recovered: false, head, rows: withIds }, () => []);
 }

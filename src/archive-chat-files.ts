@@ -1,0 +1,46 @@
+import type { Sources } from './cursor-parse.js';
+import { CamError } from './errors.js';
+import { asObject, asString, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
+import { splitLines } from './text.js';
+
+/** The text of a chat's files in `raw/` and `state/`. See docs/archive-format.md. */
+export interface ChatFiles {
+  raw: string;
+  state: string;
+}
+
+export function formatChatFiles({ transcript, stored, dropped = [] }: Sources): ChatFiles {
+  const lines: JsonObject[] = [];
+  if (stored) {
+    const { store, recovered, unmarked, head, blank, rows } = stored;
+    lines.push({ kind: 'chat', store, recovered: recovered || undefined, marked: !unmarked, record: head });
+    if (!isEmpty(blank)) lines.push({ kind: 'blank', record: blank });
+    for (const { record, order, lost } of rows) lines.push({ kind: 'message', lost, order, record });
+  }
+  for (const item of dropped) lines.push({ kind: 'dropped', ...item });
+  return { raw: transcript, state: lines.map((line) => `${JSON.stringify(line)}\n`).join('') };
+}
+
+export function parseChatFiles({ raw, state }: ChatFiles): Sources {
+  let stored: Sources['stored'];
+  const dropped: Sources['dropped'] = [];
+  for (const [index, text] of splitLines(state).entries()) {
+    if (text.trim() === '') continue;
+    const line = asObject(parseJson(text)) ?? {};
+    checkNesting(line);
+    const record = asObject(line.record);
+    if (line.kind === 'dropped' && typeof line.line === 'string') dropped.push({ line: line.line });
+    else if (line.kind === 'dropped' && record) dropped.push({ record });
+    else if (line.kind === 'chat' && record) {
+      const store = line.store === 'cli' ? 'cli' : 'database';
+      const facts = { recovered: line.recovered === true, unmarked: line.marked !== true };
+      stored = { blank: {}, rows: [], ...stored, ...facts, store, head: record };
+    } else if (line.kind === 'blank' && record && stored) stored.blank = record;
+    else if (line.kind === 'message' && record && stored) {
+      stored.rows.push({ record, order: asObject(line.order), lost: asString(line.lost) });
+    } else {
+      throw new CamError('damaged', `Line ${index + 1} of its file in state/ is damaged.`, 'Run: cam doctor');
+    }
+  }
+  return { transcript: raw, stored, dropped };
+}

@@ -1,0 +1,88 @@
+import type { Chat, Entry, Event, Message, Role, Step, Store, Turn } from './chat.js';
+
+export function message(role: Role, text: string): Message {
+  return { type: 'message', role, text };
+}
+
+export function joinEvents(holders: { events: Event[] }[]): Event[] {
+  // On the hot path, where `flatMap` is several times slower.
+  const all: Event[] = [];
+  for (const { events } of holders) for (const event of events) all.push(event);
+  return all;
+}
+
+/** All that was said, once. */
+export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
+  return joinEvents(turns.flatMap(({ rows, unsaved }) => [...rows, { events: unsaved }]));
+}
+
+/** A database says more than the transcript, wherever it has the turn. */
+export function mainEntries({ rows, lines }: Turn): Entry[] {
+  return rows.length > 0 ? rows : lines;
+}
+
+export function listEntries({ turns, dropped }: Chat): Entry[] {
+  return turns.flatMap(({ rows, lines }) => [...rows, ...lines]).concat(dropped);
+}
+
+/** The store that has all of the chat. */
+export function mainStore({ head, turns }: Chat): Store {
+  return head && turns.every(({ rows }) => rows.length > 0) ? head.store : 'transcript';
+}
+
+/** A row that could not be read. Unlike a broken line, it may stand for any message. */
+export function isLostRow({ store, events }: Entry): boolean {
+  return store !== 'transcript' && isMessage(events[0], 'lost');
+}
+
+/** One reason for each message that could not be read. */
+export function listDamage({ turns }: Chat): string[] {
+  return turns.flatMap(({ rows, lines }) => [
+    ...listTexts(joinEvents(rows), 'lost'),
+    ...listTexts(joinEvents(lines), 'lost').map(() => 'its line is not valid JSON'),
+  ]);
+}
+
+export function listReplies(entries: Entry[]): string[] {
+  return listTexts(joinEvents(entries), 'assistant');
+}
+
+export function isMessage(event: Event | undefined, role: Role): event is Message {
+  return event?.type === 'message' && event.role === role;
+}
+
+export function listTexts(events: Event[], role: Role): string[] {
+  return events.filter((event) => isMessage(event, role)).map(({ text }) => text);
+}
+
+export function stepAt(events: Event[], index: number): Step | undefined {
+  const [call, next] = [events[index], events[index + 1]];
+  if (call?.type !== 'tool_call') return undefined;
+  return { call, result: next?.type === 'tool_result' ? next : undefined };
+}
+
+export function listSteps(events: Event[]): Step[] {
+  return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
+}
+
+/** Each turn starts with a prompt. Anything before the first prompt belongs to the first turn. */
+export function splitAtPrompts(events: Event[]): Event[][] {
+  const starts = [...events.keys()].filter((index) => isMessage(events[index], 'user'));
+  if (events.length > 0) starts[0] = 0;
+  return starts.map((start, turn) => events.slice(start, starts[turn + 1]));
+}
+
+export function findPrompt(turn: Event[]): Message | undefined {
+  return turn.find((event) => isMessage(event, 'user'));
+}
+
+/** The steps that did change a file, as far as the record tells. */
+export function listChanges(events: Event[]): Step[] {
+  return listSteps(events).filter(
+    ({ call, result }) => call.edits && result?.status !== 'failed' && result?.status !== 'cancelled',
+  );
+}
+
+export function listChangedFiles(events: Event[]): string[] {
+  return [...new Set(listChanges(events).flatMap(({ call }) => call.edits!.map(({ path }) => path)))];
+}

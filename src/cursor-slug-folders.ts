@@ -1,0 +1,104 @@
+import { dirname, join } from 'node:path';
+import { parseObject } from './cursor-db.js';
+import { TRANSCRIPTS } from './cursor-paths.js';
+import type { Survey } from './cursor-survey.js';
+import { listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
+import { attempt } from './errors.js';
+import { listFolder, readText } from './files.js';
+import { sha256 } from './hash.js';
+import { asString } from './json.js';
+import { LIMITS } from './limits.js';
+import { isInside, isUri, isWindowsPath, toCursorSlug } from './path-rules.js';
+import { toPath } from './path-uris.js';
+
+/** A directory under `~/.cursor/projects` that may hold chats of this project. */
+export interface SlugFolder {
+  slug: string;
+  root: string;
+  /** Folders of other projects that have the same slug. */
+  twins: Set<string>;
+  files: TranscriptFile[];
+}
+
+export function hasSlug(location: string, slug: string): boolean {
+  const path = toPath(location);
+  return isWindowsPath(path)
+    ? toCursorSlug(path).toLowerCase() === slug.toLowerCase()
+    : toCursorSlug(path) === slug;
+}
+
+/** The command-line agent shortens a long directory name. */
+function isShortenedFrom(location: string, folder: string): boolean {
+  const whole = join(dirname(folder), toCursorSlug(toPath(location)));
+  return whole.length > 92 && folder === `${whole.slice(0, 84)}-${sha256(whole).slice(0, 7)}`;
+}
+
+/** Folders on disk, below `folder`, that have the slug. */
+function foldersWithSlug(survey: Survey, folder: string, slug: string, depth = 0): string[] {
+  const entries = depth < 8 ? (survey.glance(folder, () => listFolder(folder)) ?? []) : [];
+  return entries
+    .filter((entry) => entry.isDirectory() && /[A-Za-z0-9]/.test(entry.name))
+    .flatMap(({ name }) => {
+      const path = join(folder, name);
+      if (hasSlug(path, slug)) return [path];
+      return slug.startsWith(`${toCursorSlug(path)}-`) ? foldersWithSlug(survey, path, slug, depth + 1) : [];
+    });
+}
+
+function describeFolder(survey: Survey, projectsDir: string, slug: string, known: string[]): SlugFolder[] {
+  const folder = join(projectsDir, slug);
+  const above = survey.scope.roots.filter(
+    (root) => !isUri(root) && slug.startsWith(`${toCursorSlug(root)}-`),
+  );
+  const trusted = asString(
+    parseObject(survey.glance(folder, () => readText(join(folder, '.workspace-trusted'), LIMITS.config)))
+      ?.workspacePath,
+  );
+  const candidates = [
+    ...known.filter((location) => hasSlug(location, slug) || isShortenedFrom(location, folder)),
+    ...(trusted ? [trusted] : []),
+    // `my-app/api` and `my-app-api` have the same slug.
+    ...above.flatMap((root) => foldersWithSlug(survey, dirname(root), slug)),
+  ];
+  const claims = candidates.map((location) => ({ location, claim: survey.claim(location) }));
+  const [root] = claims.flatMap(({ claim }) => (typeof claim === 'object' ? [claim.root] : []));
+  const shared = claims.find(({ claim }) => claim === 'shared');
+  if (root === undefined && !shared) return [];
+  const files = attempt(folder, survey.problems, () => listTranscripts(join(folder, TRANSCRIPTS))) ?? [];
+  if (root === undefined) {
+    if (files.length > 0) survey.reportShared(shared!.location);
+    return [];
+  }
+  // A remote workspace's transcripts are on the remote machine, so it is no twin here.
+  const twins = claims
+    .filter(({ location, claim }) => claim === 'foreign' && !isUri(location))
+    .map(({ location }) => location);
+  return [{ slug, root, twins: new Set(twins), files }];
+}
+
+export function findSlugFolders(survey: Survey): SlugFolder[] {
+  const { projectsDirs, transcriptsDir } = survey.cursor;
+  const known = [...survey.knownFolders];
+  const ours = known
+    .filter((location) => survey.claim(location) !== 'foreign')
+    .map((location) => toCursorSlug(toPath(location)).toLowerCase());
+  const folders = projectsDirs.flatMap((projectsDir) =>
+    (attempt(projectsDir, survey.problems, () => listFolder(projectsDir)) ?? [])
+      .filter(({ name }) =>
+        ours.some(
+          (slug) => name.toLowerCase().startsWith(slug) || slug.startsWith(name.toLowerCase().slice(0, -8)),
+        ),
+      )
+      .flatMap(({ name }) => describeFolder(survey, projectsDir, name, known)),
+  );
+  const { root } = survey.scope;
+  const isConfigured = !projectsDirs.some(
+    (projectsDir) => transcriptsDir === join(projectsDir, toCursorSlug(root), TRANSCRIPTS),
+  );
+  if (!isConfigured) return folders;
+  const files = attempt(transcriptsDir, survey.problems, () => listTranscripts(transcriptsDir)) ?? [];
+  return [
+    { slug: '', root, twins: new Set(), files },
+    ...folders.filter((folder) => !folder.files.some(({ path }) => isInside(path, transcriptsDir))),
+  ];
+}

@@ -1,0 +1,54 @@
+import { join } from 'node:path';
+import { toChatId } from './chat-id.js';
+import type { Sighting } from './cursor-chats.js';
+import { parseObject } from './cursor-db.js';
+import type { Survey } from './cursor-survey.js';
+import { attempt } from './errors.js';
+import { exists, listFolder, readText, stampFile } from './files.js';
+import { md5 } from './hash.js';
+import { asString } from './json.js';
+import { LIMITS } from './limits.js';
+import { loadSqlite } from './sqlite-reader.js';
+
+/** The command-line agent files a chat under the md5 of its folder. Newer ones name the folder too. */
+export async function findCliChats(survey: Survey): Promise<Sighting[]> {
+  const byHash = new Map([...survey.knownFolders].map((location) => [md5(location), location]));
+  const below = (folder: string): string[] =>
+    (attempt(folder, survey.problems, () => listFolder(folder)) ?? []).map(({ name }) => name);
+  const listChats = (folder: string, filedUnder?: string) =>
+    below(folder).flatMap((name) => {
+      const [file, meta] = [join(folder, name, 'store.db'), join(folder, name, 'meta.json')];
+      if (!exists(file)) return [];
+      const described =
+        parseObject(attempt(meta, survey.problems, () => readText(meta, LIMITS.config))) ?? {};
+      const location = filedUnder ?? asString(described.cwd);
+      const root = location && survey.scope.rootOf(location);
+      if (root) return [{ name, file, described, root }];
+      if (location) survey.foreign.add(name);
+      survey.debug(`Left out ${file}: it ran in ${location ?? 'a folder that Cursor does not name'}`);
+      return [];
+    });
+  const chats = survey.cursor.cliDirs.flatMap((dir) => [
+    ...below(join(dir, 'chats')).flatMap((hash) => listChats(join(dir, 'chats', hash), byHash.get(hash))),
+    ...listChats(join(dir, 'acp-sessions')),
+  ]);
+  if (chats.length === 0) return [];
+
+  const [open, { readCliChat }] = await Promise.all([loadSqlite(), import('./cursor-cli-chat.js')]);
+  return chats.map(({ name, file, described, root }) => ({
+    id: toChatId(name),
+    root,
+    store: 'cli',
+    address: `cursor-cli:${name}@${file}`,
+    file,
+    fingerprint: () => [described, stampFile(file), stampFile(`${file}-wal`)],
+    read() {
+      const reader = open(file);
+      try {
+        return { stored: readCliChat(reader, toChatId(name), described) };
+      } finally {
+        reader.close();
+      }
+    },
+  }));
+}

@@ -1,0 +1,33 @@
+import type { Draft } from './archive-draft.js';
+import type { LocalChat } from './cursor-chats.js';
+import { chooseIndex } from './registry-codes.js';
+import { selectChats, type Selection } from './registry-select.js';
+
+/** The chats of Cursor's that an export should look at, each parent before its subagents. */
+export function selectLocalChats(
+  draft: Draft,
+  chats: Map<string, LocalChat>,
+  selection: Selection,
+): LocalChat[] {
+  const { registry, settings } = draft;
+  // A chat with no code yet fits a mask that takes in any code that it could get, such as `w1-*`.
+  const automaticCode = selection.mask ? `w${chooseIndex(registry, settings.workstation)}-999999999` : '';
+  const unarchived = [...chats.values()]
+    .filter(({ id }) => !registry.get('chat', id))
+    .map(({ id, parent }) => ({ id, parent, code: '', automaticCode, forkOf: undefined }));
+  const ids = new Set(
+    selectChats([...draft.chats, ...unarchived], selection).flatMap(({ id, forkOf }) => [id, forkOf]),
+  );
+  return [...chats.values()]
+    .filter(({ id }) => ids.has(id))
+    .map((chat) => ({ chat, depth: listParents(chats, chat).length }))
+    .sort((a, b) => a.depth - b.depth)
+    .map(({ chat }) => chat);
+}
+
+/** The ids of a subagent's parent, of that one's parent, and so on. */
+export function listParents(chats: Map<string, LocalChat>, chat: LocalChat): string[] {
+  const parents: string[] = [];
+  for (let id = chat.parent; id && !parents.includes(id); id = chats.get(id)?.parent) parents.push(id);
+  return parents;
+}

@@ -1,0 +1,68 @@
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import * as v from 'valibot';
+import { CamError } from './errors.js';
+import { listFolder, readText, removeFile } from './files.js';
+import { parseJson } from './json.js';
+import { ChatWriteSchema, ListWriteSchema } from './restore-sidebar.js';
+
+// The undo record of an import: just the rows and files that it touches, as they were. Each line is on disk
+// before what it describes changes. The retry of an import that was cut short goes on with the same record.
+
+const IMPORTS_KEPT = 10;
+const UNFINISHED = '.unfinished';
+
+const NoteSchema = v.object({
+  database: v.optional(v.object({ path: v.string(), rowid: v.number(), lists: v.array(ListWriteSchema) })),
+  chats: v.array(
+    v.object({
+      id: v.string(),
+      name: v.string(),
+      /** What this machine remembered of the chat's turns. */
+      turns: v.optional(v.string()),
+      transcript: v.optional(
+        v.object({ path: v.string(), before: v.optional(v.string()), after: v.string() }),
+      ),
+      database: v.optional(ChatWriteSchema),
+    }),
+  ),
+});
+export type UndoNote = v.InferOutput<typeof NoteSchema>;
+
+/** Oldest first. */
+export function listUndoRecords(stateDir: string): string[] {
+  const folder = join(stateDir, 'undo');
+  return listFolder(folder).flatMap(({ name }) =>
+    /^\d+\.(?:json|unfinished)$/.test(name) ? join(folder, name) : [],
+  );
+}
+
+export function openUndoRecord(stateDir: string): string {
+  const last = listUndoRecords(stateDir).at(-1) ?? '';
+  const number = Number(/(\d+)\.json$/.exec(last)?.[1] ?? 0) + 1;
+  return last.endsWith(UNFINISHED)
+    ? last
+    : join(stateDir, 'undo', String(number).padStart(8, '0') + UNFINISHED);
+}
+
+/** `flush` waits for the disk, for this note and those before it. */
+export function addNote(record: string, note: UndoNote, flush = false): void {
+  fs.mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
+  // A note that was cut short must not run into the next.
+  fs.appendFileSync(record, `\n${JSON.stringify(note)}`, { mode: 0o600, flush });
+}
+
+export function closeUndoRecord(stateDir: string): void {
+  const records = listUndoRecords(stateDir);
+  const last = records.at(-1);
+  if (last?.endsWith(UNFINISHED)) fs.renameSync(last, last.replace(/\.\w+$/, '.json'));
+  for (const old of records.slice(0, -IMPORTS_KEPT)) removeFile(old);
+}
+
+/** A line that is not JSON was cut short, before anything that it describes was changed. */
+export function readNotes(record: string): UndoNote[] {
+  const lines = (readText(record, Infinity) ?? '').split('\n').flatMap((line) => parseJson(line) ?? []);
+  const result = v.safeParse(v.array(NoteSchema), lines);
+  if (result.success) return result.output;
+  throw new CamError('damaged', `${record} is damaged.`, 'Delete it and run the command again.');
+}

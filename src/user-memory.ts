@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import * as v from 'valibot';
+import { readState, writeState } from './user-state.js';
+
+const byChat = <T>(value: v.GenericSchema<T>) =>
+  v.pipe(
+    v.optional(v.array(v.tuple([v.string(), value])), []),
+    v.transform((pairs) => new Map(pairs)),
+  );
+
+const MemorySchema = v.object({
+  /** The keys of the turns that this machine's Cursor has had, with spaces between. See `merge-memory`. */
+  turns: byChat(v.string()),
+  /** The code or label by which each chat was forgotten here. */
+  forgotten: byChat(v.string()),
+});
+
+/** What a machine remembers of a project, whatever branch is checked out. It holds no chat text. */
+export type Memory = v.InferOutput<typeof MemorySchema>;
+
+const loadedAs = new WeakMap<Memory, string>();
+
+function serialise(memory: Memory): string {
+  return JSON.stringify(memory, (_, value: unknown) => (value instanceof Map ? [...value] : value));
+}
+
+export function loadMemory(folder: string): Memory {
+  const memory = readState(join(folder, 'memory.json'), MemorySchema) ?? v.parse(MemorySchema, {});
+  loadedAs.set(memory, serialise(memory));
+  return memory;
+}
+
+export function saveMemory(folder: string, memory: Memory): void {
+  const text = serialise(memory);
+  if (text !== loadedAs.get(memory)) writeState(join(folder, 'memory.json'), JSON.parse(text));
+  loadedAs.set(memory, text);
+}
+
+export function recallTurns({ turns }: Memory, id: string): Set<string> {
+  return new Set(turns.get(id)?.split(' '));
+}
+
+export function rememberTurns(memory: Memory, id: string, keys: string[]): void {
+  memory.turns.set(id, [...new Set([...recallTurns(memory, id), ...keys])].join(' '));
+}
