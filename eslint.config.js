@@ -4,9 +4,9 @@ import tseslint from 'typescript-eslint';
 
 /** From the bottom up. A file may import from its own layer and those below. See docs/architecture.md. */
 const LAYERS = [
+  ['chat', 'chat-*'],
   [
     'path-*',
-    'placeholders',
     'redact',
     'redact-*',
     'sqlite-*',
@@ -17,27 +17,26 @@ const LAYERS = [
     'output',
     'output-layout',
   ],
+  ['registry', 'registry-*', 'merge-*', 'render-*'],
   ['cursor-*'],
-  ['copy', 'copy-*', 'registry', 'registry-*', 'slug', 'summary', 'select'],
-  ['plan-*', 'render-*'],
-  ['archive', 'archive-*'],
-  ['config', 'config-*', 'project', 'context', 'search', 'search-*'],
-  ['sync-*', 'doctor-*', 'output-reports'],
+  ['restore-*', 'archive', 'archive-*'],
+  ['config', 'config-*', 'project', 'session', 'output-reports'],
+  ['change-*', 'local-*'],
+  ['export-*', 'import-*', 'resolve-*', 'doctor-*', 'search-*'],
   ['cmd-*'],
   ['cli', 'cli-*', 'main'],
 ];
 /** Data in, data out. */
 const PURE = [
-  'plan-*',
+  'chat',
+  'chat-*',
+  'merge-*',
   'render-*',
   'redact',
   'redact-*',
-  'copy',
-  'copy-*',
   'registry',
   'registry-*',
   'path-*',
-  'placeholders',
 ];
 const IMPURE = ['node:fs', 'node:child_process', './files.js', './git.js', './sqlite-*'];
 
