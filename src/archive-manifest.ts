@@ -10,9 +10,27 @@ export function isOwnManifest(text: string): boolean {
   return /"formatVersion": *\d/.test(text);
 }
 
+/** Whether a formatter has put each field on a line of its own. */
+export function isReformattedManifest(text: string): boolean {
+  return isOwnManifest(text) && /^[ \t]+"title":/m.test(text);
+}
+
+/** A union of two reformatted manifests is no JSON, but most entries still have their fields below their key. */
+function readUnited(text: string): Record<string, unknown> {
+  const readFields = (part: string): unknown => {
+    const lines = part.match(/^[ \t]+"\w+": (?:".*"|\w+)/gm) ?? [];
+    return parseJson(`{${lines.reverse().join()}}`);
+  };
+  const parts = text.split(/^[ \t]+"(?=chat:)/m).slice(1);
+  return {
+    ...Object.fromEntries(parts.map((part) => [part.split('"', 1)[0]!, readFields(part)])),
+    formatVersion: /"formatVersion": *(\d+)/.exec(text)?.[1],
+  };
+}
+
 /** The manifest is derived, so an entry that does not hold is simply worked out again. */
 export function parseManifest(text: string, path: string): Map<string, Summary> {
-  const manifest = asObject(parseJson(text)) ?? {};
+  const manifest = asObject(parseJson(text)) ?? (isReformattedManifest(text) ? readUnited(text) : {});
   checkFormatVersion(manifest.formatVersion, path);
   return new Map(
     Object.entries(manifest).flatMap(([key, value]): [string, Summary][] => {

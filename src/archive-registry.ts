@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { readUnitedRecords } from './archive-registry-united.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { CamError } from './errors.js';
 import { asObject, asString } from './json.js';
@@ -8,6 +9,9 @@ import { parseYaml } from './yaml.js';
 const HEADER = `# CAM's registry: one record a line, so that git can merge it. You may edit the records.
 # For each kind and id the highest rev wins. Comments are dropped when CAM next changes this file.
 `;
+
+/** Records from a file that is no YAML any more, which the next write replaces. */
+const recovered = new WeakSet<AnyRecord[]>();
 
 export function checkFormatVersion(version: unknown, path: string): void {
   if (!(Number(version) > FORMAT_VERSION)) return;
@@ -29,11 +33,11 @@ export function parseRegistry(text: string, path: string): AnyRecord[] {
     throw new CamError('damaged', `${path} is damaged: ${fault}.`, 'Mend it, or restore it from git.');
   };
   const parsed = parseYaml(text);
-  if ('fault' in parsed) return fail(parsed.fault);
-  if (!Array.isArray(parsed.value)) return fail('it is not a list of records');
-  const items = parsed.value.map(asObject);
+  const value = 'fault' in parsed ? (readUnitedRecords(text) ?? fail(parsed.fault)) : parsed.value;
+  if (!Array.isArray(value)) return fail('it is not a list of records');
+  const items = value.map(asObject);
   for (const item of items) if (item?.kind === 'format') checkFormatVersion(item.version, path);
-  return items.map((item, index) => {
+  const records = items.map((item, index) => {
     const result = v.safeParse(RecordSchema, item);
     if (result.success) return result.output;
     const [issue] = result.issues;
@@ -44,10 +48,14 @@ export function parseRegistry(text: string, path: string): AnyRecord[] {
       `in record ${index + 1} (${asString(item?.id) ?? 'no id'}), ${v.getDotPath(issue) ?? 'kind'} ${fault}`,
     );
   });
+  if ('fault' in parsed) recovered.add(records);
+  return records;
 }
 
 /** Undefined when the file already says exactly this, which leaves its comments and layout alone. */
 export function formatRegistry(registry: Registry, onDisk: AnyRecord[]): string | undefined {
   const body = registry.lines().join('\n');
-  return body === onDisk.map(formatRecord).join('\n') ? undefined : `${HEADER}${body}\n`;
+  return !recovered.has(onDisk) && body === onDisk.map(formatRecord).join('\n')
+    ? undefined
+    : `${HEADER}${body}\n`;
 }
