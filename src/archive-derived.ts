@@ -1,6 +1,13 @@
 import type { Archive } from './archive.js';
 import { listMarkdown } from './archive-adopt.js';
-import { ATTRIBUTE_LINES, ATTRIBUTES, INDEX, MANIFEST } from './archive-layout.js';
+import {
+  ATTRIBUTE_LINES,
+  ATTRIBUTES,
+  INDEX,
+  MANIFEST,
+  PRETTIER_CONFIG,
+  PRETTIER_SETTINGS,
+} from './archive-layout.js';
 import { formatManifest } from './archive-manifest.js';
 import type { RegisteredChat } from './registry-chats.js';
 import type { Page, Relative } from './render-chat.js';
@@ -43,6 +50,7 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
     .filter((line) => line.trim() && !/^[<=>|]{7}/.test(line));
   return [
     [ATTRIBUTES, `${[...new Set([...ATTRIBUTE_LINES, ...ownLines])].join('\n')}\n`],
+    [PRETTIER_CONFIG, archive.folder.read(PRETTIER_CONFIG) ?? PRETTIER_SETTINGS],
     [MANIFEST, formatManifest(withFiles)],
     [INDEX, renderIndex(chats, archive.registry.get('project', 'project')?.name ?? '', archive.language)],
   ];

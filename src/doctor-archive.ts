@@ -1,6 +1,7 @@
 import type { Archive } from './archive.js';
 import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
-import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
+import { INDEX, MANIFEST, PRETTIER_CONFIG, REGISTRY, WHITESPACE_LINE } from './archive-layout.js';
+import { isReformattedManifest } from './archive-manifest.js';
 import { formatRegistry } from './archive-registry.js';
 import { parseChat } from './cursor-parse.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
@@ -13,7 +14,7 @@ import { countKinds, redactChat } from './redact-chat.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
 import type { Listed, Summary } from './registry-listing.js';
 import { renderChat, type Page } from './render-chat.js';
-import { plural, sameLayoutAside } from './text.js';
+import { plural, sameLayoutAside, stripFormatting } from './text.js';
 
 /** GitHub starts to warn here. */
 const LARGE_FILE = 50_000_000;
@@ -90,14 +91,17 @@ function checkChat(
       findings.push(damage('secret', `${entry.code} holds ${held}. If it was ever pushed, revoke it.`, FIX));
     }
     const markdown = archive.folder.read(entry.markdown, Infinity);
+    const expected = renderChat(chat, page);
     if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
-    else if (!sameLayoutAside(markdown, renderChat(chat, page))) {
+    else if (!sameLayoutAside(markdown, expected)) {
       findings.push(
-        damage(
-          'markdown',
-          `${entry.markdown} does not match its source. If you wrote in it, move your words to a file of your own first.`,
-          FIX,
-        ),
+        stripFormatting(markdown) === stripFormatting(expected)
+          ? hint('untidy', `${entry.markdown} was reformatted.`, FIX)
+          : damage(
+              'markdown',
+              `${entry.markdown} does not match its source. If you wrote in it, move your words to a file of your own first.`,
+              FIX,
+            ),
       );
     }
     return { findings, summary };
@@ -109,17 +113,27 @@ function checkChat(
   }
 }
 
+/** Whether an index still says all that it should, whatever a merge, a formatter or a hook did to it. */
+function isComplete(name: string, actual: string, expected: string): boolean {
+  if (hasConflictMarkers(actual)) return false;
+  if (name === MANIFEST && isReformattedManifest(actual)) return true;
+  if (name === MANIFEST && parseJson(actual) === undefined) return false;
+  // A final newline changes a chat's size, and nothing that it says.
+  const tidy = (line: string): string => line.replace(/"bytes":\d+/, '').trim();
+  if (name === INDEX && stripFormatting(actual) === stripFormatting(expected)) return true;
+  const key = name === INDEX ? stripFormatting : tidy;
+  // Older archives lack the line about white space.
+  const lines = new Set([...actual.split('\n'), '', WHITESPACE_LINE].map(key));
+  return expected.split('\n').every((line) => lines.has(key(line)));
+}
+
 function checkIndexes(archive: Archive, chats: Listed[]): Finding[] {
   const untidy = (name: string): Finding =>
-    hint('untidy', `${name} is out of order or has extra lines, as after a merge.`, FIX);
+    hint('untidy', `${name} is not as CAM writes it, as after a merge or a formatter.`, FIX);
   const findings = indexFiles(archive, chats).flatMap(([name, expected]) => {
     const actual = archive.folder.read(name) ?? '';
-    if (sameLayoutAside(actual, expected)) return [];
-    const lines = new Set(actual.split('\n').map((line) => line.trim()));
-    const isComplete = expected.split('\n').every((line) => lines.has(line.trim()));
-    const isSound =
-      isComplete && !hasConflictMarkers(actual) && (name !== MANIFEST || parseJson(actual) !== undefined);
-    return isSound
+    if (name === PRETTIER_CONFIG || sameLayoutAside(actual, expected)) return [];
+    return isComplete(name, actual, expected)
       ? untidy(name)
       : damage('index', `${name} is ${actual ? 'out of date or damaged' : 'missing'}.`, FIX);
   });

@@ -82,3 +82,11 @@ export function sameLayoutAside(a: string, b: string): boolean {
       .join('\n');
   return a === b || tidy(a) === tidy(b);
 }
+
+/** What no formatter changes. Prettier rewrites marks, list numbers and, in code, `0XFF` and `.50`. */
+export function stripFormatting(text: string): string {
+  return text
+    .replace(/^[ \t>]*\d+[.)] /gm, '')
+    .replace(/[^\p{L}1-9]+/gu, '')
+    .toLowerCase();
+}
