@@ -19,7 +19,7 @@ cursor:
   # user_data_dir: ~/.config/Cursor/User
 
 export:
-  # output_dir: docs/cursor_agents # Or an absolute path, for a private repository of its own.
+  # output_dir: docs/cursor_agents # By default .cursor_agents where docs/ is a site's source. Or an absolute path, for a private repository of its own.
   # index_language: en # en or ru
   # redact:
   #   patterns: # Regular expressions for more secrets to remove.

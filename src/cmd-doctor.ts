@@ -6,9 +6,10 @@ import { findDamage } from './doctor-archive.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
 import { adviseRestore } from './doctor-restore.js';
 import { checkSetup } from './doctor-setup.js';
-import { EXIT, toProblem, type ExitCode } from './errors.js';
+import { attempt, EXIT, toProblem, type ExitCode } from './errors.js';
 import { wrap } from './output-layout.js';
 import { changeArchive } from './change-archive.js';
+import { findSiteExposure } from './project-site.js';
 import { plural, printable } from './text.js';
 
 /** Rebuilding from a source with such damage would only hide it. */
@@ -31,6 +32,12 @@ function checkArchive(session: Session): { archive?: Archive; findings: Finding[
   }
 }
 
+function checkSite(session: Session): Finding[] {
+  // `checkSetup` reports a git that fails.
+  const exposure = attempt('', [], () => findSiteExposure(session));
+  return exposure ? [damage('site', exposure.message, exposure.repair)] : [];
+}
+
 export async function doctor(session: Session, fix: boolean): Promise<ExitCode> {
   const { out } = session;
   let checked = checkArchive(session);
@@ -41,7 +48,11 @@ export async function doctor(session: Session, fix: boolean): Promise<ExitCode> 
     fixed = (await changeArchive(session, { full: true }, () => undefined)).draft.transaction.changed;
     checked = checkArchive(session);
   }
-  const findings = [...checked.findings, ...(await checkSetup(session, checked.archive))];
+  const findings = [
+    ...checked.findings,
+    ...checkSite(session),
+    ...(await checkSetup(session, checked.archive)),
+  ];
   const damaged = findings.filter(({ level }) => level === 'damage').length;
   const chats = checked.archive?.chats.length ?? 0;
 

@@ -7,6 +7,7 @@ import { listChats } from './registry-chats.js';
 import type { Selection } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
 import { exportChats, type Outcome } from './export-chats.js';
+import { refuseSiteArchive } from './project-site.js';
 import { plural } from './text.js';
 
 export interface ExportFlags extends Selection {
@@ -90,6 +91,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
 
 export async function exportCommand(session: Session, flags: ExportFlags): Promise<ExitCode> {
   const { out } = session;
+  refuseSiteArchive(session);
   const { draft, result: outcomes } = await changeArchive(session, flags, async (draft) => {
     const outcomes = await exportChats(session, draft, flags);
     if (outcomes.length > 0) return outcomes;

@@ -1,9 +1,9 @@
 import { join, relative } from 'node:path';
-import { LOCAL_CONFIG } from './config-file.js';
+import { findMainCheckout, LOCAL_CONFIG } from './config-file.js';
 import { shownPath, type Session } from './session.js';
 import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
-import { readText, writeAtomic } from './files.js';
+import { listFolder, readText, writeAtomic } from './files.js';
 import { asObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
@@ -21,6 +21,13 @@ function addLines(path: string, comment: string, lines: string[]): boolean {
     );
   }
   return missing.length > 0;
+}
+
+function usesPrettier(root: string): boolean {
+  return (
+    listFolder(root).some(({ name }) => /^\.?prettier/.test(name)) ||
+    /"prettier"/.test(readText(join(root, 'package.json'), LIMITS.index) ?? '')
+  );
 }
 
 function addMcpServer({ env, out, project }: Session, path: string): boolean {
@@ -54,25 +61,40 @@ export function init(session: Session, mcp: boolean): ExitCode {
   };
   const anchored = (path: string): string => `/${path.replaceAll('\\', '/').replace(/[*?[]/g, '\\$&')}`;
 
+  const main = findMainCheckout(root);
+  const newConfig = join(main?.twin ?? root, LOCAL_CONFIG);
+
   // First, since it is the one step that can be refused.
   if (mcp) change(join('.cursor', 'mcp.json'), (path) => addMcpServer(session, path));
   if (!configFile) {
     change('.gitignore', (path) =>
       addLines(path, "CAM's config for this workstation", [anchored(LOCAL_CONFIG)]),
     );
-    writeAtomic(
-      join(root, LOCAL_CONFIG),
-      readText(join(env.camDir, 'config', 'config.example.yml'), LIMITS.config) ?? '',
-    );
-    written.push(join(root, LOCAL_CONFIG));
+    if (main) {
+      // The main checkout is on another branch, which lacks that line.
+      const exclude = join(main.mainTop, '.git', 'info', 'exclude');
+      const lines = [anchored(relative(main.mainTop, newConfig))];
+      if (addLines(exclude, "CAM's config for this workstation", lines)) written.push(exclude);
+    }
+    writeAtomic(newConfig, readText(join(env.camDir, 'config', 'config.example.yml'), LIMITS.config) ?? '');
+    written.push(newConfig);
   }
   if (isInside(archiveDir, root)) {
     const folders = ['raw', 'state'].map((name) => `${anchored(relative(root, join(archiveDir, name)))}/`);
     change('.cursorindexingignore', (path) =>
       addLines(path, "CAM's archive: index only the Markdown", folders),
     );
+    // A project without Prettier needs no such file, and the archive has a .prettierrc for later.
+    if (usesPrettier(root)) {
+      change('.prettierignore', (path) =>
+        addLines(path, "CAM's archive is generated", [`${anchored(relative(root, archiveDir))}/`]),
+      );
+    }
   }
-  out.summary({ config: configFile ?? join(root, LOCAL_CONFIG), written }, () => [
+  change('.cursorignore', (path) =>
+    addLines(path, "Let @ find the pages of CAM's chats branch, which git ignores", ['!.cam/']),
+  );
+  out.summary({ config: configFile ?? newConfig, written }, () => [
     ...(configFile ? [`Using the config ${shownPath(session, configFile)}.`] : []),
     ...written.map((path) => `Wrote ${shownPath(session, path)}`),
     `Next: ${out.style.cyan('cam export')}`,

@@ -1,10 +1,11 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { checkConfig, type Config } from './config.js';
 import type { Environment } from './environment.js';
 import { explain, UsageError } from './errors.js';
-import { exists, readText, statFile } from './files.js';
+import { exists, readText, realPath, statFile } from './files.js';
+import { findTopLevel, listWorktrees } from './git-layout.js';
 import { LIMITS } from './limits.js';
-import { resolvePath } from './path-rules.js';
+import { isInside, resolvePath } from './path-rules.js';
 import { parseYaml } from './yaml.js';
 
 export const LOCAL_CONFIG = join('config', 'workstations', 'local.yml');
@@ -28,6 +29,18 @@ function isForCam(file: string): boolean {
   );
 }
 
+/** For a folder in a linked worktree: that worktree, the main checkout, and the same folder there. */
+export function findMainCheckout(folder: string): { top: string; mainTop: string; twin: string } | undefined {
+  const real = realPath(folder);
+  const top = findTopLevel(real);
+  const [mainTop] = top ? listWorktrees(top) : [];
+  // A bare repository has no main checkout.
+  if (!top || !mainTop || mainTop === top || !statFile(join(mainTop, '.git'))?.isDirectory()) {
+    return undefined;
+  }
+  return { top, mainTop, twin: join(mainTop, relative(top, real)) };
+}
+
 export function findConfigFile(env: Environment, flag: string | undefined, root: string): string | undefined {
   const named = flag ?? (env.vars.CAM_CONFIG || undefined);
   if (named !== undefined) {
@@ -41,12 +54,14 @@ export function findConfigFile(env: Environment, flag: string | undefined, root:
   const hosts = [...new Set([env.hostname, short, short.toLowerCase()])].map((host) =>
     join('config', 'workstations', `${host}.yml`),
   );
-  const candidates = [root, env.camDir].flatMap((folder) =>
-    [...hosts, LOCAL_CONFIG, SHARED_CONFIG].map((name) => join(folder, name)),
-  );
-  return candidates.find((file) =>
-    file === join(root, SHARED_CONFIG) && root !== env.camDir ? isForCam(file) : exists(file),
-  );
+  const main = findMainCheckout(root);
+  const search = (folder: string, twin = folder): string | undefined =>
+    // A worktree lacks what git ignores, so the main checkout's own files come before any that it has.
+    [twin, folder].flatMap((base) => [...hosts, LOCAL_CONFIG].map((name) => join(base, name))).find(exists) ??
+    [folder, twin].map((base) => join(base, SHARED_CONFIG)).find(folder === env.camDir ? exists : isForCam);
+  const camTwin =
+    main && isInside(env.camDir, main.top) ? join(main.mainTop, relative(main.top, env.camDir)) : undefined;
+  return search(root, main?.twin) ?? search(env.camDir, camTwin);
 }
 
 export function loadConfig(file: string | undefined, warn: (message: string) => void): Config {

@@ -58,7 +58,7 @@ const ConfigSchema = v.object(
     project: section({ root: path, name, also: listOf(text('a path or a workspace URI')) }),
     cursor: section({ home: path, transcripts_dir: path, user_data_dir: path }),
     export: section({
-      output_dir: v.optional(text('a path'), 'docs/cursor_agents'),
+      output_dir: path,
       index_language: v.optional(
         v.pipe(text('en or ru'), v.toLowerCase(), v.picklist(LANGUAGES, 'en or ru')),
       ),

@@ -1,6 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import type { Config } from './config.js';
-import { findConfigFile, loadConfig } from './config-file.js';
+import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG } from './config-file.js';
 import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
@@ -10,6 +10,7 @@ import { digest } from './hash.js';
 import { listAncestors, isInside, isUri, resolvePath } from './path-rules.js';
 import { toLocation } from './path-uris.js';
 import { ProjectScope } from './project-scope.js';
+import { findDefaultArchive } from './project-site.js';
 import { userFolders } from './user-folders.js';
 
 export interface ProjectFlags {
@@ -51,6 +52,29 @@ function canonicalPath(path: string): string {
   return existing ? join(realPath(existing), relative(existing, path)) : path;
 }
 
+/** A worktree can be anywhere, so a path that leads out of the repository starts at the main checkout. */
+function resolveSetting(path: string, base: string, home: string): string {
+  const own = resolvePath(path, base, home);
+  const main = findMainCheckout(base);
+  if (!main) return own;
+  const shared = resolvePath(path, main.twin, home);
+  // A link or a nested repository leads out of it too.
+  const leadsOut = !exists(own) && findTopLevel(canonicalPath(shared)) !== main.mainTop;
+  return leadsOut || !isInside(shared, main.mainTop) ? shared : own;
+}
+
+/** Where the main checkout's config names a folder of that checkout, a worktree uses its own. */
+function resolveRoot(path: string, discovered: string, configFile: string, home: string): string {
+  const root = resolveSetting(path, discovered, home);
+  const main = findMainCheckout(discovered);
+  const real = realPath(root);
+  return main &&
+    findTopLevel(real) === main.mainTop &&
+    [main.mainTop, main.top].some((top) => isInside(configFile, top))
+    ? join(main.top, relative(main.mainTop, real))
+    : root;
+}
+
 export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
@@ -61,21 +85,34 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   const discovered = named ?? discoverRoot(env);
   const configFile = findConfigFile(env, flags.config, discovered);
   const config = loadConfig(configFile, warn);
-  const root = named ?? from(discovered, config.project.root) ?? discovered;
-  const archiveDir = resolvePath(config.export.output_dir, root, env.home);
+  const [ownConfig, main] = [join(discovered, LOCAL_CONFIG), findMainCheckout(discovered)];
+  if (
+    main &&
+    configFile &&
+    dirname(configFile) === dirname(join(main.twin, LOCAL_CONFIG)) &&
+    exists(ownConfig)
+  ) {
+    warn(`${ownConfig} is ignored, since a worktree uses ${configFile}.`);
+  }
+  const root =
+    named ??
+    (config.project.root ? resolveRoot(config.project.root, discovered, configFile!, env.home) : discovered);
+  const setting = (path: string | undefined): string | undefined =>
+    path && resolveSetting(path, root, env.home);
+  const archiveDir = setting(config.export.output_dir) ?? findDefaultArchive(root);
   if (isInside(root, archiveDir)) {
     throw new UsageError(
       `${configFile}: export.output_dir must be a folder of its own, not the project's or one above it.`,
     );
   }
   const also = config.project.also.map((location) =>
-    isUri(location) ? (toLocation(location) ?? location) : resolvePath(location, root, env.home),
+    isUri(location) ? (toLocation(location) ?? location) : resolveSetting(location, root, env.home),
   );
   const cursor = findCursorPaths(env, root, {
-    home: from(root, config.cursor.home),
+    home: setting(config.cursor.home),
     projectsDir: from(env.cwd, flags.cursorDir),
-    transcriptsDir: flags.cursorDir ? undefined : from(root, config.cursor.transcripts_dir),
-    userDir: from(env.cwd, flags.cursorUserDataDir) ?? from(root, config.cursor.user_data_dir),
+    transcriptsDir: flags.cursorDir ? undefined : setting(config.cursor.transcripts_dir),
+    userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const scope = new ProjectScope(root, also, env.home);
   const folders = userFolders(env);

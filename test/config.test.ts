@@ -107,7 +107,9 @@ test('init writes an ignored config once, and keeps the bulk of the archive out 
   write(join(desk.project, '.gitignore'), 'dist');
   desk.cam('init');
   const files = filesIn(desk.project);
-  expect(desk.git('status', '--porcelain')).toBe('?? .cursorindexingignore\n?? .gitignore\n');
+  expect(desk.git('status', '--porcelain')).toBe(
+    '?? .cursorignore\n?? .cursorindexingignore\n?? .gitignore\n',
+  );
   expect(files['.gitignore']).toMatch(/^dist\n/);
   expect(files['.cursorindexingignore']).toContain('/docs/cursor_agents/raw/\n/docs/cursor_agents/state/\n');
   expect(desk.json('paths').config.path).toBe(join(desk.project, 'config/workstations/local.yml'));
