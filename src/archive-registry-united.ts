@@ -56,6 +56,7 @@ function splitPieces(text: string): Piece[] | undefined {
     const fields = readMapping(isWhole ? line.slice(2) : `{ ${line} }`);
     const [key, ...others] = Object.keys(fields ?? {});
     if (!key || (!isWhole && (others.length > 0 || !line.startsWith(`${key}:`)))) return undefined;
+    if (isWhole && !fields?.kind) return undefined;
     if (open && !isWhole && comesAfter(key, Object.keys(open.fields).at(-1)!, open.fields.kind)) {
       Object.assign(open.fields, fields);
     } else {
@@ -87,7 +88,8 @@ export function readUnitedRecords(text: string): Fields[] | undefined {
   for (const [index, piece] of pieces.entries()) {
     if (piece.fields.kind) continue;
     const donor = pieces.findLast(({ fields }, at) => at < index && fits(piece.fields, fields.kind));
-    if (!donor) return undefined;
+    // Without an id, only the record just above can be its own. A guess could swap two chats' codes.
+    if (!donor || (!piece.fields.id && donor !== pieces[index - 1])) return undefined;
     const keys = KEYS.get(donor.fields.kind)!;
     const start = keys.indexOf(Object.keys(piece.fields)[0]!);
     piece.fields = { ...pick(donor.fields, keys.slice(0, start)), ...piece.fields };
@@ -96,13 +98,23 @@ export function readUnitedRecords(text: string): Fields[] | undefined {
     if (!isCut) continue;
     const closed = pieces.slice(index + 1).filter((other) => !other.isCut);
     if (closed.length === 0) return undefined;
-    const donor = closed.find((other) => other.fields.kind === fields.kind)?.fields ?? {};
+    const isSubagent = fields.kind === 'chat' && 'created' in fields && !fields.code;
+    const donor =
+      closed.find((other) => other.fields.kind === fields.kind && (!isSubagent || other.fields.parent))
+        ?.fields ?? {};
     const keys = KEYS.get(fields.kind) ?? [];
     const rest = keys.slice(keys.indexOf(Object.keys(fields).at(-1)!) + 1);
     // Past the usual fields, the rest may be the other side's alone. Only a subagent has no code.
     const usual = LAST_USUAL[String(fields.kind)];
-    const shared = !usual || rest.includes(usual) ? rest : fields.code ? [] : ['parent'];
-    Object.assign(fields, pick(donor, shared));
+    const shared = !usual || rest.includes(usual) ? rest : isSubagent ? ['parent'] : [];
+    // Only a transcript lacks times.
+    const isUndated = pieces.some(
+      ({ fields: other }) => other.id === fields.id && other.source === 'transcript',
+    );
+    Object.assign(
+      fields,
+      pick(donor, isUndated ? [...shared, ...rest.filter((key) => key === 'estimated')] : shared),
+    );
   }
   return pieces.map(({ fields }) => fields);
 }

@@ -10,7 +10,7 @@ const HEADER = `# CAM's registry: one record a line, so that git can merge it. Y
 # For each kind and id the highest rev wins. Comments are dropped when CAM next changes this file.
 `;
 
-/** Records from a file that is no YAML any more, which the next write replaces. */
+/** Records from a file that a merge interleaved, which the next write replaces. */
 const recovered = new WeakSet<AnyRecord[]>();
 
 export function checkFormatVersion(version: unknown, path: string): void {
@@ -33,7 +33,10 @@ export function parseRegistry(text: string, path: string): AnyRecord[] {
     throw new CamError('damaged', `${path} is damaged: ${fault}.`, 'Mend it, or restore it from git.');
   };
   const parsed = parseYaml(text);
-  const value = 'fault' in parsed ? (readUnitedRecords(text) ?? fail(parsed.fault)) : parsed.value;
+  // A union can also be valid YAML, with a record that has lost its first line to another.
+  const isWhole = 'value' in parsed && [parsed.value].flat().every((item) => asObject(item)?.kind);
+  const united = isWhole ? undefined : readUnitedRecords(text);
+  const value = united ?? ('fault' in parsed ? fail(parsed.fault) : parsed.value);
   if (!Array.isArray(value)) return fail('it is not a list of records');
   const items = value.map(asObject);
   for (const item of items) if (item?.kind === 'format') checkFormatVersion(item.version, path);
@@ -48,7 +51,7 @@ export function parseRegistry(text: string, path: string): AnyRecord[] {
       `in record ${index + 1} (${asString(item?.id) ?? 'no id'}), ${v.getDotPath(issue) ?? 'kind'} ${fault}`,
     );
   });
-  if ('fault' in parsed) recovered.add(records);
+  if (united) recovered.add(records);
   return records;
 }
 
