@@ -15,7 +15,7 @@ export interface Environment {
   /** CAM's own folder. */
   camDir: string;
   vars: Record<string, string | undefined>;
-  stdin: NodeJS.ReadableStream & { isTTY?: boolean };
+  stdin: NodeJS.ReadableStream & { isTTY?: boolean; unref?: () => unknown };
   stdout: OutputStream;
   stderr: OutputStream;
   now(): number;

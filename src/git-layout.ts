@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { exists, listFolder, readText, statFile } from './files.js';
+import { exists, listFolder, readBytes, readText, realPath, statFile } from './files.js';
 import { LIMITS } from './limits.js';
 import { listAncestors } from './path-rules.js';
 
@@ -20,10 +20,11 @@ function readPointer(file: string): string | undefined {
   return target ? resolve(dirname(file), target) : undefined;
 }
 
-/** The folder with the HEAD and the index of the checkout at `top`. */
-function findGitDir(top: string): string | undefined {
-  const dotGit = join(top, '.git');
-  return statFile(dotGit)?.isFile() ? readPointer(dotGit) : dotGit;
+/** The folder with the HEAD and the index of the checkout that holds a folder. */
+function findGitDir(folder: string): string | undefined {
+  const top = findTopLevel(folder);
+  const dotGit = top && join(top, '.git');
+  return dotGit && statFile(dotGit)?.isFile() ? readPointer(dotGit) : dotGit;
 }
 
 /** What git keeps while each operation is under way. `REBASE_HEAD` is no sign, since it can outlive a rebase. */
@@ -39,16 +40,35 @@ const OPERATIONS = {
 
 /** What git is in the middle of, in the checkout that holds a folder. */
 export function findOperation(folder: string): (typeof OPERATIONS)[keyof typeof OPERATIONS] | undefined {
-  const top = findTopLevel(folder);
-  const gitDir = top && findGitDir(top);
+  const gitDir = findGitDir(folder);
   return gitDir ? Object.entries(OPERATIONS).find(([name]) => exists(join(gitDir, name)))?.[1] : undefined;
+}
+
+/** Whether git is in the middle of something there, or has no branch checked out. */
+export function isBetweenBranches(folder: string): boolean {
+  const gitDir = findGitDir(folder);
+  const head = gitDir && readText(join(gitDir, 'HEAD'), LIMITS.config);
+  return findOperation(folder) !== undefined || /^[\da-f]{40}/.test(head ?? '');
+}
+
+/** The git folder that all checkouts of a repository share. */
+export function findCommonDir(folder: string): string | undefined {
+  const gitDir = findGitDir(folder);
+  return gitDir && realPath(readPointer(join(gitDir, 'commondir')) ?? gitDir);
+}
+
+/** False only if the repository surely has no such ref. */
+export function mayHaveRef(common: string, ref: string): boolean {
+  return (
+    [ref, 'reftable'].some((name) => exists(join(common, name))) ||
+    Boolean(readBytes(join(common, 'packed-refs'))?.includes(ref))
+  );
 }
 
 /** Every checkout of the repository at `root`, the main one first. */
 export function listWorktrees(root: string): string[] {
-  const gitDir = findGitDir(root);
-  if (!gitDir) return [];
-  const common = readPointer(join(gitDir, 'commondir')) ?? gitDir;
+  const common = findCommonDir(root);
+  if (!common) return [];
   const linked = listFolder(join(common, 'worktrees')).flatMap(
     ({ name }) => readPointer(join(common, 'worktrees', name, 'gitdir')) ?? [],
   );

@@ -1,6 +1,14 @@
 import type { Ora } from 'ora';
 import type { Environment, OutputStream } from './environment.js';
-import { describeProblem, EXIT, Interrupted, type ExitCode, type Problem } from './errors.js';
+import {
+  CamError,
+  describeProblem,
+  EXIT,
+  Interrupted,
+  UsageError,
+  type ExitCode,
+  type Problem,
+} from './errors.js';
 import { wrap } from './output-layout.js';
 import { printable } from './text.js';
 
@@ -64,6 +72,23 @@ export class Output {
   debug = (message: string): void => {
     if (this.flags.verbose) this.write(this.env.stderr, this.errorStyle.dim(`debug: ${printable(message)}`));
   };
+
+  /** What the user must see in order to answer a question, even with `--quiet`. */
+  inform(lines: string[]): void {
+    this.write(
+      this.env.stderr,
+      lines.flatMap((line) => wrap(line, this.env.stderr.columns, { hard: false })).join('\n'),
+    );
+  }
+
+  /** Returns only if the user agrees. `deed` names what needs their consent, for when there is no terminal. */
+  async confirm(question: string, deed: string): Promise<void> {
+    const answer = await this.ask(`${question} [y/N] `);
+    if (answer === undefined) {
+      throw new UsageError(`${deed} needs your consent.`, 'Run it on a terminal, or add --yes.');
+    }
+    if (!/^y(?:es)?$/i.test(answer)) throw new CamError('usage', 'Nothing was published.');
+  }
 
   warn = (message: string): void => this.tell('warning:', message, this.errorStyle.yellow);
 

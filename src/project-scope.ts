@@ -21,6 +21,8 @@ export class ProjectScope {
   /** The project's folder in each spelling, its other checkouts, and `project.also`. */
   readonly roots: string[];
   readonly realRoot: string;
+  /** The project's folder in each checkout of its repository, the main one first. */
+  readonly checkouts: string[];
   readonly mainRoot: string;
   private readonly answers = new Map<string, string | undefined>();
 
@@ -32,6 +34,7 @@ export class ProjectScope {
     const real = (this.realRoot = resolved(root));
     const top = findTopLevel(real);
     const checkouts = top ? listWorktrees(top).map((checkout) => join(checkout, relative(top, real))) : [];
+    this.checkouts = checkouts;
     this.mainRoot = checkouts[0] ?? real;
     this.roots = [...new Set([root, real, ...checkouts, ...also])];
   }

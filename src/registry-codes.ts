@@ -6,6 +6,9 @@ export interface Workstation {
   label?: string;
   /** The index that the config asks for. */
   index?: number;
+  person?: string;
+  /** The codes that this machine has given on any branch, by chat. */
+  given?: Map<string, string>;
 }
 
 function parseCode(code: string | undefined): { index: number; sequence: number } | undefined {
@@ -25,14 +28,16 @@ function lowestFreeIndex(registry: Registry): number {
 }
 
 /** The index that a workstation has, or would get. */
-export function chooseIndex(registry: Registry, { id, index }: Workstation): number {
+export function chooseIndex(registry: Registry, { id, index: asked, given }: Workstation): number {
+  const index = asked ?? parseCode([...(given?.values() ?? [])].at(-1))?.index;
   const isFree = index !== undefined && !registry.all('workstation').some((other) => other.index === index);
   return registry.get('workstation', id)?.index ?? (isFree ? index : lowestFreeIndex(registry));
 }
 
 export function enrol(registry: Registry, workstation: Workstation): void {
-  const label = workstation.label ?? registry.get('workstation', workstation.id)?.label;
-  registry.set('workstation', workstation.id, { index: chooseIndex(registry, workstation), label });
+  const known = registry.get('workstation', workstation.id);
+  const { label = known?.label, person = known?.person } = workstation;
+  registry.set('workstation', workstation.id, { index: chooseIndex(registry, workstation), label, person });
 }
 
 /** Of two workstations with one index, the one with the larger id moves, and its codes with it. */
@@ -59,12 +64,15 @@ function settleIndexes(registry: Registry): string[] {
   return notes;
 }
 
+function listUsedCodes(registry: Registry): (string | undefined)[] {
+  const records = [...registry.all('chat'), ...registry.all('forgotten')];
+  return [...records.map(({ code }) => code), ...registry.all('retired').map(({ id }) => id)];
+}
+
 /** Hands out codes that no chat has or had, skipping those in use as labels. */
-function codeDispenser(registry: Registry): (index: number) => string {
+function codeDispenser(registry: Registry, reserved: string[] = []): (index: number) => string {
   const labels = new Set(registry.all('label').map(({ code }) => code?.toLowerCase()));
-  const used = [...registry.all('chat'), ...registry.all('forgotten')]
-    .map(({ code }) => code)
-    .concat(registry.all('retired').map(({ id }) => id));
+  const used = [...listUsedCodes(registry), ...reserved];
   const last = new Map<number, number>();
   for (const parts of used.map(parseCode)) {
     if (parts) last.set(parts.index, Math.max(parts.sequence, last.get(parts.index) ?? 0));
@@ -109,9 +117,24 @@ export function assignCodes(registry: Registry, own: Workstation): void {
   const indexOf = (chat: ChatRecord): number | undefined =>
     registry.get('workstation', chat.workstation ?? '')?.index;
   if (waiting.some((chat) => indexOf(chat) === undefined)) enrol(registry, own);
-  const next = codeDispenser(registry);
+  if (waiting.length === 0) return;
+  // A code given on another branch is kept for its chat. It follows if the workstation's index has moved.
   const ownIndex = chooseIndex(registry, own);
-  for (const chat of waiting) registry.updateChat(chat.id, { code: next(indexOf(chat) ?? ownIndex) });
+  const given = new Map(
+    [...(own.given ?? [])].map(([id, code]) => [id, code.replace(/\d+/, String(ownIndex))]),
+  );
+  const taken = new Set([
+    ...listUsedCodes(registry),
+    ...registry.all('label').map(({ code }) => code?.toLowerCase()),
+  ]);
+  const next = codeDispenser(registry, [...given.values()]);
+  for (const chat of waiting) {
+    const index = indexOf(chat) ?? ownIndex;
+    const earlier = index === ownIndex ? given.get(chat.id) : undefined;
+    const code = earlier && !taken.has(earlier) ? earlier : next(index);
+    taken.add(code);
+    registry.updateChat(chat.id, { code });
+  }
 }
 
 export function labelChat(registry: Registry, id: string, label: string, own: Workstation): void {

@@ -25,7 +25,7 @@ const record = <K extends string, E extends v.ObjectEntries>(kind: K, entries: E
 export const RecordSchema = v.variant('kind', [
   record('format', { version: count }),
   record('project', { name: v.string(), language: v.picklist(LANGUAGES) }),
-  record('workstation', { index: count, label: v.optional(v.string()) }),
+  record('workstation', { index: count, label: v.optional(v.string()), person: v.optional(id) }),
   record('chat', {
     code: v.optional(automaticCode),
     workstation: v.optional(id),
@@ -131,19 +131,28 @@ export class Registry {
   /** Leaves only the chat's id and code, and does the same for its subagents. */
   forget(id: string): void {
     if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code });
-    for (const kind of PER_CHAT) this.records.get(kind)!.delete(id);
-    this.sorted.clear();
+    this.remove(id);
     for (const child of this.children.get(id) ?? []) {
       if (this.get('chat', child)?.parent === id) this.forget(child);
     }
+  }
+
+  /** Leaves no trace of a chat. */
+  remove(id: string): void {
+    for (const kind of PER_CHAT) this.records.get(kind)!.delete(id);
+    this.sorted.clear();
   }
 
   isForgotten(id: string): boolean {
     return this.get('forgotten', id) !== undefined;
   }
 
+  list(): AnyRecord[] {
+    return [...FIELDS.keys()].flatMap((kind) => this.all(kind));
+  }
+
   lines(): string[] {
-    return [...FIELDS.keys()].flatMap((kind) => this.all(kind).map(formatRecord));
+    return this.list().map(formatRecord);
   }
 
   private store(item: AnyRecord): void {

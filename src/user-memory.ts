@@ -13,6 +13,32 @@ const MemorySchema = v.object({
   turns: byChat(v.string()),
   /** The code or label by which each chat was forgotten here. */
   forgotten: byChat(v.string()),
+  private: byChat(v.literal(true)),
+  /** The codes that were given here, on any branch, each after the workstation id that gave it. */
+  codes: byChat(v.tuple([v.string(), v.string()])),
+  /** Whose each imported chat is, and where it ended. */
+  imported: byChat(
+    v.object({
+      workstation: v.object({
+        id: v.string(),
+        index: v.number(),
+        label: v.optional(v.string()),
+        person: v.optional(v.string()),
+      }),
+      code: v.string(),
+      forkOf: v.optional(v.string()),
+      end: v.string(),
+    }),
+  ),
+  /** The settings that kept the last export private. Patterns may be secret, so these are their hashes. */
+  privacy: v.optional(
+    v.object({
+      place: v.optional(v.string()),
+      patterns: v.array(v.string()),
+      config: v.optional(v.string()),
+    }),
+    { patterns: [] },
+  ),
 });
 
 /** What a machine remembers of a project, whatever branch is checked out. It holds no chat text. */

@@ -51,6 +51,7 @@ function scan(desk, forbidden = []) {
 
   const listed = [
     '.gitattributes',
+    '.prettierrc',
     'INDEX.md',
     'manifest.json',
     'registry.yaml',
