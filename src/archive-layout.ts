@@ -31,6 +31,9 @@ export const ATTRIBUTE_LINES = [
   'markdown/subagents/*.md merge=union',
 ];
 
+/** The files at the top of the archive that CAM writes. */
+export const TOP_FILES = [REGISTRY, MANIFEST, INDEX, ATTRIBUTES, PRETTIER_CONFIG];
+
 export function rawName(id: string, parent: string | undefined): string {
   return `raw/${transcriptName(id, parent, 'flat')}`;
 }
