@@ -15,7 +15,7 @@ import { checkSize, LIMITS } from './limits.js';
 import { listTurnKeys } from './merge-memory.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
-import { countKinds, editSources, redactChat, scrubber, type Secrets } from './redact-chat.js';
+import { countKinds, editSources, redactChat, removeValues, scrubber, type Secrets } from './redact-chat.js';
 import type { Workstation } from './registry-codes.js';
 import { slugify } from './registry-slug.js';
 import type { Cache } from './user-cache.js';
@@ -127,6 +127,32 @@ export class Draft extends Archive {
       id,
       listTurnKeys(after).filter((_, index) => had.has(keys[index] ?? '')),
     );
+  }
+
+  removeSecrets(id: string, secrets: Secrets): void {
+    const sources = removeValues(this.readSources(id), secrets);
+    this.store(id, sources, new Map());
+    this.renameIfTelling(id, secrets, readTitle(parseChat(sources)));
+  }
+
+  /** Takes out what this machine knows to be private or forgotten, unless it is published already. */
+  withdraw(published: Pick<Set<string>, 'has'>): void {
+    const { registry, settings } = this;
+    const gone = new Set(settings.memory.private.keys());
+    const records = registry.all('chat');
+    for (let size = 0; size < gone.size;) {
+      size = gone.size;
+      for (const { id, parent = '', fork_of = '' } of records) {
+        if (gone.has(parent) || gone.has(fork_of)) gone.add(id);
+      }
+    }
+    for (const { id } of records.filter((record) => !published.has(record.id))) {
+      const isForgotten = settings.memory.forgotten.has(id);
+      if (!isForgotten && !gone.has(id)) continue;
+      for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
+      if (isForgotten) registry.forget(id);
+      else registry.remove(id);
+    }
   }
 
   /** A file's name is for good, unless it gives away a secret, or comes from a title that had to be redacted. */

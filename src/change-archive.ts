@@ -2,23 +2,36 @@ import { join } from 'node:path';
 import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
+import { groupByChat, readBase } from './branch-state.js';
+import { updateView, VIEW } from './branch-view.js';
 import { CamError, Interrupted, UsageError } from './errors.js';
 import { exists } from './files.js';
+import { isBetweenBranches } from './git-layout.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
 import type { Session } from './session.js';
+import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
 import { loadMemory, saveMemory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 
-export interface ChangeOptions {
+export interface ChangeOptions<P = undefined> {
   /** Works everything out, and writes nothing at all. */
   dryRun?: boolean;
   /** Ignores the cache. */
   full?: boolean;
-  /** Stages changes that must come before the archive is read. */
-  prepare?: (transaction: ArchiveTransaction) => void;
+  /** Stages changes that must come before the archive is read. The work is handed what it gives. */
+  prepare?: (transaction: ArchiveTransaction) => P;
+  /** The chats that the branch has, if not those that this clone last saw there. */
+  published?: Set<string>;
+}
+
+type Work<T, P> = (draft: Draft, prepared: P) => Promise<T> | T;
+
+interface Change<T> {
+  draft: Draft;
+  result: T;
 }
 
 const MOST_TRIES = 5;
@@ -28,12 +41,12 @@ function beginTransaction({ project }: Session): ArchiveTransaction {
 }
 
 /** Runs `work` as the one writer of the project's memory and its archive, after finishing what a kill cut short. */
-export function asOnlyWriter<T>(session: Session, work: () => Promise<T>): Promise<T> {
+export function asOnlyWriter<T>(session: Session, work: () => Promise<T> | T): Promise<T> {
   const { env, out, project } = session;
   const onWait = (pid: number): void =>
     out.note(`Waiting for another cam (process ${pid}) to finish with this archive.`);
   return withLock(env, join(project.memoryDir, 'claims'), onWait, () =>
-    withLock(env, join(project.stateDir, 'claims'), onWait, () => {
+    withLock(env, join(project.stateDir, 'claims'), onWait, async () => {
       const finished = beginTransaction(session).recover();
       if (finished.length > 0) out.debug(`Finished an earlier run's change of ${finished.length} files`);
       return work();
@@ -42,89 +55,128 @@ export function asOnlyWriter<T>(session: Session, work: () => Promise<T>): Promi
 }
 
 function openDraft(
-  { env, out, project }: Session,
+  session: Session,
   transaction: ArchiveTransaction,
-  options: ChangeOptions,
+  options: ChangeOptions<unknown>,
 ): Draft {
+  const { env, out, project } = session;
   const { workstation, export: settings } = project.config;
-  options.prepare?.(transaction);
+  const id = workstation.id ?? readWorkstationId(env, !options.dryRun);
+  const memory = loadMemory(project.memoryDir);
+  const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const draft = new Draft(transaction, {
-    workstation: { ...workstation, id: workstation.id ?? readWorkstationId(env, !options.dryRun) },
+    workstation: { ...workstation, id, given, person: options.dryRun ? undefined : identifyPerson(session) },
     rules: settings.redact,
     paths: new PathMap(project.scope.listPlaces()),
     cache: options.full
       ? Cache.empty(project.cacheFile, out.debug)
       : Cache.load(project.cacheFile, out.debug),
-    memory: loadMemory(project.memoryDir),
+    memory,
   });
   draft.adopt();
   return draft;
 }
 
-async function finishDraft(
-  { env, out, project }: Session,
-  draft: Draft,
-  { dryRun }: ChangeOptions,
-): Promise<void> {
+async function finishDraft(session: Session, draft: Draft, options: ChangeOptions<unknown>): Promise<void> {
+  const { env, out, project } = session;
   const { config, root } = project;
+  const { registry, settings } = draft;
+  const { memory, workstation } = settings;
+  draft.refileSubagents();
+  if (project.home === 'branch' && memory.private.size + memory.forgotten.size > 0) {
+    draft.withdraw(options.published ?? groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs));
+  }
+  // With only private chats, say, there is something to remember but no archive to make.
+  if (!draft.exists && registry.list().length === 0) {
+    return options.dryRun ? undefined : saveMemory(project.memoryDir, memory);
+  }
   finishRegistry(draft, {
     name: config.project.name,
     // A home folder's name is the user's.
     folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
     language: config.export.index_language,
   });
-  if (dryRun) return;
+  if (options.dryRun) return;
   await out.progress('Writing Markdown');
   await finishFiles(draft, env.breathe);
+
+  for (const { id, code, workstation: by } of registry.all('chat')) {
+    if (code && by === workstation.id) memory.codes.set(id, [by, code]);
+  }
+  for (const { id, code = '' } of registry.all('forgotten')) {
+    if (!memory.forgotten.has(id)) memory.forgotten.set(id, code);
+  }
   // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
-  saveMemory(project.memoryDir, draft.settings.memory);
+  saveMemory(project.memoryDir, memory);
+}
+
+/** As `changeArchive`, for a caller that is the only writer already. */
+export async function changeAsWriter<T, P = undefined>(
+  session: Session,
+  options: ChangeOptions<P>,
+  work: Work<T, P>,
+): Promise<Change<T>> {
+  const { out, project } = session;
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const transaction = options.dryRun
+      ? new ArchiveTransaction(project.archiveDir)
+      : beginTransaction(session);
+    try {
+      const prepared = options.prepare?.(transaction) as P;
+      const draft = openDraft(session, transaction, options);
+      const result = await work(draft, prepared);
+      await finishDraft(session, draft, options);
+      if (await transaction.commit()) {
+        if (options.dryRun) return { draft, result };
+        draft.settings.cache.save();
+        for (const clash of draft.clashes) out.note(clash);
+        // A page is named after its title, which is chat text.
+        for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
+        return { draft, result };
+      }
+    } catch (error) {
+      // What failed may have been a file that git was in the middle of replacing.
+      if (error instanceof Interrupted || !transaction.isStale()) throw error;
+    } finally {
+      transaction.clear();
+    }
+    out.debug('The archive changed meanwhile, so CAM starts again');
+  }
+  throw new CamError(
+    'busy',
+    `${project.archiveDir} keeps changing while CAM reads it.`,
+    'Run the command again when git has finished.',
+  );
+}
+
+/** Mirrors the pages of the clone's copy in this checkout, and in each other one that has them. */
+export function showPages({ project }: Session): void {
+  const { archiveDir, pagesDir, root, scope } = project;
+  if (pagesDir === archiveDir) return;
+  for (const checkout of [root, ...scope.checkouts]) {
+    if (exists(join(checkout, VIEW)) || (checkout === root && !isBetweenBranches(root))) {
+      updateView(archiveDir, checkout);
+    }
+  }
 }
 
 /**
  * Runs `work` on a draft of the archive, rebuilds what is derived, and commits it all at once. If a pull or
  * anything else changes the archive meanwhile, it starts again, so `work` may run more than once.
  */
-export async function changeArchive<T>(
+export async function changeArchive<T, P = undefined>(
   session: Session,
-  options: ChangeOptions,
-  work: (draft: Draft) => Promise<T> | T,
-): Promise<{ draft: Draft; result: T }> {
-  const { out, project } = session;
-  if (isInside(project.archiveDir, project.root) && !exists(project.root)) {
-    throw new UsageError(
-      `${project.configFile}: project.root is ${project.root}, which does not exist on this machine.`,
-    );
+  options: ChangeOptions<P>,
+  work: Work<T, P>,
+): Promise<Change<T>> {
+  const { archiveDir, root, configFile } = session.project;
+  if (isInside(archiveDir, root) && !exists(root)) {
+    throw new UsageError(`${configFile}: project.root is ${root}, which does not exist on this machine.`);
   }
-  const change = async (): Promise<{ draft: Draft; result: T }> => {
-    for (let tries = 0; tries < MOST_TRIES; tries++) {
-      const transaction = options.dryRun
-        ? new ArchiveTransaction(project.archiveDir)
-        : beginTransaction(session);
-      try {
-        const draft = openDraft(session, transaction, options);
-        const result = await work(draft);
-        draft.refileSubagents();
-        await finishDraft(session, draft, options);
-        if (await transaction.commit()) {
-          if (!options.dryRun) draft.settings.cache.save();
-          if (!options.dryRun) for (const clash of draft.clashes) out.note(clash);
-          // A page is named after its title, which is chat text.
-          for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
-          return { draft, result };
-        }
-      } catch (error) {
-        // What failed may have been a file that git was in the middle of replacing.
-        if (error instanceof Interrupted || !transaction.isStale()) throw error;
-      } finally {
-        transaction.clear();
-      }
-      out.debug('The archive changed meanwhile, so CAM starts again');
-    }
-    throw new CamError(
-      'busy',
-      `${project.archiveDir} keeps changing while CAM reads it.`,
-      'Run the command again when git has finished.',
-    );
-  };
-  return options.dryRun ? change() : asOnlyWriter(session, change);
+  if (options.dryRun) return changeAsWriter(session, options, work);
+  return asOnlyWriter(session, async () => {
+    const change = await changeAsWriter(session, options, work);
+    showPages(session);
+    return change;
+  });
 }

@@ -6,6 +6,7 @@ import { attempt, CamError, EXIT, explain, UsageError, type ExitCode, type Probl
 import { Output } from './output.js';
 import { openProject } from './project.js';
 import { VERSION } from './package-info.js';
+import { openSession, refreshSession } from './session-open.js';
 
 const GLOBAL_OPTIONS = {
   config: { ...text('The config file'), alias: 'c' },
@@ -88,7 +89,10 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
     }
     if (action === 'hook') return await (await import('./cmd-hooks-run.js')).runHook(env, flags);
     out = await Output.create(env, flags);
-    return await action({ env, out, project: openProject(env, flags, out.warn) });
+    const session = openSession(env, out, flags);
+    // A sync fetches for itself, and reports what arrives.
+    if (flags._[0] !== 'sync') await refreshSession(session);
+    return await action(session);
   } catch (error) {
     out.error(explain(error));
     return error instanceof CamError ? error.exitCode : EXIT.failed;

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
+import { guardExport } from './export-guards.js';
 import { openArchive, requireArchive, shownPath, type Session } from './session.js';
 import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
 import { table } from './output-layout.js';
@@ -18,7 +20,7 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
     code === automaticCode
       ? `${out.style.bold(code)} has no label.`
       : `${automaticCode} is now ${out.style.bold(code)}.`,
-    shownPath(session, draft.folder.resolve(markdown)),
+    shownPath(session, join(session.project.pagesDir, markdown)),
     ...(draft.transaction.changed.length > 0 ? [commitAdvice(session, 'Label a Cursor chat')] : []),
   ]);
   return exitCode;
@@ -82,6 +84,7 @@ export async function setCode(
     }
     return label(session, answer, () => holder.id);
   }
+  await guardExport(session);
   const id = await latestChat(session);
   return label(session, first, async (draft) => {
     const outcomes = await exportChats(session, draft, { context: [id] });

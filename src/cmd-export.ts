@@ -1,8 +1,8 @@
 import type { Draft } from './archive-draft.js';
+import { guardExport, type PrivacyFlags } from './export-guards.js';
 import { shownPath, type Session } from './session.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
-import type { Standing } from './merge-place.js';
 import { listChats } from './registry-chats.js';
 import type { Selection } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
@@ -10,12 +10,12 @@ import { exportChats, type Outcome } from './export-chats.js';
 import { refuseSiteArchive } from './project-site.js';
 import { plural } from './text.js';
 
-export interface ExportFlags extends Selection {
+export interface ExportFlags extends Selection, PrivacyFlags {
   dryRun?: boolean;
   full?: boolean;
 }
 
-const ACTIONS: Partial<Record<Standing, string>> = { new: 'new', diverged: 'forked' };
+const ACTIONS: Partial<Record<Outcome['standing'], string>> = { new: 'new', diverged: 'forked' };
 
 function nothingFound({ project }: Session): string {
   return [
@@ -51,15 +51,19 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
   const secrets = entries.flatMap(({ id, code }) =>
     draft.redactions.has(id) ? [{ id, code, kinds: draft.redactions.get(id)! }] : [],
   );
-  const unchanged = outcomes.filter(({ written }) => !written).length;
+  const left = outcomes.flatMap(({ standing }) =>
+    standing === 'private' || standing === 'imported' ? standing : [],
+  );
+  const unchanged = outcomes.filter(({ written }) => !written).length - left.length;
   const files = dryRun ? undefined : draft.transaction.changed;
-  const archive = shownPath(session, project.archiveDir);
+  const archive = project.home === 'branch' ? "this clone's copy" : shownPath(session, project.archiveDir);
 
   out.summary(
     { dryRun, archive: project.archiveDir, chats, unchanged, secrets, files, problems: draft.problems },
     () => {
       const counts = tally([
         ...chats.map(({ action }) => action),
+        ...left,
         ...Array<string>(unchanged).fill('unchanged'),
       ]);
       const lines = chatRows(
@@ -77,7 +81,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
             .join(', ')}.`,
         );
       }
-      if (draft.recordsOnDisk.length === 0) {
+      if (draft.recordsOnDisk.length === 0 && chats.length > 0) {
         lines.push('Whoever can read this repository can read these chats. Look them over first.');
       }
       if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
@@ -90,24 +94,29 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
 }
 
 export async function exportCommand(session: Session, flags: ExportFlags): Promise<ExitCode> {
-  const { out } = session;
-  refuseSiteArchive(session);
+  const { out, project } = session;
+  if (!flags.dryRun) await guardExport(session, flags);
+  else if (project.home === 'work-tree') refuseSiteArchive(session);
   const { draft, result: outcomes } = await changeArchive(session, flags, async (draft) => {
-    const outcomes = await exportChats(session, draft, flags);
+    const outcomes = await exportChats(session, draft, { ...flags, lifts: true });
     if (outcomes.length > 0) return outcomes;
-    if (!draft.exists) {
+    if (!draft.exists && draft.settings.memory.forgotten.size === 0) {
       out.problems(draft.problems);
       throw new CamError(
         'not-found',
         draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(session),
       );
     }
-    if (draft.problems.length === 0 && draft.registry.all('forgotten').length === 0) {
+    if (
+      draft.problems.length === 0 &&
+      draft.settings.memory.forgotten.size + draft.registry.all('forgotten').length === 0
+    ) {
       out.note(nothingFound(session));
     }
     return outcomes;
   });
   const exitCode = out.problems(draft.problems);
+  if (project.isBranchWaiting) out.note('origin has a chats branch. To move to it, run cam sync.');
   report(session, draft, outcomes, flags.dryRun ?? false);
   return exitCode;
 }

@@ -1,4 +1,5 @@
 import type { Archive } from './archive.js';
+import { groupByChat, readBase } from './branch-state.js';
 import { changeArchive } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { withLocalChats } from './local-chats.js';
@@ -24,12 +25,12 @@ async function findTarget(session: Session, archive: Archive, name: string): Pro
 }
 
 export async function forget(session: Session, name: string, yes: boolean): Promise<ExitCode> {
-  const { out } = session;
+  const { out, project } = session;
   const archive = requireArchive(session);
   const chat = await findTarget(session, archive, name);
   const title = archive.manifest.get(chat.id)?.title;
-  const describe = (chats: Selectable[]): string =>
-    `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, 'subagent')}` : ''}`;
+  const describe = (chats: (Selectable & { forkOf?: string })[]): string =>
+    `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, chats.some(({ forkOf }) => forkOf === chat.id) ? 'related chat' : 'subagent')}` : ''}`;
 
   if (!yes && !archive.registry.isForgotten(chat.id)) {
     const described = describe(withSubagents<Selectable>(archive.chats, [chat]));
@@ -46,11 +47,19 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
   const { draft, result: chats } = await changeArchive(session, {}, (draft) => {
     draft.refileSubagents();
     draft.registry.forget(chat.id);
+    if (project.home === 'branch') {
+      const published = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
+      for (const fork of draft.groupForks().get(chat.id) ?? []) {
+        if (!published.has(fork)) draft.registry.forget(fork);
+      }
+    }
     const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
     for (const { id, code } of [chat, ...subagents]) draft.settings.memory.forgotten.set(id, code);
     return [chat, ...subagents];
   });
-  for (const { code } of draft.chats.filter(({ forkOf }) => forkOf === chat.id)) {
+  for (const { code } of draft.chats.filter(
+    ({ id, forkOf }) => forkOf === chat.id && !draft.registry.isForgotten(id),
+  )) {
     out.warn(
       `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
     );
@@ -58,7 +67,9 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
   const exitCode = out.problems(draft.problems);
   out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
     `Forgot ${describe(chats)}.`,
-    'Git history still has what was committed, and Cursor keeps its own copy.',
+    project.home === 'branch'
+      ? "The branch's history has what was published, until cam sync --purge. Cursor keeps its own copy."
+      : 'Git history still has what was committed, and Cursor keeps its own copy.',
     commitAdvice(session, 'Forget a Cursor chat'),
   ]);
   return exitCode;

@@ -1,4 +1,4 @@
-import { relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { requireArchive, type Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { isInside } from './path-rules.js';
@@ -6,11 +6,11 @@ import { DEFAULT_TOKENS, renderHandoff } from './render-handoff.js';
 import { findChat } from './registry-select.js';
 
 export function writeBrief(session: Session, names: string[], tokens = DEFAULT_TOKENS): string {
-  const { root } = session.project;
+  const { root, pagesDir } = session.project;
   const archive = requireArchive(session);
   const entries = [...new Set(names.map((name) => findChat(archive.chats, name)))];
   const chats = entries.map((entry) => {
-    const path = archive.folder.resolve(entry.markdown);
+    const path = join(pagesDir, entry.markdown);
     return {
       chat: archive.readChat(entry.id),
       code: entry.code || entry.id,

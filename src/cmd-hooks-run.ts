@@ -1,12 +1,68 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readBackground, updateBackground } from './branch-state.js';
 import { exportCommand } from './cmd-export.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
-import { findOperation } from './git-layout.js';
+import { isBetweenBranches } from './git-layout.js';
+import { asObject, asString, parseJson, type JsonObject } from './json.js';
 import { Output } from './output.js';
-import { discoverRoot, openProject, type ProjectFlags } from './project.js';
+import { discoverRoot, type ProjectFlags } from './project.js';
+import type { Session } from './session.js';
+import { openSession, refreshSession } from './session-open.js';
 import { oneLine } from './text.js';
 import { logHookRun } from './user-hook-log.js';
+
+const SYNC_INTERVAL_MS = 5 * 60_000;
+const STDIN_PATIENCE_MS = 500;
+
+/** What Cursor says of the event. Run by hand, there may be nothing, and no end to it. */
+async function readEvent({ stdin }: Environment): Promise<JsonObject> {
+  if (stdin.isTTY) return {};
+  const input = await Promise.race([text(stdin), sleep(STDIN_PATIENCE_MS, undefined, { ref: false })]);
+  if (input === undefined) stdin.unref?.();
+  return asObject(parseJson(input ?? '')) ?? {};
+}
+
+/** A cloud agent runs the project's hooks too, and would commit whatever they write. Its ids start with `bc-`. */
+function isCloudAgent({ vars }: Environment, event: JsonObject): boolean {
+  const ids = [event.conversation_id, event.session_id, vars.CURSOR_CONVERSATION_ID];
+  return event.is_background_agent === true || ids.some((id) => asString(id)?.startsWith('bc-'));
+}
+
+function startSync({ env, project }: Session, event: JsonObject): void {
+  const { isOn, started = 0 } = readBackground(project.cloneDir);
+  const isDue = event.hook_event_name === 'sessionEnd' || Math.abs(env.now() - started) >= SYNC_INTERVAL_MS;
+  if (!isOn || !isDue) return;
+  updateBackground(project.cloneDir!, { started: env.now() });
+  const args = [join(env.camDir, 'bin', 'cam.js'), 'sync', '--background'];
+  spawn(process.execPath, args, {
+    cwd: env.cwd,
+    env: env.vars,
+    detached: true,
+    stdio: 'ignore',
+    windowsHide: true,
+  }).unref();
+}
+
+async function exportAndSync(
+  env: Environment,
+  out: Output,
+  flags: ProjectFlags,
+  event: JsonObject,
+): Promise<ExitCode> {
+  const session = openSession(env, out, flags);
+  await refreshSession(session);
+  const { home, archiveDir } = session.project;
+  // A write would get in git's way, and the next run on a branch catches up.
+  const exitCode =
+    home === 'work-tree' && isBetweenBranches(archiveDir) ? EXIT.done : await exportCommand(session, {});
+  startSync(session, event);
+  return exitCode;
+}
 
 /**
  * An export as Cursor's hooks run it. Other output could be sent to the agent as a prompt, and exit code 2
@@ -22,13 +78,11 @@ export async function runHook(env: Environment, flags: ProjectFlags): Promise<Ex
   });
   let failure: string | undefined;
   try {
+    const event = await readEvent(env);
     const out = await Output.create({ ...env, stdout: sink, stderr: sink }, { quiet: true });
-    const project = openProject(env, flags, out.warn);
-    // A write would get in git's way, and the next run catches up.
-    const exitCode = findOperation(project.archiveDir)
-      ? EXIT.done
-      : await exportCommand({ env, out, project }, {});
-    if (exitCode !== EXIT.done) failure = said;
+    if (!isCloudAgent(env, event) && (await exportAndSync(env, out, flags, event)) !== EXIT.done) {
+      failure = said;
+    }
   } catch (error) {
     failure = `${said}${error instanceof CamError ? explain(error) : String(error)}`;
   }

@@ -1,7 +1,10 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { readBackground, readBranchState, updateBackground } from './branch-state.js';
+import { exists } from './files.js';
+import { Git } from './git.js';
 import { shownPath, type Session } from './session.js';
 import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
-import { EXIT, type ExitCode } from './errors.js';
+import { CamError, EXIT, type ExitCode } from './errors.js';
 import { asArray, asObject, asString, dig, type Json, type JsonObject } from './json.js';
 import { shellWord } from './output-layout.js';
 
@@ -31,8 +34,39 @@ function hooksFile({ project }: Session): string {
   return join(project.root, '.cursor', 'hooks.json');
 }
 
-export function installHooks(session: Session): ExitCode {
+function explainHooks({ env, out, project }: Session): string[] {
+  if (!readBackground(project.cloneDir).isOn) {
+    const advice =
+      project.home === 'branch'
+        ? 'To sync in the background too, add --sync.'
+        : `If you use branches, ${out.style.cyan('cam sync')} keeps chats out of them and out of git's way.`;
+    return [
+      'Cursor will export after each turn. CAM never commits: that stays with you.',
+      'Whoever can read this repository can read the chats that you share.',
+      advice,
+    ];
+  }
+  const prePush = resolve(
+    project.root,
+    new Git(env, project.root).run(['rev-parse', '--git-path', 'hooks/pre-push']).trim(),
+  );
+  return [
+    'Cursor will export after each turn. This clone will sync in the background, every few minutes and after a session.',
+    ...(exists(prePush) ? [`Your pre-push hook, ${prePush}, will run on each push.`] : []),
+    ...(readBranchState(project.cloneDir).consent
+      ? []
+      : [`Nothing is published until you have agreed to it. Next: ${out.style.cyan('cam sync')}`]),
+  ];
+}
+
+export function installHooks(session: Session, sync = false): ExitCode {
   const { env, out, project } = session;
+  if (sync && !project.cloneDir) {
+    throw new CamError(
+      'not-found',
+      `${project.root} is not in a git repository, so there is nothing to sync with.`,
+    );
+  }
   const launcher = findLauncher(env, project.root);
   const command = `${launcher.kind === 'global' ? 'cam' : `node ${shellWord(launcher.script, env.platform)}`} hooks run`;
   const file = hooksFile(session);
@@ -40,10 +74,10 @@ export function installHooks(session: Session): ExitCode {
     withEntry(settings, { command, timeout: TIMEOUT_SECONDS }),
   );
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
-  out.summary({ file, command, changed }, () => [
+  if (sync) updateBackground(project.cloneDir!, { isOn: true });
+  out.summary({ file, command, changed, sync }, () => [
     `${changed ? 'Installed the hooks' : 'The hooks are already'} in ${shownPath(session, file)}.`,
-    'Cursor will export after each turn. CAM never commits: that stays with you.',
-    'Whoever can read this repository can read the chats that you commit.',
+    ...explainHooks(session),
   ]);
   return EXIT.done;
 }
@@ -51,6 +85,8 @@ export function installHooks(session: Session): ExitCode {
 export function uninstallHooks(session: Session): ExitCode {
   const file = hooksFile(session);
   const changed = changeSettings(file, (settings) => withEntry(settings, undefined));
+  const { cloneDir } = session.project;
+  if (readBackground(cloneDir).isOn) updateBackground(cloneDir!, { isOn: false, waiting: undefined });
   session.out.summary({ file, changed }, () => [
     changed ? `Removed CAM's hooks from ${shownPath(session, file)}.` : "CAM's hooks were not installed.",
   ]);

@@ -2,7 +2,8 @@ import { requireArchive, type Session } from './session.js';
 import { checkSidebar } from './restore-sidebar-check.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { chatRows, tally } from './output-reports.js';
-import { selectChats, type Selection } from './registry-select.js';
+import { selectChats, withSubagents, type Selection } from './registry-select.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { loadWriter } from './sqlite-writer.js';
 import { asOnlyWriter } from './change-archive.js';
 import { applyImport } from './import-apply.js';
@@ -11,7 +12,7 @@ import { undoImport } from './import-undo.js';
 import { plural } from './text.js';
 import { loadMemory } from './user-memory.js';
 
-export interface ImportFlags extends Selection {
+export interface ImportFlags extends Selection, PeopleFilters {
   dryRun?: boolean;
   overwrite?: boolean;
   sidebar?: boolean;
@@ -57,7 +58,16 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
     sidebar: flags.sidebar ?? project.config.import.sidebar,
   };
   const archive = requireArchive(session);
-  const entries = selectChats(archive.chats, flags);
+  const isFiltered = [flags.since, flags.workstation, flags.mine].some((filter) => filter !== undefined);
+  const fitting = new Set(
+    (isFiltered ? listFiltered(session, archive, { ...flags, mask: undefined }) : archive.chats).map(
+      ({ id }) => id,
+    ),
+  );
+  const entries = withSubagents(
+    archive.chats,
+    selectChats(archive.chats, flags).filter(({ id }) => fitting.has(id)),
+  );
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
   const memory = loadMemory(project.memoryDir);

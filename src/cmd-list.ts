@@ -1,15 +1,15 @@
 import { openArchive, type Session } from './session.js';
 import type { ExitCode } from './errors.js';
 import { fit, table } from './output-layout.js';
-import { filterChats, type Filters } from './registry-select.js';
 import { inReadingOrder, listing } from './registry-listing.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { oneLine, printable } from './text.js';
 import { formatDay } from './times.js';
 
-export function list(session: Session, filters: Filters): ExitCode {
-  const { env, out, project } = session;
+export function list(session: Session, filters: PeopleFilters): ExitCode {
+  const { out, project } = session;
   const archive = openArchive(session);
-  const chats = inReadingOrder(filterChats(archive.list(), filters, env.now()));
+  const chats = inReadingOrder(listFiltered(session, archive, filters));
   if (chats.length === 0) {
     out.note(
       archive.exists

@@ -5,13 +5,16 @@ import type { Archive } from './archive.js';
 import { splitAtPrompts } from './chat-events.js';
 import { readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
+import { moveHome } from './project.js';
 import { requireArchive, type Session } from './session.js';
 import { CamError, describeProblem, EXIT, explain, type ExitCode } from './errors.js';
 import { renderTurn } from './render-text.js';
 import { searchArchive } from './search-archive.js';
-import { filterChats, findChat, type Filters } from './registry-select.js';
+import { findChat } from './registry-select.js';
 import { inReadingOrder, listing } from './registry-listing.js';
 import { VERSION } from './package-info.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { refreshSession } from './session-open.js';
 
 const PAGE_LENGTH = 20_000;
 const INSTRUCTIONS =
@@ -57,8 +60,11 @@ function createServer(session: Session): McpServer {
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: true, openWorldHint: false } },
-      (input: T) => {
+      async (input: T) => {
         try {
+          // A sync may have moved the archive's home since the server started.
+          session.project = moveHome(session.env, session.project);
+          await refreshSession(session);
           const archive = requireArchive(session);
           const result = answer(input, archive);
           const warnings = archive.problems.map((problem) => `Could not read ${describeProblem(problem)}`);
@@ -73,10 +79,9 @@ function createServer(session: Session): McpServer {
       },
     );
   };
-  const chatsOf = (archive: Archive, filters: Filters) =>
-    filterChats(archive.list(), filters, session.env.now());
+  const chatsOf = (archive: Archive, filters: PeopleFilters) => listFiltered(session, archive, filters);
 
-  tool<Filters & { query?: string; file?: string; failed?: boolean; limit?: number }>(
+  tool<PeopleFilters & { query?: string; file?: string; failed?: boolean; limit?: number }>(
     'search',
     "Search this project's past chats. Gives ranked hits, one for each chat.",
     {
@@ -90,7 +95,7 @@ function createServer(session: Session): McpServer {
     ({ query = '', file, failed, limit = 10, ...filters }, archive) =>
       searchArchive(archive, chatsOf(archive, filters), { query, file, failed }).slice(0, limit),
   );
-  tool<Filters & { limit?: number }>(
+  tool<PeopleFilters & { limit?: number }>(
     'list',
     "List this project's past chats, newest first.",
     { limit: count('The most chats to give; 50 by default'), ...FILTERS },

@@ -1,10 +1,12 @@
-import type { Session } from './session.js';
+import { openArchive, type Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { toCursorSlug } from './path-rules.js';
+import { reportHome } from './session-home.js';
 import { printable } from './text.js';
 
-export function paths({ out, project }: Session): ExitCode {
+export function paths(session: Session): ExitCode {
+  const { out, project } = session;
   const described = (path: string): { path: string; exists: boolean } => ({ path, exists: exists(path) });
   const places = {
     config: project.configFile ? described(project.configFile) : null,
@@ -12,14 +14,20 @@ export function paths({ out, project }: Session): ExitCode {
     slug: toCursorSlug(project.root),
     transcripts: described(project.cursor.transcriptsDir),
     database: described(project.cursor.database),
+    home: project.home,
     archive: described(project.archiveDir),
+    ...(project.pagesDir !== project.archiveDir && { pages: described(project.pagesDir) }),
   };
-  out.result(places, () =>
-    Object.entries(places).map(([name, place]) => {
-      const label = out.style.bold(name.padEnd(12));
-      if (place === null || typeof place === 'string') return label + (place ?? 'none; the defaults apply');
-      return `${label}${printable(place.path)} ${place.exists ? out.style.green('(exists)') : out.style.yellow('(missing)')}`;
-    }),
+  const { lines, ...report } =
+    project.home === 'branch' ? reportHome(project, openArchive(session)) : { lines: [] };
+  out.result({ ...places, ...report }, () =>
+    Object.entries(places)
+      .map(([name, place]) => {
+        const label = out.style.bold(name.padEnd(12));
+        if (place === null || typeof place === 'string') return label + (place ?? 'none; the defaults apply');
+        return `${label}${printable(place.path)} ${place.exists ? out.style.green('(exists)') : out.style.yellow('(missing)')}`;
+      })
+      .concat(lines),
   );
   return EXIT.done;
 }

@@ -1,14 +1,23 @@
-import { CamError, type ExitCode } from './errors.js';
+import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { findOperation } from './git-layout.js';
 import { chatRows } from './output-reports.js';
+import { moveHome } from './project.js';
 import { listChats } from './registry-chats.js';
 import { resolveConflicts } from './resolve-conflicts.js';
 import type { Session } from './session.js';
 import { plural } from './text.js';
 
-export async function resolve(session: Session): Promise<ExitCode> {
+export async function resolve(current: Session): Promise<ExitCode> {
+  // The chats branch has no conflicts, but an old branch's archive can.
+  const session = { ...current, project: moveHome(current.env, current.project, 'work-tree') };
   const { out, project } = session;
+  if (!exists(project.archiveDir) && current.project.home === 'branch') {
+    out.summary({ chats: [], staged: [], problems: [] }, () => [
+      'The chats branch has no conflicts: cam sync merges by itself.',
+    ]);
+    return EXIT.done;
+  }
   if (!exists(project.archiveDir)) {
     throw new CamError(
       'not-found',

@@ -5,12 +5,12 @@ import { exists } from './files.js';
 import { fit, wrap } from './output-layout.js';
 import { isInside } from './path-rules.js';
 import { searchArchive, type Hit } from './search-archive.js';
-import { filterChats, type Filters } from './registry-select.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { plural } from './text.js';
 import { applyEdits } from './text-edits.js';
 import { formatDay } from './times.js';
 
-export interface SearchFlags extends Filters {
+export interface SearchFlags extends PeopleFilters {
   words: string[];
   file?: string;
   failed?: boolean;
@@ -37,7 +37,7 @@ function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
   }));
   const snippet = wrap(applyEdits(hit.snippet, marks), width);
   const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
-  const place = shownPath(session, resolve(session.project.archiveDir, hit.markdown));
+  const place = shownPath(session, resolve(session.project.pagesDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
   const facts = `${formatDay(hit.updated)}, turn ${hit.turn}`;
   const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
@@ -49,13 +49,13 @@ function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
 }
 
 export function search(session: Session, flags: SearchFlags): ExitCode {
-  const { env, out } = session;
+  const { out } = session;
   const loose = flags.words.join(' ').trim();
   if (!loose.replaceAll('"', '') && !flags.file && !flags.failed) {
     throw new UsageError('Give words to search for, --file or --failed.');
   }
   const archive = requireArchive(session);
-  const chats = filterChats(archive.list(), flags, env.now());
+  const chats = listFiltered(session, archive, flags);
   const question = { file: flags.file && projectPath(session, flags.file), failed: flags.failed };
   // The shell removes the quotes around a phrase, which leaves one argument with spaces in it.
   const phrased = flags.words

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents } from './chat-reading.js';
 import { requireArchive, shownPath, type Session } from './session.js';
@@ -53,7 +54,7 @@ export function show(session: Session, flags: ShowFlags): ExitCode {
     return [
       ...wrap(`${entry.code}  ${summary.title}`.trim(), columns).map((line) => style.bold(line)),
       style.dim(facts.filter(Boolean).join(' · ')),
-      style.dim(shownPath(session, archive.folder.resolve(entry.markdown))),
+      style.dim(shownPath(session, join(session.project.pagesDir, entry.markdown))),
       ...turns.flatMap((events, index) =>
         renderTurn(events, first + index, { style, columns, full: flags.full }),
       ),

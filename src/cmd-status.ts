@@ -1,10 +1,11 @@
-import type { Session } from './session.js';
+import { openArchive, type Session } from './session.js';
 import { changeArchive } from './change-archive.js';
 import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry-chats.js';
 import { exportChats } from './export-chats.js';
+import { reportHome } from './session-home.js';
 import { printable } from './text.js';
 
 const EXPORT = 'cam export brings the archive up to date.';
@@ -53,7 +54,8 @@ export async function status(session: Session): Promise<ExitCode> {
   ].sort((a, b) => (order.get(a.id) ?? -1) - (order.get(b.id) ?? -1));
 
   const exitCode = out.problems(draft.problems);
-  out.result({ chats, problems: draft.problems }, () => {
+  const { lines, ...home } = reportHome(session.project, openArchive(session));
+  out.result({ ...home, chats, problems: draft.problems }, () => {
     const differing = chats.filter(({ state }) => state !== 'same');
     const rows = chatRows(
       out,
@@ -82,6 +84,8 @@ export async function status(session: Session): Promise<ExitCode> {
       ...(differing.some(({ state }) => state === 'diverged')
         ? ['The archive keeps both versions of a diverged chat, so it needs no repair.']
         : []),
+      `The archive is ${home.home === 'branch' ? 'on the chats branch' : 'in the work tree'}.`,
+      ...lines,
     ];
   });
   return exitCode;

@@ -14,6 +14,9 @@ function isWork(name: string, line: string): boolean {
 
 /** The repair for a damaged file. Git's version is advised only where taking it would discard nothing. */
 export function adviseRestore(session: Session, folder: ArchiveFolder, name: string): string {
+  if (session.project.home === 'branch') {
+    return `Move ${folder.resolve(name)} away if it is there, then run: cam sync`;
+  }
   const { git, path } = gitOnArchive(session);
   const problems: Problem[] = [];
   const [known] =

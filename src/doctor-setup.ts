@@ -10,6 +10,7 @@ import { Git } from './git.js';
 import { findTopLevel } from './git-layout.js';
 import { listAncestors } from './path-rules.js';
 import { discoverRoot } from './project.js';
+import { reportHome } from './session-home.js';
 import { lastHookFailure } from './user-hook-log.js';
 
 async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
@@ -38,7 +39,19 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
 }
 
 function checkGit({ env, project }: Session, archive: Archive | undefined): Finding[] {
-  const { archiveDir } = project;
+  const { archiveDir, home } = project;
+  const pending = archive
+    ? reportHome(project, archive).lines.map((line) => hint('sync', line, 'cam sync'))
+    : [];
+  return home === 'branch'
+    ? pending
+    : [
+        ...pending,
+        ...checkTracking(new Git(env, listAncestors(archiveDir).find(exists)!), archiveDir, archive),
+      ];
+}
+
+function checkTracking(git: Git, archiveDir: string, archive: Archive | undefined): Finding[] {
   if (!findTopLevel(archiveDir)) {
     return [hint('git', `${archiveDir} is not in a git repository, so it does not travel.`, 'git init')];
   }
@@ -52,9 +65,7 @@ function checkGit({ env, project }: Session, archive: Archive | undefined): Find
       markdown,
     ]),
   ];
-  const [first, ...others] = new Git(env, listAncestors(archiveDir).find(exists)!).listIgnored(
-    names.map((name) => join(archiveDir, name)),
-  );
+  const [first, ...others] = git.listIgnored(names.map((name) => join(archiveDir, name)));
   if (!first) return [];
   const repair = `Remove the rule that this shows: git check-ignore -v ${JSON.stringify(first)}`;
   return [

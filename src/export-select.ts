@@ -1,28 +1,28 @@
 import type { Draft } from './archive-draft.js';
 import type { LocalChat } from './cursor-chats.js';
 import { chooseIndex } from './registry-codes.js';
-import { selectChats, type Selection } from './registry-select.js';
+import { findChat, selectChats, type Selection } from './registry-select.js';
 
 /** The chats of Cursor's that an export should look at, each parent before its subagents. */
 export function selectLocalChats(
   draft: Draft,
   chats: Map<string, LocalChat>,
   selection: Selection,
-): LocalChat[] {
+): { chats: LocalChat[]; named: string[] } {
   const { registry, settings } = draft;
   // A chat with no code yet fits a mask that takes in any code that it could get, such as `w1-*`.
   const automaticCode = selection.mask ? `w${chooseIndex(registry, settings.workstation)}-999999999` : '';
   const unarchived = [...chats.values()]
     .filter(({ id }) => !registry.get('chat', id))
     .map(({ id, parent }) => ({ id, parent, code: '', automaticCode, forkOf: undefined }));
-  const ids = new Set(
-    selectChats([...draft.chats, ...unarchived], selection).flatMap(({ id, forkOf }) => [id, forkOf]),
-  );
-  return [...chats.values()]
+  const candidates = [...draft.chats, ...unarchived];
+  const ids = new Set(selectChats(candidates, selection).flatMap(({ id, forkOf }) => [id, forkOf]));
+  const selected = [...chats.values()]
     .filter(({ id }) => ids.has(id))
     .map((chat) => ({ chat, depth: listParents(chats, chat).length }))
     .sort((a, b) => a.depth - b.depth)
     .map(({ chat }) => chat);
+  return { chats: selected, named: (selection.context ?? []).map((name) => findChat(candidates, name).id) };
 }
 
 /** The ids of a subagent's parent, of that one's parent, and so on. */

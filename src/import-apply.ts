@@ -53,6 +53,15 @@ export async function applyImport(
     return result;
   };
 
+  // First, so that no kill can leave a teammate's chat in Cursor with nothing to say whose it is.
+  for (const { entry, end, action } of plan) {
+    const workstation = archive.registry.get('workstation', entry.workstationId ?? '');
+    if (workstation && action !== 'unchanged' && action !== 'diverged' && !memory.codes.has(entry.id)) {
+      memory.imported.set(entry.id, { workstation, code: entry.automaticCode, forkOf: entry.forkOf, end });
+    }
+  }
+  saveMemory(project.memoryDir, memory);
+
   const writeTranscripts = (): void => {
     for (const step of steps) {
       const { transcript } = step;

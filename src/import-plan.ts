@@ -7,6 +7,7 @@ import { parseChat } from './cursor-parse.js';
 import { parseTranscript } from './cursor-transcript.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
+import { markEnd } from './export-screen.js';
 import { exists, stampFile } from './files.js';
 import { extendTranscript, fillTranscript, findSidebarPosition, type Position } from './import-additions.js';
 import { describeMachine, withLocalChats, type LocalChats, type LocalVersion } from './local-chats.js';
@@ -35,6 +36,7 @@ export interface ImportStep {
   sidebar?: Position;
   /** The turns that the store which Cursor continues from will have, so that later edits follow on from them. */
   turnKeys: string[];
+  end: string;
 }
 
 interface Job extends ImportOptions {
@@ -119,7 +121,14 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
   const standing = judge(job, entry, archived, comparison);
   session.out.debug(`${entry.id}: Cursor's version is ${standing}`);
 
-  const step: ImportStep = { entry, title: readTitle(archived), action: 'unchanged', stamp, turnKeys: [] };
+  const step: ImportStep = {
+    entry,
+    title: readTitle(archived),
+    action: 'unchanged',
+    stamp,
+    turnKeys: [],
+    end: markEnd(archived),
+  };
   if (standing === 'own') return step;
   if (standing === 'diverged' && !job.overwrite) return { ...step, action: 'diverged' };
 

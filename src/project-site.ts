@@ -44,7 +44,7 @@ function chooseMove({ env }: Session, folder: string): string {
 
 /** Chats that the project's site would publish, though nobody chose their place. */
 export function findSiteExposure(session: Session): { message: string; repair: string } | undefined {
-  const { root, config, archiveDir } = session.project;
+  const { root, config, workTreeDir: archiveDir } = session.project;
   const [inDocs, beside] = [join(root, IN_DOCS), join(root, BESIDE_DOCS)];
   const sign = config.export.output_dir === undefined && holdsArchive(inDocs) && findSiteSign(root);
   if (!sign) return undefined;

@@ -1,4 +1,5 @@
 import { dirname, join, relative } from 'node:path';
+import { VIEW } from './branch-view.js';
 import type { Config } from './config.js';
 import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG } from './config-file.js';
 import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
@@ -9,6 +10,7 @@ import { findTopLevel } from './git-layout.js';
 import { digest } from './hash.js';
 import { listAncestors, isInside, isUri, resolvePath } from './path-rules.js';
 import { toLocation } from './path-uris.js';
+import { chooseHome, locateCopy, type Home } from './project-home.js';
 import { ProjectScope } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';
 import { userFolders } from './user-folders.js';
@@ -21,11 +23,13 @@ export interface ProjectFlags {
 }
 
 /** Where everything is, once flags, config and defaults are combined. */
-export interface Project {
+export interface Project extends Home {
   root: string;
   configFile: string | undefined;
   config: Config;
   archiveDir: string;
+  /** Where people and `@` find the Markdown. */
+  pagesDir: string;
   cursor: CursorPaths;
   scope: ProjectScope;
   /** This user's private files about this archive: lock, journal, undo records. */
@@ -99,8 +103,8 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     (config.project.root ? resolveRoot(config.project.root, discovered, configFile!, env.home) : discovered);
   const setting = (path: string | undefined): string | undefined =>
     path && resolveSetting(path, root, env.home);
-  const archiveDir = setting(config.export.output_dir) ?? findDefaultArchive(root);
-  if (isInside(root, archiveDir)) {
+  const workTreeDir = setting(config.export.output_dir) ?? findDefaultArchive(root);
+  if (isInside(root, workTreeDir)) {
     throw new UsageError(
       `${configFile}: export.output_dir must be a folder of its own, not the project's or one above it.`,
     );
@@ -115,16 +119,27 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const scope = new ProjectScope(root, also, env.home);
-  const folders = userFolders(env);
-  const archive = canonicalPath(archiveDir);
+  const memoryDir = join(userFolders(env).state, 'projects', digest(scope.mainRoot));
+  return moveHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir });
+}
+
+/** The project with its archive in the given home, or else in the one that the clone has now. */
+export function moveHome(
+  env: Environment,
+  project: Pick<Project, 'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | 'memoryDir'>,
+  wanted?: Home['home'],
+): Project {
+  const { root, workTreeDir, cursor } = project;
+  const found = chooseHome(env, root, workTreeDir);
+  const home = wanted ?? found.home;
+  const archiveDir = home === 'branch' ? locateCopy(root, found) : workTreeDir;
+  const [folders, archive] = [userFolders(env), canonicalPath(archiveDir)];
   return {
-    root,
-    configFile,
-    config,
+    ...project,
+    ...found,
+    home,
     archiveDir,
-    cursor,
-    scope,
-    memoryDir: join(folders.state, 'projects', digest(scope.mainRoot)),
+    pagesDir: archiveDir === workTreeDir ? archiveDir : join(root, VIEW),
     stateDir: join(folders.state, 'archives', digest(archive)),
     cacheFile: join(folders.cache, `${digest(archive, root, cursor.database)}.json`),
   };

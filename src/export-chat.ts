@@ -1,0 +1,165 @@
+import { nameChat } from './archive.js';
+import type { Draft } from './archive-draft.js';
+import type { Chat } from './chat.js';
+import { listDamage } from './chat-events.js';
+import { isMarkedPrivate } from './chat-private.js';
+import { readTimes, readTitle } from './chat-reading.js';
+import { startsSubagent } from './chat-subagents.js';
+import type { LocalChat } from './cursor-chats.js';
+import { parseChat, toSources } from './cursor-parse.js';
+import { fileAsImported, isPrivate, markEnd } from './export-screen.js';
+import { listParents } from './export-select.js';
+import { statFile } from './files.js';
+import type { LocalChats, LocalVersion } from './local-chats.js';
+import { listTurnKeys } from './merge-memory.js';
+import { placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
+import { distinctive, removeValues } from './redact-chat.js';
+import { chooseIndex } from './registry-codes.js';
+import type { Session } from './session.js';
+import { plural } from './text.js';
+import { rememberTurns } from './user-memory.js';
+
+export interface Verdict {
+  /** The archived chat that holds it: itself, or a fork. */
+  target: string;
+  /** `imported` is someone else's chat that this archive lacks, and that was not continued here. */
+  standing: Standing | 'private' | 'imported' | 'empty';
+  written: boolean;
+  title: string;
+  /** When Cursor last changed it. */
+  updated: string;
+}
+
+export interface Job {
+  session: Session;
+  draft: Draft;
+  local: LocalChats;
+  holdings: Holdings;
+}
+
+/** Reads and redacts one chat, merges it, and writes it. */
+export function exportChat(job: Job, found: LocalChat): Verdict {
+  const { draft, holdings, local } = job;
+  const { memory } = draft.settings;
+  const version = local.read(found);
+  const { chat } = version;
+  const described = { title: readTitle(chat), updated: readTimes(chat).updated ?? readFileTime(found) };
+  const leave = (standing: Verdict['standing']): Verdict => ({
+    ...described,
+    target: found.id,
+    standing,
+    written: false,
+  });
+
+  if (isMarkedPrivate(chat)) memory.private.set(found.id, true);
+  if (
+    chat.turns.every(
+      ({ lines, rows }) => lines.length === 0 && rows.every(({ events }) => events.length === 0),
+    )
+  ) {
+    return leave('empty');
+  }
+  if (isPrivate(draft, local.chats, found)) return leave('private');
+  const parent = chooseParent(job, found, chat);
+  const placement = placeChat(found.id, chat, holdings, version.matcher);
+  const { standing, target, isNews } = placement;
+  if (standing === 'forgotten' || parent === false) return leave('forgotten');
+  const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
+  if (origin?.end === markEnd(chat)) return leave('imported');
+  // With a store unreadable, what looks like an edit may be only the part that could be read.
+  const isDoubtful =
+    local.survey.problems.length > 0 && !chat.head && ['edited', 'diverged'].includes(standing);
+  if (isDoubtful && holdings.read(found.id)?.head) return leave('behind');
+
+  warn(job, found, chat, placement);
+  const archived = isNews ? write(draft, found, version, placement, parent) : placement.chat;
+  if (origin && target === found.id) fileAsImported(draft.registry, target, origin);
+  if (archived) {
+    const keys = listTurnKeys(archived).filter((_, index) => placement.inCursor[index]);
+    rememberTurns(draft.settings.memory, target, keys);
+    const isUnclaimed = standing === 'same' && !draft.registry.get('chat', target)?.workstation;
+    if (isUnclaimed || (isNews && standing !== 'behind')) claim(draft, found, target, archived);
+  }
+  return { ...described, target, standing, written: isNews };
+}
+
+/** False for a subagent of a forgotten chat, unless a fork that outlives that chat started it. */
+function chooseParent(
+  { draft, holdings, local }: Job,
+  found: LocalChat,
+  chat: Chat,
+): string | undefined | false {
+  const { id, parent } = found;
+  const record = draft.registry.get('chat', id);
+  if (record || !parent) return record?.parent;
+  if (draft.registry.get('chat', parent)) return parent;
+  if (!listParents(local.chats, found).some((above) => holdings.isForgotten(above))) return parent;
+  const startedIt = (fork: string): boolean =>
+    startsSubagent(holdings.read(fork) ?? { turns: [], dropped: [] }, id, chat);
+  return holdings.listForks(parent).find(startedIt) ?? false;
+}
+
+function write(
+  draft: Draft,
+  found: LocalChat,
+  version: LocalVersion,
+  placement: Placement,
+  parent: string | undefined,
+): Chat {
+  const { target, standing, secrets } = placement;
+  const isNew = !draft.registry.get('chat', target);
+  // The archived messages that were kept may repeat a secret that only the new ones give away.
+  const revealed = standing === 'new' ? secrets : new Map([...distinctive(version.secrets), ...secrets]);
+  const sources = removeValues(toSources(placement.chat!), revealed);
+  draft.store(target, sources, version.secrets, isNew ? parent : undefined);
+  const stored = revealed.size > 0 ? parseChat(sources) : placement.chat!;
+  if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
+  else if (target !== found.id) draft.registry.updateChat(target, { fork_of: found.id });
+  return stored;
+}
+
+function claim(draft: Draft, found: LocalChat, target: string, chat: Chat): void {
+  const { registry, settings } = draft;
+  const { workstation } = settings;
+  const record = registry.get('chat', target);
+  // An adopted chat's code may be another workstation's, and must keep its prefix.
+  if (
+    !record?.workstation &&
+    (!record?.code || record.code.startsWith(`w${chooseIndex(registry, workstation)}-`))
+  ) {
+    registry.updateChat(target, { workstation: workstation.id });
+  }
+  draft.describe(target, chat, workstation.id, () => readFileTime(found));
+}
+
+function warn({ session, draft, holdings }: Job, found: LocalChat, chat: Chat, placement: Placement): void {
+  const subject = nameSubject(draft, found);
+  if (placement.standing === 'diverged' && placement.isNews && holdings.machine?.wroteLast(found.id)) {
+    session.out.warn(
+      `${subject}: the archive has turns under this workstation's id that this machine never had, so both versions are kept. ` +
+        `If two machines share the id "${draft.settings.workstation.id}", set another workstation.id in the config of one.`,
+    );
+  }
+  const reasons = listDamage(chat);
+  if (reasons.length === 0) return;
+  // Damage counts once: when it first enters the archive.
+  const held = holdings.read(placement.target);
+  const message = `${plural(reasons.length, 'message')} could not be read: ${[...new Set(reasons)].join('; ')}.`;
+  if (placement.isNews && listDamage(placement.chat!).length > (held ? listDamage(held).length : 0)) {
+    draft.problems.push({
+      kind: 'damaged',
+      subject,
+      message: `${message} The rest is exported, and the place is marked.`,
+    });
+  } else session.out.warn(`${subject}: ${message} The archive keeps what it had.`);
+}
+
+export function nameSubject({ registry }: Draft, { id, sightings }: LocalChat): string {
+  return `${nameChat({ ...registry.get('chat', id), id })} from ${sightings[0].address}`;
+}
+
+/** Stands in where a chat has no times of its own. */
+function readFileTime({ sightings }: LocalChat): string {
+  const { file } = sightings.find(({ store }) => store !== 'database') ?? sightings[0];
+  return new Date(Math.floor((statFile(file)?.mtimeMs ?? 0) / 1000) * 1000).toISOString();
+}
