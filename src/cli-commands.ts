@@ -33,6 +33,13 @@ const CHAT = {
 } as const;
 const MASK = text("Only codes that fit, such as 'w1-*'");
 const SINCE = text('Only chats updated since a date (2026-05-04) or an age (7d)');
+const FILTERS = {
+  mask: MASK,
+  since: SINCE,
+  workstation: text('Only from this workstation: its label, id or w1'),
+  mine: flag("Only your own, by git's user.email"),
+} as const;
+const ACCEPT_SETTINGS = flag('Go on without a privacy setting that has vanished');
 const SELECTION = {
   context: {
     type: 'string',
@@ -51,10 +58,33 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
       "Write this project's chats into the archive",
       (y) =>
         y
-          .options({ ...SELECTION, full: flag('Read every chat again, ignoring the cache') })
+          .options({
+            ...SELECTION,
+            full: flag('Read every chat again, ignoring the cache'),
+            'accept-settings': ACCEPT_SETTINGS,
+          })
           .example('$0 export', 'Export what is new')
           .example("$0 export --mask 'w1-*'", ''),
       (flags) => choose(async (session) => (await import('./cmd-export.js')).exportCommand(session, flags)),
+    )
+    .command(
+      'sync',
+      'Export, and exchange chats with the chats branch',
+      (y) =>
+        y
+          .options({
+            'dry-run': SELECTION['dry-run'],
+            yes: { ...flag('Do not ask'), alias: 'y' },
+            push: flag('With --no-push, only receive'),
+            remote: text("A remote's name or a URL (origin)"),
+            branch: text('The branch there (cam-chats)'),
+            purge: flag("Replace the branch's history with one commit"),
+            'accept-settings': ACCEPT_SETTINGS,
+            background: { type: 'boolean', hidden: true },
+          })
+          .example('$0 sync', '')
+          .example('$0 sync --remote ~/chats.git', 'Keep them apart'),
+      (flags) => choose(async (session) => (await import('./cmd-sync.js')).sync(session, flags)),
     )
     .command(
       'import',
@@ -63,9 +93,13 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
         y
           .options({
             ...SELECTION,
+            ...FILTERS,
             overwrite: flag('Replace a transcript that has diverged'),
             sidebar: flag("Also write Cursor's database; quit Cursor first"),
-            undo: { ...flag('Take back the last import'), conflicts: ['context', 'mask', 'overwrite'] },
+            undo: {
+              ...flag('Take back the last import'),
+              conflicts: ['context', 'overwrite', ...Object.keys(FILTERS)],
+            },
           })
           .example('$0 import --dry-run', 'Preview')
           .example('$0 import --sidebar --context w1-11', ''),
@@ -80,14 +114,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
     .command(
       'list',
       'List archived chats',
-      (y) =>
-        y
-          .options({
-            mask: MASK,
-            since: SINCE,
-            workstation: text('Only from this workstation: its label, id or w1'),
-          })
-          .example('$0 list --since 7d', ''),
+      (y) => y.options(FILTERS).example('$0 list --since 7d', ''),
       (flags) => choose(async (session) => (await import('./cmd-list.js')).list(session, flags)),
     )
     .command(
@@ -117,8 +144,7 @@ export function defineCommands(cli: Argv<GlobalFlags>, choose: (action: Action) 
           .options({
             file: text('Only chats that changed this file'),
             failed: flag('Only tool calls that ended in an error'),
-            mask: MASK,
-            since: SINCE,
+            ...FILTERS,
             limit: positive('limit', 'The most hits to show (20)'),
           })
           .example('$0 search login "session cookie"', '')
@@ -220,8 +246,11 @@ function defineHookCommands(cli: Argv<GlobalFlags>, choose: (action: Action) => 
     .command(
       'install',
       'Add the export to .cursor/hooks.json',
-      (y) => y.example('$0 hooks install', ''),
-      () => choose(async (session) => (await import('./cmd-hooks.js')).installHooks(session)),
+      (y) =>
+        y
+          .options({ sync: flag('Also sync in the background, in this clone') })
+          .example('$0 hooks install --sync', ''),
+      ({ sync }) => choose(async (session) => (await import('./cmd-hooks.js')).installHooks(session, sync)),
     )
     .command(
       'uninstall',

@@ -1,0 +1,223 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findUnpublished, groupByChat, readBranchState, updateBranchState } from './branch-state.js';
+import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
+import { asOnlyWriter, changeArchive, changeAsWriter } from './change-archive.js';
+import { CamError, toProblem, type Problem } from './errors.js';
+import { exportChats } from './export-chats.js';
+import type { Git } from './git.js';
+import { Registry } from './registry.js';
+import { listChats } from './registry-chats.js';
+import { openArchive, type Session } from './session.js';
+import { describeConsent, findReasonToAsk } from './sync-consent.js';
+import { checkNewBranch, fetchBranch, type Destination } from './sync-destination.js';
+import { makeCommit, push, storeFiles } from './sync-publish.js';
+import { planReceipt, receive } from './sync-receive.js';
+import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
+import { plural } from './text.js';
+import { withLock } from './user-lock.js';
+import { loadMemory } from './user-memory.js';
+
+export interface Named {
+  id: string;
+  code: string;
+  title: string;
+}
+
+export interface SyncJob {
+  /** In the home that the clone has now, and in the one that it has once this sync is done. */
+  current: Session;
+  session: Session;
+  git: Git;
+  destination: Destination;
+  push: boolean;
+  purge: boolean;
+  /** With `--yes`, nothing need be worked out in order to ask. */
+  isPreapproved: boolean;
+  /** Returns only if the user agrees. */
+  askToPublish(reason: string, chats: Named[]): Promise<void>;
+  askToTakeIn(chats: Named[], forgotten: number): Promise<boolean>;
+  /** The last word before a commit is made. */
+  checkBeforeCommit(problems: Problem[]): void;
+}
+
+export interface SyncResult {
+  received: string[];
+  forked: string[];
+  sent: string[];
+  commit?: string;
+  /** False while there is no branch, and nothing to start it with. */
+  isSynced?: boolean;
+  problems: Problem[];
+}
+
+const MOST_ROUNDS = 20;
+
+export function fetchTree({ git, destination, push }: SyncJob): BranchTree | undefined {
+  const { tip, isEmpty } = fetchBranch(git, destination);
+  if (!tip && push) checkNewBranch(git, destination, isEmpty);
+  return tip ? readBranchTree(git, tip, `${destination.branch} at ${destination.url}`) : undefined;
+}
+
+/** What a sync would send and receive. Nothing is written. */
+export async function previewSync(
+  job: SyncJob,
+  tree: BranchTree | undefined,
+): Promise<{ sent: Named[]; received: string[]; problems: Problem[] }> {
+  const { current, session, git } = job;
+  const { cloneDir = '', memoryDir } = session.project;
+  const own = openArchive(session);
+  const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
+  const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
+    exportChats(current, draft),
+  );
+  const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
+  const news = readBranchState(cloneDir).synced ? undefined : findWorkTreeNews(session);
+  const unpublished = new Set(findUnpublished(cloneDir, own).chats);
+  const sent = new Map<string, Named>();
+  for (const { id, code, title } of [
+    ...own.list(own.chats.filter((chat) => unpublished.has(chat) || !onBranch.has(chat.id))),
+    ...(news?.archive.list(news.chats) ?? []),
+    ...outcomes.flatMap(({ target, title, written }) =>
+      written ? { id: target, code: codes.get(target) ?? '', title } : [],
+    ),
+  ]) {
+    if (!published.isForgotten(id)) sent.set(id, { id, code, title });
+  }
+  for (const id of [...draft.settings.memory.private.keys(), ...loadMemory(memoryDir).forgotten.keys()]) {
+    sent.delete(id);
+  }
+  const plan =
+    tree && planReceipt(session, own, tree, followsFrom(git, tree.tip, readBranchState(cloneDir).base?.tip));
+  return {
+    sent: [...sent.values()],
+    received: [...(plan?.taken ?? []), ...(plan?.merged ?? [])],
+    problems: draft.problems,
+  };
+}
+
+/** Brings the work tree's archive and Cursor's chats into the clone's copy. */
+async function gather(job: SyncJob): Promise<Problem[]> {
+  const { session } = job;
+  const news = findWorkTreeNews(session);
+  const isExpected =
+    !readBranchState(session.project.cloneDir).synced && job.current.project.home === 'work-tree';
+  const isWanted =
+    news &&
+    (isExpected ||
+      news.chats.length + news.forgotten.length === 0 ||
+      (await job.askToTakeIn(news.archive.list(news.chats), news.forgotten.length)));
+  return asOnlyWriter(session, async () => {
+    if (isWanted) await takeInWorkTree(session, news);
+    const { draft } = await changeAsWriter(session, {}, (draft) => exportChats(session, draft));
+    return draft.problems;
+  });
+}
+
+/** Gives the commit, or nothing if the branch has it all. Throws if the remote refuses. */
+async function publish(
+  job: SyncJob,
+  tree: BranchTree | undefined,
+  result: SyncResult,
+  agree: (chats: Named[]) => Promise<void>,
+): Promise<void> {
+  const { session, git, destination, purge } = job;
+  const { cloneDir = '', archiveDir } = session.project;
+  const archive = openArchive(session);
+  const { chats, isAnything } = findUnpublished(cloneDir, archive);
+  if (!(purge && tree) && (!isAnything || (!tree && archive.chats.length === 0))) return;
+  await agree(archive.list(chats));
+  job.checkBeforeCommit(result.problems);
+
+  const { blobs, sent } = await asOnlyWriter(session, async () => {
+    // The hook may have exported more, or found a chat to be private, while the user was asked.
+    await receive(session, git, tree);
+    const archive = openArchive(session);
+    return {
+      blobs: storeFiles(git, cloneDir, archive, tree),
+      sent: findUnpublished(cloneDir, archive).chats,
+    };
+  });
+  const isSame = (name: string): boolean => blobs[name] === tree?.blobs[name];
+  if (!purge && Object.keys({ ...blobs, ...tree?.blobs }).every(isSame)) return;
+  const subject = purge
+    ? 'Start the history anew'
+    : sent.length > 0
+      ? `Sync ${plural(sent.length, 'chat')}`
+      : 'Sync the registry';
+  const commit = makeCommit(git, cloneDir, blobs, purge ? undefined : tree?.tip, subject);
+  await session.out.progress('Pushing');
+  push(git, destination, commit, tree?.tip);
+  await asOnlyWriter(session, () =>
+    updateBranchState(cloneDir, { base: { folder: archiveDir, tip: commit, blobs } }),
+  );
+  Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
+}
+
+async function runSync(job: SyncJob): Promise<SyncResult> {
+  const { current, session, git, destination } = job;
+  const { cloneDir = '', archiveDir } = session.project;
+  const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
+  await session.out.progress('Fetching');
+  let tree: BranchTree | undefined;
+  try {
+    tree = fetchTree(job);
+  } catch (error) {
+    // Offline, the chats are still saved for the next sync.
+    if (current.project.home === 'branch') {
+      await changeArchive(session, {}, (draft) => exportChats(session, draft));
+    }
+    throw error;
+  }
+
+  let isAgreed = false;
+  const agree = async (chats: Named[]): Promise<void> => {
+    const reason = findReasonToAsk(session, git, destination, tree?.tip);
+    if (reason && !isAgreed) await job.askToPublish(reason, chats);
+    isAgreed ||= reason !== undefined;
+  };
+  // Asked before anything changes, so that a "no" leaves the clone as it was.
+  if (job.push && findReasonToAsk(session, git, destination, tree?.tip)) {
+    const sent = job.isPreapproved ? undefined : (await previewSync(job, tree)).sent;
+    if (sent?.length !== 0) await agree(sent ?? []);
+  }
+
+  for (let round = 1; ; round++) {
+    const { taken, merged, forked } = await asOnlyWriter(session, () => receive(session, git, tree));
+    result.received.push(...taken, ...merged);
+    result.forked.push(...forked);
+    if (round === 1) result.problems = await gather(job);
+    try {
+      if (job.push) await publish(job, tree, result, agree);
+      break;
+    } catch (error) {
+      if (toProblem(error).kind !== 'git') throw error;
+      // A rival's push may still be landing.
+      await sleep(50 + Math.random() * 100 * round);
+      const earlier = tree?.tip;
+      tree = fetchTree(job);
+      if (tree?.tip === earlier) throw error;
+      if (!followsFrom(git, tree?.tip, earlier)) isAgreed = false;
+      if (round === MOST_ROUNDS) {
+        throw new CamError('busy', 'Others kept pushing to the branch first.', 'Run cam sync again.');
+      }
+    }
+  }
+  if (!tree && !result.commit) return result;
+
+  const consent = describeConsent(session, destination);
+  const synced = {
+    folder: archiveDir,
+    ref: destination.ref,
+    privatePlace: destination.isOwn ? undefined : consent.place,
+  };
+  await asOnlyWriter(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
+  return { ...result, isSynced: true };
+}
+
+/** Exports, fetches, merges, commits and pushes. One sync runs at a time, but the hook can export meanwhile. */
+export function syncChats(job: SyncJob): Promise<SyncResult> {
+  const { env, out, project } = job.session;
+  const onWait = (pid: number): void => out.note(`Waiting for another cam sync (process ${pid}).`);
+  return withLock(env, join(project.cloneDir!, 'claims'), onWait, () => runSync(job));
+}

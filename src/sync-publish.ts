@@ -1,0 +1,99 @@
+import { join } from 'node:path';
+import type { Archive } from './archive.js';
+import { INDEX, MANIFEST, TOP_FILES } from './archive-layout.js';
+import { groupByChat, hashFiles, type Blobs } from './branch-state.js';
+import type { BranchTree } from './branch-tree.js';
+import { removeFile } from './files.js';
+import type { Git } from './git.js';
+import { readGitConfig } from './git-remote.js';
+import type { Destination } from './sync-destination.js';
+
+/** Vercel would build each push of the branch, and fail. */
+const VERCEL = `${JSON.stringify({ git: { deploymentEnabled: false } })}\n`;
+/** The private index must not be shaped by the settings of the user's own. */
+const PLAIN_INDEX = ['core.splitIndex', 'core.sparseCheckout', 'core.fsmonitor', 'core.ignoreCase'].flatMap(
+  (key) => ['-c', `${key}=false`],
+);
+
+/** What people have added to the branch themselves stays. Of a forgotten chat, nothing does. */
+function listOthersFiles(git: Git, { registry }: Archive, { blobs }: BranchTree): Blobs {
+  const manifest = blobs[MANIFEST] ? String(git.readBlobs([blobs[MANIFEST]])[0]) : '';
+  const own = new Set(manifest.match(/(?<=")markdown\/[^"]+/g));
+  for (const [id, files] of groupByChat(blobs)) {
+    if (registry.get('chat', id) ?? registry.isForgotten(id)) for (const name in files) own.add(name);
+  }
+  return Object.fromEntries(Object.entries(blobs).filter(([name]) => !own.has(name)));
+}
+
+/** Stores the archive's files in git, and gives the blobs of the branch's next commit. */
+export function storeFiles(
+  git: Git,
+  cloneDir: string,
+  archive: Archive,
+  tree: BranchTree | undefined,
+): Blobs {
+  const readable = new Set(archive.list().map(({ id }) => id));
+  const published = groupByChat(tree?.blobs);
+  const blobs = tree ? listOthersFiles(git, archive, tree) : {};
+  const names = [...TOP_FILES];
+  for (const { id, markdown } of archive.chats) {
+    names.push(markdown, ...(readable.has(id) ? Object.values(archive.fileNames(id)) : []));
+    // Damage here must not replace a sound version there.
+    if (!readable.has(id)) Object.assign(blobs, published.get(id));
+  }
+  const known = tree ? hashFiles(cloneDir, archive, names, tree.tip) : {};
+  const changed = names.filter(
+    (name) => archive.folder.stat(name) && (!tree || known[name] !== tree.blobs[name]),
+  );
+  const input = changed.map((name) => `${archive.folder.resolve(name)}\n`).join('');
+  // A push compresses them anew, so doing it well here would be wasted.
+  const ids = git
+    .run(['-c', 'core.looseCompression=1', 'hash-object', '-w', '--no-filters', '--stdin-paths'], { input })
+    .split('\n');
+  Object.assign(blobs, known, Object.fromEntries(changed.map((name, index) => [name, ids[index]])));
+  blobs['vercel.json'] ??= git.run(['hash-object', '-w', '--stdin'], { input: VERCEL }).trim();
+  // Hosts show a README as the branch's front page.
+  return { ...blobs, 'README.md': blobs[INDEX]! };
+}
+
+export function isSigning(git: Git): boolean {
+  return readGitConfig(git, 'commit.gpgSign', '--type=bool') === 'true';
+}
+
+export function makeCommit(
+  git: Git,
+  cloneDir: string,
+  blobs: Blobs,
+  parent: string | undefined,
+  subject: string,
+): string {
+  const vars = { GIT_INDEX_FILE: join(cloneDir, 'index') };
+  // Only one sync runs at a time, so these are what a kill left.
+  for (const suffix of ['', '.lock']) removeFile(vars.GIT_INDEX_FILE + suffix);
+  const input = Object.entries(blobs)
+    .map(([name, blob]) => `100644 ${blob}\t${name}\0`)
+    .join('');
+  git.run([...PLAIN_INDEX, 'update-index', '-z', '--index-info'], { input, vars });
+  const tree = git.run([...PLAIN_INDEX, 'write-tree'], { vars }).trim();
+  removeFile(vars.GIT_INDEX_FILE);
+  const options = [...(parent ? ['-p', parent] : []), ...(isSigning(git) ? ['-S'] : [])];
+  return git.run(['commit-tree', ...options, '-m', `${subject} [skip ci]`, tree]).trim();
+}
+
+/** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
+export function push(
+  git: Git,
+  { remote, branch, ref }: Destination,
+  commit: string,
+  tip: string | undefined,
+): void {
+  const target = `refs/heads/${branch}`;
+  const options = [
+    '-q',
+    '--no-follow-tags',
+    '--recurse-submodules=no',
+    `--force-with-lease=${target}:${tip ?? ''}`,
+  ];
+  git.run(['push', ...options, '--', remote, `${commit}:${target}`]);
+  git.run(['update-ref', ref, commit]);
+}
