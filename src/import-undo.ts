@@ -13,23 +13,26 @@ import { loadMemory, saveMemory } from './user-memory.js';
 
 type Touch = UndoNote['chats'][number];
 
-/** A chat may also be as it was before, if the import was cut short. */
+/** Whether a store came to a state that no run of the import left: before one of its retries, or by now. */
+function hasStrayed(runs: { before?: string; after: string }[], now: string | undefined): boolean {
+  const known = [runs[0]?.before, ...runs.map(({ after }) => after)];
+  return [...runs.map(({ before }) => before), now].some(
+    (state) => state !== undefined && !known.includes(state),
+  );
+}
+
 function wasContinued(touches: Touch[], reader: SqliteReader | undefined): boolean {
   const files = touches.flatMap(({ transcript }) => transcript ?? []);
   const writes = touches.flatMap(({ database }) => database ?? []);
   const bytes = files[0] && readBytes(files[0].path);
-  if (
-    bytes &&
-    !files.some(({ before, after }) => sha256(bytes) === after || bytes.toString('base64') === before)
-  ) {
-    return true;
-  }
   const order =
     writes[0] && reader?.read((query) => orderFingerprint(readOrder(query, writes[0]!.composerId)));
-  return (
-    order !== undefined &&
-    !writes.some(({ orderBefore, orderAfter }) => [orderBefore, orderAfter].includes(order))
-  );
+  const hashes = files.map(({ before, after }) => ({
+    before: before === undefined ? undefined : sha256(Buffer.from(before, 'base64')),
+    after,
+  }));
+  const orders = writes.map(({ orderBefore, orderAfter }) => ({ before: orderBefore, after: orderAfter }));
+  return hasStrayed(hashes, bytes && sha256(bytes)) || hasStrayed(orders, order);
 }
 
 /** Takes back the last import, but for chats that were continued since. */

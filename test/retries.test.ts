@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive, readVersions } from './support/archived.js';
@@ -136,4 +136,23 @@ test('one undo takes back an import that needed two runs', () => {
   scene.a.cam('import');
   scene.a.cam('import', '--undo');
   expect(cursorData(scene)).toEqual(before);
+});
+
+test('undo keeps a turn that was added between the two runs of an import', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('Talk', turns('one'));
+  b.cursor.saveTranscript(talk);
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('import');
+  // As a kill just before the end leaves it.
+  const record = Object.keys(filesIn(a.home)).find((name) => name.endsWith('undo/00000001.json'));
+  renameSync(join(a.home, record), join(a.home, record.replace(/json$/, 'unfinished')));
+  a.cursor.saveTranscript({ ...talk, messages: turns('one', 'mine') });
+  b.cursor.saveTranscript({ ...talk, messages: turns('one', 'mine', 'theirs') });
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('import');
+  a.run(['import', '--undo']);
+  expect(readFileSync(a.cursor.transcriptPath(talk), 'utf8')).toContain('mine');
 });
