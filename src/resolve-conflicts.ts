@@ -167,12 +167,14 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
   let unmerged: Unmerged[] = [];
   const prepare = (transaction: ArchiveTransaction): void => {
     const all = git ? listUnmerged(git, prefix) : [];
-    // Another folder is this archive's former place if it holds chats of this archive.
+    // Another folder is this archive's former place if it holds chats of this archive, and is no archive itself.
     const registry = transaction.read(REGISTRY) ?? '';
     const isOurs = ({ name }: Unmerged): boolean =>
       registry.includes(/([^/]+)\.jsonl$/.exec(name)?.[1] ?? '\0');
-    const folders = new Set([prefix, ...all.filter(isOurs).map((file) => file.folder)]);
-    unmerged = all.filter((file) => folders.has(file.folder));
+    const former = [...new Set(all.filter(isOurs).map((file) => file.folder))].filter(
+      (place) => !git!.ask(['rev-parse', '-q', '--verify', `:0:${place}${REGISTRY}`]),
+    );
+    unmerged = all.filter((file) => file.folder === prefix || former.includes(file.folder));
     const blobs = unmerged.flatMap((file) =>
       file.folder !== prefix && file.name === REGISTRY ? file.blobs : [],
     );

@@ -1,4 +1,4 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive, readVersions } from './support/archived.js';
@@ -98,4 +98,17 @@ test.each([
   const repairs = JSON.parse(stdout).findings.map(({ repair }) => repair);
   expect(status).toBe(1);
   expect(repairs.filter((repair) => /\bgit\b.* (?:checkout|restore|reset|clean)\b/.test(repair))).toEqual([]);
+});
+
+test('resolve leaves alone a second archive that has the same chat', () => {
+  const { a, b, talk } = diverged();
+  for (const desk of [a, b]) {
+    cpSync(desk.archive, join(desk.project, 'second'), { recursive: true });
+    desk.commit();
+  }
+  expect(a.pull(b)).toBe(false);
+  const files = filesIn(join(a.project, 'second'));
+  a.cam('resolve');
+  expect(readVersions(a.archive, talk)).toEqual(BOTH_WAYS);
+  expect(filesIn(join(a.project, 'second'))).toEqual(files);
 });
