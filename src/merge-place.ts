@@ -2,7 +2,7 @@ import type { Chat, Entry, Turn } from './chat.js';
 import { mainEntries } from './chat-events.js';
 import { derivedId } from './hash.js';
 import { compareChats, type Comparison } from './merge-chats.js';
-import { has } from './merge-entries.js';
+import { has, subtract } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
 import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
 import type { TurnComparison } from './merge-turns.js';
@@ -71,6 +71,17 @@ function findSkippedTurns(turns: TurnComparison[], hasHad: (turn: Turn) => boole
   );
 }
 
+/** A transcript may keep the turns that an edit cut from the database. Once dropped, they stay dropped. */
+function findCutTurns(turns: TurnComparison[], { dropped }: Chat, matcher: Matcher): Turn[] {
+  const last = turns.findLastIndex(({ now }) => now?.rows.length);
+  const unstored = turns
+    .slice(0, Math.max(last, 0))
+    .flatMap(({ old, now }) => (!old && now!.rows.length === 0 ? now! : []));
+  const lines = unstored.flatMap((turn) => turn.lines.filter(({ events }) => events.length > 0));
+  const news = new Set(subtract(lines, dropped, matcher, false));
+  return unstored.filter((turn) => dropped.length > 0 && !turn.lines.some((line) => news.has(line)));
+}
+
 function weigh(
   localId: string,
   target: string,
@@ -84,7 +95,12 @@ function weigh(
   const [keys, hasHad] = [listTurnKeys(held), machine?.recall(target)];
   const had = new Set(held.turns.filter((_, index) => hasHad?.(keys[index]!)));
   let [version, comparison] = [read, compareChats(held, read, matcher)];
-  const skipped = machine ? findSkippedTurns(comparison.turns, (turn) => had.has(turn)) : new Set();
+  const skipped = new Set(
+    machine && [
+      ...findSkippedTurns(comparison.turns, (turn) => had.has(turn)),
+      ...findCutTurns(comparison.turns, held, matcher),
+    ],
+  );
   if (skipped.size > 0) {
     version = { ...read, turns: read.turns.filter((turn) => !skipped.has(turn)) };
     comparison = compareChats(held, version, matcher);
@@ -133,12 +149,16 @@ function fork(
 ): Placement {
   const nameFork = (first: Entry): string =>
     derivedId('fork', target, matcher.normalise(describeEntry(first)));
-  if (version.turns.flatMap(mainEntries).some((entry) => archive.isForgotten(nameFork(entry)))) {
-    return leave('forgotten', target);
-  }
+  const id = nameFork(comparison.added[0]!);
+  // Another message may have come first when the fork was made. But anyone can say "continue", so that
+  // counts only on a machine that had the fork.
+  const keys = listTurnKeys(version);
+  const wasThis = (name: string): boolean =>
+    archive.isForgotten(name) && (name === id || !archive.machine || keys.some(archive.machine.recall(name)));
+  if (version.turns.flatMap(mainEntries).map(nameFork).some(wasThis)) return leave('forgotten', target);
   // The shared messages are taken from the archive, where they may be better redacted.
   const forked = { ...comparison.merge(), dropped: version.dropped };
-  const placed = placeChat(nameFork(comparison.added[0]!), forked, archive, matcher, localId);
+  const placed = placeChat(id, forked, archive, matcher, localId);
   const secrets = new Map([...comparison.secrets, ...placed.secrets]);
   return { ...placed, standing: placed.standing === 'new' ? 'diverged' : placed.standing, secrets };
 }

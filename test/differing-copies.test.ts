@@ -293,3 +293,16 @@ test('going on in Cursor after a plain import, which its database never saw, mak
   ]);
   expect(a.json('export', '--full').files).toEqual([]);
 });
+
+test('a turn that an edit dropped stays dropped, though the transcript keeps it', () => {
+  const [a] = twoDesks();
+  const talk = a.cursor.save(chat('Talk', turns('one', 'two')));
+  a.cursor.saveTranscript(talk);
+  a.cam('export');
+  a.cursor.carryOn(talk.id, turn('edited'), 2);
+  a.cam('export');
+  a.cursor.saveTranscript({ ...talk, messages: turns('one', 'two', 'edited') });
+  a.cam('export');
+  expect(a.ids()).toEqual([talk.id]);
+  expect(prompts(a, 'w1-1')).toEqual(['one', 'edited']);
+});

@@ -1,3 +1,4 @@
+import { cpSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
@@ -137,4 +138,21 @@ test("forget takes a chat out of legacy/, and leaves the other chats and the use
     expect(desk.read(`legacy/${name}`)).toContain('Parser');
   expect(JSON.parse(desk.read('legacy/manifest.json')).chats).toEqual([entries[1]]);
   expect(desk.read('legacy/mine.txt')).toBe('Mine.\n');
+});
+
+test("forgetting a fork spares another machine's version that has the same prompt in it", () => {
+  const [a, b] = twoDesks();
+  const talk = chat('Talk', turns('one', 'continue'));
+  a.cursor.save({ ...talk, messages: turns('one', 'continue', 'from A') });
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.save({ ...talk, messages: turns('one', 'continue', 'continue') });
+  b.cam('export');
+  b.cam('forget', 'w2-1', '--yes');
+  b.commit();
+  const c = new Desk();
+  cpSync(b.archive, c.archive, { recursive: true });
+  c.cursor.save({ ...talk, messages: turns('one', 'continue', 'from C') });
+  c.cam('export');
+  expect(c.everything()).toContain('from C');
 });
