@@ -85,7 +85,12 @@ describe('git changes the archive while CAM writes it', () => {
   test.each(Object.keys(COMMANDS))('a checkout during %s loses nothing of the new branch', (name) => {
     const [args, expectOurWork] = COMMANDS[name];
     race(setUp, args, ['checkout', '-q', 'theirs'], [WHILE_STAGING], (scene) => {
-      if (scene.a.git('branch', '--show-current') === 'theirs\n') expectTheirWork(scene);
+      // Git refuses the checkout once CAM has begun to move its files in.
+      if (scene.a.git('branch', '--show-current') !== 'theirs\n') {
+        scene.a.commit();
+        runAndSettle(scene.a, ...PULL);
+      }
+      expectTheirWork(scene);
       expectOurWork(scene);
     });
   });
