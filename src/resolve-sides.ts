@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { ATTRIBUTES, INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
 import { splitItems, type Git } from './git.js';
 
@@ -79,6 +80,10 @@ export function createSideReader(
       '--format=%H',
       `--find-object=${blob}`,
     ];
-    return readFrom(heads) ?? readFrom(git.run(search).split('\n').filter(Boolean));
+    const files = readFrom(heads) ?? readFrom(git.run(search).split('\n').filter(Boolean));
+    if (files) return files;
+    // Git takes a forgotten chat and a similar new one for a rename, and offers the one as a side of the other.
+    const paths = [...trees.values()].flatMap((tree) => tree.get(blob) ?? []);
+    return paths.length > 0 && paths.every((path) => basename(path) !== basename(name)) ? [] : undefined;
   };
 }

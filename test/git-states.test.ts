@@ -2,8 +2,8 @@ import { appendFileSync, cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive, readVersions } from './support/archived.js';
-import { chat, turn } from './support/chats.js';
-import { ARCHIVE, filesIn, scratch } from './support/desk.js';
+import { chat, turn, turns } from './support/chats.js';
+import { ARCHIVE, filesIn, scratch, twoDesks } from './support/desk.js';
 import { BOTH_WAYS, divergeChat, listUnmerged, reusable } from './support/scenes.js';
 
 const diverged = reusable(divergeChat);
@@ -111,4 +111,23 @@ test('resolve leaves alone a second archive that has the same chat', () => {
   a.cam('resolve');
   expect(readVersions(a.archive, talk)).toEqual(BOTH_WAYS);
   expect(filesIn(join(a.project, 'second'))).toEqual(files);
+});
+
+test('resolve puts nothing of a forgotten chat into one that git takes for its new name', () => {
+  const [a, b] = twoDesks();
+  const shared = ['one', 'two', 'three', 'four'];
+  const talk = chat('Private', turns(...shared));
+  const similar = chat('Similar', turns(...shared, 'public'));
+  a.cursor.saveTranscript(talk);
+  a.exportAndCommit();
+  b.pull(a);
+  b.cam('forget', talk.id, '--yes');
+  b.cursor.saveTranscript(similar);
+  b.exportAndCommit();
+  a.cursor.saveTranscript({ ...talk, messages: turns(...shared, 'confidential') });
+  a.exportAndCommit();
+  expect(a.pull(b)).toBe(false);
+  a.cam('resolve');
+  expect(a.everything()).not.toContain('confidential');
+  expect(readVersions(a.archive, similar)).toEqual(['one, two, three, four, public']);
 });
