@@ -37,6 +37,13 @@ async function latestChat(session: Session): Promise<string> {
       .filter(({ workstationId, writer, parent }) => !parent && [workstationId, writer].includes(own))
       .map(({ id }) => id),
   );
+  const [newest] = outcomes.toSorted((a, b) => compareText(b.updated, a.updated));
+  if (newest?.standing === 'private') {
+    throw new UsageError(
+      'The newest chat is private, so it gets no code.',
+      'To label another, run: cam code set CHAT CODE',
+    );
+  }
   const inCursor = new Set(outcomes.map(({ target }) => target));
   const archivedOnly = draft.list().filter(({ id }) => !inCursor.has(id));
   const [latest] = [...outcomes, ...archivedOnly.map(({ id, updated }) => ({ id, target: id, updated }))]

@@ -7,7 +7,7 @@ import { readTimes, readTitle } from './chat-reading.js';
 import { startsSubagent } from './chat-subagents.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources } from './cursor-parse.js';
-import { fileAsImported, isPrivate, markEnd } from './export-screen.js';
+import { fileAsImported, findPrivateMark, markEnd } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
 import type { LocalChats, LocalVersion } from './local-chats.js';
@@ -51,7 +51,7 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
     written: false,
   });
 
-  if (isMarkedPrivate(chat)) memory.private.set(found.id, true);
+  if (isMarkedPrivate(chat)) memory.private.set(found.id, found.id);
   if (
     chat.turns.every(
       ({ lines, rows }) => lines.length === 0 && rows.every(({ events }) => events.length === 0),
@@ -59,7 +59,7 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
   ) {
     return leave('empty');
   }
-  if (isPrivate(draft, local.chats, found)) return leave('private');
+  if (findPrivateMark(draft, local.chats, found.id)) return leave('private');
   const parent = chooseParent(job, found, chat);
   const placement = placeChat(found.id, chat, holdings, version.matcher);
   const { standing, target, isNews } = placement;

@@ -7,7 +7,7 @@ import { isMarkedPrivate } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
-import { isPrivate } from './export-screen.js';
+import { findPrivateMark, listAncestry } from './export-screen.js';
 import { listParents, selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
@@ -42,7 +42,7 @@ export async function exportChats(
     const job = { session, draft, local, holdings };
     const { chats, named } = selectLocalChats(draft, local.chats, selection);
     if (selection.lifts) for (const id of named) lift(job, id);
-    screenParents(job, chats);
+    screenAncestry(job, chats);
 
     const outcomes: Outcome[] = [];
     for (const [index, chat] of chats.entries()) {
@@ -58,6 +58,11 @@ export async function exportChats(
       if (verdict) explainOmission(job, chat.id, verdict, named.includes(chat.id));
       await env.breathe();
     }
+    // So that a sync holds back the private chats' subagents and forks too, which Cursor may not have.
+    for (const { id } of draft.registry.all('chat')) {
+      const mark = findPrivateMark(draft, local.chats, id);
+      if (mark) memory.private.set(id, mark);
+    }
     return outcomes;
   });
 }
@@ -67,19 +72,19 @@ function lift({ session, draft, local }: Job, id: string): void {
   const { memory } = draft.settings;
   const origin = memory.imported.get(id);
   if (origin) origin.end = '';
-  memory.private.delete(id);
+  for (const [chat, mark] of memory.private) if (mark === id) memory.private.delete(chat);
   if (session.project.home === 'branch' && draft.registry.isForgotten(id)) return;
   for (const chat of local.chats.values()) {
     if (chat.id === id || listParents(local.chats, chat).includes(id)) memory.forgotten.delete(chat.id);
   }
 }
 
-/** A subagent that is selected on its own is still as private as its parent. */
-function screenParents({ draft, local }: Job, chats: LocalChat[]): void {
+/** A subagent or a fork that is selected on its own is still as private as the chat that it comes from. */
+function screenAncestry({ draft, local }: Job, chats: LocalChat[]): void {
   const selected = new Set(chats.map(({ id }) => id));
-  for (const id of new Set(chats.flatMap((chat) => listParents(local.chats, chat)))) {
-    const parent = selected.has(id) ? undefined : local.chats.get(id);
-    if (parent && isMarkedPrivate(local.read(parent).chat)) draft.settings.memory.private.set(id, true);
+  for (const id of new Set(chats.flatMap((chat) => listAncestry(draft, local.chats, chat.id)))) {
+    const above = selected.has(id) ? undefined : local.chats.get(id);
+    if (above && isMarkedPrivate(local.read(above).chat)) draft.settings.memory.private.set(id, id);
   }
 }
 
@@ -102,7 +107,7 @@ function exportIfChanged(job: Job, chat: LocalChat): Verdict {
       memory.turns.has(one),
       local.chats.has(one),
     ]);
-    const remembered = [isPrivate(draft, local.chats, chat), memory.imported.get(id)?.end];
+    const remembered = [findPrivateMark(draft, local.chats, id), memory.imported.get(id)?.end];
     return digest(
       inCursor,
       archived,
@@ -124,7 +129,12 @@ function exportIfChanged(job: Job, chat: LocalChat): Verdict {
 }
 
 /** Speaks up where the user would otherwise take a chat for exported, or for removed. */
-function explainOmission({ session, draft }: Job, id: string, { standing }: Verdict, isNamed: boolean): void {
+function explainOmission(
+  { session, draft, local }: Job,
+  id: string,
+  { standing }: Verdict,
+  isNamed: boolean,
+): void {
   const { out, project } = session;
   const code = draft.registry.get('chat', id)?.code;
   if (standing === 'forgotten' && code) {
@@ -134,7 +144,12 @@ function explainOmission({ session, draft }: Job, id: string, { standing }: Verd
   } else if (standing === 'forgotten' && isNamed && project.home === 'work-tree') {
     out.warn(`${id} is forgotten. To take that back, first delete its "forgotten" line from registry.yaml.`);
   } else if (standing === 'private' && isNamed) {
-    out.warn(`${id} is private while its title, one of its prompts or its parent says #private.`);
+    const mark = findPrivateMark(draft, local.chats, id);
+    out.warn(
+      mark === id
+        ? `${id} is private while its title or one of its prompts says #private.`
+        : `${id} is private, as it comes from the private chat ${mark}.`,
+    );
   }
   if (standing !== 'private' || !code) return;
   if (

@@ -2,7 +2,6 @@ import type { Draft } from './archive-draft.js';
 import type { Chat } from './chat.js';
 import { findPrompt, mainEntries } from './chat-events.js';
 import type { LocalChat } from './cursor-chats.js';
-import { listParents } from './export-select.js';
 import { digest } from './hash.js';
 import type { Registry } from './registry.js';
 import { chooseIndex } from './registry-codes.js';
@@ -11,16 +10,26 @@ import type { Memory } from './user-memory.js';
 
 // What this machine remembers of a chat that the checked-out archive may not: it is private, or someone else's.
 
-/** A private chat's subagents and forks are private too. */
-export function isPrivate(
+/** The chats whose privacy this one inherits: its parent, the chat that it is a fork of, and theirs. */
+export function listAncestry(
   { registry, settings }: Draft,
   chats: Map<string, LocalChat>,
-  chat: LocalChat,
-): boolean {
-  const { memory } = settings;
-  return [chat.id, ...listParents(chats, chat)]
-    .flatMap((id) => [id, registry.get('chat', id)?.fork_of ?? memory.imported.get(id)?.forkOf])
-    .some((id) => id !== undefined && memory.private.has(id));
+  id: string,
+): string[] {
+  const found = new Set([id]);
+  for (const one of found) {
+    const record = registry.get('chat', one);
+    const forkOf = record?.fork_of ?? settings.memory.imported.get(one)?.forkOf;
+    for (const above of [chats.get(one)?.parent, record?.parent, forkOf]) if (above) found.add(above);
+  }
+  return [...found].slice(1);
+}
+
+/** The chat whose `#private` covers this one, if there is one. */
+export function findPrivateMark(draft: Draft, chats: Map<string, LocalChat>, id: string): string | undefined {
+  const marks = draft.settings.memory.private;
+  if (marks.size === 0) return undefined;
+  return [id, ...listAncestry(draft, chats, id)].map((one) => marks.get(one)).find(Boolean);
 }
 
 /** Changes when a turn is added or the last one is edited, in whichever store. */

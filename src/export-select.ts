@@ -1,9 +1,10 @@
 import type { Draft } from './archive-draft.js';
 import type { LocalChat } from './cursor-chats.js';
+import { listAncestry } from './export-screen.js';
 import { chooseIndex } from './registry-codes.js';
 import { findChat, selectChats, type Selection } from './registry-select.js';
 
-/** The chats of Cursor's that an export should look at, each parent before its subagents. */
+/** The chats of Cursor's that an export should look at, each before its subagents and forks. */
 export function selectLocalChats(
   draft: Draft,
   chats: Map<string, LocalChat>,
@@ -19,7 +20,7 @@ export function selectLocalChats(
   const ids = new Set(selectChats(candidates, selection).flatMap(({ id, forkOf }) => [id, forkOf]));
   const selected = [...chats.values()]
     .filter(({ id }) => ids.has(id))
-    .map((chat) => ({ chat, depth: listParents(chats, chat).length }))
+    .map((chat) => ({ chat, depth: listAncestry(draft, chats, chat.id).length }))
     .sort((a, b) => a.depth - b.depth)
     .map(({ chat }) => chat);
   return { chats: selected, named: (selection.context ?? []).map((name) => findChat(candidates, name).id) };

@@ -56,18 +56,17 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
     return !keptOut.has(id) && (!isHeld || placeChat(id, chat, holdings, matcher).isNews);
   };
   const chats = archive.chats.filter(hasNews);
-  const isKeptOut = (id: string | undefined, depth = 0): boolean => {
-    const { parent, fork_of } = { ...archive.registry.get('chat', id ?? '') };
-    const isForkOfPrivate =
-      fork_of !== undefined && !memory.forgotten.has(fork_of) && isKeptOut(fork_of, depth + 1);
-    return (
-      id !== undefined && depth < 20 && (keptOut.has(id) || isForkOfPrivate || isKeptOut(parent, depth + 1))
-    );
-  };
+  // A subagent stays out with its parent. A fork does so with a private chat, but outlives a forgotten one.
+  for (let size = 0; size < keptOut.size;) {
+    size = keptOut.size;
+    for (const { id, parent = '', forkOf = '' } of archive.chats) {
+      if (keptOut.has(parent) || (keptOut.has(forkOf) && !memory.forgotten.has(forkOf))) keptOut.add(id);
+    }
+  }
   const forgotten = archive.registry
     .all('forgotten')
     .flatMap(({ id }) => (own.registry.isForgotten(id) ? [] : id));
-  return { archive, stamp, chats: chats.filter(({ id }) => !isKeptOut(id)), forgotten };
+  return { archive, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
 }
 
 /** The caller must be the archive's only writer. */

@@ -13,7 +13,8 @@ const MemorySchema = v.object({
   turns: byChat(v.string()),
   /** The code or label by which each chat was forgotten here. */
   forgotten: byChat(v.string()),
-  private: byChat(v.literal(true)),
+  /** For each private chat, the one that had the mark: itself, a parent, or the chat that it is a fork of. */
+  private: byChat(v.string()),
   /** The codes that were given here, on any branch, each after the workstation id that gave it. */
   codes: byChat(v.tuple([v.string(), v.string()])),
   /** Whose each imported chat is, and where it ended. */
