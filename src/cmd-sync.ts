@@ -1,7 +1,7 @@
 import { readBackground, updateBackground } from './branch-state.js';
 import { showPages } from './change-archive.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
-import { checkPrivacy, rememberPrivacy, type PrivacyFlags } from './export-guards.js';
+import { checkPrivacy, rememberPlace, type PrivacyFlags } from './export-guards.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { readGitConfig } from './git-remote.js';
@@ -86,12 +86,16 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
     },
     async askToTakeIn(chats, forgotten) {
       const folder = shownPath(session, project.workTreeDir);
+      if (background) {
+        updateBackground(project.cloneDir!, { waiting: `${folder} holds what the chats branch lacks.` });
+        return false;
+      }
       const forgets = forgotten > 0 ? ` It also forgets ${plural(forgotten, 'chat')}.` : '';
       out.inform([
         ...listRows(session, 'take in', chats),
         `${folder} holds what the chats branch lacks.${forgets}`,
       ]);
-      const isWanted = yes || /^y/i.test((await out.ask('Take that in? [y/N] ')) ?? '');
+      const isWanted = yes || /^y(?:es)?$/i.test((await out.ask('Take that in? [y/N] ')) ?? '');
       if (!isWanted) {
         out.warn(`${folder} was not taken in. To do so, run cam sync on a terminal, or with --yes.`);
       }
@@ -107,7 +111,7 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
   };
 }
 
-function adviseRemoval({ session, git }: SyncJob): string[] {
+function adviseRemoval({ session, git, push }: SyncJob): string[] {
   const { env, out, project } = session;
   if (project.workTreeDir === project.archiveDir || !exists(project.workTreeDir)) return [];
   const folder = shownPath(session, project.workTreeDir);
@@ -118,7 +122,10 @@ function adviseRemoval({ session, git }: SyncJob): string[] {
   const isWhole = !git.run(['ls-files', '--others', '--', `:(literal)${project.workTreeDir}`]);
   const commands = [...(isWhole ? [] : [`git add ${word}`]), `git rm -rqf ${word}`];
   return [
-    'The chats now live on the branch. Take the old archive out of the work tree, and commit:',
+    push
+      ? 'The chats now live on the branch.'
+      : "The chats are in this clone's copy. Publish them with cam sync.",
+    'Move any files of your own out of the old archive, then remove it and commit:',
     ...commands.map((command) => `  ${out.style.cyan(command)}`),
   ];
 }
@@ -148,7 +155,8 @@ function report(job: SyncJob, { received, forked, sent, commit, problems }: Sync
         : `Nothing new ${job.push ? 'here or ' : ''}on ${branch} at ${url}.`,
       ...(job.purge && commit
         ? [
-            'The branch now has one commit. The host and other clones may keep the old ones, so revoke any secret that was in them.',
+            'The branch now has one commit.',
+            'The host and other clones may keep the old ones, so revoke any secret in them.',
           ]
         : []),
       ...(current.project.home === 'work-tree' && (commit ?? archive.exists) ? adviseRemoval(job) : []),
@@ -192,7 +200,7 @@ async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
         git.run(['config', `cam.${key}`, destination[key]]);
       }
     }
-    await rememberPrivacy(session, place);
+    await rememberPlace(session, place);
     showPages(session);
   }
   const exitCode = session.out.problems(result.problems);
@@ -208,11 +216,14 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   if (flags.purge && flags.push === false) {
     throw new UsageError('--purge needs a push, so it cannot go with --no-push.');
   }
+  const clearWaiting = (): void => {
+    if (readBackground(cloneDir).waiting) updateBackground(cloneDir, { waiting: undefined });
+  };
   try {
+    // In the background it is cleared first, since a sync that succeeds may still leave something waiting.
+    if (flags.background) clearWaiting();
     const exitCode = await syncNow(session, flags);
-    if (!flags.dryRun && flags.push !== false && readBackground(cloneDir).waiting) {
-      updateBackground(cloneDir, { waiting: undefined });
-    }
+    if (!flags.background && !flags.dryRun && flags.push !== false) clearWaiting();
     return exitCode;
   } catch (error) {
     if (!flags.background) throw error;

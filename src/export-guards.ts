@@ -43,21 +43,50 @@ function findLapse(before: Memory['privacy'], now: Memory['privacy']): string | 
 
 const OwnerSchema = v.object({ folder: v.string(), origin: v.optional(v.string()) });
 
+/**
+ * The private places that the chats go to, each with the file that names its owner. That file is the same
+ * for each way to write a place: through a link, by SSH or HTTPS, with or without `.git`.
+ */
+function listPlaces(
+  { env, project }: Session,
+  remote: string | undefined,
+): { place: string; file: string }[] {
+  const { workTreeDir, root, stateDir } = project;
+  const places = isInside(workTreeDir, root)
+    ? []
+    : [{ place: workTreeDir, file: join(stateDir, 'owner.json') }];
+  if (!remote) return places;
+  // As in "cam-chats at git@host:team/chats.git".
+  const name = digest(remote.split(' at ').map(nameRepository));
+  return [{ place: remote, file: join(userFolders(env).state, 'places', `${name}.json`) }, ...places];
+}
+
+function describeOwner({ env, project }: Session): v.InferOutput<typeof OwnerSchema> {
+  const url = project.cloneDir && readGitConfig(new Git(env, project.root), 'remote.origin.url');
+  return { folder: realPath(project.scope.mainRoot), origin: url && nameRepository(url) };
+}
+
 /** An archive outside the project's own repository belongs to the first project that this machine wrote into it. */
-function checkOwner({ env, project }: Session, place: string): void {
-  const { cloneDir, root, scope } = project;
-  const file = join(userFolders(env).state, 'places', `${digest(place)}.json`);
-  const url = cloneDir && readGitConfig(new Git(env, root), 'remote.origin.url');
-  const own = { folder: realPath(scope.mainRoot), origin: url && nameRepository(url) };
-  const owner = readState(file, OwnerSchema);
-  if (owner && owner.folder !== own.folder && (!owner.origin || owner.origin !== own.origin)) {
-    throw new CamError(
-      'unsafe',
-      `${place} holds the chats of another project, ${owner.folder}.`,
-      `Give each project a place of its own. If this is that project, moved, delete ${file}.`,
-    );
+function checkOwner(session: Session, place: string, file: string): void {
+  const [owner, own] = [readState(file, OwnerSchema), describeOwner(session)];
+  if (!owner || (owner.origin && own.origin ? owner.origin === own.origin : owner.folder === own.folder)) {
+    return;
   }
-  if (digest(owner) !== digest(own)) writeState(file, own);
+  throw new CamError(
+    'unsafe',
+    `${place} holds the chats of another project, ${owner.origin ?? owner.folder}.`,
+    `Give each project a place of its own. If this is that project, moved, delete ${file}.`,
+  );
+}
+
+async function remember(session: Session, change: Partial<Memory['privacy']>): Promise<void> {
+  const { memoryDir } = session.project;
+  const { privacy } = loadMemory(memoryDir);
+  if (digest(privacy) === digest({ ...privacy, ...change })) return;
+  await asOnlyWriter(session, () => {
+    const memory = loadMemory(memoryDir);
+    saveMemory(memoryDir, { ...memory, privacy: { ...memory.privacy, ...change } });
+  });
 }
 
 /** Stops while a setting that kept chats private has vanished, as with `git clean` or a new clone in the same folder. */
@@ -72,24 +101,29 @@ export async function checkPrivacy(
   if (
     lapse &&
     !flags.acceptSettings &&
-    !/^y/i.test((await out.ask(`${lapse}\nGo on like that from now on? [y/N] `)) ?? '')
+    !/^y(?:es)?$/i.test((await out.ask(`${lapse}\nGo on like that from now on? [y/N] `)) ?? '')
   ) {
     throw new CamError(
       'unsafe',
       `${lapse} Nothing was exported.`,
-      'Bring that setting back or, to go on without it, add --accept-settings.',
+      'Bring that setting back or, to go on without it, add --accept-settings to cam export or cam sync.',
     );
   }
-  if (now.place) checkOwner(session, now.place);
+  for (const { place, file } of listPlaces(session, remote)) checkOwner(session, place, file);
+  // At once, since a sync that fails has still exported under these patterns.
+  await remember(session, {
+    patterns: now.patterns,
+    config: now.patterns.length > 0 ? now.config : undefined,
+  });
 }
 
-export async function rememberPrivacy(session: Session, remote: string | undefined): Promise<void> {
-  const { memoryDir } = session.project;
-  const privacy = describePrivacy(session, remote);
-  const isSame = ({ place, patterns }: Memory['privacy']): boolean =>
-    digest(place, patterns) === digest(privacy.place, privacy.patterns);
-  if (isSame(loadMemory(memoryDir).privacy)) return;
-  await asOnlyWriter(session, () => saveMemory(memoryDir, { ...loadMemory(memoryDir), privacy }));
+/** Only once the chats go there, so that a mistyped or declined place binds no one. */
+export async function rememberPlace(session: Session, remote: string | undefined): Promise<void> {
+  await remember(session, { place: describePrivacy(session, remote).place });
+  for (const { file } of listPlaces(session, remote)) {
+    const own = describeOwner(session);
+    if (digest(readState(file, OwnerSchema)) !== digest(own)) writeState(file, own);
+  }
 }
 
 /** For the commands that export without syncing. */
@@ -98,5 +132,5 @@ export async function guardExport(session: Session, flags: PrivacyFlags = {}): P
   if (home === 'work-tree') refuseSiteArchive(session);
   const remote = home === 'branch' ? readBranchState(cloneDir).synced?.privatePlace : undefined;
   await checkPrivacy(session, flags, remote);
-  await rememberPrivacy(session, remote);
+  await rememberPlace(session, remote);
 }
