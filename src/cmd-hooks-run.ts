@@ -33,12 +33,18 @@ function isCloudAgent({ vars }: Environment, event: JsonObject): boolean {
   return event.is_background_agent === true || ids.some((id) => asString(id)?.startsWith('bc-'));
 }
 
-function startSync({ env, project }: Session, event: JsonObject): void {
+function startSync({ env, project }: Session, flags: ProjectFlags, event: JsonObject): void {
   const { isOn, started = 0 } = readBackground(project.cloneDir);
   const isDue = event.hook_event_name === 'sessionEnd' || Math.abs(env.now() - started) >= SYNC_INTERVAL_MS;
   if (!isOn || !isDue) return;
   updateBackground(project.cloneDir!, { started: env.now() });
-  const args = [join(env.camDir, 'bin', 'cam.js'), 'sync', '--background'];
+  const options = Object.entries({
+    config: flags.config,
+    project: flags.project,
+    'cursor-dir': flags.cursorDir,
+    'cursor-user-data-dir': flags.cursorUserDataDir,
+  }).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
+  const args = [join(env.camDir, 'bin', 'cam.js'), 'sync', '--background', ...options];
   spawn(process.execPath, args, {
     cwd: env.cwd,
     env: env.vars,
@@ -57,11 +63,14 @@ async function exportAndSync(
   const session = openSession(env, out, flags);
   await refreshSession(session);
   const { home, archiveDir } = session.project;
-  // A write would get in git's way, and the next run on a branch catches up.
-  const exitCode =
-    home === 'work-tree' && isBetweenBranches(archiveDir) ? EXIT.done : await exportCommand(session, {});
-  startSync(session, event);
-  return exitCode;
+  try {
+    // A write would get in git's way, and the next run on a branch catches up.
+    if (home === 'work-tree' && isBetweenBranches(archiveDir)) return EXIT.done;
+    return await exportCommand(session, {});
+  } finally {
+    // Whatever stopped the export stops the sync too, which notes it for `cam status`.
+    startSync(session, flags, event);
+  }
 }
 
 /**

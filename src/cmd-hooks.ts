@@ -51,7 +51,8 @@ function explainHooks({ env, out, project }: Session): string[] {
     new Git(env, project.root).run(['rev-parse', '--git-path', 'hooks/pre-push']).trim(),
   );
   return [
-    'Cursor will export after each turn. This clone will sync in the background, every few minutes and after a session.',
+    'Cursor will export after each turn.',
+    'This clone will sync in the background, every few minutes and after a session.',
     ...(exists(prePush) ? [`Your pre-push hook, ${prePush}, will run on each push.`] : []),
     ...(readBranchState(project.cloneDir).consent
       ? []
