@@ -66,6 +66,11 @@ export function writeAtomic(path: string, data: string | Uint8Array, access?: 'p
   }
 }
 
+/** Removes what `replaceIfUnchanged` keeps beside a file while it works, and leaves if it is killed. */
+export function clearSwapFiles(path: string): void {
+  for (const side of ['new', 'old']) fs.rmSync(`${realPath(path)}.cam-${side}`, { force: true });
+}
+
 /**
  * Writes a file that another program may be writing too, unless it has changed since its stamp was taken.
  * A second link to the old file shows a write that lands in the very moment of the swap.
@@ -73,10 +78,9 @@ export function writeAtomic(path: string, data: string | Uint8Array, access?: 'p
 export function replaceIfUnchanged(path: string, data: string, stamp: string): boolean {
   const target = realPath(path);
   const [fresh, old] = [`${target}.cam-new`, `${target}.cam-old`];
-  const clear = (): void => [fresh, old].forEach((file) => fs.rmSync(file, { force: true }));
   fs.mkdirSync(dirname(target), { recursive: true });
   try {
-    clear();
+    clearSwapFiles(path);
     fs.writeFileSync(fresh, data, { flush: true, mode: statFile(target)?.mode });
     if (stampFile(target) !== stamp) return false;
     if (stamp === stampFrom(undefined)) {
@@ -92,7 +96,7 @@ export function replaceIfUnchanged(path: string, data: string, stamp: string): b
     if (errorCode(error) === 'EEXIST') return false;
     throw naming(path, error);
   } finally {
-    clear();
+    clearSwapFiles(path);
   }
 }
 

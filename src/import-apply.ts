@@ -4,10 +4,10 @@ import { listEvents } from './chat-events.js';
 import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { attempt, CamError } from './errors.js';
-import { readBytes, replaceIfUnchanged } from './files.js';
+import { clearSwapFiles, readBytes, replaceIfUnchanged } from './files.js';
 import { sha256 } from './hash.js';
 import { fillTranscript, listAdditions } from './import-additions.js';
-import { addNote, closeUndoRecord, openUndoRecord } from './import-journal.js';
+import { addNote, closeUndoRecord, openUndoRecord, readNotes } from './import-journal.js';
 import type { ImportStep } from './import-plan.js';
 import { PathMap } from './path-map.js';
 import { editSources } from './redact-chat.js';
@@ -61,6 +61,11 @@ export async function applyImport(
     }
   }
   saveMemory(project.memoryDir, memory);
+
+  // An unfinished record names the files that a killed run was swapping.
+  for (const { transcript } of readNotes(record).flatMap(({ chats }) => chats)) {
+    if (transcript) clearSwapFiles(transcript.path);
+  }
 
   const writeTranscripts = (): void => {
     for (const step of steps) {

@@ -1,5 +1,5 @@
-import type { Chat, Entry, Turn } from './chat.js';
-import { mainEntries } from './chat-events.js';
+import type { Chat, Turn } from './chat.js';
+import { listReplies, mainEntries } from './chat-events.js';
 import { derivedId } from './hash.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { has, subtract } from './merge-entries.js';
@@ -147,15 +147,28 @@ function fork(
   archive: Holdings,
   matcher: Matcher,
 ): Placement {
-  const nameFork = (first: Entry): string =>
-    derivedId('fork', target, matcher.normalise(describeEntry(first)));
-  const id = nameFork(comparison.added[0]!);
-  // Another message may have come first when the fork was made. But anyone can say "continue", so that
-  // counts only on a machine that had the fork.
+  const own = new Set(comparison.added);
+  const names = version.turns.map(mainEntries).flatMap((entries) =>
+    entries.map((entry, index) => {
+      const text = matcher.normalise(describeEntry(entry));
+      // Anyone can say "continue", so the start of the answer counts too, if there is one yet.
+      const [reply] = entry.startsTurn ? listReplies(entries.slice(index)) : [];
+      const plain = derivedId('fork', target, text);
+      return { entry, plain, id: reply ? derivedId(plain, matcher.normalise(reply).slice(0, 40)) : plain };
+    }),
+  );
+  const first = names.find(({ entry }) => own.has(entry));
+  const id = first?.id ?? derivedId('fork', target, matcher.normalise(describeEntry(comparison.added[0]!)));
+  // Another message may have come first when the fork was made. That counts only on a machine that had the fork.
   const keys = listTurnKeys(version);
-  const wasThis = (name: string): boolean =>
-    archive.isForgotten(name) && (name === id || !archive.machine || keys.some(archive.machine.recall(name)));
-  if (version.turns.flatMap(mainEntries).map(nameFork).some(wasThis)) return leave('forgotten', target);
+  const hadIt = (name: string): boolean =>
+    archive.isForgotten(name) && (!archive.machine || keys.some(archive.machine.recall(name)));
+  if (
+    [id, first?.plain ?? id].some((name) => archive.isForgotten(name)) ||
+    names.some((name) => hadIt(name.id) || hadIt(name.plain))
+  ) {
+    return leave('forgotten', target);
+  }
   // The shared messages are taken from the archive, where they may be better redacted.
   const forked = { ...comparison.merge(), dropped: version.dropped };
   const placed = placeChat(id, forked, archive, matcher, localId);

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { nameChat } from './archive.js';
 import type { Draft } from './archive-draft.js';
-import { ATTRIBUTES, INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
+import { REGISTRY, TOP_FILES } from './archive-layout.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { changeArchive } from './change-archive.js';
@@ -116,7 +116,7 @@ function stageArchive(
   unmerged: Unmerged[],
   failed: Set<string>,
 ): string[] {
-  const own = new Set([ATTRIBUTES, INDEX, MANIFEST, REGISTRY]);
+  const own = new Set(TOP_FILES);
   for (const { id, markdown } of listChats(draft.registry).filter((chat) => !failed.has(chat.id))) {
     for (const name of [...Object.values(draft.fileNames(id)), markdown]) own.add(name);
   }

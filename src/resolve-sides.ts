@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { ATTRIBUTES, INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
+import { REGISTRY, TOP_FILES } from './archive-layout.js';
 import { splitItems, type Git } from './git.js';
 
 /** A file that git stopped at. Its folder is the archive's, or a place that one side moved the archive from. */
@@ -12,7 +12,7 @@ export interface Unmerged {
   blobs: string[];
 }
 
-const FILES = [REGISTRY, MANIFEST, INDEX, ATTRIBUTES].join('|').replaceAll('.', '\\.');
+const FILES = TOP_FILES.join('|').replaceAll('.', '\\.');
 const ARCHIVE_FILE = new RegExp(`^(.*?/)??((?:raw|state)/.+\\.jsonl|markdown/.+\\.md|${FILES})$`);
 /** Any of these may be left over from an earlier operation, so each counts only if it has the blob in question. */
 const HEADS = ['HEAD', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REBASE_HEAD', 'MERGE_AUTOSTASH', 'refs/stash'];
