@@ -21,6 +21,8 @@ const ASSIGNMENT = new RegExp(
 );
 /** In `shown ? 'password' : 'text'`, the colon assigns nothing. */
 const IN_CONDITIONAL = /\? ?["'`][\w.-]*$/;
+/** Nor does it in a Mermaid relation: `User ||--o{ ResetToken : requests`. */
+const IN_DIAGRAM = /(?:(?:--|\.\.)(?:[|o][|{]|[|o]?>>?|[*o]) ?|\w ?->>?[+-]? ?(?=[A-Z]))(?:"[^"]*" )?[\w-]*$/;
 const NAME_BEFORE = /[\w.-]{0,60}$/;
 const QUOTED = /(\\{0,3}["'`])((?:(?!\1)[^\n\\]|(?!\1)\\.){1,4000})\1/y;
 const BARE = /(?:[^\s"'`\\]|\\(?![nrt"\\])){1,200}/y;
@@ -41,7 +43,7 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   const before = text.slice(Math.max(0, match.index - 60), match.index).replace(/\\[nrt]/g, ' ');
   const name = (NAME_BEFORE.exec(before)?.[0] ?? '') + (/^\w+/.exec(match[0])?.[0] ?? '');
   const kind = classifyName(name);
-  if (!kind || IN_CONDITIONAL.test(before)) return undefined;
+  if (!kind || IN_CONDITIONAL.test(before) || IN_DIAGRAM.test(before)) return undefined;
   const start = match.index + match[0].length;
   const block = matchAt(YAML_BLOCK, text, start)?.indices?.[2];
   if (block) return kind === 'unsure' ? undefined : secretAt(block[0], block[1], kind);

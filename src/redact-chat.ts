@@ -2,8 +2,9 @@ import { editLine, editValue, type EditFinder } from './json-strings.js';
 import type { PathMap } from './path-map.js';
 import { findSecrets, type RedactRules } from './redact.js';
 import { withholdInLine, withholdInValue } from './redact-files.js';
+import { KnownSecrets } from './redact-known.js';
 import { formatMarker, SECRET_MARKER } from './redact-marker.js';
-import { escapeRegExp, splitLines } from './text.js';
+import { splitLines } from './text.js';
 import { applyEdits, findAll, toSpan, uniteSpans, type Edit } from './text-edits.js';
 
 /** A transcript, which keeps its bytes, beside any JSON. */
@@ -11,10 +12,10 @@ interface Redactable {
   transcript: string;
 }
 
+const SHORTEST_VALUE = 4;
+
 /** Each secret's value, with its kind. Only ever held in memory. */
 export type Secrets = Map<string, string>;
-
-const MOST_FOLLOWED = 200;
 
 function mapSources<T extends Redactable>(
   sources: T,
@@ -62,14 +63,22 @@ export function redactChat<T extends Redactable>(
   paths?: PathMap,
 ): { sources: T; secrets: Secrets } {
   const secrets: Secrets = new Map();
-  const note = (contents: string): void => void secrets.set(contents, 'file');
+  const inFiles: Secrets = new Map();
+  const note = (contents: string): void => {
+    secrets.set(contents, 'file');
+    for (const { start, end, kind } of findSecrets(contents, rules)) {
+      inFiles.set(contents.slice(start, end), kind);
+    }
+  };
   const withheld = mapSources(
     sources,
     (line) => withholdInLine(line, note),
     (rest) => withholdInValue(rest, note),
   );
   const scrubbed = editSources(withheld, scrubber(rules, paths, secrets));
-  let result = removeValues(scrubbed, distinctive(secrets));
+  const learned = distinctive(new Map([...secrets, ...inFiles]));
+  for (const [value, kind] of learned) rules.known?.learn(value, kind);
+  let result = removeValues(scrubbed, learned);
   // Removing one secret can change how the text around it reads, so a second look may find another.
   for (let known = 0; secrets.size > known;) {
     known = secrets.size;
@@ -85,6 +94,7 @@ export function distinctive(secrets: Secrets): Secrets {
     [...secrets].filter(
       ([value, kind]) =>
         kind !== 'custom' &&
+        kind !== 'file' &&
         /^\S{10,400}$/.test(value) &&
         /\d/.test(value) &&
         /[A-Za-z]/.test(value) &&
@@ -95,14 +105,19 @@ export function distinctive(secrets: Secrets): Secrets {
 
 export function removeValues<T extends Redactable>(sources: T, secrets: Secrets): T {
   if (secrets.size === 0) return sources;
-  const values = [...secrets.keys()].slice(0, MOST_FOLLOWED).sort((a, b) => b.length - a.length);
-  const pattern = new RegExp([SECRET_MARKER.source, ...values.map(escapeRegExp)].join('|'), 'g');
-  return editSources(sources, (text) =>
-    findAll(pattern, text).flatMap((match) => {
-      const kind = secrets.get(match[0]);
-      return kind === undefined ? [] : [{ ...toSpan(match), text: formatMarker(kind) }];
-    }),
-  );
+  const known = new KnownSecrets([], SHORTEST_VALUE);
+  for (const [value, kind] of secrets) known.learn(value, kind);
+  return editSources(sources, (text) => {
+    const found = known.find(text);
+    const markers =
+      found.length > 0
+        ? findAll(SECRET_MARKER, text).map((match) => ({ ...toSpan(match), text: match[0] }))
+        : [];
+    return uniteSpans([
+      ...markers,
+      ...found.map(({ start, end, kind }) => ({ start, end, text: formatMarker(kind) })),
+    ]);
+  });
 }
 
 export function countKinds(secrets: Secrets): Record<string, number> {

@@ -1,5 +1,5 @@
 import type { Secret } from './redact-marker.js';
-import { looksGenerated } from './redact-values.js';
+import { isRandom, looksGenerated } from './redact-values.js';
 import { findAll, toSpan, type Span } from './text-edits.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
@@ -53,11 +53,51 @@ const FORMATS: Record<string, RegExp> = {
   notion: /ntn_[A-Za-z0-9]{40,60}|secret_[A-Za-z0-9]{43}/,
   figma: /figd_[\w-]{30,60}/,
   postman: /PMAK-[a-f0-9]{24}-[a-f0-9]{34}/,
+  brevo: /x(?:key|smtp)sib-[a-f0-9]{64}-[A-Za-z0-9]{16}/,
+  planetscale: /pscale_(?:tkn|pw|oauth)_[\w=.-]{32,64}/,
+  pulumi: /pul-[a-f0-9]{40}/,
+  heroku: /HRKU-[\w-]{36,80}/,
+  circleci: /CCI(?:PAT|PRJ)_\w{20,30}_[a-f0-9]{40}/,
+  terraform: /[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,90}/,
+  airtable: /pat[A-Za-z0-9]{14}\.[a-f0-9]{64}/,
+  alibaba: /LTAI[A-Za-z0-9]{12,20}/,
+  tencent: /AKID[A-Za-z0-9]{32}/,
+  yandex:
+    /AQVN[\w-]{35,38}|YC[\w-]{38}(?![\w-])|t1\.[\w-]{20,400}={0,2}\.[\w-]{86}={0,2}|y[0-3]_[\w-]{50,70}/,
+  adobe: /p8e-[\w-]{32}/,
+  asana: /[12]\/\d{13,16}(?:\/\d{13,16})?:[a-f0-9]{32}/,
+  buildkite: /bk(?:ua|ar|ct|pt)_[a-z0-9]{40,80}/,
+  clojars: /CLOJARS_[a-z0-9]{60}/,
+  contentful: /CFPAT-[\w-]{40,50}/,
+  crates: /cio[A-Za-z0-9]{32}(?![A-Za-z0-9])/,
+  dropbox: /sl\.(?:u\.)?[\w-]{130,1500}/,
+  duffel: /duffel_(?:test|live)_[\w=-]{43}/,
+  dynatrace: /dt0[a-z]\d\d\.[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}/,
+  easypost: /EZ[AT]K[A-Za-z0-9]{54}/,
+  facebook: /EAA[A-Za-z0-9]{90,400}/,
+  flutterwave: /FLWSECK(?:_TEST)?-[a-fA-F0-9]{32}-X/,
+  frameio: /fio-u-[\w=-]{64}/,
+  hubspot: /pat-(?:na|eu)\d-[a-f0-9-]{36}/,
+  jfrog: /AKCp[A-Za-z0-9]{60,80}|cmVmdGtu[A-Za-z0-9]{50,60}/,
+  launchdarkly: /(?:api|sdk)-[a-f0-9]{8}-[a-f0-9]{4}-4[a-f0-9-]{21}/,
+  mailchimp: /[a-f0-9]{32}-us\d{1,2}(?![\w-])/,
+  mapbox: /sk\.eyJ[\w-]{20,400}\.[\w-]{20,30}/,
+  newrelic: /NR(?:AK|AA|II|IQ|RA)-[\w-]{27,42}/,
+  nvidia: /nvapi-[\w-]{60,80}/,
+  onepassword: /ops_eyJ[\w+/-]{200,2000}={0,3}/,
+  openshift: /sha256~[\w-]{43}/,
+  prefect: /pn[ub]_[A-Za-z0-9]{36}/,
+  readme: /rdme_[a-z0-9]{70}/,
+  resend: /re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}(?!\w)/,
+  shippo: /shippo_(?:live|test)_[a-fA-F0-9]{40}/,
+  sonar: /sq[uap]_[a-f0-9]{40}/,
+  sourcegraph: /sgp_(?:[a-f0-9]{16}_|local_)?[a-f0-9]{40}/,
+  typeform: /tfp_[\w.=-]{40,70}/,
   age: /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
   jwt: /(?<![\w]-)eyJ[\w-]{8,2000}\.ey[\w-]{8,20000}\.[\w-]{0,2000}/,
 };
 
-export const TOKEN_KINDS = Object.keys(FORMATS);
+export const TOKEN_KINDS = [...Object.keys(FORMATS), 'token'];
 /** A token starts a word, or follows an escape such as `\n` or `%20`. */
 const WORD_START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}|\[\d{1,3}m))`;
 const ANY_TOKEN = new RegExp(
@@ -119,6 +159,35 @@ export function findGeneratedTokens(text: string, { start, end }: Span): Secret[
         TELLING_WORD_BEFORE.test(text.slice(Math.max(0, start + index - 50), start + index)),
     )
     .map(({ 0: value, index }) => ({ start: start + index, end: start + index + value.length, kind: 'key' }));
+}
+
+/** The shape that new providers choose: a short prefix, then a long random tail. */
+const PREFIXED =
+  /(?<![\w+/.~-])([A-Za-z][A-Za-z\d]{1,11}(?:[_-][A-Za-z\d]{1,10}){0,2}?[_-])([A-Za-z\d][\w-]{27,400})(?![\w-]|\.[a-z]{2,5}\b|[+/(])/g;
+/** Prefixes of ids, hashes and public keys, which have that shape too. */
+const NOT_A_TOKEN =
+  /^(?:sha\d*|md5|blake\w*|h1|hash|commit|rev|build|cache|chunk|id|uuid|call|tool|toolu|srvtoolu|fc|rs|msg|resp|req|run|step|thread|asst|file|chatcmpl|gen|user|org|team|prj|dpl|cs|pi|evt|sub|pk|phc|pub|public|sb_publishable|task|trace|test|tmp|node|bc)[_-]/i;
+
+export function findPrefixedTokens(text: string, { start: first, end }: Span): Secret[] {
+  // The letter of an escape such as `\n` is no part of it.
+  const start = text[first - 1] === '\\' ? first + 1 : first;
+  if (end - start < 31) return [];
+  return findAll(PREFIXED, text.slice(start, end)).flatMap(
+    ({ 0: whole, 1: prefix = '', 2: rest = '', index }) => {
+      const tail = rest.replace(/^(?:[a-z\d]{1,10}[_-]){1,2}(?=.{28})/i, '');
+      // `release-<commit>` is a name, where `acme_<hex>` is a key.
+      const isHash =
+        /^(?:[\da-f]{32}|[\da-f]{40}|[\da-f]{64})$/.test(tail) &&
+        !/_$|key|token|secret|pat|api|sk/i.test(prefix);
+      const isToken =
+        !isHash &&
+        !NOT_A_TOKEN.test(whole) &&
+        /[A-Za-z\d]{12}/.test(tail) &&
+        /\d/.test(tail) &&
+        isRandom(tail);
+      return isToken ? { start: start + index, end: start + index + whole.length, kind: 'token' } : [];
+    },
+  );
 }
 
 export function findPrivateKeys(text: string): Secret[] {

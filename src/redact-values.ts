@@ -12,9 +12,12 @@ const REFERENCE =
 const PATH_OR_URL =
   /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\/[a-z-]+$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
 const FILLER =
-  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[x*.•…_-]+|your[_ -].*|.*[_-]here|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)|\w+\.(?:json|ya?ml|pem|txt)|\[[A-Z]+\])$/i;
+  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[x*.•…_-]+|(?:your|replace|insert|enter|generate|put)[_ -][a-z_ -]*\d{0,3}[a-z_ -]*|your[_ -].*|[a-z_-]*change[_-]?(?:me|this|it)[a-z_!-]*|placeholder|example|todo|\**\d{1,3}[-–+]\d{0,3}\**|\**(?:min|max)(?:imum)?\.?|.*[_-]here|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)|\w+\.(?:json|ya?ml|pem|txt)|\[[A-Z]+\])$/i;
 const TYPE_NAME =
   /^(?:string|str|text|number|int|integer|bool|boolean|bytes|any|unknown|object|varchar|char|await|new)$/i;
+/** How a reference to a value starts or reads in code: `req.body.pin`, `formData.value`, `Types.String`. */
+const OBJECT_NAME =
+  /^(?:req|request|res|response|ctx|context|config|conf|cfg|settings|env|vars?|local|data|body|form|user|args|argv|params|props|state|options|opts|input|payload|session|result|values?|secrets|credentials|account|z|t|e|event|schema|types|typing|models|fields)\.|^[a-z]+[A-Z][a-z]+\D*$|^\D*\.(?:[a-z]+[A-Z]\D*|value|id|[Ss]tring|STRING|SecretStr)$/;
 const EXPRESSION = /^[!&*@]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(<[]|!?$)/;
 
 /** `unsure` is a name such as `QUERY_KEY`, whose value must itself look like a secret. */
@@ -55,6 +58,18 @@ export function looksGenerated(value: string): boolean {
   return [/[A-Z]/, /[a-z]/, /\d/].every((kind) => kind.test(value)) && runs.length >= value.length / 2;
 }
 
+/** For a whole value or a token's tail: random letters of both cases, or a long run of hex or base 36. */
+export function isRandom(value: string): boolean {
+  const countIn = (pattern: RegExp): number => value.match(pattern)?.join('').length ?? 0;
+  if (/^[\da-f]{8}-[\da-f]{4}-/i.test(value)) return false;
+  if (/[A-Z]/.test(value) && /[a-z]/.test(value)) {
+    return countIn(/[a-z]{4,}|[A-Z][a-z]{3}|[A-Z]{6,}|\d{5,}/g) < value.length * 0.6;
+  }
+  return (
+    value.length >= 24 && /^[a-z\d]+$/i.test(value) && (value.match(/\d+/g)?.length ?? 0) >= value.length / 10
+  );
+}
+
 /** Tells `password: string` and `token = getToken()` from `password: swordfish`, where no quotes do. */
 export function looksLikeCode(name: string, operator: string, value: string, after: string): boolean {
   // With no spaces around it, `=` is how env files and command lines assign.
@@ -63,18 +78,28 @@ export function looksLikeCode(name: string, operator: string, value: string, aft
   const expression = EXPRESSION.exec(value)?.[0];
   if (!expression) return /^[=([{]/.test(value) || (!isTight && /^(?:[>|]|\/(?!\w*[A-Z\d]))/.test(value));
 
-  const isRandom = /\d.*[A-Za-z].*\d|^[A-Za-z]{24,}$/.test(expression);
+  const isJumbled = /\d.*[A-Za-z].*\d|^[A-Za-z]{24,}$/.test(expression);
   const isCallOrIndex = /[(<[]$/.test(expression);
   if (isCallOrIndex) {
     return isConstant && !operator.startsWith(' ')
-      ? /^(?:[a-z_.]{3}|[A-Z][a-z]{3})/.test(value) && !isRandom
-      : !isRandom || expression.endsWith('(');
+      ? /^(?:[a-z_.]{3}|[A-Z][a-z]{3})/.test(value) && !isJumbled
+      : !isJumbled || expression.endsWith('(');
   }
   if (/\.\w*(?:[Kk]ey|[Tt]oken|[Ss]ecret|[Pp]assword)$/.test(value)) return true;
   if (/^(?:process\.env|import\.meta|os\.|self\.|this\.)/.test(value) || TYPE_NAME.test(value)) return true;
-  if (isRandom || (isConstant && isTight)) return false;
+  if (isJumbled || (isConstant && isTight)) return false;
 
   const isMember = /\.|::|->/.test(expression);
+  const endsLine = /^[ \t]*(?:\r?\n|\\n|#|$)/.test(after);
+  // In YAML, `password: correct.horse.battery` is a value.
+  if (
+    operator.trim() === ':' &&
+    endsLine &&
+    /^[\w!-]+(?:\.[\w!-]+)+$/.test(value) &&
+    !OBJECT_NAME.test(value)
+  ) {
+    return false;
+  }
   if (isMember || (!isTight && /^[,;)}]/.test(after))) return true;
   if (/\d/.test(value)) return /^[,)]/.test(after);
 

@@ -1,7 +1,14 @@
 import { findAssignments, findSecretField } from './redact-assignments.js';
+import type { KnownSecrets } from './redact-known.js';
 import { SECRET_MARKER, type Secret } from './redact-marker.js';
 import { findBySyntax } from './redact-syntax.js';
-import { findGeneratedTokens, findKnownTokens, findPrivateKeys, longWords } from './redact-tokens.js';
+import {
+  findGeneratedTokens,
+  findKnownTokens,
+  findPrefixedTokens,
+  findPrivateKeys,
+  longWords,
+} from './redact-tokens.js';
 import { hasUnprintable, UNPRINTABLE } from './text.js';
 import { findAll, toSpan, uniteSpans } from './text-edits.js';
 
@@ -10,6 +17,8 @@ export interface RedactRules {
   patterns: RegExp[];
   /** Exact values to leave. */
   allow: string[];
+  /** Values that other chats or the project's `.env` files have given away. */
+  known?: KnownSecrets;
 }
 
 /** Fields that tie records together. No rule may change them. */
@@ -39,6 +48,7 @@ function findBuiltIn(text: string): Secret[] {
     findBySyntax(text),
     findAssignments(text),
     words.flatMap((word) => findGeneratedTokens(text, word)),
+    words.flatMap((word) => findPrefixedTokens(text, word)),
   );
 }
 
@@ -46,6 +56,7 @@ function findPlain(text: string, rules: RedactRules, key: string | undefined): S
   const found = text.length < SHORTEST_WITH_CONTEXT ? [] : findBuiltIn(text);
   return found.concat(
     key === undefined ? [] : findSecretField(text, key),
+    rules.known?.find(text) ?? [],
     rules.patterns.flatMap((pattern) =>
       findAll(pattern, text).map((match) => ({ ...toSpan(match), kind: 'custom' })),
     ),

@@ -1,0 +1,29 @@
+import { parseEnv } from 'node:util';
+import { findSecrets } from './redact.js';
+import { classifyName, isLiteralSecret, isRandom } from './redact-values.js';
+
+/** What local set-ups use as passwords, and chats use as words. */
+const EVERYDAY =
+  /^(?:postgres(?:ql)?|mysql|mariadb|redis|mongo(?:db)?|rabbitmq|minio(?:admin)?|docker|develop(?:ment)?|production|localhost|default|testing|enabled|disabled|admin(?:istrator)?)$/i;
+const NOT_PRIVATE = /public|publishable/i;
+
+/** The real secrets of an `.env` file: values with a secret's name, generated ones, and those inside URLs. */
+export function listEnvSecrets(text: string): string[] {
+  const settings = Object.entries(parseEnv(text.replace(/^\uFEFF/, '')) as Record<string, string>);
+  const ordinary = new Set(settings.flatMap(([name, value]) => (classifyName(name) ? [] : value)));
+  return settings
+    .flatMap(([name, value]) => {
+      const kind = classifyName(name);
+      // `DB_PASSWORD=shop` beside `DB_NAME=shop` is the project's name more than it is a secret.
+      if (
+        kind &&
+        isLiteralSecret(kind === 'key' ? 'password' : kind, value) &&
+        !(ordinary.has(value) && /^\p{L}+$/u.test(value))
+      ) {
+        return value;
+      }
+      if (/^[\w+/=.-]{16,}$/.test(value) && isRandom(value) && !NOT_PRIVATE.test(name)) return value;
+      return findSecrets(value, { patterns: [], allow: [] }).map(({ start, end }) => value.slice(start, end));
+    })
+    .filter((value) => !EVERYDAY.test(value));
+}
