@@ -22,7 +22,7 @@ function readLocation(workspace: Json | undefined): string | undefined {
   const { external, scheme, authority, path } = asObject(uri) ?? {};
   const composed =
     asString(path) &&
-    `${asString(scheme) ?? 'file'}://${asString(authority) ?? ''}${encodeURI(String(asString(path)))}`;
+    `${asString(scheme) ?? 'file'}://${asString(authority) ?? ''}${asString(path)?.replaceAll('%', '%25')}`;
   return toLocation(asString(uri) ?? asString(external) ?? composed ?? '');
 }
 
@@ -148,4 +148,11 @@ export function readWorkspaceListings(query: Query, workspaceId: string): Listin
     ...listing,
     workspaceId,
   }));
+}
+
+/** The repositories that a chat's record says it worked in, and whether it did so in a worktree that Cursor made. */
+export function readRepositories(query: Query, composerId: string): { paths: string[]; isWorktree: boolean } {
+  const head = parseObject(valueAt(query, KEYS.chat(composerId)));
+  const paths = asObjects(head?.trackedGitRepos).flatMap(({ repoPath }) => asString(repoPath) ?? []);
+  return { paths, isWorktree: asObject(head?.gitWorktree) !== undefined };
 }

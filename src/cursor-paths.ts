@@ -1,5 +1,5 @@
 import type { Environment } from './environment.js';
-import { exists } from './files.js';
+import { exists, realPath } from './files.js';
 import { pathRules, toCursorSlug } from './path-rules.js';
 
 export interface CursorSettings {
@@ -49,13 +49,13 @@ export function findCursorPaths(machine: Machine, root: string, settings: Cursor
   const cliDirs = [
     cursorHome,
     vars.CURSOR_CONFIG_DIR,
-    below(vars.XDG_CONFIG_HOME || below(home, '.config'), 'cursor'),
+    ...['cursor', 'Cursor'].map((name) => below(vars.XDG_CONFIG_HOME || below(home, '.config'), name)),
   ];
   return {
     projectsDirs,
     transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], toCursorSlug(root), TRANSCRIPTS),
     userDir,
     database: below(userDir, 'globalStorage', 'state.vscdb'),
-    cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)))],
+    cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)).map(realPath))],
   };
 }

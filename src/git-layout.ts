@@ -65,12 +65,24 @@ export function mayHaveRef(common: string, ref: string): boolean {
   );
 }
 
-/** Every checkout of the repository at `root`, the main one first. */
+/** Every checkout of the repository at `root`, the main one first if git tells where that is. */
 export function listWorktrees(root: string): string[] {
   const common = findCommonDir(root);
   if (!common) return [];
-  const linked = listFolder(join(common, 'worktrees')).flatMap(
-    ({ name }) => readPointer(join(common, 'worktrees', name, 'gitdir')) ?? [],
-  );
-  return [common, ...linked].filter((path) => /[\\/]\.git$/.test(path)).map((path) => dirname(path));
+  // A submodule's git folder names its checkout in its config.
+  const named = /^\s*worktree = "?(.+?)"?\s*$/m.exec(
+    readText(join(common, 'config'), LIMITS.config) ?? '',
+  )?.[1];
+  const isMain = realPath(findGitDir(root)!) === common;
+  const main = isMain
+    ? findTopLevel(root)
+    : named
+      ? resolve(common, named)
+      : /[\\/]\.git$/.test(common) && dirname(common);
+  const linked = listFolder(join(common, 'worktrees'))
+    .flatMap(({ name }) => readPointer(join(common, 'worktrees', name, 'gitdir')) ?? [])
+    .map((dotGit) => dirname(dotGit))
+    // Git keeps its note of a worktree that was deleted, and something else may stand there now.
+    .filter((folder) => !exists(folder) || (isRepository(folder) && findCommonDir(folder) === common));
+  return main ? [main, ...linked] : linked;
 }

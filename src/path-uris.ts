@@ -19,9 +19,11 @@ export function toPath(location: string): string {
 
 /** Turns a `file:` URI into a path, and gives a remote one its one canonical spelling. */
 export function toLocation(uri: string): string | undefined {
-  if (!isUri(uri)) return undefined;
+  if (!isUri(uri) || /\0|%00/.test(uri)) return undefined;
+  // A folder's URI has no query or fragment, so in `app#2` the mark is part of the name.
+  const whole = Buffer.from(uri).toString().replace(/[#?]/g, encodeURIComponent);
   try {
-    return /^file:/i.test(uri) ? toPath(uri) : URI.parse(uri).toString();
+    return /^file:/i.test(uri) ? toPath(whole) : URI.parse(whole).toString();
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { errorCode } from './errors.js';
 import { realPath } from './files.js';
-import { isRepository, findTopLevel, listWorktrees } from './git-layout.js';
+import { findCommonDir, isRepository, findTopLevel, listWorktrees } from './git-layout.js';
 import type { Places } from './path-map.js';
 import { listAncestors, isInside, isUri, samePath } from './path-rules.js';
 import { toPath } from './path-uris.js';
@@ -24,6 +24,8 @@ export class ProjectScope {
   /** The project's folder in each checkout of its repository, the main one first. */
   readonly checkouts: string[];
   readonly mainRoot: string;
+  /** The git folder that its checkouts share, and the project's place in each. */
+  readonly repository: { common: string; below: string } | undefined;
   private readonly answers = new Map<string, string | undefined>();
 
   constructor(
@@ -34,6 +36,8 @@ export class ProjectScope {
     const real = (this.realRoot = resolved(root));
     const top = findTopLevel(real);
     const checkouts = top ? listWorktrees(top).map((checkout) => join(checkout, relative(top, real))) : [];
+    const common = top && findCommonDir(top);
+    this.repository = common ? { common, below: relative(top, real) } : undefined;
     this.checkouts = checkouts;
     this.mainRoot = checkouts[0] ?? real;
     this.roots = [...new Set([root, real, ...checkouts, ...also])];
@@ -63,9 +67,15 @@ export class ProjectScope {
     const direct = this.roots.find((root) => samePath(root, location));
     if (direct) return direct;
     const real = resolved(location);
-    const root = this.roots.find((candidate) => this.holds(candidate, real));
+    const root = [...this.roots, ...this.findCheckout(real)].find((candidate) => this.holds(candidate, real));
     if (root === undefined || real === location) return root;
     return listAncestors(location).find((folder) => samePath(resolved(folder), root)) ?? root;
+  }
+
+  /** A git folder that was set apart does not name its main checkout, but that checkout names it. */
+  private findCheckout(location: string): string[] {
+    const top = isUri(location) || !this.repository ? undefined : findTopLevel(location);
+    return top && findCommonDir(top) === this.repository?.common ? [join(top, this.repository!.below)] : [];
   }
 
   private holds(root: string, location: string): boolean {

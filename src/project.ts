@@ -119,7 +119,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const scope = new ProjectScope(root, also, env.home);
-  const memoryDir = join(userFolders(env).state, 'projects', digest(scope.mainRoot));
+  const memoryDir = join(userFolders(env).state, 'projects', digest(scope.repository ?? scope.realRoot));
   return moveHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir });
 }
 
