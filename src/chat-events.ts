@@ -65,9 +65,14 @@ export function listSteps(events: Event[]): Step[] {
   return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
 }
 
-/** Each turn starts with a prompt. Anything before the first prompt belongs to the first turn. */
+/** What a person typed, as opposed to what Cursor sent in their name. */
+export function isTyped(event: Event | undefined): event is Message {
+  return isMessage(event, 'user') && !event.byCursor;
+}
+
+/** Each turn starts with a typed prompt. Anything before the first prompt belongs to the first turn. */
 export function splitAtPrompts(events: Event[]): Event[][] {
-  const starts = [...events.keys()].filter((index) => isMessage(events[index], 'user'));
+  const starts = [...events.keys()].filter((index) => isTyped(events[index]));
   if (events.length > 0) starts[0] = 0;
   return starts.map((start, turn) => events.slice(start, starts[turn + 1]));
 }

@@ -1,5 +1,6 @@
-import type { Chat, Event, Todo } from './chat.js';
-import { joinEvents, listEvents, listTexts } from './chat-events.js';
+import type { Chat, Event, Todo, ToolCall } from './chat.js';
+import { isTyped, joinEvents, listEvents, listSteps } from './chat-events.js';
+import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
 import { printable, takeGist } from './text.js';
 import { applyEdits } from './text-edits.js';
@@ -7,6 +8,9 @@ import { applyEdits } from './text-edits.js';
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
 
 const TITLE_LENGTH = 80;
+/** Cursor names some chats by their first line, be that a heading, a ruled line or a path. */
+const NO_TITLE = /^(?:#+ |[-=_*─━]{3}|\S*[\\/]\S*$)/;
+const PROMPTS_SEARCHED = 5;
 
 export function readable(text: string): string {
   return printable(text.includes(OPENER) ? applyEdits(text, replacePlaceholders(text, readablePath)) : text);
@@ -25,14 +29,35 @@ function allReadable<T>(value: T): T {
   return result;
 }
 
-export function readEvents(chat: Chat): Event[] {
+/** An update names only the items that changed, often by id alone. This gives each call the whole list. */
+function trackTodos(): (call: ToolCall) => ToolCall {
+  const list = new Map<string, Todo>();
+  return (call) => {
+    if (!call.todos) return call;
+    const earlier = new Map(list);
+    if (!call.todos.merge) list.clear();
+    for (const todo of call.todos.items) {
+      list.set(todo.id, { ...todo, content: todo.content || (earlier.get(todo.id)?.content ?? '') });
+    }
+    return { ...call, todos: { items: [...list.values()], merge: false } };
+  };
+}
+
+function present(events: Event[], firstModel?: string): Event[] {
   // Cursor notes the model on the prompt, and it holds until the next note.
-  let model = allReadable(chat.head?.model);
-  return allReadable(listEvents(chat)).map((event) => {
+  let model = firstModel;
+  const withTodos = trackTodos();
+  return allReadable(events).map((event) => {
+    if (event.type === 'tool_call') return withTodos(event);
     if (event.type !== 'message') return event;
     model = event.model ?? model;
+    if (event.byCursor) return { ...event, role: 'cursor', byCursor: undefined };
     return event.role === 'assistant' ? { ...event, model } : event;
   });
+}
+
+export function readEvents(chat: Chat): Event[] {
+  return present(listEvents(chat), allReadable(chat.head?.model));
 }
 
 export function listModels(events: Event[]): string[] {
@@ -52,17 +77,28 @@ export function readDropped({ dropped }: Chat): Event[] {
     stored.set(describe(event), count - 1);
     return count <= 0;
   };
-  return allReadable(
+  return present(
     dropped.flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events)),
   );
 }
 
+/** Cursor's name for the chat, or else the first prompt that is words of the user's. */
 export function readTitle({ head, turns }: Chat): string {
-  const prompts = turns
-    .slice(0, 5)
-    .flatMap(({ rows, lines }) => listTexts(joinEvents([...rows.slice(0, 1), ...lines.slice(0, 1)]), 'user'));
-  const candidates = [head?.name ?? '', ...prompts].map((text) => readable(text.slice(0, 2000)).trim());
-  return takeGist(candidates.find(Boolean) ?? 'Untitled', head?.name ? 200 : TITLE_LENGTH);
+  const name = readable(head?.name?.slice(0, 2000) ?? '').trim();
+  if (
+    name &&
+    !findCanned(name) &&
+    !(NO_TITLE.test(name) && !findWords(name)) &&
+    !/^New (?:Chat|Agent)$/i.test(name)
+  ) {
+    return takeGist(name.replace(/^#+ /, ''), 200);
+  }
+  const events = listEvents({ turns: turns.slice(0, PROMPTS_SEARCHED) });
+  const prompts = events.filter(isTyped).map(({ text }) => readable(text.slice(0, 4000)).trim());
+  const words = prompts.map((text) => findWords(findCanned(text)?.before ?? text));
+  const plans = listSteps(events).map(({ call }) => readable(call.plan?.name ?? ''));
+  const last = describePrompt({ text: prompts.find(Boolean) ?? '' }, TITLE_LENGTH);
+  return takeGist([...words, ...plans, name, last].find(Boolean) ?? 'Untitled', TITLE_LENGTH);
 }
 
 export function readTimes({ head, turns }: Chat): { created?: string; updated?: string } {
@@ -79,13 +115,7 @@ export function readTimes({ head, turns }: Chat): { created?: string; updated?: 
 
 /** The to-do list as it stood at the end. */
 export function readTodos(chat: Chat): Todo[] {
-  const todos = new Map<string, Todo>();
-  for (const event of listEvents(chat)) {
-    if (event.type !== 'tool_call' || !event.todos) continue;
-    if (!event.todos.merge) todos.clear();
-    for (const todo of event.todos.items) {
-      todos.set(todo.id, { ...todo, content: todo.content || (todos.get(todo.id)?.content ?? '') });
-    }
-  }
-  return allReadable(chat.head?.todos.length ? chat.head.todos : [...todos.values()]);
+  if (chat.head?.todos.length) return allReadable(chat.head.todos);
+  const lists = listSteps(readEvents(chat)).map(({ call }) => call.todos?.items ?? call.plan?.todos);
+  return lists.findLast((items) => items?.length) ?? [];
 }

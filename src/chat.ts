@@ -16,11 +16,13 @@ export type Tool =
   | 'lints'
   | 'todo'
   | 'task'
+  | 'plan'
+  | 'question'
   | 'mcp'
   | 'other';
 
 /** `lost` stands in the place of what could not be read; `unknown` is a line of a kind new to CAM. */
-export type Role = 'user' | 'assistant' | 'error' | 'lost' | 'unknown';
+export type Role = 'user' | 'assistant' | 'cursor' | 'error' | 'lost' | 'unknown';
 
 export interface Message {
   type: 'message';
@@ -30,6 +32,8 @@ export interface Message {
   time?: string;
   model?: string;
   tokens?: { input: number; output: number };
+  /** Cursor wrote it in the user's place, as when a background task ends. Readers get it with the role `cursor`. */
+  byCursor?: boolean;
   /** Names of attached images and files. */
   attachments?: string[];
   /** What Cursor sent along with a prompt, in wrappers that are not its standard preamble. */
@@ -46,6 +50,22 @@ export interface Todo {
   id: string;
   content: string;
   status: string;
+}
+
+export interface Plan {
+  name: string;
+  overview: string;
+  /** Markdown. */
+  text: string;
+  todos: Todo[];
+}
+
+export interface Question {
+  id: string;
+  prompt: string;
+  options: { id: string; label: string; chosen?: boolean }[];
+  /** In the user's own words. */
+  answer?: string;
 }
 
 export interface Hunk {
@@ -79,6 +99,8 @@ export interface ToolCall {
   /** First and last line of a partial read. */
   range?: string;
   subagent?: string;
+  plan?: Plan;
+  questions?: Question[];
   todos?: { items: Todo[]; merge: boolean };
 }
 

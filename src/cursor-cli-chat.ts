@@ -2,7 +2,14 @@ import { ASSISTANT, USER, type Row, type StoredChat } from './cursor-row.js';
 import { parseObject } from './cursor-db.js';
 import { parsePrompt } from './cursor-prompt.js';
 import { filterChat } from './cursor-row-filter.js';
-import { ARCHIVE_FIELDS, readBlobIds, STATE_FIELDS } from './cursor-state.js';
+import {
+  ARCHIVE_FIELDS,
+  readBlobIds,
+  readFields,
+  STATE_FIELDS,
+  STEP_FIELDS,
+  TURN_FIELDS,
+} from './cursor-state.js';
 import { CamError } from './errors.js';
 import { derivedId } from './hash.js';
 import { asString, checkNesting, dig, asObjects, type Json, type JsonObject } from './json.js';
@@ -16,7 +23,47 @@ function fromHex(text: string | undefined): string | undefined {
   return text && /^[\da-f]+$/i.test(text) ? Buffer.from(text, 'hex').toString() : text;
 }
 
-function readStore(query: Query): { meta: JsonObject; messages: [string, string | undefined][] } {
+function readMeta(query: Query): JsonObject | undefined {
+  const [[stored] = []] = query(`SELECT value FROM meta WHERE key = '0'`);
+  const meta = parseObject(fromHex(decodeText(stored)));
+  if (stored && !meta) throw new CamError('unreadable', "Its store's description is not valid JSON.");
+  return meta;
+}
+
+export function readCliParent(store: SqliteReader): string | undefined {
+  return asString(dig(store.read(readMeta), 'subagentInfo', 'parentAgentId'));
+}
+
+/** A root may have only its turns, the visible history. They give the words, in the form of the model's messages. */
+function readTurns(root: Uint8Array, blob: (id: string) => Uint8Array | undefined): (string | undefined)[] {
+  const say = (role: string, part: JsonObject): string => JSON.stringify({ role, content: [part] });
+  const follow = (bytes: Uint8Array, field: number, read: (found: Uint8Array) => (string | undefined)[]) =>
+    readBlobIds(bytes, field)
+      .map(blob)
+      .flatMap((found) => (found ? read(found) : undefined));
+  const readText = (bytes: Uint8Array): string => decodeText(readFields(bytes, 1)[0]) ?? '';
+  const readStep = (step: Uint8Array): string[] => [
+    ...readFields(step, STEP_FIELDS.text).map((text) =>
+      say('assistant', { type: 'text', text: readText(text) }),
+    ),
+    ...readFields(step, STEP_FIELDS.thinking).map((text) =>
+      say('assistant', { type: 'reasoning', text: readText(text) }),
+    ),
+    ...readFields(step, STEP_FIELDS.toolCall).map(() =>
+      say('assistant', { type: 'tool-call', toolName: 'tool', isOpaque: true }),
+    ),
+  ];
+  return follow(root, STATE_FIELDS.turns, (turn) =>
+    readFields(turn, TURN_FIELDS.agent).flatMap((agent) => [
+      ...follow(agent, TURN_FIELDS.prompt, (prompt) => [
+        say('user', { type: 'text', text: `<user_query>\n${readText(prompt)}\n</user_query>` }),
+      ]),
+      ...follow(agent, TURN_FIELDS.steps, readStep),
+    ]),
+  );
+}
+
+function readStore(query: Query): { meta: JsonObject; messages: (string | undefined)[] } {
   const tables = listTables(query);
   if (!tables.includes('blobs') || !tables.includes('meta')) {
     throw new CamError(
@@ -35,14 +82,12 @@ function readStore(query: Query): { meta: JsonObject; messages: [string, string 
     checkSize('Its size in the store', (total += bytes?.length ?? 0), LIMITS.chatRows);
     return bytes ?? undefined;
   };
-  const [[stored] = []] = query(`SELECT value FROM meta WHERE key = '0'`);
-  const meta = parseObject(fromHex(decodeText(stored)));
-  if (stored && !meta) throw new CamError('unreadable', "Its store's description is not valid JSON.");
+  const meta = readMeta(query);
   const rootId = asString(meta?.latestRootBlobId);
   if (!meta || !rootId) return { meta: {}, messages: [] };
 
   const root = blob(rootId);
-  if (!root) return { meta, messages: [[rootId, undefined]] };
+  if (!root) return { meta, messages: [undefined] };
   // History from before a compaction comes first. A missing archive is marked as one lost message.
   const summarised = [
     ...new Set(readBlobIds(root, STATE_FIELDS.summaryArchive, STATE_FIELDS.summaryArchives)),
@@ -51,7 +96,7 @@ function readStore(query: Query): { meta: JsonObject; messages: [string, string 
     return archive ? readBlobIds(archive, ARCHIVE_FIELDS.messages) : [id];
   });
   const ids = [...summarised, ...readBlobIds(root, STATE_FIELDS.messages)];
-  return { meta, messages: ids.map((id) => [id, decodeText(blob(id))]) };
+  return { meta, messages: ids.length > 0 ? ids.map((id) => decodeText(blob(id))) : readTurns(root, blob) };
 }
 
 function readContent(content: Json | undefined): JsonObject[] {
@@ -62,15 +107,23 @@ function promptRecord(parts: JsonObject[]): JsonObject[] {
   const {
     text,
     time,
+    byCursor,
     attachments = [],
   } = parsePrompt(parts.map((part) => asString(part.text) ?? '').join('\n'));
   const context =
     attachments.length > 0 ? { fileSelections: attachments.map((path) => ({ uri: { path } })) } : undefined;
+  if (byCursor && text) {
+    return [{ type: USER, text, createdAt: time, isSimulatedMsg: true }];
+  }
   // With no words of the user's, it is Cursor's preamble.
   return text || context ? [{ type: USER, text, createdAt: time, context }] : [];
 }
 
-function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>): JsonObject[] {
+function replyRecords(
+  part: JsonObject,
+  calls: Map<Json | undefined, JsonObject>,
+  isError: boolean,
+): JsonObject[] {
   switch (part.type) {
     case 'text':
       return [{ type: ASSISTANT, text: part.text }];
@@ -80,7 +133,7 @@ function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>
       const call = {
         name: part.toolName,
         toolCallId: part.toolCallId,
-        status: 'loading',
+        status: part.isOpaque ? 'completed' : 'loading',
         params: part.args ?? part.input,
       };
       calls.set(part.toolCallId, call);
@@ -90,7 +143,7 @@ function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>
       const result = part.result ?? dig(part, 'output', 'value') ?? part.output;
       const exitCode = Number(/^Exit code: (\d+)/.exec(asString(result) ?? '')?.[1]);
       const outcome = {
-        status: part.isError ? 'error' : 'completed',
+        status: isError || part.isError ? 'error' : 'completed',
         result: exitCode ? { output: result, exitCode } : result,
       };
       Object.assign(calls.get(part.toolCallId) ?? {}, outcome);
@@ -104,7 +157,7 @@ function replyRecords(part: JsonObject, calls: Map<Json | undefined, JsonObject>
 export function readCliChat(store: SqliteReader, id: string, described: JsonObject): StoredChat {
   const { meta, messages } = store.read(readStore);
   const calls = new Map<Json | undefined, JsonObject>();
-  const rows = messages.flatMap(([, text]): Row[] => {
+  const rows = messages.flatMap((text): Row[] => {
     const stored = parseObject(text);
     if (!stored) return [{ record: {}, lost: text ? 'its blob is not valid JSON' : 'its blob is missing' }];
     checkNesting(stored);
@@ -113,8 +166,11 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     const modelName = [stored, ...parts]
       .map((holder) => asString(dig(holder, 'providerOptions', 'cursor', 'modelName')))
       .find(Boolean);
+    const isError = dig(stored, 'providerOptions', 'cursor', 'highLevelToolCallResult', 'isError') === true;
     const records =
-      stored.role === 'user' ? promptRecord(parts) : parts.flatMap((part) => replyRecords(part, calls));
+      stored.role === 'user'
+        ? promptRecord(parts)
+        : parts.flatMap((part) => replyRecords(part, calls, isError));
     return records.map((record) => ({
       record: modelName ? { ...record, modelInfo: { modelName } } : record,
     }));

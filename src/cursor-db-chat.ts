@@ -1,3 +1,4 @@
+import { readEditorText } from './cursor-editor-text.js';
 import { ASSISTANT, readRowTime, USER, type Row, type StoredChat } from './cursor-row.js';
 import { KEYS, parseObject, rowsUnder, valueAt } from './cursor-db.js';
 import { filterChat, type ReadContent } from './cursor-row-filter.js';
@@ -168,19 +169,9 @@ export function tabAsListEntry(tab: JsonObject): JsonObject {
     text:
       firstString(bubble, ['text', 'rawText']) ??
       asString(dig(bubble, 'delegate', 'a')) ??
-      editorText(asString(bubble.initText)),
+      readEditorText(asString(bubble.initText)),
     modelInfo: { modelName: bubble.modelType },
     context: { selections: bubble.selections },
   }));
   return { name: tab.chatTitle, createdAt: tab.lastSendTime, lastUpdatedAt: tab.lastSendTime, conversation };
-}
-
-/** The plain text of the editor's own JSON format. */
-function editorText(stored = ''): string {
-  const textOfNode = (node: JsonObject): string =>
-    node.type === 'linebreak'
-      ? '\n'
-      : (asString(node.text) ?? asObjects(node.children).map(textOfNode).join(''));
-  const root = asObject(parseObject(stored)?.root);
-  return root ? asObjects(root.children).map(textOfNode).join('\n') : stored;
 }

@@ -45,16 +45,23 @@ interface Section {
   text: string;
 }
 
-/** A query can quote its own closing tag, so it ends at the last one before the next query starts. */
+/**
+ * A query can quote its own tags, singly or in pairs. Cursor puts the real ones on lines of their own, so it
+ * ends at the closing tag that balances it and that no stray one follows.
+ */
 function findClosingTag(text: string, tag: string, from: number): number {
-  const closing = `</${tag}>`;
-  let end = text.indexOf(closing, from);
-  while (tag === 'user_query' && end >= 0) {
-    const next = text.indexOf(closing, end + 1);
-    if (next < 0 || /(?:^<\/user_query>\s*|\n)<user_query>/.test(text.slice(end, next))) break;
-    end = next;
-  }
-  return end;
+  const last = text.lastIndexOf(`</${tag}>`);
+  if (tag !== 'user_query' || last < from) return text.indexOf(`</${tag}>`, from);
+  const tags = findAll(
+    /^\r?\n/.test(text.slice(from, from + 2)) ? /^<\/?user_query>/gm : /<\/?user_query>/g,
+    text,
+  ).filter(({ index }) => index > from);
+  let depth = 1;
+  const balancing = tags.find(([found], index) => {
+    depth = found[1] === '/' ? Math.max(0, depth - 1) : depth + 1;
+    return depth === 0 && tags[index + 1]?.[0][1] !== '/';
+  });
+  return balancing?.index ?? last;
 }
 
 function splitSections(text: string): Section[] {
@@ -63,6 +70,8 @@ function splitSections(text: string): Section[] {
   let position = 0;
   for (const { 0: opening, 1: tag = '', index } of findAll(OPENING_TAG, text)) {
     if (index < position || unclosed.has(tag) || unclosed.size > 50) continue;
+    // In the middle of a sentence, a tag is the user's own text.
+    if (tag !== 'user_query' && index > position && !/[\n\]>]/.test(text[index - 1]!)) continue;
     const start = index + opening.length;
     const end = findClosingTag(text, tag, start);
     if (end < 0) {
@@ -86,6 +95,20 @@ function readAttachments({ tag, opening = '', text }: Section): string[] {
   return named.map(([, path, lines]) => (lines ? `${path}:${lines}` : path!));
 }
 
+const NOTIFICATION = /^(?:system|task|agent)_notification$/;
+const CURSORS_OWN =
+  /^\s*(?:<(?:system|task|agent)_notification>|Briefly inform the user about the task result|Perform any necessary follow-up actions|\[Previous conversation summary\]|Your conversation was summarized due to)/;
+
+/** Whether a text is one of those that Cursor sends by itself. */
+export function isCursorsOwn(text: string): boolean {
+  return CURSORS_OWN.test(text.slice(0, 100)) && !/<\/\w+_notification>\s*[^\s<]/.test(text);
+}
+
+/** What people type, Cursor wraps with line breaks. Its own turns have no such wrapper. */
+function isWrappedAsTyped(text: string): boolean {
+  return /<user_query>\r?\n/.test(text);
+}
+
 /** The user's words, taken out of Cursor's wrappers. */
 export function parsePrompt(text: string): Message {
   const prompt: Message = { type: 'message', role: 'user', text: '' };
@@ -99,5 +122,10 @@ export function parsePrompt(text: string): Message {
     else if (attached.length > 0) prompt.attachments = (prompt.attachments ?? []).concat(attached);
     else if (!PREAMBLE.has(tag)) (prompt.wrappers ??= []).push({ tag, text: section.text.trim() });
   }
-  return { ...prompt, text: words.filter(Boolean).join('\n\n') };
+  prompt.text = words.filter(Boolean).join('\n\n');
+  const isNotice =
+    prompt.wrappers?.some(({ tag }) => NOTIFICATION.test(tag)) || (!prompt.text && !prompt.attachments);
+  return isCursorsOwn(prompt.text) || (isNotice && !isWrappedAsTyped(text) && !text.includes('[Image]'))
+    ? { ...prompt, byCursor: true }
+    : prompt;
 }

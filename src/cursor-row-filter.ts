@@ -1,7 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Hunk } from './chat.js';
+import type { Hunk, Tool } from './chat.js';
 import { diffFiles, formatHunks } from './chat-edits.js';
-import { readCall, isToolCall, type Row, type StoredChat } from './cursor-row.js';
+import { readEditorText } from './cursor-editor-text.js';
+import type { Sources } from './cursor-parse.js';
+import { readCall, isToolCall, type Row, type StoredChat, USER } from './cursor-row.js';
+import {
+  ARGUMENTS,
+  CALL,
+  CODE_BLOCK,
+  HEAD,
+  isBlank,
+  keepListed,
+  ORDER_ENTRY,
+  RESULT,
+  ROW,
+  type Shape,
+} from './cursor-row-fields.js';
+import { listResult } from './cursor-tool-results.js';
 import { diffArguments, identifyTool } from './cursor-tools.js';
 import {
   asNumber,
@@ -25,34 +40,19 @@ import {
 /** Reads the texts of files by their `composer.content.*` keys. */
 export type ReadContent = (keys: (string | undefined)[]) => (string | undefined)[];
 
-/** Keys, binary state and pointers to rows that stay behind. Removed at any depth. */
+/** Keys, binary state and pointers to rows that stay behind. Removed even where any field may stay. */
 const NEVER =
-  /EncryptionKey$|Binary$|^(?:conversationState|richText|signature|(?:after)?[cC]heckpointId|textPreview|repositoryInfo|parsingResult|base64\w*)$/;
-/** Where the contents of read and attached files lie, in any record that describes a file. */
-const FILE_CONTENTS =
-  /^(?:text|rawText|lines|detailedLines|body|code|diff|diffs|chunks|originalModelDiffWrtV0|newModelDiffWrtV0|content|\w*[cC]ontents\w*|\w+Content)$/;
-/** What the user and the model said. Everything else in a record is context. */
-const SPOKEN = new Set(['text', 'thinking', 'errorDetails', 'todos', 'name', 'subagentInfo']);
-/** Rebuilt on import, tied to one machine, or a cut-off copy of text that redaction could miss. */
-const LOCAL_TO_CHAT = [
-  'fullConversationHeadersOnly',
-  'headerLog',
-  'conversation',
-  'conversationMap',
-  'capabilities',
-  'workspaceIdentifier',
-  'agentLocation',
-  'agentLocationHistory',
-  'gitWorktree',
-  'originalFileStates',
-  'codeBlockData',
-  'queueItems',
-  'text',
-  'subtitle',
-  'type',
-  'latestConversationSummary',
-];
-const REPLACED_BY_DIFF = /ContentId$|^(?:precomputedDiff|patch|code_edit|edits|(?:old|new)(?:_s|S)tring)$/;
+  /EncryptionKey$|Binary$|^(?:conversationState|richText|signature|(?:after)?[cC]heckpointId|repositoryInfo|base64\w*)$/;
+/** Tools whose arguments and results the Markdown shows whole, whatever they are called. */
+const SHOWN_WHOLE: Tool[] = ['mcp', 'other', 'plan', 'question', 'web_search', 'web_fetch'];
+/** Tools whose results it shows whole if their shape is not known. */
+const SEARCHES: Tool[] = ['grep', 'glob', 'list', 'lints'];
+/** Rebuilt on import, or tied to one machine, so not even their shape is kept. */
+const LOCAL_TO_CHAT =
+  `fullConversationHeadersOnly headerLog conversation conversationMap capabilities workspaceIdentifier agentLocation
+  agentLocationHistory gitWorktree originalFileStates codeBlockData queueItems context latestConversationSummary`.split(
+    /\s+/,
+  );
 const BASE64 = /^(?:data:[\w/+.-]{1,60};base64,)?[A-Za-z0-9+/]{400}/;
 
 function isBinary(key: string, field: Json): boolean {
@@ -62,34 +62,13 @@ function isBinary(key: string, field: Json): boolean {
   );
 }
 
-function without(value: Json, ...patterns: RegExp[]): Json {
-  return mapFields(value, (key, field) =>
-    patterns.some((pattern) => pattern.test(key)) || isBinary(key, field) ? undefined : field,
-  );
+function withoutBinary(value: Json): Json {
+  return mapFields(value, (key, field) => (NEVER.test(key) || isBinary(key, field) ? undefined : field));
 }
 
-function filterFields(
-  record: JsonObject,
-  blank: JsonObject = {},
-  special?: (key: string, value: Json) => Json | undefined,
-): JsonObject {
-  const kept: JsonObject = {};
-  for (const key in record) {
-    const value = record[key]!;
-    if (Object.hasOwn(blank, key) || key === '__proto__' || NEVER.test(key)) continue;
-    checkNesting(value);
-    kept[key] =
-      special?.(key, value) ??
-      (SPOKEN.has(key) ? without(value, NEVER) : without(value, NEVER, FILE_CONTENTS));
-  }
-  return kept;
-}
-
-/** Empty, or holding only empty lists and objects. */
-function isBlank(value: Json | undefined): boolean {
-  return (
-    value !== undefined && (isEmpty(value) || (typeof value === 'object' && listLeaves(value).length === 0))
-  );
+function keepFields(record: JsonObject, fields: Shape): JsonObject {
+  checkNesting(record);
+  return keepListed(record, fields) as JsonObject;
 }
 
 function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
@@ -142,54 +121,81 @@ function openArguments(stored: Json | undefined): Json | undefined {
 
 /** Opens the JSON inside strings, turns an edit into a diff, and drops what a read returned. */
 function filterTool(stored: JsonObject, readContent: ReadContent): JsonObject {
-  const { params, rawArgs, result, error, additionalData, ...rest } = stored;
   // What a read returned is the bulk of a chat, and is not even parsed.
-  const isPlainRead =
-    rest.status !== 'error' && identifyTool(asString(rest.name) ?? '', asNumber(rest.tool)) === 'read';
-  const payload: JsonObject = {
-    params: openArguments(params),
-    rawArgs: openArguments(rawArgs),
-    result: isPlainRead ? result && {} : unwrapJson(result),
-    error: unwrapJson(error),
-    additionalData,
+  const isRead =
+    stored.status !== 'error' && identifyTool(asString(stored.name) ?? '', asNumber(stored.tool)) === 'read';
+  const data: JsonObject = {
+    ...stored,
+    params: openArguments(stored.params),
+    rawArgs: openArguments(stored.rawArgs),
+    result: isRead ? stored.result && {} : unwrapJson(stored.result),
+    error: unwrapJson(stored.error),
   };
-  const data = { ...(without(rest, NEVER) as JsonObject), ...payload };
-  checkNesting(payload);
-  if (!isToolCall(data)) return without(data, NEVER) as JsonObject;
+  const { params, rawArgs, result } = data;
+  checkNesting(data);
+  if (!isToolCall(data)) return keepListed(data, CALL) as JsonObject;
 
   const call = readCall(data);
-  const strip = (...patterns: RegExp[]): JsonObject => ({
-    ...data,
-    ...(without(payload, NEVER, ...patterns) as JsonObject),
-  });
-  if (call.edits) {
-    const hunks = findHunks(data, readContent);
-    const diff = asString(stored.diff) ?? (hunks ? formatHunks(hunks) : diffArguments(call.input));
-    return { ...strip(FILE_CONTENTS, REPLACED_BY_DIFF), diff };
+  const kept = keepListed(
+    { ...data, params: undefined, rawArgs: undefined, result: undefined },
+    CALL,
+  ) as JsonObject;
+  if (SHOWN_WHOLE.includes(call.tool)) {
+    return { ...kept, ...(withoutBinary({ params, rawArgs, result }) as JsonObject) };
   }
-  if (call.tool === 'read' || call.tool === 'code_search') {
-    // A failed read's "contents" are its error message.
-    if (data.status === 'error') return strip();
-    return typeof data.result === 'string' ? omit(strip(FILE_CONTENTS), ['result']) : strip(FILE_CONTENTS);
+  const hunks = call.edits && findHunks(data, readContent);
+  if (call.edits) kept.diff ??= hunks ? formatHunks(hunks) : diffArguments(call.input);
+  // A failed read's "contents" are its error message.
+  const outcome =
+    data.status === 'error' && call.tool === 'read' ? { ...RESULT, contents: true as const } : RESULT;
+  const payload = keepListed(
+    { params, rawArgs, result },
+    { params: ARGUMENTS, rawArgs: ARGUMENTS, result: outcome },
+  ) as JsonObject;
+  if (SEARCHES.includes(call.tool) && result && listResult(call, data).length === 0) {
+    payload.result = withoutBinary(result);
   }
-  // Any other tool's fields are its own, whatever they are called.
-  return call.tool === 'mcp' || call.tool === 'other'
-    ? { ...data, ...(without(payload) as JsonObject) }
-    : strip();
+  if (call.tool === 'code_search' && typeof result === 'string' && data.status !== 'error') {
+    payload.result = undefined;
+  }
+  return { ...kept, ...payload };
 }
 
 function filterRow({ record, order = {}, lost }: Row, blank: JsonObject, readContent: ReadContent): Row {
-  const entry = omit(order, ['bubbleId', 'type']);
-  const kept = filterFields(record, blank, (key, value) => {
-    if (key === 'toolFormerData') return filterTool(asObject(value) ?? {}, readContent);
-    // Beside a tool call these are whole files. Without one, they are code that the model wrote.
-    return key === 'codeBlocks' && isEmpty(record.toolFormerData) ? without(value, NEVER) : undefined;
-  });
-  return { record: kept, order: isEmpty(entry) ? undefined : filterFields(entry), lost };
+  const rest: JsonObject = {};
+  for (const key in record) if (!Object.hasOwn(blank, key) && key !== '__proto__') rest[key] = record[key];
+  const tool = asObject(rest.toolFormerData);
+  const codeBlocks = isEmpty(tool) ? { ...CODE_BLOCK, content: true as const } : CODE_BLOCK;
+  const kept = keepFields({ ...rest, toolFormerData: undefined }, { ...ROW, codeBlocks });
+  if (tool) kept.toolFormerData = filterTool(tool, readContent);
+  const entry = keepFields(omit(order, ['bubbleId', 'type']), ORDER_ENTRY);
+  return { record: kept, order: isEmpty(entry) ? undefined : entry, lost };
+}
+
+/** A prompt may be only in the editor's own format, which is not kept. */
+function withPlainText(row: Row): Row {
+  const { type, text, richText } = row.record;
+  return type === USER && !asString(text)?.trim() && asString(richText)
+    ? { ...row, record: { ...row.record, text: readEditorText(asString(richText)) } }
+    : row;
 }
 
 export function filterChat(chat: Omit<StoredChat, 'blank'>, readContent: ReadContent): StoredChat {
-  const blank = findBlankFields(chat.rows);
-  const rows = chat.rows.map((bubble) => filterRow(bubble, blank, readContent));
-  return { ...chat, head: filterFields(omit(chat.head, LOCAL_TO_CHAT)), blank, rows };
+  const whole = chat.rows.map(withPlainText);
+  const blank = findBlankFields(whole);
+  const rows = whole.map((row) => filterRow(row, blank, readContent));
+  return { ...chat, head: keepFields(omit(chat.head, LOCAL_TO_CHAT), HEAD), blank, rows };
+}
+
+/** For rows that CAM 1.0 archived, which kept unknown fields. Undefined unless one of those holds text. */
+export function filterAgain({ stored, dropped = [], ...rest }: Sources): Sources | undefined {
+  if (!stored?.unmarked) return undefined;
+  const filter = (row: Row): Row => filterRow(row, {}, () => []);
+  const filtered = {
+    stored: { ...stored, head: keepFields(stored.head, HEAD), rows: stored.rows.map(filter) },
+    dropped: dropped.map((item) => ('record' in item ? { record: filter(item).record } : item)),
+  };
+  const countTexts = (value: unknown): number =>
+    listLeaves(value as Json).filter((leaf) => /\S\s+\S/.test(leaf)).length;
+  return countTexts(filtered) < countTexts({ stored, dropped }) ? { ...rest, ...filtered } : undefined;
 }

@@ -1,19 +1,11 @@
-import type { Entry, Event, Head, Message, ToolCall, ToolResult } from './chat.js';
+import type { Entry, Event, Head, Message, ToolCall } from './chat.js';
 import { message } from './chat-events.js';
 import { toChatId } from './chat-id.js';
-import { describeCall } from './cursor-tools.js';
+import { isCursorsOwn } from './cursor-prompt.js';
+import { answerQuestion, readResult } from './cursor-tool-results.js';
+import { describeCall, readTodoList } from './cursor-tools.js';
 import { digest } from './hash.js';
-import {
-  asNumber,
-  asObject,
-  asString,
-  dig,
-  firstString,
-  isEmpty,
-  asObjects,
-  type Json,
-  type JsonObject,
-} from './json.js';
+import { asNumber, asObject, asString, dig, firstString, asObjects, type JsonObject } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { isoTime } from './times.js';
 
@@ -88,77 +80,6 @@ function readAttachments(record: JsonObject): string[] | undefined {
   return all.length > 0 ? all : undefined;
 }
 
-function grepLines(result: Json | undefined): string[] {
-  return Object.values(asObject(dig(result, 'success', 'workspaceResults')) ?? {}).flatMap((workspace) =>
-    asObjects(dig(workspace, 'content', 'matches')).flatMap((file) =>
-      asObjects(file.matches).map(
-        (hit) => `${asString(file.file)}:${asNumber(hit.lineNumber)}: ${asString(hit.content) ?? ''}`,
-      ),
-    ),
-  );
-}
-
-/** The results whose shape is known, one item to a line. */
-function listedResult(
-  { tool }: ToolCall,
-  result: Json | undefined,
-  extra: Json | undefined,
-): (string | undefined)[] {
-  switch (tool) {
-    case 'glob':
-      return asObjects(dig(result, 'directories')).flatMap((folder) =>
-        asObjects(folder.files).map((file) => asString(file.relPath)),
-      );
-    case 'list':
-      return asObjects(dig(result, 'files')).map((file) => asString(file.name));
-    case 'code_search':
-      return [
-        ...new Set(
-          asObjects(dig(result, 'codeResults')).map((hit) =>
-            asString(dig(hit, 'codeBlock', 'relativeWorkspacePath')),
-          ),
-        ),
-      ];
-    case 'lints':
-      return asObjects(dig(result, 'linterErrorsByFile')).flatMap((file) =>
-        asObjects(file.errors).map(
-          (error) => `${asString(file.relativeWorkspacePath)}: ${asString(error.message)}`,
-        ),
-      );
-    case 'grep':
-      return result
-        ? grepLines(result)
-        : asObjects(dig(extra, 'topFiles')).map(
-            (file) => `${asString(file.uri)} (${asNumber(file.matchCount) ?? 0})`,
-          );
-    default:
-      return [];
-  }
-}
-
-function readOutput(call: ToolCall, { result, error, additionalData }: JsonObject): string {
-  const failure =
-    asString(error) ??
-    firstString(asObject(error), ['clientVisibleErrorMessage', 'modelVisibleErrorMessage']);
-  const listed = listedResult(call, result, additionalData).filter(Boolean).join('\n');
-  const text =
-    asString(result) ?? firstString(asObject(result), ['output', 'outputRaw', 'contents']) ?? listed;
-  const onlyBookkeeping = ['shell', 'read', 'edit', 'write', 'delete', 'todo', 'task'].includes(call.tool);
-  const general = text || (onlyBookkeeping || isEmpty(result) ? '' : JSON.stringify(result, null, 2));
-  return [general, failure].filter(Boolean).join('\n');
-}
-
-function readStatus(
-  { status, result, additionalData, userDecision }: JsonObject,
-  exitCode: number | undefined,
-): ToolResult['status'] {
-  if (status === 'loading' || status === 'started') return 'running';
-  if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true) {
-    return 'cancelled';
-  }
-  return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode ? 'failed' : 'ok';
-}
-
 /** Cursor also stores nameless stubs, which are not calls. */
 export function isToolCall(data: JsonObject | undefined): data is JsonObject {
   return data !== undefined && (asString(data.name) !== undefined || Boolean(data.tool));
@@ -179,17 +100,11 @@ function toolEvents(data: JsonObject, time: string | undefined): Event[] {
   call.id = asString(data.toolCallId);
   call.time = time;
   call.subagent = subagent && toChatId(subagent);
-  const exitCode = asNumber(dig(data, 'result', 'exitCode')) ?? asNumber(dig(data, 'result', 'exitCodeV2'));
-  return [
-    call,
-    {
-      type: 'tool_result',
-      callId: call.id,
-      status: readStatus(data, exitCode),
-      output: readOutput(call, data),
-      exitCode,
-    },
-  ];
+  call.questions &&= call.questions.map((question) => answerQuestion(question, data));
+  // The call may have only `merge`, where its result has the whole list.
+  const todos = call.todos && readTodoList(dig(data, 'result', 'finalTodos'));
+  if (todos?.length) call.todos = { items: todos, merge: false };
+  return [call, readResult(call, data)];
 }
 
 function readMessage(
@@ -225,7 +140,8 @@ function readEvents(row: Row): Event[] {
   const time = readRowTime(row);
   const text = (asString(record.text) ?? '').trimEnd();
   if (record.type === USER) {
-    return [{ ...readMessage(record, 'user', text, time), attachments: readAttachments(record) }];
+    const byCursor = record.isSimulatedMsg === true || isCursorsOwn(text) || undefined;
+    return [{ ...readMessage(record, 'user', text, time), byCursor, attachments: readAttachments(record) }];
   }
 
   const events: Event[] = [];

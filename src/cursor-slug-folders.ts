@@ -4,11 +4,11 @@ import { TRANSCRIPTS } from './cursor-paths.js';
 import type { Survey } from './cursor-survey.js';
 import { listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
 import { attempt } from './errors.js';
-import { listFolder, readText } from './files.js';
+import { exists, listFolder, readText } from './files.js';
 import { sha256 } from './hash.js';
 import { asString } from './json.js';
 import { LIMITS } from './limits.js';
-import { isInside, isUri, isWindowsPath, toCursorSlug } from './path-rules.js';
+import { isInside, isUri, isWindowsPath, lastSegment, toCursorSlug } from './path-rules.js';
 import { toPath } from './path-uris.js';
 
 /** A directory under `~/.cursor/projects` that may hold chats of this project. */
@@ -19,6 +19,8 @@ export interface SlugFolder {
   twins: Set<string>;
   files: TranscriptFile[];
 }
+
+const WORKSPACE = '-code-workspace';
 
 export function hasSlug(location: string, slug: string): boolean {
   const path = toPath(location);
@@ -33,11 +35,14 @@ function isShortenedFrom(location: string, folder: string): boolean {
   return whole.length > 92 && folder === `${whole.slice(0, 84)}-${sha256(whole).slice(0, 7)}`;
 }
 
-/** Folders on disk, below `folder`, that have the slug. */
+/** Folders and workspace files on disk, below `folder`, that have the slug. */
 function foldersWithSlug(survey: Survey, folder: string, slug: string, depth = 0): string[] {
   const entries = depth < 8 ? (survey.glance(folder, () => listFolder(folder)) ?? []) : [];
   return entries
-    .filter((entry) => entry.isDirectory() && /[A-Za-z0-9]/.test(entry.name))
+    .filter(
+      (entry) =>
+        (entry.isDirectory() || entry.name.endsWith('.code-workspace')) && /[A-Za-z0-9]/.test(entry.name),
+    )
     .flatMap(({ name }) => {
       const path = join(folder, name);
       if (hasSlug(path, slug)) return [path];
@@ -47,8 +52,10 @@ function foldersWithSlug(survey: Survey, folder: string, slug: string, depth = 0
 
 function describeFolder(survey: Survey, projectsDir: string, slug: string, known: string[]): SlugFolder[] {
   const folder = join(projectsDir, slug);
+  // On an SSH host nothing lists the workspace files, which lie in the project or beside it.
   const above = survey.scope.roots.filter(
-    (root) => !isUri(root) && slug.startsWith(`${toCursorSlug(root)}-`),
+    (root) =>
+      !isUri(root) && slug.startsWith(`${toCursorSlug(slug.endsWith(WORKSPACE) ? dirname(root) : root)}-`),
   );
   const trusted = asString(
     parseObject(survey.glance(folder, () => readText(join(folder, '.workspace-trusted'), LIMITS.config)))
@@ -84,10 +91,12 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
     .map((location) => toCursorSlug(toPath(location)).toLowerCase());
   const folders = projectsDirs.flatMap((projectsDir) =>
     (attempt(projectsDir, survey.problems, () => listFolder(projectsDir)) ?? [])
-      .filter(({ name }) =>
-        ours.some(
-          (slug) => name.toLowerCase().startsWith(slug) || slug.startsWith(name.toLowerCase().slice(0, -8)),
-        ),
+      .filter(
+        ({ name }) =>
+          name.endsWith(WORKSPACE) ||
+          ours.some(
+            (slug) => name.toLowerCase().startsWith(slug) || slug.startsWith(name.toLowerCase().slice(0, -8)),
+          ),
       )
       .flatMap(({ name }) => describeFolder(survey, projectsDir, name, known)),
   );
@@ -101,4 +110,24 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
     { slug: '', root, twins: new Set(), files },
     ...folders.filter((folder) => !folder.files.some(({ path }) => isInside(path, transcriptsDir))),
   ];
+}
+
+/** Names the removed worktrees of Cursor's that only a transcript's folder tells of. */
+export function reportWorktreeFolders(survey: Survey): void {
+  const [projectsDir] = survey.cursor.projectsDirs;
+  const worktrees = join(dirname(projectsDir), 'worktrees', lastSegment(survey.scope.mainRoot));
+  const prefix = `${toCursorSlug(worktrees)}-`;
+  for (const { name } of survey.glance(projectsDir, () => listFolder(projectsDir)) ?? []) {
+    const location = join(worktrees, name.slice(prefix.length));
+    if (
+      !name.startsWith(prefix) ||
+      survey.slugFolders.some(({ slug }) => slug === name) ||
+      exists(location)
+    ) {
+      continue;
+    }
+    const files = survey.glance(name, () => listTranscripts(join(projectsDir, name, TRANSCRIPTS))) ?? [];
+    const unplaced = files.filter(({ id }) => !survey.ours.has(id) && !survey.foreign.has(id));
+    if (unplaced.length > 0) survey.reportLikely(location, unplaced.length);
+  }
 }

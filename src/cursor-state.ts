@@ -5,6 +5,7 @@ import { CamError } from './errors.js';
 
 export const STATE_FIELDS = {
   messages: 1,
+  turns: 8,
   workspaceUri: 9,
   mode: 10,
   summaryArchive: 11,
@@ -14,17 +15,20 @@ export const STATE_FIELDS = {
   timeZone: 27,
 };
 export const ARCHIVE_FIELDS = { messages: 1 };
+/** A turn wraps, in its `agent` field, the ids of its prompt and its steps. */
+export const TURN_FIELDS = { agent: 1, prompt: 1, steps: 2 };
+export const STEP_FIELDS = { text: 1, toolCall: 2, thinking: 3 };
 const AGENT_MODE = 1;
 
-/** The blob ids in the given fields of a protobuf message. */
-export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
+/** The bytes of the given fields of a protobuf message. */
+export function readFields(bytes: Uint8Array, ...fields: number[]): Uint8Array[] {
   const reader = new BinaryReader(bytes);
-  const ids: string[] = [];
+  const found: Uint8Array[] = [];
   try {
     while (reader.pos < reader.len) {
       const [field, wireType] = reader.tag();
       if (fields.includes(field) && wireType === WireType.LengthDelimited) {
-        ids.push(Buffer.from(reader.bytes()).toString('hex'));
+        found.push(reader.bytes());
       } else reader.skip(wireType, field);
     }
   } catch (error) {
@@ -33,7 +37,11 @@ export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
       `The chat's list of messages is not valid protobuf (${(error as Error).message}).`,
     );
   }
-  return ids;
+  return found;
+}
+
+export function readBlobIds(bytes: Uint8Array, ...fields: number[]): string[] {
+  return readFields(bytes, ...fields).map((id) => Buffer.from(id).toString('hex'));
 }
 
 export function decodeState(stored: string): Uint8Array {

@@ -5,10 +5,10 @@ import { parseObject } from './cursor-db.js';
 import type { Survey } from './cursor-survey.js';
 import { attempt } from './errors.js';
 import { exists, listFolder, readText, stampFile } from './files.js';
-import { md5 } from './hash.js';
+import { digest, md5 } from './hash.js';
 import { asString } from './json.js';
 import { LIMITS } from './limits.js';
-import { loadSqlite } from './sqlite-reader.js';
+import { loadSqlite, type SqliteReader } from './sqlite-reader.js';
 
 /** The command-line agent files a chat under the md5 of its folder. Newer ones name the folder too. */
 export async function findCliChats(survey: Survey): Promise<Sighting[]> {
@@ -22,7 +22,7 @@ export async function findCliChats(survey: Survey): Promise<Sighting[]> {
       const described =
         parseObject(attempt(meta, survey.problems, () => readText(meta, LIMITS.config))) ?? {};
       const location = filedUnder ?? asString(described.cwd);
-      const root = location && survey.scope.rootOf(location);
+      const root = location && survey.findRoot(location);
       if (root) return [{ name, file, described, root }];
       if (location) survey.foreign.add(name);
       survey.debug(`Left out ${file}: it ran in ${location ?? 'a folder that Cursor does not name'}`);
@@ -34,21 +34,33 @@ export async function findCliChats(survey: Survey): Promise<Sighting[]> {
   ]);
   if (chats.length === 0) return [];
 
-  const [open, { readCliChat }] = await Promise.all([loadSqlite(), import('./cursor-cli-chat.js')]);
-  return chats.map(({ name, file, described, root }) => ({
-    id: toChatId(name),
-    root,
-    store: 'cli',
-    address: `cursor-cli:${name}@${file}`,
-    file,
-    fingerprint: () => [described, stampFile(file), stampFile(`${file}-wal`)],
-    read() {
+  const [open, { readCliChat, readCliParent }] = await Promise.all([
+    loadSqlite(),
+    import('./cursor-cli-chat.js'),
+  ]);
+  return chats.map(({ name, file, described, root }) => {
+    const fingerprint = digest(described, stampFile(file), stampFile(`${file}-wal`));
+    const withStore = <T>(read: (reader: SqliteReader) => T): T => {
       const reader = open(file);
       try {
-        return { stored: readCliChat(reader, toChatId(name), described) };
+        return read(reader);
       } finally {
         reader.close();
       }
-    },
-  }));
+    };
+    // A store that cannot be read is named when its chat is.
+    const parent = survey.glance(file, () =>
+      survey.cache.memo(`parent:${file}`, fingerprint, () => withStore(readCliParent) ?? ''),
+    );
+    return {
+      id: toChatId(name),
+      parent: parent ? toChatId(parent) : undefined,
+      root,
+      store: 'cli',
+      address: `cursor-cli:${name}@${file}`,
+      file,
+      fingerprint: () => fingerprint,
+      read: () => ({ stored: withStore((reader) => readCliChat(reader, toChatId(name), described)) }),
+    };
+  });
 }

@@ -9,6 +9,7 @@ import {
   type GlobalIndex,
   type Listing,
 } from './cursor-db-index.js';
+import { judgeElsewhere } from './cursor-elsewhere.js';
 import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem } from './errors.js';
 import { exists, listFolder } from './files.js';
@@ -89,7 +90,12 @@ export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
     ...(index?.grouped ?? []),
     ...own.filter(({ workspaceId }) => !workspaceId),
   ];
-  const chats = placeListings(survey, strongestFirst, new Set(index?.records.keys()));
+  const chats = placeListings(
+    survey,
+    strongestFirst,
+    index?.records ?? new Map<string, number>(),
+    index?.holdsChats ? database : undefined,
+  );
   reportAgentHost(survey, chats);
   if (index?.holdsChats) survey.database = database;
   else database?.close();
@@ -112,7 +118,12 @@ function fingerprintRows({ database, cache }: Survey, composerId: string): strin
   return cache.memo(`rows:${composerId}`, digest(database?.read(() => database.stamp)), read);
 }
 
-function placeListings(survey: Survey, listings: Listing[], stored: Set<string>): DatabaseChat[] {
+function placeListings(
+  survey: Survey,
+  listings: Listing[],
+  stored: Map<string, number>,
+  database: SqliteReader | undefined,
+): DatabaseChat[] {
   const locations = new Map(survey.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
   for (const listing of listings) {
@@ -130,6 +141,15 @@ function placeListings(survey: Survey, listings: Listing[], stored: Set<string>)
     const parent = parentOf(id);
     return own ?? (parent && depth < 20 ? locate(parent, depth + 1) : undefined);
   };
+
+  const byLocation = new Map<string | undefined, Map<string, number | undefined>>();
+  for (const id of byId.keys()) {
+    byLocation.set(
+      locate(id),
+      (byLocation.get(locate(id)) ?? new Map<string, number | undefined>()).set(id, stored.get(id)),
+    );
+  }
+  for (const [location, ids] of byLocation) if (location) judgeElsewhere(survey, location, ids, database);
 
   const chats: DatabaseChat[] = [];
   for (const [composerId, all] of byId) {

@@ -1,6 +1,6 @@
 import { toChatId } from './chat-id.js';
 import type { Sighting } from './cursor-chats.js';
-import { hasSlug, type SlugFolder } from './cursor-slug-folders.js';
+import { hasSlug, reportWorktreeFolders, type SlugFolder } from './cursor-slug-folders.js';
 import type { Survey } from './cursor-survey.js';
 import { isTextTranscript, readTranscript, type TranscriptFile } from './cursor-transcript-files.js';
 import { stampFile, statFile } from './files.js';
@@ -40,7 +40,7 @@ function weigh(survey: Survey, folder: SlugFolder, file: TranscriptFile): number
   let weight = 0;
   const others: string[] = [];
   for (const [location, count] of Object.entries(named ?? {})) {
-    if (survey.scope.rootOf(location)) weight += count;
+    if (survey.findRoot(location)) weight += count;
     // Where the project's own name leaves no trace in the slug, the folder above it has the same one.
     else if (folder.twins.has(location) || !isInside(folder.root, location)) {
       weight -= count;
@@ -78,6 +78,7 @@ function placeTranscripts(survey: Survey, folder: SlugFolder): TranscriptFile[] 
 
 /** Of a chat's several files, the one that Cursor writes to comes first. */
 export function findTranscripts(survey: Survey): Sighting[] {
+  reportWorktreeFolders(survey);
   return survey.slugFolders
     .flatMap((folder) => placeTranscripts(survey, folder).map((file) => ({ ...file, root: folder.root })))
     .map((file) => ({

@@ -5,6 +5,7 @@ import { judgeClaim, listWorkspaces, type Claim, type Workspace } from './cursor
 import { attempt, describeProblem, type Problem } from './errors.js';
 import type { ProjectScope } from './project-scope.js';
 import type { SqliteReader } from './sqlite-reader.js';
+import { plural } from './text.js';
 import type { Cache } from './user-cache.js';
 
 /** What one look through Cursor's stores has learned so far. It holds the database open until it is closed. */
@@ -15,7 +16,7 @@ export class Survey {
   readonly notes = new Set<string>();
   readonly workspaces: Workspace[];
   readonly damagedWorkspaces = new Map<string, Problem>();
-  readonly slugFolders: SlugFolder[];
+  slugFolders: SlugFolder[];
   /** Every folder that Cursor is known to have opened, for any project. */
   readonly knownFolders: Set<string>;
   /** Chats that a store ties to another project. */
@@ -43,9 +44,32 @@ export class Survey {
   }
 
   claim(location: string): Claim {
-    const claim = this.claims.get(location) ?? judgeClaim(location, this.scope, this.debug);
+    const claim =
+      this.claims.get(location) ??
+      this.glance(location, () => judgeClaim(location, this.scope, this.debug)) ??
+      'foreign';
     this.claims.set(location, claim);
     return claim;
+  }
+
+  findRoot(location: string): string | undefined {
+    const claim = this.claim(location);
+    return typeof claim === 'object' ? claim.root : undefined;
+  }
+
+  /** Counts a folder as one of the project's, on a store's word. */
+  adopt(location: string): void {
+    this.debug(`${location} was a worktree of this project`);
+    this.claims.set(location, { root: location });
+    this.knownFolders.add(location);
+    this.slugFolders = findSlugFolders(this);
+  }
+
+  reportLikely(location: string, count: number): void {
+    this.notes.add(
+      `Left out ${plural(count, 'chat')} of ${location}, which may be this project. If it is, add this to the config:\n` +
+        `  project: { also: [${JSON.stringify(location)}] }`,
+    );
   }
 
   claimByTranscript(id: string): Claim {

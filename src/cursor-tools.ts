@@ -1,6 +1,9 @@
-import type { Tool, ToolCall } from './chat.js';
+import type { Question, Tool, ToolCall } from './chat.js';
 import { diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
 import {
+  asArray,
+  dig,
+  parseJson,
   asNumber,
   asObject,
   asString,
@@ -90,6 +93,8 @@ export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
   lints: { names: ['ReadLints', 'read_lints'], numbers: [30], subject: ['path', 'path'] },
   todo: { names: ['TodoWrite', 'todo_write'], numbers: [35], subject: ['title', 'title'] },
   task: { names: ['Task', 'task_v2', 'Subagent'], numbers: [48], subject: ['description', 'description'] },
+  plan: { names: ['CreatePlan', 'create_plan'], numbers: [43], subject: ['name', 'name'] },
+  question: { names: ['AskQuestion', 'ask_question'], numbers: [51], subject: ['title', 'title'] },
   mcp: {
     names: ['CallMcpTool', 'call_mcp_tool', 'CallDynamicTool'],
     numbers: [49, 19],
@@ -136,8 +141,25 @@ function readRange(fields: JsonObject): string | undefined {
   return first === undefined && last === undefined ? undefined : `${first ?? 1}–${last ?? ''}`;
 }
 
+/** A `.txt` transcript has a list as the text of its JSON. */
+function readList(value: Json | undefined): JsonObject[] {
+  return asObjects(typeof value === 'string' ? parseJson(value) : value);
+}
+
+function readQuestion(fields: JsonObject, index: number): Question {
+  const options = asArray(fields.options).map((option, number) => ({
+    id: asString(dig(option, 'id')) ?? String(number),
+    label: asString(option) ?? firstString(asObject(option), ['label', 'text', 'id']) ?? '',
+  }));
+  return {
+    id: asString(fields.id) ?? String(index),
+    prompt: firstString(fields, ['prompt', 'question']) ?? '',
+    options,
+  };
+}
+
 export function readTodoList(value: Json | undefined): NonNullable<ToolCall['todos']>['items'] {
-  return asObjects(value).map((todo) => ({
+  return readList(value).map((todo) => ({
     id: asString(todo.id) ?? asString(todo.content) ?? '',
     content: asString(todo.content) ?? '',
     status: (asString(todo.status) ?? 'pending').toLowerCase().replace('todo_status_', ''),
@@ -168,7 +190,15 @@ function readDetails({ tool, name, input, subject }: ToolCall, diff: string | un
         subject: [firstString(fields, ['server', 'namespace']), subject || name].filter(Boolean).join('/'),
       };
     case 'todo':
-      return { todos: { items: readTodoList(fields.todos), merge: fields.merge === true } };
+      return {
+        todos: { items: readTodoList(fields.todos), merge: fields.merge === true || fields.merge === 'true' },
+      };
+    case 'plan': {
+      const [overview = '', text = ''] = [fields.overview, fields.plan].map(asString);
+      return { plan: { name: subject, overview, text, todos: readTodoList(fields.todos) } };
+    }
+    case 'question':
+      return { questions: readList(fields.questions).map(readQuestion) };
     case 'delete':
     case 'edit':
     case 'write': {

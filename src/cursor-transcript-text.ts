@@ -42,7 +42,8 @@ function splitBlocks(text: string): Block[] {
       );
     } else if (blocks.length === 0) blocks.push({ role, kind: 'text', name: '', lines: [line] });
     else blocks.at(-1)!.lines.push(line);
-    if (role === 'user' && line.includes('user_query>')) inQuery = !line.includes('</user_query>');
+    if (role === 'user' && /^<\/?user_query>/.test(line)) inQuery = !line.includes('</user_query>');
+    else if (line.trimEnd().endsWith('</user_query>')) inQuery = false;
     afterBlank = line.trim() === '' || line.trim() === '</user_query>';
   }
   return blocks;
@@ -75,6 +76,7 @@ export function convertTextTranscript(text: string): string {
       case 'ending':
         return endingLine(name);
       case 'Thinking':
+        if (!name.trim()) return body && formatLine(role, [{ type: 'text', text: body }]);
         return formatLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
         lastCall = parseArguments(lines);

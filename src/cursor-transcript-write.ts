@@ -16,7 +16,7 @@ export function toTranscriptCall({ tool, name, subject, input, edits }: ToolCall
   input: Json;
 } {
   const fields = asObject(input);
-  if (tool === 'other' || tool === 'mcp' || !fields) return { name, input };
+  if (tool === 'other' || ['mcp', 'plan', 'question'].includes(tool) || !fields) return { name, input };
   if (edits?.some(({ hunks }) => hunks.length > 0)) {
     return { name: 'ApplyPatch', input: `*** Begin Patch\n${formatPatch(edits)}\n*** End Patch\n` };
   }
@@ -39,7 +39,8 @@ function rebuildLine(event: Event): string[] {
   if (event.role === 'assistant') return line('assistant', { type: 'text', text: event.text });
   if (event.role !== 'user') return [];
   const timestamp = event.time ? `<timestamp>${formatTimestamp(event.time)}</timestamp>\n` : '';
-  return line('user', { type: 'text', text: `${timestamp}<user_query>\n${event.text}\n</user_query>` });
+  const query = event.byCursor ? event.text : `\n${event.text}\n`;
+  return line('user', { type: 'text', text: `${timestamp}<user_query>${query}</user_query>` });
 }
 
 /** The lines for a turn that only a database has. */
@@ -50,11 +51,11 @@ export function rebuildLines(rows: Entry[]): string[] {
 /** The migration for CAM 1.0, which left its lines unmarked. They are those that it would write again. */
 export function markRebuiltLines(turn: Turn): Turn {
   const rebuilt = rebuildLines(turn.rows);
-  // A patch is spelled more strictly now.
+  // A patch is spelled more strictly now, and Cursor's own turns as Cursor spells them.
   const comparable = (line: string): string =>
     line
       .replace(`,"${REBUILT}":true}`, '}')
-      .replace(/"name":"ApplyPatch".*/, '')
+      .replace(/"name":"ApplyPatch".*|(?<=<user_query>)\\n|\\n(?=<\/user_query>)/g, '')
       .trimEnd();
   const isRebuilt = ({ source }: Entry, index: number): boolean =>
     comparable(source as string) === comparable(rebuilt[index]!);

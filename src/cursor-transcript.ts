@@ -26,11 +26,11 @@ function keyword(value: Json | undefined): string {
   return asString(value)?.trim().toLowerCase() ?? '';
 }
 
-function blockEvents(block: Json): Event[] {
+function blockEvents(block: Json, role: string): Event[] {
   const fields = typeof block === 'string' ? { type: 'text', text: block } : (asObject(block) ?? {});
   switch (keyword(fields.type)) {
     case 'text': {
-      const text = (asString(fields.text) ?? '').replace(FILLER, '').trimEnd();
+      const text = (asString(fields.text) ?? '').replace(role === 'user' ? '' : FILLER, '').trimEnd();
       return text ? [message('assistant', text)] : [];
     }
     case 'thinking':
@@ -54,7 +54,9 @@ function lineEvents(line: JsonObject): Event[] | undefined {
   const content = dig(line, 'message', 'content') ?? line.content;
   const role = keyword(line.role);
   if (content === undefined || (role !== 'user' && role !== 'assistant')) return undefined;
-  const events = (typeof content === 'string' ? [content] : asArray(content)).flatMap(blockEvents);
+  const events = (typeof content === 'string' ? [content] : asArray(content)).flatMap((block) =>
+    blockEvents(block, role),
+  );
   const words = events.filter((event) => isMessage(event, 'assistant'));
   const text = words.map((event) => event.text).join('\n');
   // The command-line agent has been seen to put prompts in assistant lines.
@@ -111,7 +113,31 @@ export function parseTranscript(transcript: string): Entry[] {
       before += text;
     }
   }
+  reinterpret(lines);
   return lines;
+}
+
+/** What only a line's neighbours can tell. */
+function reinterpret(lines: Entry[]): void {
+  let isWrapping = false;
+  for (const [index, { events, source, startsTurn }] of lines.entries()) {
+    const [first] = events;
+    if (startsTurn && first?.type === 'message') {
+      const isTyped = /<user_query>(?:\\r)?\\n|user_query\\u003e/.test(source as string);
+      if (isWrapping && !isTyped && !first.attachments) first.byCursor = true;
+      isWrapping ||= isTyped;
+    }
+    // A `.txt` transcript runs the reply on from the thinking. Only one line with more work after it is surely thought.
+    const isLast = lines[index + 1]?.startsTurn ?? true;
+    if (
+      events.length === 1 &&
+      first?.type === 'thinking' &&
+      first.text &&
+      (isLast || first.text.includes('\n'))
+    ) {
+      events[0] = message('assistant', first.text);
+    }
+  }
 }
 
 export function joinLines(lines: Entry[]): string {

@@ -43,6 +43,7 @@ function samePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
     if (isLostRow(a) || isLostRow(b)) return true;
     const [left, right] = [findPrompt(a.events)?.text, findPrompt(b.events)?.text];
     if (left === undefined || right === undefined) return left === right;
+    if (left === '' && a.id === b.id) return true;
     if (matcher.texts(left, right)?.growth === 'same') return true;
     return a.store !== b.store && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right));
   });

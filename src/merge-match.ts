@@ -59,7 +59,8 @@ function continues(masked: string, text: string): Match | undefined {
 function describe(event: Event, next: Event | undefined): string {
   if (event.type === 'tool_result') return '';
   if (event.type !== 'tool_call') {
-    return `${event.type === 'message' ? event.role : event.type}:${event.text}\n`;
+    // What a `.txt` transcript once gave as thinking may now be read as a reply.
+    return `${event.type === 'message' ? event.role : 'assistant'}:${event.text}\n`;
   }
   if (next?.type !== 'tool_result') return `${event.name}:${listLeaves(event.input).join('\n')}\n\n`;
   // The final line break is what keeps a finished call from matching a longer command.
@@ -116,6 +117,8 @@ export class Matcher {
     const [before, after] = [describeEntry(old), describeEntry(now)];
     // Any text goes on from an empty one, so only the same row counts.
     if (before !== after && (!before || !after) && old.id !== now.id) return undefined;
+    // CAM 1.0 archived a prompt as empty if its words were only in the editor's own format.
+    if (old.id === now.id && before === 'user:' && after !== before) return GROWN;
     const match = this.texts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
     const outcome = this.outcomes(old, now);
@@ -129,6 +132,9 @@ export class Matcher {
     const [a, b] = [listSteps(old.events)[0], listSteps(now.events)[0]];
     if (!a?.result || !b?.result) return SAME;
     if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length) return GROWN;
+    if (a.result.status === 'ok' && b.result.status === 'failed' && a.result.output === b.result.output) {
+      return GROWN;
+    }
     const match = this.texts(a.result.output, b.result.output);
     if (match?.growth === 'shorter') return b.result.status === 'running' ? SHORTER : SAME;
     const isPruned = a.result.output.includes(b.result.output) || /prun|truncat|omit/i.test(b.result.output);

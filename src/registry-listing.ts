@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import type { Chat } from './chat.js';
-import { listDamage, listEntries, listEvents, listTexts } from './chat-events.js';
+import { isTyped, listDamage, listEntries, listEvents, listTexts } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import type { RegisteredChat } from './registry-chats.js';
 import { compareText, printable } from './text.js';
@@ -29,7 +29,7 @@ export type Listed = RegisteredChat & Summary;
 
 export function summarise(chat: Chat, fallbackTime: string, bytes: number): Summary {
   const events = listEvents(chat);
-  const prompts = listTexts(events, 'user').length;
+  const prompts = events.filter(isTyped).length;
   const { created, updated } = readTimes(chat);
   return {
     title: readTitle(chat),

@@ -1,15 +1,12 @@
-import type { Chat, Event, FileEdit, Message } from './chat.js';
-import { isMessage, listChanges } from './chat-events.js';
+import type { Chat, Event, FileEdit } from './chat.js';
+import { findPrompt, listChanges, splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
-import { toAnchor, codeInline, escapeHtml, fold, link, plainInline } from './render-markup.js';
-import { renderProse } from './render-prose.js';
+import { toAnchor, codeInline, fold, link, plainInline } from './render-markup.js';
 import { formatCounts } from './render-step.js';
+import { formatHeading, renderTurn, type TurnStyle } from './render-turn.js';
 import { WORDS, type Words } from './render-words.js';
-import { clippedBlock, renderWork } from './render-work.js';
-import { takeGist } from './text.js';
-import { formatMinute } from './times.js';
 
 export type Relative = Pick<RegisteredChat, 'id' | 'code' | 'markdown'>;
 
@@ -23,8 +20,19 @@ export interface Page {
 }
 
 const PROMPTS_WORTH_A_LIST = 5;
-/** With its number and time, a heading then fits one line on GitHub. */
-const HEADING_LENGTH = 46;
+const FILES_WORTH_A_FOLD = 12;
+const MOST_FILES = 1000;
+/** GitHub previews a file of up to 1 MB. */
+const LARGEST_PAGE = 990_000;
+/** A large page gives up tool output first, then thinking, and prose last. */
+const DETAILS = [
+  { outputLines: 60, diffLines: 400, hasThinking: true, proseLength: Infinity },
+  { outputLines: 16, diffLines: 80, hasThinking: true, proseLength: Infinity },
+  { outputLines: 4, diffLines: 12, hasThinking: true, proseLength: Infinity },
+  { outputLines: 4, diffLines: 4, hasThinking: false, proseLength: Infinity },
+  { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: Infinity },
+  { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: 50_000 },
+];
 
 /** Escaped beyond YAML's needs, for renderers that show front matter as Markdown. */
 function yamlString(text: string): string {
@@ -71,69 +79,69 @@ function filesSection(events: Event[], words: Words): string[] {
     (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
   }
   const items = [...byFile].map(([file, edits]) => `- ${codeInline(file)}${formatCounts(edits)}`);
-  return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
-}
-
-function formatHeading(prompt: Message, number: number, words: Words): { gist: string; text: string } {
-  const gist = takeGist(prompt.text, HEADING_LENGTH) || words.prompt;
-  return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${formatMinute(prompt.time)}` : ''}` };
-}
-
-function promptBlocks(prompt: Message, number: number, words: Words): string[] {
-  const { gist, text } = formatHeading(prompt, number, words);
-  const headingSaysAll = prompt.text === '' || plainInline(gist) === prompt.text;
+  if (items.length <= FILES_WORTH_A_FOLD) {
+    return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
+  }
+  const more = items.length > MOST_FILES ? [`- … ${words.more(items.length - MOST_FILES)}`] : [];
   return [
-    `## ${plainInline(text)}`,
-    headingSaysAll ? '' : renderProse(prompt.text, 'prompt'),
-    prompt.attachments ? `*${words.attached}:* ${prompt.attachments.map(codeInline).join(', ')}` : '',
-    ...(prompt.wrappers ?? []).map(({ tag, text }) =>
-      fold(`${words.context}: ${escapeHtml(tag)}`, clippedBlock(text, words)),
-    ),
+    fold(`${words.filesChanged}: ${items.length}`, [[...items.slice(0, MOST_FILES), ...more].join('\n')]),
   ];
 }
 
-function noticeBlocks(role: keyof Words['notices'], text: string, words: Words): string[] {
-  const notice = `⚠️ **${words.notices[role]}:**`;
-  return role === 'error' || /^[\w ']+$/.test(text)
-    ? [`${notice} ${plainInline(text)}`]
-    : [notice, ...clippedBlock(text, words)];
+/** A turn's Markdown, its line in the list of prompts, and the size of both. */
+function renderNumbered(
+  events: Event[],
+  number: number,
+  style: TurnStyle,
+): { body: string; item: string; bytes: number } {
+  const prompt = findPrompt(events);
+  const heading = prompt && formatHeading(prompt, number, style.words);
+  const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
+  const body = renderTurn(events, number, style);
+  return { body, item, bytes: Buffer.byteLength(body + item) + 3 };
 }
 
-function conversation(events: Event[], { entry, subagents }: Page, words: Words): string[] {
-  const linkTo = (id: string): string | undefined => {
-    const subagent = subagents.find((candidate) => candidate.id === id);
-    return subagent && link(subagent.code, entry.markdown, subagent.markdown);
-  };
-  let prompts = 0;
-  let workStart = 0;
-  return events.flatMap((event, index) => {
-    if (event.type !== 'message') {
-      const goesOn = index + 1 < events.length && events[index + 1]?.type !== 'message';
-      return goesOn ? [] : [renderWork(events.slice(workStart, index + 1), words, linkTo)];
+/** All turns at the most detail that fits. If none does, the first and the last turns at the least. */
+function renderTurns(turns: Event[][], page: Page, room: number): { body: string; item: string }[] {
+  const words = WORDS[page.language];
+  const links = new Map(
+    page.subagents.map(({ id, code, markdown }) => [id, link(code, page.entry.markdown, markdown)]),
+  );
+  const takeWithin = (order: number[], detail: (typeof DETAILS)[number], bytes: number) => {
+    const taken: ReturnType<typeof renderNumbered>[] = [];
+    for (const index of order) {
+      const turn = renderNumbered(turns[index]!, index + 1, {
+        ...detail,
+        words,
+        linkTo: (id) => links.get(id),
+      });
+      if ((bytes -= turn.bytes) < 0) break;
+      taken.push(turn);
     }
-    workStart = index + 1;
-    if (event.role === 'user') return promptBlocks(event, ++prompts, words);
-    return event.role === 'assistant'
-      ? [renderProse(event.text, 'reply')]
-      : noticeBlocks(event.role, event.text, words);
-  });
-}
-
-function contents(events: Event[], words: Words): string[] {
-  const prompts = events.filter((event) => isMessage(event, 'user'));
-  if (prompts.length < PROMPTS_WORTH_A_LIST) return [];
-  const items = prompts.map((prompt, index) => {
-    const { gist, text } = formatHeading(prompt, index + 1, words);
-    return `${index + 1}. [${plainInline(gist)}](${toAnchor(text)})`;
-  });
-  return [`**${words.prompts}**`, items.join('\n')];
+    return taken;
+  };
+  const all = [...turns.keys()];
+  const spoken = turns
+    .flat()
+    .reduce((sum, event) => sum + (event.type === 'message' ? event.text.length : 0), 0);
+  for (const detail of DETAILS.filter(({ proseLength }) => spoken < room || proseLength < Infinity)) {
+    const taken = takeWithin(all, detail, room);
+    if (taken.length === turns.length) return taken;
+  }
+  const first = takeWithin(all, DETAILS.at(-1)!, room / 3);
+  const last = takeWithin(all.slice(first.length).reverse(), DETAILS.at(-1)!, (room * 2) / 3).reverse();
+  return [
+    ...first,
+    { body: `*${words.omitted(first.length + 1, turns.length - last.length, page.entry.code)}*`, item: '' },
+    ...last,
+  ];
 }
 
 export function renderChat(chat: Chat, page: Page): string {
   const words = WORDS[page.language];
   const events = readEvents(chat);
   const dropped = readDropped(chat).filter(({ type }) => type !== 'tool_result').length;
-  const blocks = [
+  const head = [
     frontMatter(chat, events, page),
     `# ${plainInline(readTitle(chat))}`,
     navigation(page, words),
@@ -141,8 +149,13 @@ export function renderChat(chat: Chat, page: Page): string {
     chat.head?.recovered ? `⚠️ ${words.recovered}` : '',
     dropped > 0 ? `*${words.dropped(dropped, page.entry.code)}*` : '',
     ...filesSection(events, words),
-    ...contents(events, words),
-    ...conversation(events, page, words),
   ];
-  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+  const turns = renderTurns(
+    splitAtPrompts(events),
+    page,
+    LARGEST_PAGE - Buffer.byteLength(head.join('\n\n')),
+  );
+  const items = turns.map(({ item }) => item).filter(Boolean);
+  const contents = items.length < PROMPTS_WORTH_A_LIST ? [] : [`**${words.prompts}**`, items.join('\n')];
+  return `${[...head, ...contents, ...turns.map(({ body }) => body)].filter(Boolean).join('\n\n')}\n`;
 }

@@ -1,7 +1,9 @@
 import type { Chat, Event } from './chat.js';
-import { findPrompt, listChangedFiles, splitAtPrompts, stepAt } from './chat-events.js';
+import { findPrompt, listChangedFiles, listSteps, splitAtPrompts, stepAt } from './chat-events.js';
+import { describePrompt, findCanned } from './chat-gist.js';
 import { readEvents, readTitle, readTodos } from './chat-reading.js';
 import { UsageError } from './errors.js';
+import { renderCard } from './render-cards.js';
 import { codeInline, plainInline } from './render-markup.js';
 import { renderProse, type ProseStyle } from './render-prose.js';
 import { formatStep, summariseStep } from './render-step.js';
@@ -19,7 +21,7 @@ export interface Briefed {
 export const DEFAULT_TOKENS = 8000;
 const CHARACTERS_PER_TOKEN = 4;
 /** The most of the room that each part may take. The last turns get whatever is left. */
-const SHARES = { request: 0.25, files: 0.1, todos: 0.1, prompts: 0.2 };
+const SHARES = { request: 0.25, plan: 0.3, files: 0.1, todos: 0.1, prompts: 0.2 };
 
 const lengthOf = (blocks: string[]): number => blocks.reduce((sum, block) => sum + block.length + 2, 0);
 
@@ -45,6 +47,7 @@ function listWithin(heading: string, items: string[], room: number): string[] {
 function turnBlocks(events: Event[], number: number): string[] {
   const blocks = events.flatMap((event, index) => {
     const step = stepAt(events, index);
+    if (step?.call.questions?.length) return renderCard(step.call, WORDS.en);
     if (step) {
       const error =
         step.result?.status === 'failed' ? clippedBlock(step.result.output, WORDS.en, 'text', 12) : [];
@@ -95,8 +98,19 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
   const prompts = turns.map((turn) => findPrompt(turn)?.text ?? '');
   const request = proseWithin(prompts[0] ?? '', 'prompt', room * SHARES.request - 20);
   const open = readTodos(chat).filter(({ status }) => status !== 'completed' && status !== 'cancelled');
+  const plan = listSteps(events).findLast(({ call }) => call.plan?.text)?.call.plan;
+  const planText = plan
+    ? proseWithin([plan.overview, plan.text].filter(Boolean).join('\n\n'), 'reply', room * SHARES.plan - 120)
+    : [];
   const facts = [
-    ...listWithin('Files changed', listChangedFiles(events).map(codeInline), room * SHARES.files),
+    ...(planText.length > 0
+      ? [`## ${plainInline(['Latest plan', plan?.name].filter(Boolean).join(': '), 50)}`, ...planText]
+      : []),
+    ...listWithin(
+      'Files changed',
+      listChangedFiles(events).map((file) => codeInline(file)),
+      room * SHARES.files,
+    ),
     ...listWithin(
       'Open to-dos',
       open.map(({ content }) => `[ ] ${plainInline(content)}`),
@@ -109,7 +123,9 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
     const length = Math.max(60, Math.min(300, (room * SHARES.prompts) / earlier.length - 20));
     return listWithin(
       'Later prompts',
-      earlier.map((prompt) => plainInline(oneLine(prompt, length))),
+      earlier.map((prompt) =>
+        plainInline(findCanned(prompt) ? describePrompt({ text: prompt }, length) : oneLine(prompt, length)),
+      ),
       room * SHARES.prompts,
     );
   };

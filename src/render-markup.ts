@@ -9,8 +9,8 @@ function longestBacktickRun(text: string): number {
 }
 
 /** One line of plain text, for a heading, a link or a table cell. */
-export function plainInline(text: string): string {
-  return oneLine(text, 400)
+export function plainInline(text: string, length = 400): string {
+  return oneLine(text, length)
     .replace(/[\\`*[\]|~$]|&(?=#?\w+;)|#(?=#*$)|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu, '\\$&')
     .replaceAll('<', '&lt;');
 }

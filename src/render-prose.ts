@@ -8,6 +8,8 @@ import { findAll } from './text-edits.js';
 export type ProseStyle = 'reply' | 'aside' | 'prompt';
 
 const LARGEST_PARSED = 300_000;
+/** GitHub takes two of either for a formula or a strike-through. */
+const PAIRED_SIGNS = /\$[^$]*\$|~[^~]*~/;
 const NEEDS_PARSING = /<|!\[|\]:|```|~~~|^[^\p{L}\n]*(?:#|[=-][ \t]*$)|^\s+\S/mu;
 const STARTS_MARKUP = /\\?<(?=[A-Za-z/!?])(?!https?:\/\/[^\s<>`]+>)|!\[/g;
 const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s<`]*`*/g;
@@ -20,6 +22,13 @@ function escapeMarkup(text: string): string {
   return text.replace(STARTS_MARKUP, (found) => (found === '![' ? '!\\[' : '&lt;'));
 }
 
+/** A link keeps its signs, since a backslash would become part of it. */
+function escapeSigns(text: string): string {
+  return text.replace(/(?:https?:\/\/|www\.)\S*|\\.|[$~]/g, (found) =>
+    found.length === 1 ? `\\${found}` : found,
+  );
+}
+
 /** Escapes markup everywhere but in code spans. */
 function escapeOutsideCode(text: string): string {
   const runs = new Map<number, number[]>();
@@ -27,6 +36,7 @@ function escapeOutsideCode(text: string): string {
     if (!runs.has(run.length)) runs.set(run.length, []);
     runs.get(run.length)!.push(index);
   }
+  const escape = PAIRED_SIGNS.test(text) ? (part: string) => escapeSigns(escapeMarkup(part)) : escapeMarkup;
   let result = '';
   let position = 0;
   INLINE_LANDMARK.lastIndex = 0;
@@ -42,10 +52,10 @@ function escapeOutsideCode(text: string): string {
       : found.startsWith('`')
         ? found
         : found.replaceAll('`', '&#96;');
-    result += escapeMarkup(text.slice(position, index)) + kept;
+    result += escape(text.slice(position, index)) + kept;
     INLINE_LANDMARK.lastIndex = position = end ?? index + found.length;
   }
-  return result + escapeMarkup(text.slice(position));
+  return result + escape(text.slice(position));
 }
 
 function escapeDefinitions(text: string): string {
@@ -135,7 +145,9 @@ export function renderProse(source: string, style: ProseStyle): string {
   const text = source.replace(/^\s*\n|^ {1,3}(?=\S)/, '').trimEnd();
   const wrap = style === 'reply' ? (markdown: string) => markdown : quote;
   if (text.length > LARGEST_PARSED) return wrap(codeBlock(text));
-  if (!NEEDS_PARSING.test(text) && !(style === 'prompt' && text.includes('\n'))) return wrap(text);
+  if (!NEEDS_PARSING.test(text) && !PAIRED_SIGNS.test(text) && !(style === 'prompt' && text.includes('\n'))) {
+    return wrap(text);
+  }
   for (const escape of [escapeOutsideCode, escapeMarkup]) {
     const markdown = wrap(rewrite(text, escape, style));
     if (isContained(markdown)) return markdown;

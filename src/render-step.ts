@@ -1,5 +1,6 @@
-import type { FileEdit, Step } from './chat.js';
+import type { FileEdit, Step, ToolCall } from './chat.js';
 import { countChanges } from './chat-edits.js';
+import { asObject, asObjects, asString, dig, isEmpty, unwrapJson } from './json.js';
 import type { Words } from './render-words.js';
 import { oneLine } from './text.js';
 
@@ -35,6 +36,22 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
         .map((detail) => `, ${detail}`)
         .join(''),
   };
+}
+
+/** What an MCP tool was given, a line each. Only a tool that CAM does not know gets raw JSON. */
+export function formatArguments({ tool, input }: ToolCall): string {
+  if (tool === 'other') return isEmpty(input) ? '' : (asString(input) ?? JSON.stringify(input, null, 2));
+  if (tool !== 'mcp') return '';
+  const given =
+    dig(input, 'arguments') ??
+    dig(input, 'toolArgs') ??
+    dig(input, 'args') ??
+    asObjects(dig(input, 'tools'))[0]?.parameters ??
+    input;
+  const lines = Object.entries(asObject(unwrapJson(given)) ?? {}).map(
+    ([name, value]) => `${name}: ${asString(value) ?? JSON.stringify(value)}`,
+  );
+  return lines.join('\n');
 }
 
 export function formatStep(

@@ -1,9 +1,11 @@
 import type { Event, Message, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
 import { stepAt } from './chat-events.js';
+import { describeNotice } from './chat-gist.js';
 import { PLAIN, type Style } from './output.js';
 import { wrap } from './output-layout.js';
-import { takeExcerpt, stepLine } from './render-step.js';
+import { isCard, renderCard, renderTodos } from './render-cards.js';
+import { formatArguments, stepLine, takeExcerpt } from './render-step.js';
 import { WORDS } from './render-words.js';
 import { oneLine } from './text.js';
 import { formatMinute } from './times.js';
@@ -29,11 +31,22 @@ function wrapped(text: string, columns: number | undefined, indent = ''): string
 
 function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): string[] {
   const { call, result } = step;
+  if (isCard(call)) {
+    const card = renderCard(call, words, true).flatMap((block) => ['', ...wrapped(block, columns, '  ')]);
+    return [...card.slice(1), ...wrapped(call.questions ? (result?.output ?? '') : '', columns, '  ')];
+  }
   const paint = result?.status === 'failed' ? style.red : style.cyan;
   const command =
     full && call.tool === 'shell' && oneLine(call.subject) !== call.subject ? call.subject : undefined;
   const diff = formatEdits(call.edits);
-  const details = [command, diff, result?.output].flatMap((text) => {
+  const todos = call.todos
+    ? wrapped(
+        renderTodos(call.todos.items, (text) => text),
+        columns,
+        '    ',
+      )
+    : [];
+  const details = [command, full ? formatArguments(call) : '', diff, result?.output].flatMap((text) => {
     if (!text?.trim()) return [];
     const { head, skipped, tail } = full
       ? { head: text, skipped: 0, tail: '' }
@@ -51,11 +64,21 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
       .split('\n')
       .flatMap((line) => wrapped(line, columns, '    ').map((part) => colour(line)(part)));
   });
-  return [...wrap(`• ${stepLine(step, words)}`, columns).map((line) => paint(line)), ...details];
+  return [...wrap(`• ${stepLine(step, words)}`, columns).map((line) => paint(line)), ...todos, ...details];
 }
 
-function messageLines(message: Message, number: number, { style = PLAIN, columns }: TextOptions): string[] {
+function messageLines(
+  message: Message,
+  number: number,
+  { style = PLAIN, columns, full }: TextOptions,
+): string[] {
   if (message.role === 'assistant') return wrapped(message.text, columns);
+  if (message.role === 'cursor') {
+    const text = full
+      ? [...(message.wrappers ?? []), message].map((part) => part.text).join('\n')
+      : describeNotice(message, 200);
+    return wrapped(`• ${words.notices.cursor}: ${text}`, columns).map((line) => style.dim(line));
+  }
   if (message.role !== 'user') {
     return wrapped(`! ${words.notices[message.role]}: ${message.text}`, columns).map((line) =>
       style.yellow(line),

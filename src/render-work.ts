@@ -1,17 +1,26 @@
 import type { Event, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
 import { listSteps, stepAt } from './chat-events.js';
-import { asString, dig, isEmpty } from './json.js';
+import { asString, dig } from './json.js';
+import { renderTodos } from './render-cards.js';
 import { codeBlock, codeInline, escapeHtml, fold, plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
-import { takeExcerpt, formatStep, summariseStep } from './render-step.js';
+import { takeExcerpt, formatArguments, formatStep, summariseStep } from './render-step.js';
 import type { Words } from './render-words.js';
 import { oneLine } from './text.js';
 
 // What the agent did between two replies: thinking and tool calls, in one fold.
 
+export interface WorkStyle {
+  words: Words;
+  linkTo: (subagent: string) => string | undefined;
+  /** With 0, a fold's summary is all that is left of the work. */
+  outputLines: number;
+  diffLines: number;
+  hasThinking: boolean;
+}
+
 const OUTPUT_LINES = 60;
-const DIFF_LINES = 400;
 const STEPS_IN_SUMMARY = 3;
 const SUBJECT_IN_SUMMARY = 60;
 
@@ -28,38 +37,28 @@ export function clippedBlock(
     : [codeBlock(head, language), `*${words.clipped(skipped)}*`, codeBlock(tail, language)];
 }
 
-function inputBlocks({ call }: Step, words: Words): string[] {
-  if (call.edits) return clippedBlock(formatEdits(call.edits), words, 'diff', DIFF_LINES);
+function inputBlocks({ call }: Step, { words, outputLines, diffLines }: WorkStyle): string[] {
+  if (call.edits) return clippedBlock(formatEdits(call.edits), words, 'diff', diffLines);
   switch (call.tool) {
     case 'shell':
       return oneLine(call.subject, 100) === call.subject.trim()
         ? []
-        : clippedBlock(call.subject, words, 'sh', DIFF_LINES);
+        : clippedBlock(call.subject, words, 'sh', diffLines);
     case 'todo':
-      return [
-        (call.todos?.items ?? [])
-          .map(
-            ({ id, content, status }) =>
-              `- [${status === 'completed' ? 'x' : ' '}] ${plainInline(content || id)}`,
-          )
-          .join('\n'),
-      ];
+      return [renderTodos(call.todos?.items ?? [])];
     case 'task':
       return [renderProse(asString(dig(call.input, 'prompt')) ?? '', 'prompt')].filter(
         (block) => block !== '>',
       );
-    case 'mcp':
-    case 'other':
-      return isEmpty(call.input)
-        ? []
-        : clippedBlock(asString(call.input) ?? JSON.stringify(call.input, null, 2), words, 'json');
     default:
-      return [];
+      return clippedBlock(formatArguments(call), words, call.tool === 'other' ? 'json' : 'text', outputLines);
   }
 }
 
-function stepBlocks(step: Step, words: Words, subagentLink: string | undefined): string[] {
+function stepBlocks(step: Step, style: WorkStyle): string[] {
   const { call, result } = step;
+  const { words, outputLines } = style;
+  const subagentLink = style.linkTo(call.subagent ?? '');
   const summary = summariseStep(step, words);
   const isWords = call.tool === 'task' || call.tool.endsWith('_search');
   const line = formatStep(summary, (subject) =>
@@ -68,8 +67,8 @@ function stepBlocks(step: Step, words: Words, subagentLink: string | undefined):
   const showsOutput = call.tool !== 'read' || result?.status === 'failed';
   return [
     subagentLink ? `${line} → ${subagentLink}` : line,
-    ...inputBlocks(step, words),
-    ...(showsOutput ? clippedBlock(result?.output ?? '', words) : []),
+    ...inputBlocks(step, style),
+    ...(showsOutput ? clippedBlock(result?.output ?? '', words, 'text', outputLines) : []),
   ];
 }
 
@@ -103,19 +102,18 @@ function summariseWork(steps: Step[], words: Words): string {
   return parts.join(' · ') || words.thought;
 }
 
-export function renderWork(
-  events: Event[],
-  words: Words,
-  linkTo: (subagent: string) => string | undefined,
-): string {
+export function renderWork(events: Event[], style: WorkStyle): string {
+  const { words, outputLines, hasThinking } = style;
+  const steps = listSteps(events);
+  if (steps.length === 0 && !hasThinking) return '';
+  if (outputLines === 0) return `<p>▹ ${summariseWork(steps, words)}</p>`;
   const blocks = events.flatMap((event, index) => {
     const step = stepAt(events, index);
-    if (step) return stepBlocks(step, words, linkTo(step.call.subagent ?? ''));
-    if (event.type === 'thinking') return [renderProse(event.text, 'aside')];
+    if (step) return stepBlocks(step, style);
+    if (event.type === 'thinking') return hasThinking ? [renderProse(event.text, 'aside')] : [];
     const isLoneResult = event.type === 'tool_result' && events[index - 1]?.type !== 'tool_call';
-    return isLoneResult ? clippedBlock(event.output, words) : [];
+    return isLoneResult ? clippedBlock(event.output, words, 'text', outputLines) : [];
   });
-  const steps = listSteps(events);
   const shown = blocks.filter(Boolean);
   const only =
     steps.length === 1 && !events.some(({ type }) => type === 'thinking') ? steps[0]!.call : undefined;

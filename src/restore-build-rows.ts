@@ -41,7 +41,12 @@ function buildFields(events: Event[], index: number, bubbleId: string): JsonObje
     return { type: ASSISTANT, capabilityType: THINKING_CAPABILITY, thinking: { text: event.text } };
   }
   if (event.type !== 'message' || (event.role !== 'user' && event.role !== 'assistant')) return undefined;
-  return { type: event.role === 'user' ? USER : ASSISTANT, text: event.text, createdAt: event.time };
+  return {
+    type: event.role === 'user' ? USER : ASSISTANT,
+    text: event.text,
+    createdAt: event.time,
+    isSimulatedMsg: event.byCursor,
+  };
 }
 
 /** `seed` makes the ids the same on every run. */

@@ -44,10 +44,9 @@ const WEIGHTS = { title: 8, prompt: 4, reply: 2, command: 2, output: 1 };
 const MOST_COUNTED = 5;
 
 function stepPassages({ call, result }: Step, turn: number): Passage[] {
-  const input =
-    call.tool === 'mcp' || call.tool === 'other' || call.tool === 'task'
-      ? listLeaves(call.input).join(' ')
-      : formatEdits(call.edits);
+  const input = ['mcp', 'other', 'task', 'plan', 'question', 'todo'].includes(call.tool)
+    ? listLeaves(call.input).join(' ')
+    : formatEdits(call.edits);
   return [
     { text: call.subject, weight: WEIGHTS.command, turn },
     { text: input ?? '', weight: WEIGHTS.output, turn },
@@ -58,7 +57,11 @@ function stepPassages({ call, result }: Step, turn: number): Passage[] {
 function turnPassages(events: Event[], turn: number): Passage[] {
   const passages = events
     .filter((event) => event.type === 'message')
-    .map(({ text, role }) => ({ text, weight: role === 'user' ? WEIGHTS.prompt : WEIGHTS.reply, turn }));
+    .map(({ text, role, byCursor }) => ({
+      text,
+      weight: role === 'user' && !byCursor ? WEIGHTS.prompt : WEIGHTS.reply,
+      turn,
+    }));
   for (const step of listSteps(events)) passages.push(...stepPassages(step, turn));
   return passages;
 }

@@ -1,0 +1,45 @@
+import type { Question, Todo, ToolCall } from './chat.js';
+import { plainInline } from './render-markup.js';
+import { renderProse } from './render-prose.js';
+import type { Words } from './render-words.js';
+
+// Plans, questions and to-do lists hold a chat's decisions, so they are shown whole, as Markdown.
+
+export function renderTodos(todos: Todo[], escape = plainInline): string {
+  const lines = todos.map(({ id, content, status }) => {
+    const note = ['completed', 'pending'].includes(status) ? '' : ` (${status.replaceAll('_', ' ')})`;
+    return `- [${status === 'completed' ? 'x' : ' '}] ${escape(`${content || id}${note}`)}`;
+  });
+  return lines.join('\n');
+}
+
+function renderQuestion(
+  { prompt, options, answer }: Question,
+  words: Words,
+  escape: (text: string) => string,
+): string[] {
+  const choices = options.map(({ label, chosen }) => `- [${chosen ? 'x' : ' '}] ${escape(label)}`);
+  return [
+    `**${words.question}:** ${escape(prompt)}`,
+    [...choices, ...(answer ? [`- [x] ${escape(answer)}`] : [])].join('\n'),
+  ];
+}
+
+/** With `isPlain`, for a terminal, where nothing needs escaping. */
+export function renderCard({ plan, questions = [] }: ToolCall, words: Words, isPlain = false): string[] {
+  const escape = isPlain ? (text: string) => text : (text: string) => plainInline(text, Infinity);
+  const prose = (text: string): string => (isPlain ? text.trim() : text.trim() && renderProse(text, 'reply'));
+  const blocks = plan
+    ? [
+        `**${[words.plan, escape(plan.name)].filter(Boolean).join(': ')}**`,
+        prose(plan.overview),
+        prose(plan.text),
+        renderTodos(plan.todos, escape),
+      ]
+    : questions.flatMap((question) => renderQuestion(question, words, escape));
+  return blocks.filter(Boolean).map((block) => (isPlain ? block.replace(/^\*\*(.*?)\*\*/, '$1') : block));
+}
+
+export function isCard({ plan, questions }: ToolCall): boolean {
+  return Boolean(plan?.text || plan?.overview || questions?.length);
+}
