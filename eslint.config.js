@@ -25,6 +25,7 @@ const LAYERS = [
     'config-*',
     'project',
     'project-home',
+    'project-secrets',
     'project-site',
     'session',
     'session-filters',

@@ -7,6 +7,7 @@ import { mainStore } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import { startsSubagent } from './chat-subagents.js';
 import { parseChat, type Sources } from './cursor-parse.js';
+import { filterAgain } from './cursor-row-filter.js';
 import { isTextTranscript } from './cursor-transcript-files.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
@@ -23,7 +24,7 @@ import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
 
 export interface DraftSettings {
   workstation: Workstation;
-  rules: RedactRules;
+  rules: Required<RedactRules>;
   paths: PathMap;
   cache: Cache;
   memory: Memory;
@@ -34,6 +35,8 @@ export class Draft extends Archive {
   /** For each chat, how many secrets of each kind this change removed. */
   readonly redactions = new Map<string, Record<string, number>>();
   readonly rulesStamp: string;
+  /** Chats whose files hold fields that today's rules keep out. */
+  private readonly refiltered = new Set<string>();
 
   constructor(
     readonly transaction: ArchiveTransaction,
@@ -41,6 +44,13 @@ export class Draft extends Archive {
   ) {
     super(transaction);
     this.rulesStamp = digest(settings.rules.patterns.map(String), settings.rules.allow);
+  }
+
+  override readSources(id: string): Sources {
+    const sources = super.readSources(id);
+    const filtered = filterAgain(sources);
+    if (filtered) this.refiltered.add(id);
+    return filtered ?? sources;
   }
 
   /** Stages a chat's files. Its sources must be redacted already, of the given secrets. */
@@ -52,6 +62,8 @@ export class Draft extends Archive {
   ): void {
     const { transaction } = this;
     const files = formatChatFiles(sources);
+    // The messages that a merge kept are only as well redacted as they were.
+    const checked = this.settings.cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
     const texts = [
       [stateName(id), files.state],
       [rawName(id, parent), files.raw],
@@ -65,7 +77,7 @@ export class Draft extends Archive {
     }
     this.registry.updateChat(id, { parent });
     if (secrets.size > 0) this.redactions.set(id, countKinds(secrets));
-    this.settings.cache.set(`redacted:${id}`, this.stampRedaction(id), true);
+    if (checked !== undefined) this.noteRedacted(id, checked);
   }
 
   /** Notes who wrote the chat, and what it keeps from its first export: its slug and creation time. */
@@ -113,12 +125,24 @@ export class Draft extends Archive {
   /** Applies today's rules to a chat that was archived under older ones. */
   redactAgain(id: string): void {
     const { cache, rules, memory } = this.settings;
-    if (cache.get(`redacted:${id}`, this.stampRedaction(id))) return;
+    const known = cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
+    if (known === rules.known.traces.length) return;
+    // Where only the known values are new, a search of the files spares parsing them.
+    const mayHoldOne = (): boolean =>
+      Object.values(this.readFiles(id)).some(
+        (text: string) => rules.known.find(text).length > 0 || text.includes('\\u00'),
+      );
+    if (known !== undefined && !mayHoldOne()) return this.noteRedacted(id);
     const original = this.readSources(id);
     const { sources, secrets } = redactChat(original, rules);
-    if (secrets.size === 0) return cache.set(`redacted:${id}`, this.stampRedaction(id), true);
+    if (secrets.size === 0 && !this.refiltered.has(id)) return this.noteRedacted(id);
     const [before, after] = [parseChat(original), parseChat(sources)];
+    const earlier = this.redactions.get(id) ?? {};
     this.store(id, sources, secrets);
+    for (const [kind, count] of Object.entries(earlier)) {
+      this.redactions.get(id)![kind] = count + (countKinds(secrets)[kind] ?? 0);
+    }
+    this.noteRedacted(id);
     this.renameIfTelling(id, secrets, readTitle(after), readTitle(before));
     // A line's id follows its text, and the turn is still one that this machine has had.
     const [had, keys] = [recallTurns(memory, id), listTurnKeys(before)];
@@ -166,6 +190,12 @@ export class Draft extends Archive {
     }
   }
 
+  refile(id: string, parent: string): void {
+    const { raw } = this.fileNames(id);
+    this.store(id, this.readSources(id), new Map(), parent);
+    this.transaction.remove(raw);
+  }
+
   /** Cursor files a subagent under the chat's id, even if it was started in turns that became a fork. */
   refileSubagents(): void {
     const forks = this.groupForks();
@@ -178,12 +208,14 @@ export class Draft extends Archive {
           const subagent = this.readChat(id);
           return family.find((member) => startsSubagent(this.readChat(member), id, subagent)) ?? parent;
         });
-        if (starter === parent) return;
-        const { raw } = this.fileNames(id);
-        this.store(id, this.readSources(id), new Map(), starter);
-        this.transaction.remove(raw);
+        if (starter !== parent) this.refile(id, starter);
       });
     }
+  }
+
+  /** Notes that today's rules, with this many of the known values, find nothing more in a chat. */
+  noteRedacted(id: string, known = this.settings.rules.known.traces.length): void {
+    this.settings.cache.set(`redacted:${id}`, this.stampRedaction(id), known);
   }
 
   private stampRedaction(id: string): string {

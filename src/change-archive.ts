@@ -4,11 +4,12 @@ import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { groupByChat, readBase } from './branch-state.js';
 import { updateView, VIEW } from './branch-view.js';
-import { CamError, Interrupted, UsageError } from './errors.js';
+import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { isBetweenBranches } from './git-layout.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
+import { loadRules } from './project-secrets.js';
 import type { Session } from './session.js';
 import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
@@ -60,19 +61,21 @@ function openDraft(
   options: ChangeOptions<unknown>,
 ): Draft {
   const { env, out, project } = session;
-  const { workstation, export: settings } = project.config;
+  const { workstation } = project.config;
   const id = workstation.id ?? readWorkstationId(env, !options.dryRun);
   const memory = loadMemory(project.memoryDir);
   const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
+  const problems: Problem[] = [];
   const draft = new Draft(transaction, {
-    workstation: { ...workstation, id, given, person: options.dryRun ? undefined : identifyPerson(session) },
-    rules: settings.redact,
+    workstation: { ...workstation, id, given },
+    rules: loadRules(session, memory, problems),
     paths: new PathMap(project.scope.listPlaces()),
     cache: options.full
       ? Cache.empty(project.cacheFile, out.debug)
       : Cache.load(project.cacheFile, out.debug),
     memory,
   });
+  draft.problems.push(...problems);
   draft.adopt();
   return draft;
 }
@@ -90,6 +93,8 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   if (!draft.exists && registry.list().length === 0) {
     return options.dryRun ? undefined : saveMemory(project.memoryDir, memory);
   }
+  // Only with other news, so that an export with none leaves an older archive as it is.
+  if (draft.transaction.changed.length > 0) workstation.person = identifyPerson(session);
   finishRegistry(draft, {
     name: config.project.name,
     // A home folder's name is the user's.
@@ -128,7 +133,8 @@ export async function changeAsWriter<T, P = undefined>(
       await finishDraft(session, draft, options);
       if (await transaction.commit()) {
         if (options.dryRun) return { draft, result };
-        draft.settings.cache.save();
+        // A title that was cached may hold a value that has turned out to be a secret.
+        draft.settings.cache.save((text) => draft.settings.rules.known.find(text).length > 0);
         for (const clash of draft.clashes) out.note(clash);
         // A page is named after its title, which is chat text.
         for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);

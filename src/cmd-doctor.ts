@@ -1,26 +1,33 @@
 import type { Archive } from './archive.js';
 import { ArchiveFolder } from './archive-folder.js';
 import { REGISTRY } from './archive-layout.js';
+import { loadRules } from './project-secrets.js';
 import { openArchive, type Session } from './session.js';
 import { findDamage } from './doctor-archive.js';
 import { damage, FIX, hint, type Finding } from './doctor-finding.js';
 import { adviseRestore } from './doctor-restore.js';
 import { checkSetup } from './doctor-setup.js';
-import { attempt, EXIT, toProblem, type ExitCode } from './errors.js';
+import { attempt, describeProblem, EXIT, toProblem, type ExitCode, type Problem } from './errors.js';
 import { wrap } from './output-layout.js';
 import { changeArchive } from './change-archive.js';
 import { findSiteExposure } from './project-site.js';
 import { plural, printable } from './text.js';
+import { loadMemory } from './user-memory.js';
 
 /** Rebuilding from a source with such damage would only hide it. */
 const SOURCE_DAMAGE = ['registry', 'missing', 'conflict', 'structure', 'count'];
 
 function checkArchive(session: Session): { archive?: Archive; findings: Finding[] } {
-  const { config, archiveDir } = session.project;
+  const { memoryDir, archiveDir } = session.project;
   const restore = (name: string): string => adviseRestore(session, new ArchiveFolder(archiveDir), name);
   try {
     const archive = openArchive(session);
-    if (archive.exists) return { archive, findings: findDamage(archive, config.export.redact, restore) };
+    const problems: Problem[] = [];
+    const rules = loadRules(session, loadMemory(memoryDir), problems);
+    const unread = problems.map((problem) =>
+      damage('env', describeProblem(problem), 'Make it readable, or move it away.'),
+    );
+    if (archive.exists) return { archive, findings: [...unread, ...findDamage(archive, rules, restore)] };
     return {
       archive,
       findings: [hint('archive', `There is no archive in ${archiveDir} yet.`, 'cam export')],

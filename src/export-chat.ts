@@ -73,6 +73,10 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
 
   warn(job, found, chat, placement);
   const archived = isNews ? write(draft, found, version, placement, parent) : placement.chat;
+  // CAM 1.0 took the command-line agent's subagents for chats of their own.
+  if (found.parent && !parent && draft.registry.get('chat', found.parent)) {
+    draft.refile(found.id, found.parent);
+  }
   if (origin && target === found.id) fileAsImported(draft.registry, target, origin);
   if (archived) {
     const keys = listTurnKeys(archived).filter((_, index) => placement.inCursor[index]);
@@ -112,6 +116,7 @@ function write(
   const revealed = standing === 'new' ? secrets : new Map([...distinctive(version.secrets), ...secrets]);
   const sources = removeValues(toSources(placement.chat!), revealed);
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
+  if (standing === 'new') draft.noteRedacted(target);
   const stored = revealed.size > 0 ? parseChat(sources) : placement.chat!;
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
   else if (target !== found.id) draft.registry.updateChat(target, { fork_of: found.id });

@@ -28,10 +28,10 @@ export async function exportChats(
   selection: Selection = {},
 ): Promise<Outcome[]> {
   const { env, out } = session;
-  const { cache, workstation, memory } = draft.settings;
+  const { cache, workstation, memory, rules } = draft.settings;
   await out.progress('Looking for chats');
   const ours = [...draft.chats.map(({ id }) => id), ...(selection.context ?? [])];
-  return withLocalChats(session, { ours, cache }, async (local) => {
+  return withLocalChats(session, { ours, rules, cache }, async (local) => {
     for (const note of local.survey.notes) out.warn(note);
     draft.problems.push(...local.survey.problems);
     const holdings = toHoldings(

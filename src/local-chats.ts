@@ -10,6 +10,7 @@ import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
+import type { RedactRules } from './redact.js';
 import { redactChat, type Secrets } from './redact-chat.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
@@ -33,8 +34,7 @@ export interface LocalChats {
   read(chat: LocalChat): LocalVersion;
 }
 
-function readVersion({ project }: Session, { sightings }: LocalChat, paths: PathMap): LocalVersion {
-  const rules = project.config.export.redact;
+function readVersion({ sightings }: LocalChat, rules: RedactRules, paths: PathMap): LocalVersion {
   const matcher = new Matcher(rules, paths);
   const transcripts: string[] = [];
   let stored: StoredChat | undefined;
@@ -60,8 +60,9 @@ export async function withLocalChats<T>(
   session: Session,
   {
     ours,
+    rules = session.project.config.export.redact,
     cache = Cache.load(session.project.cacheFile, session.out.debug),
-  }: { ours: string[]; cache?: Cache },
+  }: { ours: string[]; rules?: RedactRules; cache?: Cache },
   work: (local: LocalChats) => Promise<T> | T,
 ): Promise<T> {
   const { cursor, scope } = session.project;
@@ -71,7 +72,7 @@ export async function withLocalChats<T>(
     const roots = [...new Set(chat.sightings.map(({ root }) => root))];
     const paths = pathMaps.get(roots.join('\n')) ?? new PathMap(scope.listPlaces(roots));
     pathMaps.set(roots.join('\n'), paths);
-    return readVersion(session, chat, paths);
+    return readVersion(chat, rules, paths);
   };
   try {
     return await work({ survey, chats: await findChats(survey), read });

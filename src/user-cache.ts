@@ -50,9 +50,12 @@ export class Cache {
     return value;
   }
 
-  save(): void {
+  /** Leaves out the entries whose text must not be kept. */
+  save(isUnfit?: (text: string) => boolean): void {
     if (!this.changed) return;
-    const body = JSON.stringify([...this.entries]);
+    const body = `[${Array.from(this.entries, (entry) => JSON.stringify(entry))
+      .filter((text) => !isUnfit?.(text))
+      .join()}]`;
     try {
       writeAtomic(this.path, `${sha256(VERSION + body)}\n${body}`, 'private');
     } catch (error) {

@@ -31,6 +31,8 @@ const MemorySchema = v.object({
       end: v.string(),
     }),
   ),
+  /** Hashes of the values that are known to be secrets. See `redact-known`. */
+  secrets: v.optional(v.array(v.tuple([v.number(), v.number(), v.string(), v.string()])), () => []),
   /** The settings that kept the last export private. Patterns may be secret, so these are their hashes. */
   privacy: v.optional(
     v.object({

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import { attempt, describeProblem, type Problem } from './errors.js';
+import { listFolder, readText, statFile } from './files.js';
+import { Git } from './git.js';
+import { isRepository } from './git-layout.js';
+import { LIMITS } from './limits.js';
+import type { RedactRules } from './redact.js';
+import { listEnvSecrets } from './redact-env.js';
+import { KnownSecrets } from './redact-known.js';
+import type { Session } from './session.js';
+import type { Memory } from './user-memory.js';
+
+const ENV_FILE = /^(?:[\w-]*\.env(?:\.[\w.-]+)?|\.envrc|\.dev\.vars)$/i;
+const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)\b/i;
+const NOT_SEARCHED = /^(?:\.|(?:node_modules|vendor|venv|target|dist|build|cursor_agents)$)/;
+const DEEPEST = 4;
+const MOST_FOLDERS = 2000;
+
+/** The `.env` files of a checkout, breadth first. An unreadable folder is mostly another program's. */
+function listEnvFiles(root: string, debug: (message: string) => void): string[] {
+  const files: string[] = [];
+  const problems: Problem[] = [];
+  const folders = [{ path: root, depth: 0 }];
+  for (const { path, depth } of folders) {
+    for (const entry of attempt(path, problems, () => listFolder(path)) ?? []) {
+      const found = join(path, entry.name);
+      if (!entry.isDirectory()) {
+        if (ENV_FILE.test(entry.name) && !TEMPLATE.test(entry.name)) files.push(found);
+      } else if (
+        depth < DEEPEST &&
+        folders.length < MOST_FOLDERS &&
+        !NOT_SEARCHED.test(entry.name) &&
+        !isRepository(found)
+      ) {
+        folders.push({ path: found, depth: depth + 1 });
+      }
+    }
+  }
+  for (const problem of problems) debug(describeProblem(problem));
+  return files;
+}
+
+/**
+ * The config's rules, with every value that this machine knows to be a secret of the project: from its chats
+ * so far, and from the `.env` files that git does not track. One that cannot be read goes to `problems`.
+ */
+export function loadRules(
+  { env, out, project }: Session,
+  memory: Memory,
+  problems: Problem[],
+): Required<RedactRules> {
+  const known = new KnownSecrets(memory.secrets);
+  memory.secrets = known.traces;
+  for (const root of new Set([project.scope.realRoot, project.scope.mainRoot])) {
+    const files = listEnvFiles(root, out.debug);
+    const failures: Problem[] = [];
+    const list = (): string[] =>
+      new Git(env, root).list(['ls-files', '-z', '--', ...files.map((file) => `:(literal)${file}`)]);
+    // With no word from git, every file counts as private.
+    const tracked = (files.length > 0 && project.cloneDir && attempt(root, failures, list)) || [];
+    for (const failure of failures) out.debug(describeProblem(failure));
+    for (const file of files.filter((path) => !tracked.some((name) => join(root, name) === path))) {
+      out.debug(`Secrets are taken from ${file}`);
+      // A named pipe, as password managers mount, would block.
+      const text = attempt(file, problems, () =>
+        statFile(file)?.isFile() ? readText(file, LIMITS.config) : '',
+      );
+      for (const value of listEnvSecrets(text ?? '')) known.learn(value, 'env');
+    }
+  }
+  return { ...project.config.export.redact, known };
+}
