@@ -1,5 +1,45 @@
 import { Registry, type AnyRecord } from './registry.js';
 
+/** Who holds each code and label of the `firm` registry, in lower case, once the other's relabelling is done. */
+function findHolders(firm: Registry, other: Registry): Map<string, string> {
+  const holders = new Map<string, string>();
+  const relabelled = new Map<string, string | undefined>();
+  const hold = (code: string | undefined, id: string): void => {
+    if (code) holders.set(code.toLowerCase(), id);
+  };
+  for (const record of firm.list()) {
+    const newer = record.kind === 'label' ? other.get('label', record.id) : undefined;
+    if (newer && newer.rev > record.rev) relabelled.set(record.id, newer.code?.toLowerCase());
+    else if (record.kind === 'retired') hold(record.id, record.id);
+    else if ('code' in record) hold(record.code, record.id);
+  }
+  // A chat whose new label is taken keeps its old one, which another may have wanted in turn.
+  for (let size = -1; size !== holders.size;) {
+    size = holders.size;
+    for (const [id, wanted = ''] of relabelled) {
+      if ((holders.get(wanted) ?? id) !== id) hold(firm.get('label', id)?.code, id);
+    }
+  }
+  return holders;
+}
+
+/** The index of each workstation. One that only the other side knows moves, if the firm side has its index. */
+function chooseIndexes(firm: Registry, other: Registry, notes: string[]): Map<string, number> {
+  const indexes = new Map(firm.all('workstation').map(({ id, index }) => [id, index]));
+  const firmIndexes = new Set(indexes.values());
+  const taken = new Set([...firmIndexes, ...other.all('workstation').map(({ index }) => index)]);
+  for (const { id, label, index } of other.all('workstation').filter((one) => !indexes.has(one.id))) {
+    let free = index;
+    if (firmIndexes.has(index)) {
+      for (free = 1; taken.has(free);) free++;
+      notes.push(`Another workstation has published as w${index}, so ${label ?? id} is now w${free}.`);
+    }
+    indexes.set(id, free);
+    taken.add(free);
+  }
+  return indexes;
+}
+
 /**
  * Unites two registries so that no code of the `firm` one changes: the other side yields. A chat that loses its
  * code is left with none, and gets the next free one when the change is finished.
@@ -7,26 +47,10 @@ import { Registry, type AnyRecord } from './registry.js';
 export function uniteRegistries(firm: Registry, other: Registry): { registry: Registry; notes: string[] } {
   const notes: string[] = [];
   const records = new Map(firm.list().map((record) => [`${record.kind} ${record.id}`, record]));
-  const holders = new Map<string, string>();
-  for (const record of records.values()) {
-    const code = record.kind === 'retired' ? record.id : 'code' in record && record.code;
-    if (code) holders.set(code.toLowerCase(), record.id);
-  }
+  const holders = findHolders(firm, other);
+  const indexes = chooseIndexes(firm, other, notes);
   const isTaken = (code: string | undefined, id: string): boolean =>
     (holders.get(code?.toLowerCase() ?? '') ?? id) !== id;
-
-  const indexes = new Map(firm.all('workstation').map(({ id, index }) => [id, index]));
-  const taken = new Set([...firm.all('workstation'), ...other.all('workstation')].map(({ index }) => index));
-  const firmIndexes = new Set(indexes.values());
-  for (const { id, label, index } of other.all('workstation').filter((one) => !indexes.has(one.id))) {
-    let free = firmIndexes.has(index) ? 1 : index;
-    while (firmIndexes.has(free) || (free !== index && taken.has(free))) free++;
-    if (free !== index) {
-      notes.push(`Another workstation has published as w${index}, so ${label ?? id} is now w${free}.`);
-    }
-    indexes.set(id, free);
-    taken.add(free);
-  }
 
   const yieldToFirm = (record: AnyRecord): AnyRecord | undefined => {
     switch (record.kind) {
