@@ -2,6 +2,7 @@ import { Archive } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-layout.js';
+import type { ArchiveTransaction } from './archive-transaction.js';
 import {
   DEFAULT_REF,
   groupByChat,
@@ -13,12 +14,16 @@ import {
   type Blobs,
 } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { asOnlyWriter, changeAsWriter, showPages } from './change-archive.js';
+import { asOnlyWriter, changeAsWriter, showPages, type ChangeOptions } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { parseChat } from './cursor-parse.js';
+import { attempt } from './errors.js';
 import { Git } from './git.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
+import { PathMap } from './path-map.js';
+import type { Secrets } from './redact-chat.js';
+import { SECRET_MARKER } from './redact-marker.js';
 import { Registry } from './registry.js';
 import { uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
@@ -70,79 +75,116 @@ function* readChats(git: Git, chats: Map<string, Blobs>, ids: string[]): Iterabl
   }
 }
 
-/** Text that the branch has replaced with a marker is a secret, and must not come back in another chat. */
-function spreadRedactions(draft: Draft, { merged }: Arrival, unpublished: string[]): void {
-  const matcher = new Matcher(draft.settings.rules, draft.settings.paths);
-  const secrets = new Map(
-    [...merged.values()].flatMap((versions) => {
-      const [theirs, ours] = versions.map(({ files }) => parseChat(parseChatFiles(files)));
-      return [...compareChats(theirs!, ours!, matcher).secrets];
-    }),
-  );
-  for (const id of secrets.size > 0 ? unpublished : []) draft.removeSecrets(id, secrets);
+/** A fork shares its original's first messages, so it goes too, unless the branch has it. */
+function forgetForks(registry: Registry, own: Archive, published: Registry): void {
+  const forks = own.groupForks();
+  const gone = new Set(own.chats.map(({ id }) => id).filter((id) => registry.isForgotten(id)));
+  // The set grows as it is walked, which reaches the forks of forks.
+  for (const id of gone) {
+    registry.forget(id);
+    for (const fork of forks.get(id) ?? []) if (!published.get('chat', fork)) gone.add(fork);
+  }
+}
+
+/** Forks that were published while a `forget` was on its way, and that it therefore could not name. */
+function nameLateForks(own: Registry, published: Registry): string[] {
+  return published
+    .all('chat')
+    .filter(({ id }) => !own.get('chat', id) && !own.isForgotten(id))
+    .filter(({ fork_of = '' }) => own.isForgotten(fork_of) && !published.isForgotten(fork_of))
+    .map(
+      ({ id, code = id }) =>
+        `${code} diverged from a chat that you forgot, and shares its first messages. To remove it too, run: cam forget ${code}`,
+    );
+}
+
+/** What the branch has replaced with a marker in these chats, and this clone still has in the clear. */
+function findSecrets({ project }: Session, own: Archive, theirs: Iterable<[string, ChatFiles]>): Secrets {
+  const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
+  const secrets: Secrets = new Map();
+  for (const [id, files] of theirs) {
+    if ((files.raw + files.state).search(SECRET_MARKER) < 0) continue;
+    // A damaged chat is reported when its page is written.
+    const found = attempt(id, [], () =>
+      compareChats(parseChat(parseChatFiles(files)), own.readChat(id), matcher),
+    );
+    for (const [value, kind] of found?.secrets ?? []) secrets.set(value, kind);
+  }
+  return secrets;
+}
+
+interface Staged {
+  plan: Receipt;
+  arrival: Arrival;
+  notes: string[];
+  secrets: Secrets;
+}
+
+function stageTree(
+  session: Session,
+  git: Git,
+  tree: BranchTree,
+  isLinear: boolean,
+  transaction: ArchiveTransaction,
+): Staged {
+  const own = new Archive(transaction);
+  const [published, chats] = [new Registry(tree.records), groupByChat(tree.blobs)];
+  const plan = planReceipt(session, own, tree, isLinear);
+  const { registry, notes } = uniteRegistries(published, own.registry);
+  forgetForks(registry, own, published);
+  notes.push(...nameLateForks(own.registry, published));
+
+  const read = (ids: string[]) =>
+    readChats(
+      git,
+      chats,
+      ids.filter((id) => !registry.isForgotten(id)),
+    );
+  const replaced = [...plan.taken, ...plan.merged].filter((id) => own.hasFiles(id));
+  const secrets = findSecrets(session, own, read(replaced));
+  const arrival: Arrival = { registry, taken: read(plan.taken), merged: new Map() };
+  for (const [id, files] of read(plan.merged)) {
+    arrival.merged.set(id, [
+      { files, writer: published.get('copy', id)?.writer },
+      { files: own.readFiles(id), writer: own.registry.get('copy', id)?.writer },
+    ]);
+  }
+  stageArrival(transaction, own, arrival);
+  return { plan, arrival, notes, secrets };
+}
+
+function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Receipt {
+  const forked = mergeArrival(draft, arrival);
+  draft.clashes.push(...notes);
+  // A secret that someone has removed must not come back in another chat, such as an unpublished fork.
+  for (const { id } of secrets.size > 0 ? draft.registry.all('chat') : []) {
+    if (!plan.taken.includes(id)) attempt(id, draft.problems, () => draft.removeSecrets(id, secrets));
+  }
+  return { ...plan, forked };
+}
+
+/** Whether the copy has lost something that the branch has, as when someone deletes a file of it. */
+function lacksFiles(session: Session, tree: BranchTree): boolean {
+  const own = openArchive(session);
+  const { taken, merged } = planReceipt(session, own, tree, true);
+  return !own.folder.stat(REGISTRY) || taken.length + merged.length > 0;
 }
 
 /** Merges a commit of the branch into the clone's copy. The caller must be the archive's only writer. */
 export async function receive(session: Session, git: Git, tree: BranchTree | undefined): Promise<Receipt> {
-  const { project } = session;
-  const { cloneDir = '', archiveDir } = project;
+  const { cloneDir = '', archiveDir } = session.project;
   const base = readBase(cloneDir, archiveDir);
   const isLinear = followsFrom(git, tree?.tip, base?.tip);
   const { consent } = readBranchState(cloneDir);
   if (!isLinear && consent) updateBranchState(cloneDir, { consent: { place: consent.place } });
 
-  let receipt: Receipt = tree
-    ? planReceipt(session, openArchive(session), tree, isLinear)
-    : { taken: [], merged: [], forked: [] };
-  const hasRegistry = openArchive(session).folder.stat(REGISTRY) !== undefined;
-  if (tree && (tree.tip !== base?.tip || !hasRegistry || receipt.taken.length + receipt.merged.length > 0)) {
-    const [published, chats] = [new Registry(tree.records), groupByChat(tree.blobs)];
-    const { result } = await changeAsWriter(
-      session,
-      {
-        published: new Set(chats.keys()),
-        prepare(transaction) {
-          const own = new Archive(transaction);
-          const plan = planReceipt(session, own, tree, isLinear);
-          const { registry, notes } = uniteRegistries(published, own.registry);
-          const isNewlyForgotten = (id = ''): boolean =>
-            own.registry.get('chat', id) !== undefined && registry.isForgotten(id);
-          for (const { id, forkOf } of own.chats) {
-            if (!chats.has(id) && isNewlyForgotten(forkOf)) registry.forget(id);
-          }
-          const isKept = (id: string): boolean => !registry.isForgotten(id);
-          const merged = Array.from(
-            readChats(git, chats, plan.merged.filter(isKept)),
-            ([id, files]) =>
-              [
-                id,
-                [
-                  { files, writer: published.get('copy', id)?.writer },
-                  { files: own.readFiles(id), writer: own.registry.get('copy', id)?.writer },
-                ],
-              ] satisfies [string, unknown],
-          );
-          const arrival = {
-            registry,
-            merged: new Map(merged),
-            taken: readChats(git, chats, plan.taken.filter(isKept)),
-          };
-          stageArrival(transaction, own, arrival);
-          return { plan, arrival, notes };
-        },
-      },
-      (draft, { plan, arrival, notes }) => {
-        const forked = mergeArrival(draft, arrival);
-        draft.clashes.push(...notes);
-        spreadRedactions(
-          draft,
-          arrival,
-          draft.registry.all('chat').flatMap(({ id }) => (plan.taken.includes(id) ? [] : id)),
-        );
-        return { ...plan, forked };
-      },
-    );
-    receipt = result;
+  let receipt: Receipt = { taken: [], merged: [], forked: [] };
+  if (tree && (tree.tip !== base?.tip || lacksFiles(session, tree))) {
+    const options: ChangeOptions<Staged> = {
+      published: new Set(groupByChat(tree.blobs).keys()),
+      prepare: (transaction) => stageTree(session, git, tree, isLinear, transaction),
+    };
+    receipt = (await changeAsWriter(session, options, mergeStaged)).result;
   }
   updateBranchState(cloneDir, { base: tree && { folder: archiveDir, tip: tree.tip, blobs: tree.blobs } });
   return receipt;
