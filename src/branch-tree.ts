@@ -10,13 +10,25 @@ import type { AnyRecord } from './registry.js';
 export interface BranchTree {
   tip: string;
   blobs: Blobs;
+  modes: Map<string, string>;
   records: AnyRecord[];
 }
 
 const UNSAFE_NAME = /(?:^|\/)(?:\.{0,2}|\.git)(?:\/|$)|[\\\n]/i;
 
+/** A clone made with `--filter=blob:none` would fetch each file by itself. To pack them, git asks for all at once. */
+function fetchMissingBlobs(git: Git, tip: string): void {
+  const missing = git
+    .run(['rev-list', '--objects', '--no-walk', '--missing=print', tip])
+    .match(/(?<=^\?)\w+/gm);
+  if (missing) {
+    git.run(['pack-objects', '-q', '--stdout', '--window=0'], { input: `${missing.join('\n')}\n` });
+  }
+}
+
 /** Anyone who can push can write the branch, so it is checked here, before anything is taken from it. */
 export function readBranchTree(git: Git, tip: string, name: string): BranchTree {
+  fetchMissingBlobs(git, tip);
   const files = git.list(['ls-tree', '-rlz', '--full-tree', tip]).map((item) => {
     const [, mode = '', blob = '', size, path = ''] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(item) ?? [];
     return { mode, blob, path, size: Number(size) };
@@ -45,7 +57,8 @@ export function readBranchTree(git: Git, tip: string, name: string): BranchTree 
     }
     checkSize(`${path} on ${name}`, size, LIMITS.chatFile);
   }
-  return { tip, records, blobs: Object.fromEntries(files.map(({ path, blob }) => [path, blob])) };
+  const blobs = Object.fromEntries(files.map(({ path, blob }) => [path, blob]));
+  return { tip, records, blobs, modes: new Map(files.map(({ path, mode }) => [path, mode])) };
 }
 
 export function findCommit(git: Git, name: string): string | undefined {

@@ -5,6 +5,7 @@ import { rawName, REGISTRY, stateName } from './archive-layout.js';
 import { formatRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { mergeVersions, type Version } from './change-merge.js';
+import { CamError } from './errors.js';
 import type { Registry } from './registry.js';
 
 /** What another archive brings: the branch's, or one in the work tree. */
@@ -41,11 +42,25 @@ export function stageArrival(
   for (const id of merged.keys()) locateRaw(id);
 }
 
+/** Neither side may replace the other unread, so damage stops the change. */
+function mergeChat(draft: Draft, id: string, versions: Version[]): string[] {
+  try {
+    return mergeVersions(draft, id, versions);
+  } catch (error) {
+    if (!(error instanceof CamError) || error.kind !== 'damaged') throw error;
+    throw new CamError(
+      'damaged',
+      `${draft.registry.get('chat', id)?.code} (${id}) has changed on both sides, and cannot be merged. ${error.message}`,
+      'If cam doctor finds that damage here, mend or delete the file. Otherwise mend it where it came from.',
+    );
+  }
+}
+
 /** Gives the ids of the new forks. */
 export function mergeArrival(draft: Draft, { merged }: Arrival): string[] {
   const isFork = (id: string): number => Number(draft.registry.get('chat', id)?.fork_of !== undefined);
   // Forks come first, so that they are sound when their originals are compared with them.
   return [...merged]
     .sort(([a], [b]) => isFork(b) - isFork(a))
-    .flatMap(([id, versions]) => mergeVersions(draft, id, versions));
+    .flatMap(([id, versions]) => mergeChat(draft, id, versions));
 }

@@ -11,7 +11,7 @@ import { listChats } from './registry-chats.js';
 import { openArchive, type Session } from './session.js';
 import { describeConsent, findReasonToAsk } from './sync-consent.js';
 import { checkNewBranch, fetchBranch, type Destination } from './sync-destination.js';
-import { makeCommit, push, storeFiles } from './sync-publish.js';
+import { makeCommit, push, storeFiles, writeTree } from './sync-publish.js';
 import { planReceipt, receive } from './sync-receive.js';
 import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
 import { plural } from './text.js';
@@ -114,7 +114,12 @@ async function gather(job: SyncJob): Promise<Problem[]> {
   });
 }
 
-/** Gives the commit, or nothing if the branch has it all. Throws if the remote refuses. */
+function nameCommit(isPurge: boolean, chats: number): string {
+  if (isPurge) return 'Start the history anew';
+  return chats > 0 ? `Sync ${plural(chats, 'chat')}` : 'Sync the registry';
+}
+
+/** Pushes one commit and notes it in the result, unless the branch has it all. Throws if the remote refuses. */
 async function publish(
   job: SyncJob,
   tree: BranchTree | undefined,
@@ -125,7 +130,8 @@ async function publish(
   const { cloneDir = '', archiveDir } = session.project;
   const archive = openArchive(session);
   const { chats, isAnything } = findUnpublished(cloneDir, archive);
-  if (!(purge && tree) && (!isAnything || (!tree && archive.chats.length === 0))) return;
+  const isDue = tree ? purge || isAnything : archive.chats.length > 0;
+  if (!isDue) return;
   await agree(archive.list(chats));
   job.checkBeforeCommit(result.problems);
 
@@ -140,12 +146,8 @@ async function publish(
   });
   const isSame = (name: string): boolean => blobs[name] === tree?.blobs[name];
   if (!purge && Object.keys({ ...blobs, ...tree?.blobs }).every(isSame)) return;
-  const subject = purge
-    ? 'Start the history anew'
-    : sent.length > 0
-      ? `Sync ${plural(sent.length, 'chat')}`
-      : 'Sync the registry';
-  const commit = makeCommit(git, cloneDir, blobs, purge ? undefined : tree?.tip, subject);
+  const [parent, subject] = [purge ? undefined : tree?.tip, nameCommit(purge, sent.length)];
+  const commit = makeCommit(git, writeTree(git, cloneDir, blobs, tree), parent, subject);
   await session.out.progress('Pushing');
   push(git, destination, commit, tree?.tip);
   await asOnlyWriter(session, () =>
@@ -154,21 +156,54 @@ async function publish(
   Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
 }
 
-async function runSync(job: SyncJob): Promise<SyncResult> {
-  const { current, session, git, destination } = job;
-  const { cloneDir = '', archiveDir } = session.project;
-  const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
+async function fetchOrSave(job: SyncJob): Promise<BranchTree | undefined> {
+  const { current, session } = job;
   await session.out.progress('Fetching');
-  let tree: BranchTree | undefined;
   try {
-    tree = fetchTree(job);
+    return fetchTree(job);
   } catch (error) {
-    // Offline, the chats are still saved for the next sync.
-    if (current.project.home === 'branch') {
+    // Offline, the chats are still saved for the next sync. A newer format stops every write.
+    if (current.project.home === 'branch' && toProblem(error).kind !== 'newer-format') {
       await changeArchive(session, {}, (draft) => exportChats(session, draft));
     }
     throw error;
   }
+}
+
+/** The branch as it is after a failed push. If it has not moved, no rival was the cause, and the failure stands. */
+async function fetchAfterRefusal(
+  job: SyncJob,
+  refusal: unknown,
+  tip: string | undefined,
+  round: number,
+): Promise<BranchTree | undefined> {
+  if (toProblem(refusal).kind !== 'git') throw refusal;
+  // A rival's push may still be landing.
+  await sleep(50 + Math.random() * 100 * round);
+  const tree = fetchTree(job);
+  if (tree?.tip === tip) throw refusal;
+  if (round === MOST_ROUNDS) {
+    throw new CamError('busy', 'Others kept pushing to the branch first.', 'Run cam sync again.');
+  }
+  return tree;
+}
+
+/** From here on, the clone's home is the branch. */
+function markSynced({ session, destination }: SyncJob, isAgreed: boolean): Promise<void> {
+  const { cloneDir = '', archiveDir } = session.project;
+  const consent = describeConsent(session, destination);
+  const synced = {
+    folder: archiveDir,
+    ref: destination.ref,
+    privatePlace: destination.isOwn ? undefined : consent.place,
+  };
+  return asOnlyWriter(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
+}
+
+async function runSync(job: SyncJob): Promise<SyncResult> {
+  const { session, git, destination } = job;
+  const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
+  let tree = await fetchOrSave(job);
 
   let isAgreed = false;
   const agree = async (chats: Named[]): Promise<void> => {
@@ -191,27 +226,13 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
       if (job.push) await publish(job, tree, result, agree);
       break;
     } catch (error) {
-      if (toProblem(error).kind !== 'git') throw error;
-      // A rival's push may still be landing.
-      await sleep(50 + Math.random() * 100 * round);
       const earlier = tree?.tip;
-      tree = fetchTree(job);
-      if (tree?.tip === earlier) throw error;
+      tree = await fetchAfterRefusal(job, error, earlier, round);
       if (!followsFrom(git, tree?.tip, earlier)) isAgreed = false;
-      if (round === MOST_ROUNDS) {
-        throw new CamError('busy', 'Others kept pushing to the branch first.', 'Run cam sync again.');
-      }
     }
   }
   if (!tree && !result.commit) return result;
-
-  const consent = describeConsent(session, destination);
-  const synced = {
-    folder: archiveDir,
-    ref: destination.ref,
-    privatePlace: destination.isOwn ? undefined : consent.place,
-  };
-  await asOnlyWriter(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
+  await markSynced(job, isAgreed);
   return { ...result, isSynced: true };
 }
 

@@ -60,22 +60,21 @@ export function isSigning(git: Git): boolean {
   return readGitConfig(git, 'commit.gpgSign', '--type=bool') === 'true';
 }
 
-export function makeCommit(
-  git: Git,
-  cloneDir: string,
-  blobs: Blobs,
-  parent: string | undefined,
-  subject: string,
-): string {
+/** Gives the id of a tree of these files. Those that the branch has keep their modes. */
+export function writeTree(git: Git, cloneDir: string, blobs: Blobs, old: BranchTree | undefined): string {
   const vars = { GIT_INDEX_FILE: join(cloneDir, 'index') };
   // Only one sync runs at a time, so these are what a kill left.
   for (const suffix of ['', '.lock']) removeFile(vars.GIT_INDEX_FILE + suffix);
   const input = Object.entries(blobs)
-    .map(([name, blob]) => `100644 ${blob}\t${name}\0`)
+    .map(([name, blob]) => `${old?.modes.get(name) ?? '100644'} ${blob}\t${name}\0`)
     .join('');
   git.run([...PLAIN_INDEX, 'update-index', '-z', '--index-info'], { input, vars });
   const tree = git.run([...PLAIN_INDEX, 'write-tree'], { vars }).trim();
   removeFile(vars.GIT_INDEX_FILE);
+  return tree;
+}
+
+export function makeCommit(git: Git, tree: string, parent: string | undefined, subject: string): string {
   const options = [...(parent ? ['-p', parent] : []), ...(isSigning(git) ? ['-S'] : [])];
   return git.run(['commit-tree', ...options, '-m', `${subject} [skip ci]`, tree]).trim();
 }
