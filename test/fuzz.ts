@@ -14,7 +14,7 @@ const env = { ...settings, ...process.env };
 
 console.log(`To repeat this run: FUZZ_SEED=${env.FUZZ_SEED} npm run fuzz`);
 process.exitCode =
-  spawnSync('npm test -- properties sqlite simulation faults races retries', {
+  spawnSync('npm test -- properties sqlite simulation faults races retries sync-together', {
     env,
     shell: true,
     stdio: 'inherit',
