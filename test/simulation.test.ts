@@ -1,25 +1,39 @@
 import { expect, test } from '@jest/globals';
 import { describeEvents, readArchive } from './support/archived.js';
+import { SyncWorld } from './support/sync-world.js';
 import { World } from './support/world.js';
 
 const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 1);
 const SEEDS = Array.from({ length: Number(process.env.SIMULATIONS ?? 1) }, (_, n) => FIRST_SEED + n);
 const STEPS = Number(process.env.SIMULATION_STEPS ?? 40);
 
+const weigh = (actions) => actions.flatMap(([weight, action]) => Array(weight).fill(action));
+
 /** What can happen at a desk, after how likely it is. */
-const ACTIONS = [
+const IN_BOTH_HOMES = [
   [2, (world, desk) => world.start(desk)],
   [8, (world, desk) => world.carryOn(desk)],
   [4, (world, desk) => world.carryOn(desk, { isEdit: true })],
   [1, (world, desk) => world.lose(desk)],
   [7, (world, desk) => world.export(desk)],
-  [3, (world, desk) => world.exportDuring(desk, world.pick(['pull', 'stash', 'checkout']))],
-  [2, (world, desk) => desk.git('checkout', '-q', world.pick(['main', 'side']))],
-  [6, (world, desk) => world.pullAndPush(desk, world.pick(['merge', 'rebase']))],
   [4, (world, desk) => world.import(desk)],
   [2, (world, desk) => world.label(desk)],
   [1, (world, desk) => world.forget(desk)],
-].flatMap(([weight, action]) => Array(weight).fill(action));
+];
+const IN_WORK_TREE = weigh([
+  ...IN_BOTH_HOMES,
+  [3, (world, desk) => world.exportDuring(desk, world.pick(['pull', 'stash', 'checkout']))],
+  [2, (world, desk) => desk.git('checkout', '-q', world.pick(['main', 'side']))],
+  [6, (world, desk) => world.pullAndPush(desk, world.pick(['merge', 'rebase']))],
+]);
+const ON_BRANCH = weigh([
+  ...IN_BOTH_HOMES,
+  [6, (world, desk) => world.sync(desk)],
+  [2, (world, desk) => world.sync(desk, '--no-push')],
+  [2, (world, desk) => world.purge(desk)],
+  [2, (world, desk) => world.syncOffline(desk)],
+  [3, (world, desk) => world.syncKilled(desk)],
+]);
 
 /** Whatever the seed, every writing command is killed once, and git interferes once in each way. */
 function disturbEverything(world) {
@@ -67,12 +81,7 @@ function bringTogether(world) {
   for (const desk of world.desks) world.pullAndPush(desk);
 }
 
-test.each(SEEDS)('three clones lose no message, invent none and end identical, seed %d', (seed) => {
-  const world = new World(seed);
-  disturbEverything(world);
-  for (let step = 0; step < STEPS; step++) world.pick(ACTIONS)(world, world.pick(world.desks));
-  bringTogether(world);
-
+function expectWhole(world) {
   const [desk] = world.desks;
   const [a, b, c] = world.desks.map((one) => one.files());
   expect(b).toEqual(a);
@@ -93,4 +102,29 @@ test.each(SEEDS)('three clones lose no message, invent none and end identical, s
     expect(show()).toEqual(live);
     if (dropped.length > 0) expect(show('--dropped').sort()).toEqual(dropped.toSorted());
   }
+}
+
+test.each(SEEDS)('three clones lose no message, invent none and end identical, seed %d', (seed) => {
+  const world = new World(seed);
+  disturbEverything(world);
+  for (let step = 0; step < STEPS; step++) world.pick(IN_WORK_TREE)(world, world.pick(world.desks));
+  bringTogether(world);
+  expectWhole(world);
+});
+
+test.each(SEEDS)('so do three clones that sync, purge, go offline and are killed, seed %d', (seed) => {
+  const world = new SyncWorld(seed);
+  const [a, b] = world.desks;
+  world.start(a, 'both');
+  for (const desk of world.desks) world.sync(desk);
+  world.import(b, 'import --sidebar');
+  for (const desk of [a, b]) world.carryOn(desk);
+  world.syncOffline(b);
+  world.purge(a);
+  world.syncKilled(b);
+  // A step costs about twice as much here.
+  for (let step = 0; step < STEPS / 2; step++) world.pick(ON_BRANCH)(world, world.pick(world.desks));
+  for (const desk of [...world.desks, ...world.desks]) world.sync(desk);
+  expect(world.remote.countCommits('--merges')).toBe(0);
+  expectWhole(world);
 });

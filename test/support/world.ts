@@ -27,15 +27,18 @@ export class World {
 
   constructor(seed) {
     this.seed = seed;
+    this.desks = this.createDesks();
+    for (const desk of this.desks) desk.cursor.open();
+  }
+
+  createDesks() {
     const first = new Desk();
     const origin = scratch();
     first.git('commit', '-q', '--allow-empty', '-m', 'Start');
     first.git('clone', '-q', '--bare', '.', origin);
-    this.desks = ['a', 'b', 'c'].map((id) => new Desk({ id, name: `app-${id}`, origin }));
-    for (const desk of this.desks) {
-      desk.cursor.open();
-      desk.git('branch', 'side');
-    }
+    const desks = ['a', 'b', 'c'].map((id) => new Desk({ id, name: `app-${id}`, origin }));
+    for (const desk of desks) desk.git('branch', 'side');
+    return desks;
   }
 
   pick(items) {
