@@ -1,15 +1,17 @@
 import assert from 'node:assert/strict';
-import { rmSync, statSync } from 'node:fs';
+import { renameSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { fillDatabase } from './support/bench-data.js';
 import { turn } from './support/chats.js';
-import { Desk, filesIn, removeScratch, REPOSITORY, scratch } from './support/desk.js';
+import { BRANCH, Remote } from './support/clones.js';
+import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
 // npm run bench [-- --large]. The method is in docs/performance.md.
 
 const CHATS = process.argv.includes('--large') ? 1000 : 100;
 const RUNS = CHATS > 100 ? 3 : 7;
+const HOOK_RUNS = 200;
 const sizeOf = (folder) =>
   Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
 
@@ -30,6 +32,45 @@ function measure(desk, args, prepare = () => undefined) {
     seconds: runs.map(({ seconds }) => seconds).sort((a, b) => a - b)[RUNS >> 1],
     peak: Math.max(...runs.map(({ peak }) => peak)),
   };
+}
+
+/** Gives the number of files that the hook then added to git's object store. */
+function timeSyncs(desk, time, [mine, theirs]) {
+  const [cloneDir, objects] = [join(desk.project, '.git/cam'), join(desk.project, '.git/objects')];
+  const kept = scratch();
+  renameSync(desk.archive, join(kept, 'archive'));
+  desk.git('remote', 'add', 'origin', 'none');
+  let remote;
+  time('First sync', ['sync', '--yes'], () => {
+    // Neither side may have the objects of the run before.
+    remote = new Remote();
+    desk.git('remote', 'set-url', 'origin', remote.path);
+    desk.git('update-ref', '-d', `refs/remotes/origin/${BRANCH}`);
+    desk.git('prune');
+    for (const folder of [cloneDir, join(desk.project, '.cam')])
+      rmSync(folder, { recursive: true, force: true });
+  });
+  time('Sync, nothing new', ['sync']);
+
+  const other = remote.clone('other');
+  other.cursor.open();
+  other.cam('import', '--sidebar', '--context', theirs);
+  let turns = 0;
+  time('Sync, a chat continued on each side', ['sync'], () => {
+    other.cursor.carryOn(theirs, turn(`There ${turns++}`));
+    other.cam('sync', '--yes');
+    desk.cursor.carryOn(mine, turn(`Here ${turns++}`));
+  });
+
+  const before = stampsIn(objects);
+  for (let run = 0; run < HOOK_RUNS; run++) {
+    desk.cursor.carryOn(mine, turn(`Hook ${run}`));
+    desk.run(['hooks', 'run'], { input: '{"hook_event_name":"stop"}' });
+  }
+  assert.ok(desk.cam('show', mine).includes(`Hook ${HOOK_RUNS - 1}`));
+  const added = Object.keys(stampsIn(objects)).filter((name) => !(name in before));
+  renameSync(join(kept, 'archive'), desk.archive);
+  return added.length;
 }
 
 try {
@@ -63,6 +104,8 @@ try {
   time('`show`', ['show', 'w1-5']);
   time('`search`, one chat matches', ['search', 'number5x']);
   time('`search`, every chat matches', ['search', 'const', 'await']);
+  const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
+  const newObjects = timeSyncs(desk, time, ids);
 
   // A second project in the same large database, which has none of the chats.
   const arrival = new Desk({ home: desk.home, name: 'arrival' });
@@ -82,6 +125,7 @@ try {
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
+  console.log(`${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.`);
 } finally {
   removeScratch();
 }

@@ -1,6 +1,8 @@
 import { join } from 'node:path';
+import { turn } from './support/chats.js';
+import { Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
-import { ARCHIVE, twoDesks } from './support/desk.js';
+import { ARCHIVE, Desk } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
 
 // Runs the real CLI on made-up Cursor data in temporary folders, and leaves them there to be read.
@@ -9,7 +11,8 @@ function show(desk, ...args) {
   console.log(`\n$ cam ${args.join(' ')}\n${desk.cam(...args).trimEnd()}`);
 }
 
-const [laptop, desktop] = twoDesks({ id: undefined });
+const origin = new Remote().path;
+const [laptop, desktop] = [new Desk({ origin }), new Desk({ origin, name: 'elsewhere/the app' })];
 write(join(laptop.project, 'config/workstations/local.yml'), 'workstation:\n  label: Laptop\n');
 write(join(laptop.project, '.gitignore'), 'config/workstations/\n');
 const { main } = saveSampleChats(laptop);
@@ -25,6 +28,19 @@ show(desktop, 'list');
 show(desktop, 'search', 'safari', 'cookie');
 show(desktop, 'import', '--dry-run');
 
+console.log('\nBack on the laptop, the chats move to a branch of their own, and one goes on');
+laptop.cursor.carryOn(
+  main.id,
+  turn('Does it work on iOS too?', 'Yes, the cookie is set the same way there.'),
+);
+show(laptop, 'sync', '--yes');
+laptop.git('rm', '-rq', ARCHIVE);
+laptop.commit();
+
+desktop.pull(laptop);
+console.log('\nOn the desktop');
+show(desktop, 'sync');
+
 console.log(`\nTo try more, run cam in the laptop's folder with HOME=${laptop.home}\nRead the result:`);
 for (const name of ['INDEX.md', laptop.entry(main).markdown])
-  console.log(`  ${join(laptop.project, ARCHIVE, name)}`);
+  console.log(`  ${join(laptop.project, '.cam', name)}`);

@@ -5,6 +5,7 @@ import { join, posix } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { load } from 'js-yaml';
 import { chat, transcript, turn } from './support/chats.js';
+import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, removeScratch, REPOSITORY, scratch, twoDesks } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
@@ -132,6 +133,26 @@ const scenarios = {
         .sort(),
       ['left', 'right'],
     );
+  },
+
+  'a chat goes to a second clone and back by cam sync, and git status shows nothing'() {
+    const remote = new Remote();
+    const [a, b] = [remote.clone('a', { bin }), remote.clone('b', { bin })];
+    const { main, token } = saveSampleChats(a);
+    a.cam('sync', '--yes');
+    b.cam('sync');
+    b.cursor.open();
+    b.cam('import', '--sidebar');
+    b.cursor.carryOn(main.id, turn('From the second desk'));
+    b.cam('sync', '--yes');
+    a.cam('sync');
+
+    assert.match(scan(a, [token, b.home])[main.id], /Safari[^]*Answer to: From the second desk/);
+    assert.deepEqual(a.files(), b.files());
+    assert.equal(remote.git(['show', `${BRANCH}:README.md`]), a.read('INDEX.md').trim());
+    assert.equal(remote.countCommits(), 2);
+    assert.ok(!remote.everything().includes(token));
+    for (const desk of [a, b]) assert.equal(desk.git('status', '--porcelain'), '');
   },
 
   'export works without the optional native package'() {
