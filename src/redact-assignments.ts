@@ -72,7 +72,7 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
 function bareValue(word: string, name: string, operator: string, before: string): string {
   const inList = /[?&;][\w.-]*$/.test(before) || (/[a-z]/.test(name) && /[;&]\w+=/.test(word));
   const inDenseCode = /[{,(;][\w.$]*$/.test(before) && operator.length === 1 && /^[a-z.]/.test(name);
-  const stop = inDenseCode ? /[,;)}]/ : inList ? /[;&]/ : undefined;
+  const stop = inDenseCode ? /[,;)}]/ : inList ? /[;&]|\)\]/ : undefined;
   const value = stop ? word.split(stop, 1)[0]! : word;
   let end = value.length;
   while (end > 0 && ',;.:)}'.includes(value[end - 1]!)) end--;

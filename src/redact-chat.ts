@@ -87,6 +87,14 @@ export function redactChat<T extends Redactable>(
   return { sources: result, secrets };
 }
 
+/** Letters with a digit or with a sign that no name has. A short value must mix more than that. */
+function isUnusual(value: string): boolean {
+  const hasSign = /[!#%^&*+?~](?=[\p{L}\d])/u.test(value.slice(1));
+  const hasDigit = /\d/.test(value);
+  if (value.length >= 10) return /\p{L}/u.test(value) && (hasDigit || hasSign);
+  return /\p{Lu}/u.test(value) && /\p{Ll}/u.test(value) && hasDigit && (hasSign || /\d\p{L}/u.test(value));
+}
+
 /** Secrets that cannot be mistaken for ordinary words, and so are removed wherever else they stand. */
 export function distinctive(secrets: Secrets): Secrets {
   const isUuid = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -95,9 +103,8 @@ export function distinctive(secrets: Secrets): Secrets {
       ([value, kind]) =>
         kind !== 'custom' &&
         kind !== 'file' &&
-        /^\S{10,400}$/.test(value) &&
-        /\d/.test(value) &&
-        /[A-Za-z]/.test(value) &&
+        /^\S{8,4000}$/.test(value) &&
+        isUnusual(value) &&
         !isUuid.test(value),
     ),
   );

@@ -9,11 +9,13 @@ const NOT_PRIVATE = /public|publishable/i;
 
 /** The real secrets of an `.env` file: values with a secret's name, generated ones, and those inside URLs. */
 export function listEnvSecrets(text: string): string[] {
-  const settings = Object.entries(parseEnv(text.replace(/^\uFEFF/, '')) as Record<string, string>);
+  // Node ends an unquoted value at any `#`, where Docker and the shell go on.
+  const quoted = text.replace(/^\uFEFF/, '').replace(/^([\w .-]+=)([^\s"'`#]+#[^\s']*)/gm, "$1'$2'");
+  const settings = Object.entries(parseEnv(quoted) as Record<string, string>);
   const ordinary = new Set(settings.flatMap(([name, value]) => (classifyName(name) ? [] : value)));
   return settings
     .flatMap(([name, value]) => {
-      const kind = classifyName(name);
+      const kind = /_(?:salt|pepper)$/i.test(name) ? 'key' : classifyName(name);
       // `DB_PASSWORD=shop` beside `DB_NAME=shop` is the project's name more than it is a secret.
       if (
         kind &&
@@ -25,5 +27,6 @@ export function listEnvSecrets(text: string): string[] {
       if (/^[\w+/=.-]{16,}$/.test(value) && isRandom(value) && !NOT_PRIVATE.test(name)) return value;
       return findSecrets(value, { patterns: [], allow: [] }).map(({ start, end }) => value.slice(start, end));
     })
+    .flatMap((value) => [value, ...(/^[^#]{10,}(?=#)/.exec(value) ?? [])])
     .filter((value) => !EVERYDAY.test(value));
 }

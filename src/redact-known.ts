@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import { sha256 } from './hash.js';
 import type { Secret } from './redact-marker.js';
 
@@ -32,7 +33,11 @@ export class KnownSecrets {
     if (value.length < this.shortest || this.kinds.has(this.hash(value))) return false;
     // A file of the archive spells it as JSON does, once or twice over.
     const escape = (text: string): string => JSON.stringify(text).slice(1, -1);
-    for (const spelling of new Set([value, escape(value), escape(escape(value))])) {
+    // A URL spells it with percent signs, and may be where it was learned.
+    const inUrls = [encodeURIComponent(Buffer.from(value).toString()), unescape(value)];
+    const spellings = new Set([value, escape(value), escape(escape(value)), ...inUrls]);
+    for (const spelling of spellings) {
+      if (spelling.length < this.shortest) continue;
       let rolling = 0;
       for (let index = 0; index < this.shortest; index++) {
         rolling = (Math.imul(rolling, BASE) + spelling.charCodeAt(index)) | 0;

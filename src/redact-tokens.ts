@@ -1,5 +1,5 @@
 import type { Secret } from './redact-marker.js';
-import { isRandom, looksGenerated } from './redact-values.js';
+import { isRandom, isStandIn, looksGenerated } from './redact-values.js';
 import { findAll, toSpan, type Span } from './text-edits.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
@@ -17,8 +17,10 @@ const FORMATS: Record<string, RegExp> = {
   pinecone: /pcsk_\w{40,120}/,
   cursor: /(?:key|crsr)_[a-f0-9]{64}/,
   aws: /(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])|ABSK[A-Za-z0-9+/]{100,300}={0,2}/,
-  google: /AIza[\w-]{30,60}|GOCSPX-[\w-]{20,60}|ya29\.[\w.-]{20,4000}|1\/\/0[\w-]{40,200}/,
-  azure: /[\w~.]{3}\dQ~[\w~.-]{31,34}/,
+  google: /AIza[\w-]{30,60}|AQ\.Ab[\w-]{40,80}|GOCSPX-[\w-]{20,60}|ya29\.[\w.-]{20,4000}|1\/\/0[\w-]{40,200}/,
+  // Azure's keys have their mark near the end.
+  azure:
+    /[\w~.]{3}\dQ~[\w~.-]{31,34}|(?<![\w+/-])[\w+/-]{33,76}(?:JQQJ9|\+A(?:St|CR|Sb|Eh|Rm|Ba|MC)|Az(?:Fu|Ca|Se)|ACDb|AIoT|APIM|AZEG)[\w+/-]{5,31}(?![\w+/-])={0,2}/,
   digitalocean: /do[opr]_v1_[a-f0-9]{40,100}/,
   databricks: /dapi[a-f0-9]{32}/,
   vault: /hv[sbr]\.[\w-]{24,300}/,
@@ -30,7 +32,7 @@ const FORMATS: Record<string, RegExp> = {
   grafana: /glsa_\w{32,60}|glc_[A-Za-z0-9+/]{32,400}={0,2}/,
   sentry: /sntry[su]_[\w+/=]{40,400}/,
   github: /gh[pousr]_[A-Za-z0-9]{20,255}|github_pat_\w{22,255}/,
-  gitlab: /gl(?:pat|dt|rt|ptt|cbt|oas|ft|agent)-[\w-]{20,200}(?:\.\w{2}\.\w{9})?/,
+  gitlab: /(?:gl(?:pat|dt|rt|ptt|cbt|oas|ft|agent|imt|soat|ffct)-|GR1348941)[\w-]{20,200}(?:\.\w{2}\.\w{9})?/,
   atlassian: /AT(?:ATT3|CTT3|BB)[\w=-]{28,300}/,
   npm: /npm_[A-Za-z0-9]{36,100}/,
   pypi: /pypi-Ag[\w-]{40,1000}/,
@@ -38,7 +40,7 @@ const FORMATS: Record<string, RegExp> = {
   nuget: /oy2[a-z0-9]{43}/,
   docker: /dckr_(?:pat|oat)_[\w-]{20,60}/,
   stripe: /[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,250}|whsec_[A-Za-z0-9+/]{24,100}={0,2}/,
-  square: /sq0(?:atp|csp)-[\w-]{22,60}/,
+  square: /sq0(?:atp|csp)-[\w-]{22,60}|EAAA[\w-]{60}(?![\w+/=-])/,
   braintree: /access_token\$(?:production|sandbox)\$[a-z0-9]{16}\$[a-f0-9]{32}/,
   shopify: /shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32}/,
   slack:
@@ -93,6 +95,20 @@ const FORMATS: Record<string, RegExp> = {
   sonar: /sq[uap]_[a-f0-9]{40}/,
   sourcegraph: /sgp_(?:[a-f0-9]{16}_|local_)?[a-f0-9]{40}/,
   typeform: /tfp_[\w.=-]{40,70}/,
+  cloudflare: /v1\.0-[a-f0-9]{24}-[a-f0-9]{146}/,
+  datastax: /AstraCS:[A-Za-z0-9]{24}:[a-f0-9]{64}/,
+  defined: /dnkey-[A-Za-z0-9]{26}-[A-Za-z0-9]{52}/,
+  devcycle: /dvc_(?:server|mobile)_[a-f0-9-]{36}(?:_[a-f0-9]{7,8})?/,
+  clickup: /pk_\d{6,10}_[A-Z0-9]{32}/,
+  intra42: /s-s4t2(?:ud|af)-[a-f0-9]{64}/,
+  lichess: /li[po]_[A-Za-z0-9]{20,32}(?!\w)/,
+  mailersend: /mlsn\.[a-f0-9]{64}/,
+  octopus: /API-(?=[A-Z]{0,25}\d)[A-Z0-9]{26,40}(?!\w)/,
+  persona: /persona_(?:production|sandbox)_[a-f0-9-]{36}/,
+  telnyx: /KEY[A-Z0-9]{32}_[A-Za-z0-9]{22}/,
+  trigger: /tr_(?:dev|stg|prod|pat)_[A-Za-z0-9]{20,40}/,
+  wakatime: /waka_[a-f0-9-]{36}/,
+  zuplo: /zpka_[a-f0-9]{32}_[a-f0-9]{8}/,
   age: /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
   jwt: /(?<![\w]-)eyJ[\w-]{8,2000}\.ey[\w-]{8,20000}\.[\w-]{0,2000}/,
 };
@@ -143,11 +159,13 @@ export function longWords(text: string): Span[] {
 
 export function findKnownTokens(text: string, { start, end }: Span): Secret[] {
   const from = Math.max(0, start - CONTEXT);
-  return findAll(ANY_TOKEN, text.slice(from, end)).map((match) => ({
-    start: from + match.index,
-    end: from + match.index + match[0].length,
-    kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
-  }));
+  return findAll(ANY_TOKEN, text.slice(from, end))
+    .filter(([token]) => !isStandIn(token))
+    .map((match) => ({
+      start: from + match.index,
+      end: from + match.index + match[0].length,
+      kind: TOKEN_KINDS[match.slice(1).findIndex(Boolean)]!,
+    }));
 }
 
 /** Whatever the syntax, a generated value that closely follows a telling word. */
@@ -163,10 +181,10 @@ export function findGeneratedTokens(text: string, { start, end }: Span): Secret[
 
 /** The shape that new providers choose: a short prefix, then a long random tail. */
 const PREFIXED =
-  /(?<![\w+/.~-])([A-Za-z][A-Za-z\d]{1,11}(?:[_-][A-Za-z\d]{1,10}){0,2}?[_-])([A-Za-z\d][\w-]{27,400})(?![\w-]|\.[a-z]{2,5}\b|[+/(])/g;
+  /(?<![\w+/.~-])([A-Za-z][A-Za-z\d]{1,11}(?:[_-][A-Za-z\d]{1,10}){0,2}?[_-])([A-Za-z\d+/]{40,400}={1,2}|[\w-]{28,400})(?![\w-]|\.[a-z]{2,5}\b|[+/(])/g;
 /** Prefixes of ids, hashes and public keys, which have that shape too. */
 const NOT_A_TOKEN =
-  /^(?:sha\d*|md5|blake\w*|h1|hash|commit|rev|build|cache|chunk|id|uuid|call|tool|toolu|srvtoolu|fc|rs|msg|resp|req|run|step|thread|asst|file|chatcmpl|gen|user|org|team|prj|dpl|cs|pi|evt|sub|pk|phc|pub|public|sb_publishable|task|trace|test|tmp|node|bc)[_-]/i;
+  /^(?:sha\d*|sha3-\d+|nonce|md5|blake\w*|h1|hash|commit|rev|build|cache|chunk|id|uuid|call|tool|toolu|srvtoolu|fc|rs|msg|resp|req|run|step|thread|asst|file|chatcmpl|gen|user|org|team|prj|dpl|cs|pi|evt|sub|pk|phc|pub|public|sb_publishable|task|trace|test|tmp|node|bc)[_-]/i;
 
 export function findPrefixedTokens(text: string, { start: first, end }: Span): Secret[] {
   // The letter of an escape such as `\n` is no part of it.
@@ -179,12 +197,7 @@ export function findPrefixedTokens(text: string, { start: first, end }: Span): S
       const isHash =
         /^(?:[\da-f]{32}|[\da-f]{40}|[\da-f]{64})$/.test(tail) &&
         !/_$|key|token|secret|pat|api|sk/i.test(prefix);
-      const isToken =
-        !isHash &&
-        !NOT_A_TOKEN.test(whole) &&
-        /[A-Za-z\d]{12}/.test(tail) &&
-        /\d/.test(tail) &&
-        isRandom(tail);
+      const isToken = !isHash && !NOT_A_TOKEN.test(whole) && /\d/.test(tail) && isRandom(tail);
       return isToken ? { start: start + index, end: start + index + whole.length, kind: 'token' } : [];
     },
   );

@@ -11,8 +11,20 @@ const REFERENCE =
   /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|%\w+%|%\(?\w*\)?s$|[#]?\{[{\w ]|<[^>]*>?$|\[secret:|!(?:Ref|Sub|vault)\b)|\$\{\w/;
 const PATH_OR_URL =
   /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\/[a-z-]+$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
-const FILLER =
-  /^(?:true|false|yes|no|null|nil|none|undefined|required|optional|include|omit|same-origin|read|write|bearer|basic|redacted|(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[x*.•…_-]+|(?:your|replace|insert|enter|generate|put)[_ -][a-z_ -]*\d{0,3}[a-z_ -]*|your[_ -].*|[a-z_-]*change[_-]?(?:me|this|it)[a-z_!-]*|placeholder|example|todo|\**\d{1,3}[-–+]\d{0,3}\**|\**(?:min|max)(?:imum)?\.?|.*[_-]here|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)|\w+\.(?:json|ya?ml|pem|txt)|\[[A-Z]+\])$/i;
+const FILLERS = [
+  // Settings and versions.
+  /true|false|yes|no|null|nil|none|undefined|include|omit|same-origin|read|write|bearer|basic/,
+  /(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|\w+\.(?:json|ya?ml|pem|txt)/,
+  // Rules for a form's field, perhaps in bold.
+  /\**(?:required|optional|\d{1,3}[-–+]\d{0,3}|(?:min|max)(?:imum)?\.?)\**/,
+  // Blanks, perhaps after a provider's prefix.
+  /[x*.•…_-]+|(?:[a-z\d]{1,10}[_-]){1,3}x{4}[x_-]*|\[[A-Z]+\]|redacted|placeholder|example|todo/,
+  // Requests to fill something in.
+  /(?:[a-z]{1,10}[_-]){0,3}your[_ -].*|.*[_-]here|(?:[a-z]+[_-])*(?:please)?change[_-]?(?:me|this|it)[a-z_!-]*/,
+  /(?:replace|insert|enter|generate|put[_ -]an?)[_ -][a-z_ -]*(?:\d{1,3}[a-z_ -]*)?/,
+  /(?:[a-z]+[_-])*random[_-](?:string|secret|key|value)|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)/,
+];
+const FILLER = new RegExp(`^(?:${FILLERS.map(({ source }) => source).join('|')})$`, 'i');
 const TYPE_NAME =
   /^(?:string|str|text|number|int|integer|bool|boolean|bytes|any|unknown|object|varchar|char|await|new)$/i;
 /** How a reference to a value starts or reads in code: `req.body.pin`, `formData.value`, `Types.String`. */
@@ -63,10 +75,13 @@ export function isRandom(value: string): boolean {
   const countIn = (pattern: RegExp): number => value.match(pattern)?.join('').length ?? 0;
   if (/^[\da-f]{8}-[\da-f]{4}-/i.test(value)) return false;
   if (/[A-Z]/.test(value) && /[a-z]/.test(value)) {
-    return countIn(/[a-z]{4,}|[A-Z][a-z]{3}|[A-Z]{6,}|\d{5,}/g) < value.length * 0.6;
+    // A name is made of long words, or else of short ones with a mark between each two.
+    const inWords = countIn(/[a-z]{4,}|[A-Z][a-z]{3}|[A-Z]{6,}|\d{5,}/g);
+    const changes = countIn(/[a-z](?=[A-Z\d])|[A-Z](?=[a-z\d])|\d(?=[A-Za-z])/g);
+    return inWords < value.length * 0.6 && changes >= value.length * 0.3;
   }
   return (
-    value.length >= 24 && /^[a-z\d]+$/i.test(value) && (value.match(/\d+/g)?.length ?? 0) >= value.length / 10
+    value.length >= 24 && /^[a-z\d]+$/i.test(value) && (value.match(/\d+/g)?.length ?? 0) >= value.length / 12
   );
 }
 

@@ -149,6 +149,11 @@ test.each([
   ['pulumi', ['pu', 'l-', hash('sha1', 'a')]],
   ['terraform', [madeUp(1, 14), '.atl', 'asv1.', madeUp(2, 67)]],
   ['mailchimp', [hash('md5', 'a'), '-u', 's14']],
+  ['azure', [madeUp(1, 52), 'JQQ', 'J99', madeUp(2, 18), 'AZ', 'DO', madeUp(3, 4)]],
+  ['azure', [madeUp(1, 42), '+A', 'CR', madeUp(2, 6)]],
+  ['gitlab', ['gli', 'mt-', madeUp(1, 25)]],
+  ['token', ['acme_', '-', madeUp(1, 10), '_', madeUp(2, 10), '-', madeUp(3, 10)]],
+  ['token', ['acme_', madeUp(1, 20), '/', madeUp(2, 22), '=']],
   ['token', ['acme_live_', madeUp(3, 32)]],
   ['token', ['zt-', madeUp(4, 40)]],
   ['token', ['widget_', hash('sha256', 'b').slice(0, 48)]],
@@ -171,10 +176,28 @@ test.each([
   'User ||--o{ PasswordResetToken : requests',
   'Session --> RefreshToken : rotates',
   '- password: **8-128 chars**',
+  '- password: **required**',
+  `STRIPE_KEY=sk_test_${'x'.repeat(24)}\nAI_KEY=sk-proj-your-own-api-key-goes-here\nSECRET=some-random-string`,
+  'Module_0_was_resolved_to_1_but_resolveJsonModule_is_not_used_7042',
   'DB_PASSWORD=changeme\nJWT_SECRET=replace-with-a-long-random-string',
   'password: form.password\ntoken: req.headers.auth\n',
   `release-${hash('sha1', 'a')} sha256-${madeUp(1, 43)} toolu_${fakeToken('', 30)} index-${madeUp(2, 30)}.js`,
   'handle_UserAccountSettingsPanelContainer2View and test_returns_404_when_the_user_is_not_found_2',
 ])('%s is left alone', (text) => {
   expect(redact(text)).toBe(text);
+});
+
+test('a known secret goes in every spelling, though it is short or has no digit', () => {
+  const desk = new Desk();
+  const [head, tail] = [madeUp(1, 5), madeUp(2, 7)];
+  const named = [['hunter', 'Gatherer'].join('!'), ['Xk29', 'pq7'].join('!')];
+  write(
+    join(desk.project, '.env'),
+    `A_PASSWORD=${head}#${tail}\nB_TOKEN=${head}/${tail}\nDB=postgres://app:${head}%40${tail}@db/app\n`,
+  );
+  const spellings = [...named, ...['#', '%2F', '@'].map((sign) => head + sign + tail)];
+  const bare = desk.cursor.save(chat('Bare', turn(`I tried ${spellings.join(' and ')}`)));
+  desk.cursor.save(chat('Named', turn(named.map((value) => `DB_PASSWORD=${value}`).join('\n'))));
+  desk.cam('export');
+  expect(spellings.filter((value) => desk.markdown(bare).includes(value))).toEqual([]);
 });
