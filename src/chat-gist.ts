@@ -25,7 +25,7 @@ export function findWords(text: string): string | undefined {
   let fallback: string | undefined;
   for (const line of text.trimStart().slice(0, 4000).split('\n', LINES_SEARCHED)) {
     if (/^\s*(?:```|~~~)/.test(line)) isCode = !isCode;
-    const isHeading = /^\s*#{1,6} /.test(line);
+    const isHeading = /^\s*(?:#{1,6} |\*\*[^*]+\*\*:?\s*$)/.test(line);
     const bare = line.replace(/^[\s#=_*─━-]*[#=_─━-] |^\s+|\s[#=_*─━-]{3,}\s*$/g, '').trim();
     // "src/a.ts is slow" needs its subject, where "@src/a.ts why is this slow?" does not.
     const rest = bare.replace(LEAD, '');

@@ -1,4 +1,4 @@
-import type { Question, Todo, ToolCall } from './chat.js';
+import type { Question, Step, Todo, ToolCall } from './chat.js';
 import { plainInline } from './render-markup.js';
 import { renderProse } from './render-prose.js';
 import type { Words } from './render-words.js';
@@ -42,4 +42,12 @@ export function renderCard({ plan, questions = [] }: ToolCall, words: Words, isP
 
 export function isCard({ plan, questions }: ToolCall): boolean {
   return Boolean(plan?.text || plan?.overview || questions?.length);
+}
+
+/** A result's own words, where they say more than the card: a failure, or an answer that CAM could not read. */
+export function readCardOutcome({ call, result }: Step): string {
+  const lacksAnswer = call.questions?.some(
+    ({ options, answer }) => !answer && !options.some(({ chosen }) => chosen),
+  );
+  return lacksAnswer || result?.status === 'failed' ? (result?.output ?? '') : '';
 }

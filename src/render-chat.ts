@@ -3,7 +3,7 @@ import { findPrompt, listChanges, splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
-import { toAnchor, codeInline, fold, link, plainInline } from './render-markup.js';
+import { toAnchor, codeInline, countWithin, fold, link, plainInline } from './render-markup.js';
 import { formatCounts } from './render-step.js';
 import { formatHeading, renderTurn, type TurnStyle } from './render-turn.js';
 import { WORDS, type Words } from './render-words.js';
@@ -21,7 +21,9 @@ export interface Page {
 
 const PROMPTS_WORTH_A_LIST = 5;
 const FILES_WORTH_A_FOLD = 12;
-const MOST_FILES = 1000;
+const FILE_LIST_BYTES = 100_000;
+/** For a turn's line in the list of prompts, and its note of what is left out. */
+const TURN_MARGIN = 2000;
 /** GitHub previews a file of up to 1 MB. */
 const LARGEST_PAGE = 990_000;
 /** A large page gives up tool output first, then thinking, and prose last. */
@@ -82,10 +84,9 @@ function filesSection(events: Event[], words: Words): string[] {
   if (items.length <= FILES_WORTH_A_FOLD) {
     return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
   }
-  const more = items.length > MOST_FILES ? [`- … ${words.more(items.length - MOST_FILES)}`] : [];
-  return [
-    fold(`${words.filesChanged}: ${items.length}`, [[...items.slice(0, MOST_FILES), ...more].join('\n')]),
-  ];
+  const count = countWithin(items, FILE_LIST_BYTES);
+  const more = count < items.length ? [`- … ${words.more(items.length - count)}`] : [];
+  return [fold(`${words.filesChanged}: ${items.length}`, [[...items.slice(0, count), ...more].join('\n')])];
 }
 
 /** A turn's Markdown, its line in the list of prompts, and the size of both. */
@@ -107,11 +108,14 @@ function renderTurns(turns: Event[][], page: Page, room: number): { body: string
   const links = new Map(
     page.subagents.map(({ id, code, markdown }) => [id, link(code, page.entry.markdown, markdown)]),
   );
+  // Where prose must go, no turn may crowd out all the others.
+  const share = room / Math.min(turns.length, 4) - TURN_MARGIN;
   const takeWithin = (order: number[], detail: (typeof DETAILS)[number], bytes: number) => {
     const taken: ReturnType<typeof renderNumbered>[] = [];
     for (const index of order) {
       const turn = renderNumbered(turns[index]!, index + 1, {
         ...detail,
+        turnBytes: detail === DETAILS.at(-1) ? share : Infinity,
         words,
         linkTo: (id) => links.get(id),
       });

@@ -45,6 +45,12 @@ export function fold(summaryHtml: string, blocks: string[]): string {
   return [`<details>\n<summary>${summaryHtml}</summary>`, ...blocks, '</details>'].join('\n\n');
 }
 
+/** How many of the first blocks fit in so many bytes, with a blank line after each. */
+export function countWithin(blocks: string[], bytes: number): number {
+  const over = blocks.findIndex((block) => (bytes -= Buffer.byteLength(block) + 2) < 0);
+  return over < 0 ? blocks.length : over;
+}
+
 /** Both paths are within the archive. */
 export function link(text: string, from: string, to: string): string {
   const path = posix.relative(`/${posix.dirname(from)}`, `/${to}`);

@@ -12,7 +12,8 @@ const LARGEST_PARSED = 300_000;
 const PAIRED_SIGNS = /\$[^$]*\$|~[^~]*~/;
 const NEEDS_PARSING = /<|!\[|\]:|```|~~~|^[^\p{L}\n]*(?:#|[=-][ \t]*$)|^\s+\S/mu;
 const STARTS_MARKUP = /\\?<(?=[A-Za-z/!?])(?!https?:\/\/[^\s<>`]+>)|!\[/g;
-const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s<`]*`*/g;
+/** A URL runs on through a `<`, once that is escaped. */
+const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s`]*`*/g;
 
 const blockParser = createParser({ html: false }).disable(['reference', 'inline']);
 const strictParser = createParser({ html: true });
@@ -51,7 +52,7 @@ function escapeOutsideCode(text: string): string {
       ? text.slice(index, end)
       : found.startsWith('`')
         ? found
-        : found.replaceAll('`', '&#96;');
+        : escapeMarkup(found).replaceAll('`', '&#96;');
     result += escape(text.slice(position, index)) + kept;
     INLINE_LANDMARK.lastIndex = position = end ?? index + found.length;
   }

@@ -2,7 +2,7 @@ import type { FileEdit, Step, ToolCall } from './chat.js';
 import { countChanges } from './chat-edits.js';
 import { asObject, asObjects, asString, dig, isEmpty, unwrapJson } from './json.js';
 import type { Words } from './render-words.js';
-import { oneLine } from './text.js';
+import { oneLine, printable } from './text.js';
 
 /** What a tool call did, in parts that Markdown, HTML and a terminal each dress their own way. */
 export interface StepSummary {
@@ -39,7 +39,7 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
 }
 
 /** What an MCP tool was given, a line each. Only a tool that CAM does not know gets raw JSON. */
-export function formatArguments({ tool, input }: ToolCall): string {
+function listArguments({ tool, input }: ToolCall): string {
   if (tool === 'other') return isEmpty(input) ? '' : (asString(input) ?? JSON.stringify(input, null, 2));
   if (tool !== 'mcp') return '';
   const given =
@@ -52,6 +52,11 @@ export function formatArguments({ tool, input }: ToolCall): string {
     ([name, value]) => `${name}: ${asString(value) ?? JSON.stringify(value)}`,
   );
   return lines.join('\n');
+}
+
+/** Names, and JSON inside a string, may still hold escape codes. */
+export function formatArguments(call: ToolCall): string {
+  return printable(listArguments(call));
 }
 
 export function formatStep(

@@ -4,7 +4,7 @@ import { stepAt } from './chat-events.js';
 import { describeNotice } from './chat-gist.js';
 import { PLAIN, type Style } from './output.js';
 import { wrap } from './output-layout.js';
-import { isCard, renderCard, renderTodos } from './render-cards.js';
+import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
 import { formatArguments, stepLine, takeExcerpt } from './render-step.js';
 import { WORDS } from './render-words.js';
 import { oneLine } from './text.js';
@@ -33,7 +33,7 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
   const { call, result } = step;
   if (isCard(call)) {
     const card = renderCard(call, words, true).flatMap((block) => ['', ...wrapped(block, columns, '  ')]);
-    return [...card.slice(1), ...wrapped(call.questions ? (result?.output ?? '') : '', columns, '  ')];
+    return [...card.slice(1), ...wrapped(readCardOutcome(step), columns, '  ')];
   }
   const paint = result?.status === 'failed' ? style.red : style.cyan;
   const command =

@@ -1,8 +1,8 @@
-import type { Event, Message } from './chat.js';
+import type { Event, Message, Step } from './chat.js';
 import { stepAt } from './chat-events.js';
 import { describeNotice, describePrompt, findCanned } from './chat-gist.js';
-import { isCard, renderCard } from './render-cards.js';
-import { codeInline, escapeHtml, fold, plainInline, quote } from './render-markup.js';
+import { isCard, readCardOutcome, renderCard } from './render-cards.js';
+import { codeInline, countWithin, escapeHtml, fold, plainInline, quote } from './render-markup.js';
 import { renderProse } from './render-prose.js';
 import type { Words } from './render-words.js';
 import { clippedBlock, renderWork, type WorkStyle } from './render-work.js';
@@ -12,6 +12,8 @@ import { formatMinute } from './times.js';
 export interface TurnStyle extends WorkStyle {
   /** The most characters of one message. */
   proseLength: number;
+  /** The most bytes of the whole turn. */
+  turnBytes: number;
 }
 
 /** With its number and time, a heading then fits one line on GitHub. */
@@ -63,38 +65,40 @@ function renderMessage(message: Message, number: number, style: TurnStyle): stri
     : [notice, ...clippedBlock(text, words, 'text', outputLines || 4)];
 }
 
+function renderDecision(step: Step, { words, proseLength }: TurnStyle): string[] {
+  const { call } = step;
+  const { plan } = call;
+  const outcome = clippedBlock(readCardOutcome(step), words);
+  if (!plan) return [...renderCard(call, words), ...outcome];
+  const card = renderCard({ ...call, plan: { ...plan, text: clip(plan.text, proseLength) } }, words);
+  const left = plan.text.length - proseLength;
+  // A quote's bar shows where a long plan ends.
+  return [quote(card.join('\n\n')), left > 0 ? `*${words.clipped(left)}*` : '', ...outcome];
+}
+
+/** A turn that is too long loses its middle, since the request and the outcome matter most. */
+function joinWithin(blocks: string[], { turnBytes, words }: TurnStyle): string {
+  if (countWithin(blocks, turnBytes) === blocks.length) return blocks.join('\n\n');
+  const start = countWithin(blocks, turnBytes / 3);
+  const end = blocks.length - countWithin(blocks.slice(start).reverse(), (turnBytes * 2) / 3);
+  const note = `*${words.clipped(blocks.slice(start, end).join('').length)}*`;
+  return [...blocks.slice(0, start), note, ...blocks.slice(end)].join('\n\n');
+}
+
 /** One turn as Markdown. The work between two things that were said shares one fold. */
 export function renderTurn(events: Event[], number: number, style: TurnStyle): string {
-  const blocks: string[] = [];
+  const blocks: string[][] = [];
   let work: Event[] = [];
-  const endWork = (): void => {
-    if (work.length > 0) blocks.push(renderWork(work, style));
+  const say = (said: string[]): void => {
+    blocks.push(work.length > 0 ? [renderWork(work, style)] : [], said);
     work = [];
   };
   for (const [index, event] of events.entries()) {
-    const step =
-      stepAt(events, index) ?? (event.type === 'tool_result' ? stepAt(events, index - 1) : undefined);
-    if (event.type !== 'message' && !(step && isCard(step.call))) work.push(event);
-    else endWork();
-    if (event.type === 'message') blocks.push(...renderMessage(event, number, style));
-    else if (event.type === 'tool_call' && isCard(event)) {
-      const card = renderCard(event, style.words);
-      // A quote's bar shows where a long plan ends.
-      blocks.push(
-        event.plan && card.join('').length <= style.proseLength
-          ? quote(card.join('\n\n'))
-          : event.plan
-            ? renderSpeech(event.plan.text, 'reply', style).join('\n\n')
-            : card.join('\n\n'),
-      );
-      const isUnread = event.questions?.every(
-        ({ options, answer }) => !answer && !options.some(({ chosen }) => chosen),
-      );
-      if (isUnread || step?.result?.status === 'failed') {
-        blocks.push(...clippedBlock(step?.result?.output ?? '', style.words));
-      }
-    }
+    const step = stepAt(events, event.type === 'tool_result' ? index - 1 : index);
+    if (event.type === 'message') say(renderMessage(event, number, style));
+    else if (!step || !isCard(step.call)) work.push(event);
+    else if (event.type === 'tool_call') say(renderDecision(step, style));
   }
-  endWork();
-  return blocks.filter(Boolean).join('\n\n');
+  say([]);
+  return joinWithin(blocks.flat().filter(Boolean), style);
 }
