@@ -38,9 +38,18 @@ function agree(lines: Entry[], rows: Entry[]): boolean {
   return samePrompt(lines, rows) && (sharesReply(lines, rows) ?? lines.length > 1 === rows.length > 1);
 }
 
+/** The database may lag behind by replies, and then has every prompt in the transcript's order. */
+const inStep: Pass<Entry[]> = (written, stored) => {
+  const links = fromStart<Entry[]>(
+    (lines, rows) => agree(lines, rows) || (rows.length === 1 && samePrompt(lines, rows)),
+  )(written, stored);
+  return links.length === stored.length ? links : [];
+};
+
 const PASSES: Pass<Entry[]>[] = [
   fromStart((lines, rows) => agree(lines, rows) && listReplies(lines)[0] === listReplies(rows)[0]),
   byKey((turn) => `${promptText(turn)}\n${listReplies(turn)[0] ?? turn.length > 1}`),
+  inStep,
   byFit(agree),
   byFit((lines, rows) => samePrompt(lines, rows) && sharesReply(lines, rows) !== false),
   byKey(promptText),

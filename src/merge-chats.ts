@@ -3,7 +3,7 @@ import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.j
 import { completeTurns } from './chat-line-up.js';
 import { readTitle } from './chat-reading.js';
 import { has, listAdded, listMissing, rowId, subtract, type Change } from './merge-entries.js';
-import { describeEntry, type Matcher } from './merge-match.js';
+import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
 import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 import type { Secrets } from './redact-chat.js';
@@ -43,7 +43,7 @@ function samePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
     if (isLostRow(a) || isLostRow(b)) return true;
     const [left, right] = [findPrompt(a.events)?.text, findPrompt(b.events)?.text];
     if (left === undefined || right === undefined) return left === right;
-    if (left === '' && a.id === b.id) return true;
+    if (wasMisread(a, b)) return true;
     if (matcher.texts(left, right)?.growth === 'same') return true;
     return a.store !== b.store && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right));
   });

@@ -1,5 +1,5 @@
 import type { Entry, Event } from './chat.js';
-import { isLostRow, isMessage, listSteps } from './chat-events.js';
+import { findPrompt, isLostRow, isMessage, listSteps } from './chat-events.js';
 import { readable } from './chat-reading.js';
 import { listLeaves } from './json.js';
 import type { PathMap } from './path-map.js';
@@ -83,6 +83,20 @@ export function describeEntry({ events }: Entry): string {
   return descriptions.get(events)!;
 }
 
+/** Whether an earlier CAM archived this very prompt empty, cut at a tag that it quotes, or as the user's. */
+export function wasMisread(old: Entry, now: Entry): boolean {
+  const [before, after] = [findPrompt(old.events), findPrompt(now.events)];
+  if (!before || !after) return false;
+  // The command-line agent's messages have no ids, and only there did CAM itself take the tags off.
+  if (old.store !== 'cli' || now.store !== 'cli') {
+    return old.id === now.id && !before.text && after.text !== '';
+  }
+  if (before.text === after.text) return Boolean(after.byCursor && !before.byCursor);
+  const tag = after.text.search(/<\/?user_query>/);
+  const isShorter = before.text.length < after.text.length;
+  return tag >= 0 && isShorter && before.text.startsWith(after.text.slice(0, tag).trim());
+}
+
 /** Compares messages with the archive's placeholders filled in, and both sides then normalised alike. */
 export class Matcher {
   private readonly normalised = new Map<string, string>();
@@ -117,8 +131,7 @@ export class Matcher {
     const [before, after] = [describeEntry(old), describeEntry(now)];
     // Any text goes on from an empty one, so only the same row counts.
     if (before !== after && (!before || !after) && old.id !== now.id) return undefined;
-    // CAM 1.0 archived a prompt as empty if its words were only in the editor's own format.
-    if (old.id === now.id && before === 'user:' && after !== before) return GROWN;
+    if (wasMisread(old, now)) return GROWN;
     const match = this.texts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
     const outcome = this.outcomes(old, now);

@@ -104,6 +104,7 @@ test('any text in any place gives Markdown with no live HTML, whose folds and pr
       expect(html.split('<details>').length).toBe(html.split('</details>').length);
       expect(html).toMatch(/<\/h2>\n<p><strong>end<\/strong><\/p>\n$/);
     }),
+    { examples: [[[{ task: 'http://a.b/<!--```</details>```' }], '']] },
   );
 });
 
@@ -229,6 +230,18 @@ test('merging two copies loses no message of either, and the result is settled',
         richer: false,
       });
     }),
+    // A repeated prompt, whose reply only the transcript has.
+    {
+      examples: [
+        [
+          { messages: [{ user: 'two.' }, { user: 'two.' }], store: 'both' },
+          {
+            messages: [{ user: 'two.' }, { reply: 'one.' }, { user: 'two.' }, { user: 'one.' }],
+            store: 'raw',
+          },
+        ],
+      ],
+    },
   );
 });
 

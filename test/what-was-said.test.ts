@@ -1,5 +1,10 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { findWords } from '../src/chat-gist.js';
+import { parseChat } from '../src/cursor-parse.js';
+import { compareChats } from '../src/merge-chats.js';
+import { Matcher } from '../src/merge-match.js';
+import { PathMap } from '../src/path-map.js';
 import { chat, turn, turns } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk } from './support/desk.js';
@@ -236,4 +241,48 @@ test('$ and ~ stay text, and code and links keep theirs', () => {
     'From \\$5 to \\$9, in \\~2 or \\~3 days: `$a ~b` https://example.com/~kim/$1',
   );
   expect(toHtml(desk.markdown(talk))).toContain('From $5 to $9, in ~2 or ~3 days');
+});
+
+test('one giant turn keeps its request and its outcome', () => {
+  const desk = new Desk();
+  const steps = Array.from({ length: 700 }, (_, n) => ({ reply: `Step ${n}: ${'word '.repeat(400)}` }));
+  const talk = chat('', [{ user: 'Do it all' }, ...steps, { reply: 'All done.' }]);
+  desk.cursor.saveTranscript(talk);
+  desk.cam('export');
+  expect(Buffer.byteLength(desk.markdown(talk))).toBeLessThan(1_000_000);
+  expect(desk.markdown(talk)).toMatch(/## 1\. Do it all[^]*Step 0:[^]*are left out here[^]*All done\.\n$/);
+});
+
+test("escape codes in a tool's arguments reach neither the page nor the terminal", () => {
+  const desk = new Desk();
+  const toolArgs = JSON.stringify({ 'name\x1b[2J': 'value\x1b[2J' });
+  const talk = desk.cursor.save(
+    chat('Codes', [{ user: 'Go' }, { tool: 'CallMcpTool', input: { server: 's', toolName: 't', toolArgs } }]),
+  );
+  desk.cam('export');
+  expect(desk.markdown(talk)).toContain('name: value');
+  expect(desk.cam('show', talk.id, '--full')).toContain('name: value');
+});
+
+test.each([
+  [{ text: 'Tell the user.' }, { text: 'Tell the user.', isSimulatedMsg: true }],
+  [{ text: 'What is\n\nfor?' }, { text: 'What is </user_query> for?' }],
+])('a command-line prompt that was archived as %j is mended, and nothing is dropped', (old, now) => {
+  const versionOf = (prompt) => {
+    const rows = [
+      { type: 1, ...prompt },
+      { type: 2, text: 'Done.' },
+    ].map((record) => ({ record }));
+    return parseChat({ transcript: '', stored: { store: 'cli', recovered: false, head: {}, rows } });
+  };
+  const matcher = new Matcher(
+    { patterns: [], allow: [] },
+    new PathMap({ project: ['/app'], home: ['/home/kim'] }),
+  );
+  const { turns, dropped } = compareChats(versionOf(old), versionOf(now), matcher).merge();
+  expect([turns[0].rows[0].events, dropped]).toEqual([versionOf(now).turns[0].rows[0].events, []]);
+});
+
+test("a form's heading in bold is no title either", () => {
+  expect(findWords('**Error Type**\nBuild Error\nThe module was not found')).toBe('The module was not found');
 });
