@@ -46,13 +46,14 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
 
   const { draft, result: chats } = await changeArchive(session, {}, (draft) => {
     draft.refileSubagents();
-    draft.registry.forget(chat.id);
+    const gone = new Set([chat.id]);
     if (project.home === 'branch') {
+      // A fork that nobody else has would publish the chat's first messages again.
       const published = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
-      for (const fork of draft.groupForks().get(chat.id) ?? []) {
-        if (!published.has(fork)) draft.registry.forget(fork);
-      }
+      const forks = draft.groupForks();
+      for (const id of gone) for (const fork of forks.get(id) ?? []) if (!published.has(fork)) gone.add(fork);
     }
+    for (const id of gone) draft.registry.forget(id);
     const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
     for (const { id, code } of [chat, ...subagents]) draft.settings.memory.forgotten.set(id, code);
     return [chat, ...subagents];
