@@ -33,7 +33,7 @@ const LAYERS = [
     'output-reports',
   ],
   ['change-*', 'local-*'],
-  ['export-*', 'import-*', 'resolve-*', 'sync-*', 'doctor-*', 'search-*', 'session-open'],
+  ['export-*', 'import-*', 'resolve-*', 'sync-*', 'blame-*', 'doctor-*', 'search-*', 'session-open'],
   ['cmd-*'],
   ['cli', 'cli-*', 'main'],
 ];

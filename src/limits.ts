@@ -9,6 +9,8 @@ export const LIMITS = {
   chatRows: 400 * MB,
   line: 32 * MB,
   linesInChat: 500_000,
+  /** A file that `blame` reads. */
+  sourceFile: 2 * MB,
   config: 1 * MB,
   index: 32 * MB,
   nesting: 200,

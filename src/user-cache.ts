@@ -50,6 +50,10 @@ export class Cache {
     return value;
   }
 
+  keepOnly(keys: Set<string>): void {
+    for (const key of this.entries.keys()) if (!keys.has(key)) this.changed = this.entries.delete(key);
+  }
+
   /** Leaves out the entries whose text must not be kept. */
   save(isUnfit?: (text: string) => boolean): void {
     if (!this.changed) return;

@@ -1,0 +1,100 @@
+import { squash } from './blame-text.js';
+import type { Chat, FileEdit, Step } from './chat.js';
+import { listSteps, splitAtPrompts } from './chat-events.js';
+import { readEvents } from './chat-reading.js';
+import { dig } from './json.js';
+
+// What a chat did to the code, boiled down to what blame compares.
+
+interface Deed {
+  turn: number;
+  /** Its place among the turn's tool calls. */
+  step: number;
+  /** Only a time that Cursor recorded. A file's time proves nothing. */
+  time?: number;
+}
+
+export interface EditDeed extends Deed {
+  path: string;
+  /** The squashed lines that the edit left, and for each `+` if it added the line, or a space if it kept it. */
+  after: string;
+  marks: string;
+  removed: string;
+  /** A whole file was written over one that the record does not show, so any of its lines may be older. */
+  isBlind?: boolean;
+  /** It replaced every occurrence, so its lines may stand in the file many times. */
+  isRepeated?: boolean;
+}
+
+export interface CommitDeed extends Deed {
+  hashes: string[];
+  subjects: string[];
+}
+
+export interface Deeds {
+  edits: EditDeed[];
+  commits: CommitDeed[];
+}
+
+/** Keeps a run from reaching across the gap between two hunks. */
+const GAP = '\0';
+const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
+/** The first line of `-m "…"`, also where that is `"$(cat <<'EOF'` or PowerShell's `@"`. */
+const SUBJECT =
+  /\bcommit\b[^\n]*? (?:(?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<-?['"]?\w+['"]?\s+|@['"]\s+)|-F ?- <<-?['"]?\w+['"]?\s+)(.+)|\bcommit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+))/g;
+
+function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof Deed> {
+  const lines = hunks
+    .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
+    .map((line) => ({ mark: line[0], text: squash(line.slice(1)) }));
+  const removed = new Map<string, number>();
+  for (const { mark, text } of lines) if (mark === '-') removed.set(text, (removed.get(text) ?? 0) + 1);
+  const after = lines.filter(({ mark, text }) => mark !== '-' && text);
+  // A line that was only indented anew, or moved within the edit, was kept.
+  const marks = after.map(({ mark, text }) => {
+    const count = mark === '+' ? (removed.get(text) ?? 0) : 0;
+    if (count > 0) removed.set(text, count - 1);
+    return mark === '+' && count === 0 ? '+' : ' ';
+  });
+  const isWhole =
+    hunks.length === 1 &&
+    hunks[0]!.oldStart === undefined &&
+    hunks[0]!.lines.every((line) => line[0] === '+');
+  return {
+    path: path.replaceAll('\\', '/').replace(/^\.\//, ''),
+    after: after.map(({ text }) => text).join('\n'),
+    marks: marks.join(''),
+    removed: [...removed].flatMap(([text, count]) => (count > 0 && text) || []).join('\n'),
+    isBlind: isWhole || undefined,
+    isRepeated: [true, 'true'].includes(dig(call.input, 'replace_all') as boolean) || undefined,
+  };
+}
+
+function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof Deed> | undefined {
+  if (call.tool !== 'shell' || !GIT_COMMIT.test(call.subject)) return undefined;
+  // As in `[main 1a2b3c4] Subject`. It counts even if a push after it failed.
+  const hashes = result?.output.match(/(?<=^\[[^\]\n]+ )[\da-f]{7,64}(?=\] )/gm) ?? [];
+  const isDone = hashes.length > 0 || (result?.status ?? 'ok') === 'ok';
+  const subjects = Array.from(call.subject.slice(0, 20_000).matchAll(SUBJECT), (match) =>
+    squash(match.slice(1).find(Boolean)!),
+  );
+  return isDone ? { hashes, subjects } : undefined;
+}
+
+export function listDeeds(chat: Chat): Deeds {
+  const deeds: Deeds = { edits: [], commits: [] };
+  for (const [index, events] of splitAtPrompts(readEvents(chat)).entries()) {
+    const asked = events.find((event) => event.type === 'message')?.time;
+    for (const [step, one] of listSteps(events).entries()) {
+      const time = one.call.time ?? asked;
+      const deed = { turn: index + 1, step, time: time ? Date.parse(time) : undefined };
+      const commit = describeCommit(one);
+      if (commit) deeds.commits.push({ ...deed, ...commit });
+      if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
+      for (const edit of one.call.edits ?? []) {
+        if (edit.hunks.length > 0) deeds.edits.push({ ...deed, ...describeEdit(one, edit) });
+      }
+    }
+  }
+  return deeds;
+}

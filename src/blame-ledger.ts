@@ -1,0 +1,68 @@
+import type { CommitDeed, Deeds, EditDeed } from './blame-deeds.js';
+import { isTelling, toText, type Text } from './blame-text.js';
+import { lastSegment } from './path-rules.js';
+import type { RegisteredChat } from './registry-chats.js';
+
+export interface Edit extends EditDeed {
+  chat: RegisteredChat;
+  /** Its place among all edits: by chat in order of creation, then in the order made. */
+  order: number;
+}
+
+/** A line that chats wrote in this many files says nothing about who wrote it in another. */
+const FILES_OF_A_COMMON_LINE = 3;
+
+function addTo<T>(map: Map<string, T[]>, key: string, item: T): void {
+  const items = map.get(key);
+  if (!items) map.set(key, [item]);
+  else if (items.at(-1) !== item) items.push(item);
+}
+
+/** All that the archive's chats did to the code, by file and by line. */
+export class Ledger {
+  readonly commits: (CommitDeed & { chat: RegisteredChat })[] = [];
+  private readonly byName = new Map<string, Edit[]>();
+  private readonly byLine = new Map<string, Edit[]>();
+  private readonly texts = new Map<Edit, Text>();
+
+  constructor(chats: [RegisteredChat, Deeds][]) {
+    let order = 0;
+    for (const [chat, { edits, commits }] of chats) {
+      for (const commit of commits) this.commits.push({ ...commit, chat });
+      for (const deed of edits) {
+        const edit = { ...deed, chat, order: order++ };
+        addTo(this.byName, lastSegment(edit.path).toLowerCase(), edit);
+        edit.after.split('\n').forEach((line, index) => {
+          if (edit.marks[index] === '+' && isTelling(line)) addTo(this.byLine, line, edit);
+        });
+      }
+    }
+  }
+
+  /** `path` is relative to the project. A chat of another machine may have it behind a folder that CAM does not know. */
+  listEdits(path: string): Edit[] {
+    const wanted = path.toLowerCase();
+    return (this.byName.get(lastSegment(wanted)) ?? []).filter((edit) => {
+      const spelled = edit.path.toLowerCase();
+      return (
+        spelled === wanted ||
+        (/^(?:[/~]|\w:)/.test(spelled) && wanted.includes('/') && spelled.endsWith(`/${wanted}`))
+      );
+    });
+  }
+
+  /** The edits that added a squashed line, in any file. */
+  listWriters(line: string): Edit[] {
+    return this.byLine.get(line) ?? [];
+  }
+
+  isCommon(line: string): boolean {
+    const paths = new Set<string>();
+    return this.listWriters(line).some(({ path }) => paths.add(path).size >= FILES_OF_A_COMMON_LINE);
+  }
+
+  readText(edit: Edit): Text {
+    if (!this.texts.has(edit)) this.texts.set(edit, toText(edit.after.split('\n')));
+    return this.texts.get(edit)!;
+  }
+}
