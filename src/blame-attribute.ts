@@ -1,0 +1,220 @@
+import type { Edit, Ledger } from './blame-ledger.js';
+import {
+  claimLines,
+  findLine,
+  findRuns,
+  isTelling,
+  traceLines,
+  type Claim,
+  type Run,
+  type Text,
+} from './blame-text.js';
+import { lastSegment } from './path-rules.js';
+
+// Which chat wrote each line that one commit added to one file. docs/blame.md gives the rules in words.
+
+export interface FileChange {
+  /** Its names, relative to the project: in this commit, then any other that it is known by. */
+  paths: string[];
+  before: Text;
+  after: Text;
+  time: number;
+  /** The file as it is now. */
+  latest(): Text | undefined;
+  /** Whether a line is in another file, so that finding it here too shows no move. */
+  isElsewhere(path: string, line: string): boolean;
+  /** How much of the whole commit a chat wrote. Asked only to settle a tie. */
+  weigh(chatId: string): number;
+}
+
+export interface Credit {
+  edit: Edit;
+  /** The line's offset in the edit's text. */
+  at: number;
+  /** Most of what is left of the edit is new in this commit. */
+  isFresh: boolean;
+}
+
+export interface Attribution {
+  /** The lines that the file had before, by the line that each was. */
+  traced: Map<number, number>;
+  credits: Map<number, Credit>;
+}
+
+interface Bid extends Credit {
+  run: Run;
+  /** It is telling, or stands among telling lines of the same edit. */
+  isAnchored: boolean;
+}
+
+/** Clocks differ, and a transcript's time is that of the prompt. */
+export const CLOCK_SLACK_MS = 5 * 60_000;
+const SHORTEST_PLAIN_RUN = 60;
+const SHORTEST_MOVE = 80;
+
+function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
+  const source = ledger.readText(edit);
+  // Of two equal lines the older has the better right, since the edit wrote only one.
+  const runs = findRuns(file, source).sort(
+    (a, b) => b.length - a.length || Number(isOld(b.first)) - Number(isOld(a.first)),
+  );
+  return [...claimLines(file, source, runs, edit.isRepeated).values()];
+}
+
+/** Whether any of the line is new in the edit. A formatter may have joined it with lines that the edit kept. */
+function isAdded(ledger: Ledger, file: Text, edit: Edit, { line, at }: Claim): boolean {
+  const source = ledger.readText(edit);
+  return edit.marks
+    .slice(findLine(source, at), findLine(source, at + file.lines[line]!.length - 1) + 1)
+    .includes('+');
+}
+
+/** The edit's own lines that a version of the file has, with the kept lines that adjoin them. */
+function listLanded(ledger: Ledger, file: Text, edit: Edit, claims: Claim[]): Set<number> {
+  const runs = new Set(claims.filter((one) => isAdded(ledger, file, edit, one)).map(({ run }) => run));
+  const source = ledger.readText(edit);
+  return new Set(claims.filter(({ run }) => runs.has(run)).map(({ at }) => findLine(source, at)));
+}
+
+const landedInLatest = new WeakMap<Text, Map<Edit, Set<number>>>();
+
+/** With no time to go by: an edit of which more arrived afterwards is younger than the commit. */
+function landsLater(ledger: Ledger, change: FileChange, edit: Edit, claims: Claim[]): boolean {
+  const latest = change.latest();
+  if (!latest || latest === change.after) return false;
+  const known = landedInLatest.get(latest) ?? new Map<Edit, Set<number>>();
+  const landed =
+    known.get(edit) ??
+    listLanded(
+      ledger,
+      latest,
+      edit,
+      claim(ledger, latest, edit, () => false),
+    );
+  landedInLatest.set(latest, known.set(edit, landed));
+
+  const now = listLanded(ledger, change.after, edit, claims);
+  const { lines } = ledger.readText(edit);
+  const missing = [...landed].filter((line) => !now.has(line) && isTelling(lines[line]!));
+  if (missing.length === 0) return false;
+  // Unless the chat itself took those lines out again, or the commit has them somewhere else.
+  const undone = ledger
+    .listEdits(edit.path)
+    .filter(({ chat, order }) => chat === edit.chat && order > edit.order);
+  const isAbsent = (line: number): boolean =>
+    !undone.some((later) => later.isBlind ?? later.removed.includes(lines[line]!)) &&
+    !(change.after.stream.includes(lines[line]!) && (edit.marks[line] === '+' || now.size > 1));
+  return missing.some(isAbsent);
+}
+
+function collectBids(
+  ledger: Ledger,
+  change: FileChange,
+  edits: Edit[],
+  traced: Map<number, number>,
+): Map<number, Bid[]> {
+  const { after } = change;
+  const bids = new Map<number, Bid[]>();
+  const anchors = (line: string): boolean => isTelling(line) && !ledger.isCommon(line);
+  for (const edit of edits.filter(({ time = 0 }) => time <= change.time + CLOCK_SLACK_MS)) {
+    const claims = claim(ledger, after, edit, (line) => traced.has(line));
+    const added = claims.filter((one) => isAdded(ledger, after, edit, one));
+    const born = added.filter(({ line }) => !traced.has(line));
+    if (born.length === 0 || landsLater(ledger, change, edit, claims)) continue;
+    const anchored = new Map<Run, boolean>();
+    for (const { line, at, run } of born) {
+      const lines = anchored.has(run) ? [] : after.lines.slice(run.first, run.end).filter(Boolean);
+      const isAnchored =
+        anchored.get(run) ??
+        (lines.some(anchors) ||
+          (lines.length > 1 && run.length >= SHORTEST_PLAIN_RUN) ||
+          lines.length === after.lines.filter(Boolean).length);
+      anchored.set(run, isAnchored);
+      bids.set(line, [
+        ...(bids.get(line) ?? []),
+        { edit, at, run, isAnchored, isFresh: born.length * 2 >= added.length },
+      ]);
+    }
+  }
+  return bids;
+}
+
+/** Whether `a` put the line there, and `b` merely kept it when it rewrote the file. */
+function wasKept(a: Bid, b: Bid, length: number, resemblance: (edit: Edit) => number): boolean {
+  if (!b.edit.isBlind || !a.isFresh || a.run.length <= length) return false;
+  if (!a.edit.isBlind) return true;
+  if (a.edit.chat === b.edit.chat) return a.edit.order < b.edit.order;
+  if (a.edit.time && b.edit.time) return a.edit.time < b.edit.time;
+  // With no times, the later version is the one more like the commit, unless the chats' order says otherwise.
+  return a.edit.order < b.edit.order && resemblance(a.edit) < resemblance(b.edit);
+}
+
+function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number, Credit>): void {
+  const { lines } = change.after;
+  const [byEdit, byChat] = [new Map<Edit, number>(), new Map<string, number>()];
+  for (const [line, rivals] of bids) {
+    for (const { edit } of rivals) byEdit.set(edit, (byEdit.get(edit) ?? 0) + 1);
+    for (const id of new Set(rivals.filter((bid) => bid.isAnchored).map(({ edit }) => edit.chat.id))) {
+      byChat.set(id, (byChat.get(id) ?? 0) + lines[line]!.length);
+    }
+  }
+  const compare = (a: Bid, b: Bid): number =>
+    (a.edit.chat !== b.edit.chat && change.weigh(b.edit.chat.id) - change.weigh(a.edit.chat.id)) ||
+    Number(b.isFresh) - Number(a.isFresh) ||
+    byChat.get(b.edit.chat.id)! - byChat.get(a.edit.chat.id)! ||
+    // A fork repeats its original's edits.
+    Number(Boolean(a.edit.chat.forkOf)) - Number(Boolean(b.edit.chat.forkOf)) ||
+    b.run.length - a.run.length ||
+    b.edit.order - a.edit.order;
+  for (const [line, rivals] of bids) {
+    const anchored = rivals.filter(({ isAnchored }) => isAnchored);
+    const authors = anchored.filter(
+      (b) =>
+        !anchored.some((a) => a !== b && wasKept(a, b, lines[line]!.length, (edit) => byEdit.get(edit)!)),
+    );
+    const [best] = (authors.length > 0 ? authors : anchored).sort(compare);
+    if (best && !credits.has(line)) credits.set(line, best);
+  }
+  // A short or common line goes to a chat that wrote it only if that chat also wrote its neighbour.
+  for (const [line, rivals] of [...bids].sort(([a], [b]) => a - b)) {
+    const reach = isTelling(lines[line]!) ? 8 : 2;
+    const near = Array.from({ length: reach * 2 + 1 }, (_, n) => credits.get(line - reach + n)?.edit.chat);
+    const bid = rivals.findLast(({ edit }) => near.includes(edit.chat));
+    if (bid && !credits.has(line)) credits.set(line, bid);
+  }
+}
+
+/** The edits of other files that these lines have moved from, or of this file under a name that git never saw. */
+function findMovedEdits(ledger: Ledger, change: FileChange, open: string[], own: Edit[]): Edit[] {
+  const byPath = new Map<string, { edits: Set<Edit>; lines: Set<string> }>();
+  const known = new Set(own);
+  for (const line of open.filter((text) => isTelling(text) && !ledger.isCommon(text))) {
+    for (const edit of ledger.listWriters(line).filter((writer) => !known.has(writer))) {
+      const found = byPath.get(edit.path) ?? { edits: new Set(), lines: new Set() };
+      byPath.set(edit.path, { edits: found.edits.add(edit), lines: found.lines.add(line) });
+    }
+  }
+  return [...byPath].flatMap(([path, { edits, lines }]) => {
+    const isRenamed = lastSegment(path) === lastSegment(change.paths[0]!);
+    const isEnough = (some: string[]): boolean =>
+      isRenamed ? some.length > 0 : some.length > 1 && some.join('').length >= SHORTEST_MOVE;
+    if (!isEnough([...lines])) return [];
+    const moved = [...lines].filter((line) => !change.isElsewhere(path, line));
+    return isEnough(moved) && moved.length * 2 > lines.size
+      ? [...new Set([...edits, ...ledger.listEdits(path)])]
+      : [];
+  });
+}
+
+export function attribute(ledger: Ledger, change: FileChange): Attribution {
+  const { after, before, paths } = change;
+  const traced = traceLines(after, before);
+  const credits = new Map<number, Credit>();
+  const own = [...new Set(paths.flatMap((path) => ledger.listEdits(path)))];
+  award(change, collectBids(ledger, change, own, traced), credits);
+
+  const open = after.lines.filter((_, line) => !traced.has(line) && !credits.has(line));
+  const moved = findMovedEdits(ledger, change, open, own);
+  if (moved.length > 0) award(change, collectBids(ledger, change, moved, traced), credits);
+  return { traced, credits };
+}

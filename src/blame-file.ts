@@ -1,0 +1,117 @@
+import { relative } from 'node:path';
+import { attribute, type Attribution, type Credit } from './blame-attribute.js';
+import { EMPTY, squashFile, type History } from './blame-history.js';
+import type { Edit } from './blame-ledger.js';
+import { isTelling, type Text } from './blame-text.js';
+import { blameLines, type Origin } from './git-history.js';
+
+export interface BlamedLine {
+  /** The commit that added its text, seen through any that only reformatted or moved it. */
+  commit?: Origin['commit'];
+  credit?: Credit;
+  /** The edits that wrote what stood in its place before. */
+  listEarlier?: () => Edit[];
+}
+
+/** Each commit that merely reformatted lines costs one more run of `git blame`. */
+const MOST_STEPS_BACK = 40;
+
+/** The squashed lines that a commit took out between the kept lines on either side of one. */
+function listReplaced({ traced }: Attribution, before: Text, after: Text, line: number): string[] {
+  const findKept = (step: number, limit: number): number => {
+    for (let at = line; at >= 0 && at < after.lines.length; at += step) {
+      if (traced.has(at)) return traced.get(at)!;
+    }
+    return limit;
+  };
+  const kept = new Set(traced.values());
+  const [from, to] = [findKept(-1, -1), findKept(1, before.lines.length)];
+  return before.lines.filter(
+    (text, index) => index > from && index < to && !kept.has(index) && isTelling(text),
+  );
+}
+
+/** A line with no text of its own, such as a blank or `);`, goes with the chat's lines around it. */
+function fillGaps(blamed: BlamedLine[], { lines }: Text): void {
+  for (let start = 0; start < lines.length; start++) {
+    let end = start;
+    while (end < lines.length && lines[end] === '') end++;
+    const [above, below] = [blamed[start - 1], blamed[end]];
+    const isWithin =
+      above?.credit && (end === lines.length || below?.credit?.edit.chat === above.credit.edit.chat);
+    for (let line = start; isWithin && line < end; line++) {
+      if (blamed[line]?.commit?.hash === above.commit?.hash) blamed[line] = above;
+    }
+    start = end;
+  }
+}
+
+/** Traces each line of a file in the work tree to the commit that added it, and from there to a chat. */
+export function blameFile(history: History, file: string, text: string, isInGit: boolean): BlamedLine[] {
+  const { git, ledger, top } = history;
+  const path = relative(top, file).replaceAll('\\', '/');
+  const latest = squashFile(text);
+  const blamed = latest.lines.map((): BlamedLine => ({}));
+  const isTracked =
+    isInGit &&
+    git.ask(['rev-parse', '-q', '--verify', 'HEAD']) !== undefined &&
+    git.list(['ls-files', '-z', '--', `:(literal)${path}`]).length > 0;
+  const whole: Origin = { path, lines: latest.lines.map((_, line) => [line, line]) };
+
+  // Each job asks about some lines of one version, and knows which lines of the work tree they became.
+  const jobs = [
+    {
+      origins: isTracked ? blameLines(git, path) : [whole],
+      becomes: new Map(latest.lines.map((_, line) => [line, [line]])),
+    },
+  ];
+  for (const { origins, becomes } of jobs) {
+    const asked = origins.filter(({ lines }) => lines.some(([, here]) => becomes.has(here)));
+    const name = ({ commit, path }: Origin): string | undefined => commit && `${commit.hash}:${path}`;
+    history.load(asked.flatMap((origin) => [name(origin), origin.previous?.join(':')]));
+    for (const origin of asked) {
+      const { commit, previous } = origin;
+      const [before, after] = [
+        history.read(previous?.join(':')) ?? EMPTY,
+        commit ? (history.read(name(origin)) ?? EMPTY) : latest,
+      ];
+      const paths = [...new Set([origin.path, previous?.[1] ?? path, path])].map((one) =>
+        history.toProjectPath(one),
+      );
+      const attribution = attribute(ledger, {
+        paths,
+        before,
+        after,
+        time: commit?.time ?? Infinity,
+        latest: () => latest,
+        isElsewhere: (other, line) =>
+          history.holdsNow(other, line) || (commit !== undefined && history.holds(commit.hash, other, line)),
+        weigh: (id) => (commit ? history.weigh(commit.hash, id) : 0),
+      });
+
+      const older = new Map<number, number[]>();
+      for (const [there, here] of origin.lines) {
+        const [lines = [], was] = [becomes.get(here), attribution.traced.get(there)];
+        const listEarlier = (): Edit[] => {
+          const own = new Set(paths.flatMap((one) => ledger.listEdits(one)));
+          return listReplaced(attribution, before, after, there).flatMap((line) =>
+            ledger.listWriters(line).filter((edit) => own.has(edit)),
+          );
+        };
+        for (const line of lines) {
+          blamed[line] = { commit, credit: attribution.credits.get(there), listEarlier };
+        }
+        if (was !== undefined && lines.length > 0) older.set(was, [...(older.get(was) ?? []), ...lines]);
+      }
+      if (
+        previous &&
+        jobs.length <= MOST_STEPS_BACK &&
+        [...older.keys()].some((line) => isTelling(before.lines[line]!))
+      ) {
+        jobs.push({ origins: blameLines(git, previous[1], previous[0]), becomes: older });
+      }
+    }
+  }
+  fillGaps(blamed, latest);
+  return blamed;
+}

@@ -1,0 +1,126 @@
+import { join, relative } from 'node:path';
+import type { Ledger } from './blame-ledger.js';
+import { splitFile, squash, toText, type Text } from './blame-text.js';
+import { readText, statFile } from './files.js';
+import { Git } from './git.js';
+import { listCommits, type ChangedFile, type Commit } from './git-history.js';
+import { LIMITS } from './limits.js';
+import { isInside } from './path-rules.js';
+import type { Session } from './session.js';
+
+export const EMPTY = toText([]);
+const GENERATED =
+  /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
+const MOST_KEPT = 30_000_000;
+
+export function squashFile(text: string): Text {
+  return toText(splitFile(text).map(squash));
+}
+
+/** A repository's files as blame compares them, each version read once. */
+export class History {
+  readonly git: Git;
+  private readonly texts = new Map<string, Text | undefined>();
+  private readonly weights = new Map<string, Map<string, number>>();
+  private kept = 0;
+
+  constructor(
+    private readonly session: Session,
+    readonly top: string,
+    readonly ledger: Ledger,
+  ) {
+    this.git = new Git(session.env, top);
+  }
+
+  /** A path of git's, as chats name it. */
+  toProjectPath(path: string): string {
+    return relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
+  }
+
+  /** Reads blobs, by id or as `commit:path`, in two calls however many they are. */
+  load(names: (string | undefined)[]): void {
+    if (this.kept > MOST_KEPT) {
+      this.texts.clear();
+      this.kept = 0;
+    }
+    const wanted = [...new Set(names)].filter(
+      (name): name is string => name !== undefined && !this.texts.has(name) && !name.includes('\n'),
+    );
+    if (wanted.length === 0) return;
+    const sizes = this.git
+      .run(['cat-file', '--batch-check=%(objectsize)'], { input: `${wanted.join('\n')}\n` })
+      .split('\n');
+    const readable = wanted.filter((_, index) => Number(sizes[index]) <= LIMITS.sourceFile);
+    for (const name of wanted) this.texts.set(name, undefined);
+    for (const [index, bytes] of this.git.readBlobs(readable).entries()) {
+      if (bytes && !bytes.includes(0)) this.texts.set(readable[index]!, squashFile(bytes.toString()));
+      this.kept += bytes?.length ?? 0;
+    }
+  }
+
+  /** Undefined for a file that is missing, binary or too large. */
+  read(name: string | undefined): Text | undefined {
+    if (name !== undefined && !this.texts.has(name)) this.load([name]);
+    return this.texts.get(name ?? '');
+  }
+
+  /** Whether a chat's file has a line in a commit. */
+  holds(commit: string, projectPath: string, line: string): boolean {
+    const path = join(this.session.project.scope.realRoot, projectPath);
+    const name = isInside(path, this.top)
+      ? `${commit}:${relative(this.top, path).replaceAll('\\', '/')}`
+      : undefined;
+    return this.read(name)?.stream.includes(line) ?? false;
+  }
+
+  holdsNow(projectPath: string, line: string): boolean {
+    const path = join(this.session.project.root, projectPath);
+    if (!this.texts.has(path)) {
+      const stats = isInside(path, this.session.project.root) ? statFile(path) : undefined;
+      this.texts.set(
+        path,
+        stats?.isFile() && stats.size <= LIMITS.sourceFile
+          ? squashFile(readText(path, Infinity) ?? '')
+          : undefined,
+      );
+    }
+    return this.texts.get(path)?.stream.includes(line) ?? false;
+  }
+
+  /** The files of a commit that a chat may have written. The archive's own pages quote every edit. */
+  listSources({ files }: Commit): ChangedFile[] {
+    const { root, workTreeDir } = this.session.project;
+    return files.filter(({ path, before, after }) => {
+      const name = this.toProjectPath(path);
+      if (before === after || isInside(join(root, name), workTreeDir)) return false;
+      return !GENERATED.test(path) || this.ledger.listEdits(name).length > 0;
+    });
+  }
+
+  /** How many of a commit's new lines a chat wrote in the same file. */
+  weigh(commit: Commit | string, chatId: string): number {
+    const hash = typeof commit === 'string' ? commit : commit.hash;
+    if (!this.weights.has(hash)) {
+      const [whole] = typeof commit === 'string' ? listCommits(this.git, [hash], ['--no-walk']) : [commit];
+      const files = this.listSources(whole!).filter(
+        ({ path }) => this.ledger.listEdits(this.toProjectPath(path)).length > 0,
+      );
+      this.load(files.flatMap(({ before, after }) => [before, after]));
+      const counts = new Map<string, number>();
+      for (const { path, before, after } of files) {
+        const [old, edits] = [
+          new Set(this.read(before)?.lines),
+          new Set(this.ledger.listEdits(this.toProjectPath(path))),
+        ];
+        for (const line of this.read(after)?.lines.filter((text) => !old.has(text)) ?? []) {
+          const writers = this.ledger.listWriters(line).filter((edit) => edits.has(edit));
+          for (const id of new Set(writers.map(({ chat }) => chat.id))) {
+            counts.set(id, (counts.get(id) ?? 0) + 1);
+          }
+        }
+      }
+      this.weights.set(hash, counts);
+    }
+    return this.weights.get(hash)!.get(chatId) ?? 0;
+  }
+}

@@ -1,0 +1,154 @@
+import { CamError, UsageError } from './errors.js';
+import type { Git } from './git.js';
+
+// What git knows of commits and lines. Paths are relative to the top level, where `git` must run.
+
+export interface ChangedFile {
+  path: string;
+  /** Its name in the parent. */
+  oldPath: string;
+  /** Blobs. Undefined where there is no such file. */
+  before?: string;
+  after?: string;
+}
+
+export interface Commit {
+  hash: string;
+  subject: string;
+  body: string;
+  email: string;
+  authored: number;
+  /** The later of its two dates, since an amend keeps the first. */
+  time: number;
+  files: ChangedFile[];
+}
+
+/** Where a line of a file comes from. With no `commit`, from the work tree. */
+export interface Origin {
+  commit?: Pick<Commit, 'hash' | 'subject' | 'time'>;
+  path: string;
+  /** The commit and path that hold the version before. */
+  previous?: [commit: string, path: string];
+  /** Pairs of a line there and that line in the version that was asked about, from 0. */
+  lines: [there: number, here: number][];
+}
+
+const LOG = [
+  'log',
+  '-z',
+  '--raw',
+  '--root',
+  '-M',
+  '--no-abbrev',
+  '--no-show-signature',
+  '--no-follow',
+  '--format=%x01%H%n%ae%n%at%n%ct%n%s%n%b',
+];
+
+/** `options` are CAM's own. A revision can never be taken for one. */
+export function listCommits(git: Git, revisions: string[], options: string[] = []): Commit[] {
+  const items = git.run([...LOG, ...options, '--end-of-options', ...revisions, '--']).split('\0');
+  const commits: Commit[] = [];
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index]!;
+    const [, oldMode, newMode, before, after, status] = /^\n?:(\d+) (\d+) (\w+) (\w+) (\w)/.exec(item) ?? [];
+    if (status) {
+      const oldPath = items[++index]!;
+      const path = status === 'R' || status === 'C' ? items[++index]! : oldPath;
+      const ifFile = (mode = '', blob?: string): string | undefined =>
+        mode.startsWith('100') ? blob : undefined;
+      commits
+        .at(-1)!
+        .files.push({ path, oldPath, before: ifFile(oldMode, before), after: ifFile(newMode, after) });
+    } else if (item.startsWith('\x01')) {
+      const [hash = '', email = '', authored, committed, subject = '', ...body] = item.slice(1).split('\n');
+      const time = Math.max(Number(authored), Number(committed)) * 1000;
+      commits.push({
+        hash,
+        email,
+        subject,
+        body: body.join('\n'),
+        authored: Number(authored) * 1000,
+        time,
+        files: [],
+      });
+    }
+  }
+  return commits;
+}
+
+export function hasCommits(git: Git): boolean {
+  return git.ask(['rev-parse', '-q', '--verify', 'HEAD']) !== undefined;
+}
+
+export function isShallow(git: Git): boolean {
+  return git.run(['rev-parse', '--is-shallow-repository']).trim() === 'true';
+}
+
+export function checkRevision(git: Git, revision: string): void {
+  if (/^\^?-|[\0\n]|^$/.test(revision)) throw new UsageError(`"${revision}" cannot be a revision.`);
+  for (const end of revision
+    .replace(/^\^|\^[!@]$/, '')
+    .split(/\.{2,3}/)
+    .filter(Boolean)) {
+    if (git.ask(['rev-parse', '-q', '--verify', '--end-of-options', `${end}^{commit}`]) !== undefined) {
+      continue;
+    }
+    const repair = isShallow(git) ? 'This clone is shallow: git fetch --unshallow may bring it.' : undefined;
+    throw new CamError('not-found', `Git knows no commit "${end}".`, repair);
+  }
+}
+
+/** The names that a file has had, the newest first. */
+export function listFormerPaths(git: Git, path: string): string[] {
+  const names = hasCommits(git)
+    ? git.list([
+        'log',
+        '-z',
+        '--follow',
+        '--name-only',
+        '--no-show-signature',
+        '--format=',
+        '--',
+        `:(literal)${path}`,
+      ])
+    : [];
+  return [...new Set(names.map((name) => name.replace(/^\n/, '')))].filter((name) => name !== path);
+}
+
+/** The origins of a file's lines, in a commit or else in the work tree. */
+export function blameLines(git: Git, path: string, commit?: string): Origin[] {
+  const options = ['--incremental', '--root', '-w', '--no-textconv', '--no-ignore-revs-file'];
+  const output = git.run([
+    '-c',
+    'core.quotePath=false',
+    'blame',
+    ...options,
+    ...(commit ? [commit] : []),
+    '--',
+    path,
+  ]);
+  const unquote = (name: string): string =>
+    name.startsWith('"') ? name.slice(1, -1).replace(/\\(.)/g, '$1') : name;
+  const commits = new Map<string, Origin['commit']>();
+  const origins = new Map<string, Origin>();
+  for (const group of output.split(/(?<=^filename .*\n)/m).filter(Boolean)) {
+    const [hash = '', there, here, count] = group.slice(0, group.indexOf('\n')).split(' ');
+    const read = (field: string): string => new RegExp(`^${field} (.*)`, 'm').exec(group)?.[1] ?? '';
+    if (!commits.has(hash)) {
+      const time = Math.max(Number(read('author-time')), Number(read('committer-time'))) * 1000;
+      commits.set(hash, /^0+$/.test(hash) ? undefined : { hash, time, subject: read('summary') });
+    }
+    const [, parent, oldPath] = /^(\w+) (.+)/.exec(read('previous')) ?? [];
+    const key = `${hash} ${read('filename')}`;
+    const origin = origins.get(key) ?? {
+      commit: commits.get(hash),
+      path: unquote(read('filename')),
+      lines: [],
+    };
+    if (parent) origin.previous = [parent, unquote(oldPath!)];
+    for (let n = 0; n < Number(count); n++) origin.lines.push([Number(there) - 1 + n, Number(here) - 1 + n]);
+    origins.set(key, origin);
+  }
+  return [...origins.values()];
+}
