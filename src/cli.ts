@@ -1,5 +1,8 @@
-import yargs, { type Argv } from 'yargs';
-import { defineCommands, flag, text, type Action, type GlobalFlags } from './cli-commands.js';
+import yargs from 'yargs';
+import { defineAsking } from './cli-ask.js';
+import { defineCarrying } from './cli-carry.js';
+import { defineSetup, defineUpkeep } from './cli-maintain.js';
+import { flag, text, type Action, type Choose, type Parser } from './cli-options.js';
 import { openArchive } from './session.js';
 import type { Environment } from './environment.js';
 import { attempt, CamError, EXIT, explain, UsageError, type ExitCode, type Problem } from './errors.js';
@@ -17,9 +20,16 @@ const GLOBAL_OPTIONS = {
   quiet: flag('Print only results, warnings and errors'),
   verbose: flag('Say what CAM looks at, and why it chooses as it does'),
 };
+/** In the order in which they are listed, the daily ones first. */
+const JOBS = [
+  { heading: 'Carry chats', first: 'export', define: defineCarrying },
+  { heading: 'Ask the archive', first: 'blame', define: defineAsking },
+  { heading: 'Look after it', first: 'code', define: defineUpkeep },
+  { heading: 'Set up', first: 'init', define: defineSetup },
+];
 const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
 
-function createParser(env: Environment, choose: (action: Action) => void): Argv<GlobalFlags> {
+function createParser(env: Environment, choose: Choose): Parser {
   const cli = yargs()
     .scriptName('cam')
     .usage('Keep Cursor chats in your git repository.\n\n$0 <command> [options]')
@@ -39,7 +49,16 @@ function createParser(env: Environment, choose: (action: Action) => void): Argv<
         `${message ?? error.message}\nRun cam --help to see the commands, or add --help to one.`,
       );
     });
-  return defineCommands(cli, choose).completion('completion', 'Print a script for shell completion');
+  for (const { define } of JOBS) define(cli, choose);
+  return cli.completion('completion', 'Print a script for shell completion');
+}
+
+/** yargs knows only one list of commands. */
+function groupCommands(help: string): string {
+  return JOBS.reduce(
+    (text, { heading, first }) => text.replace(new RegExp(`^(?= {2}cam ${first} )`, 'm'), `\n${heading}:\n`),
+    help.replace('\nCommands:\n', ''),
+  );
 }
 
 /** The shell passes the words typed so far, and the last is the one to complete. yargs completes all but codes. */
@@ -73,7 +92,7 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
     }
     let action: Action | undefined;
     let help = '';
-    const parser: Argv<GlobalFlags> = createParser(env, (chosen) => {
+    const parser: Parser = createParser(env, (chosen) => {
       action = chosen;
       // Next, yargs lays out a help text that no one will see. That is quicker with no wrapping.
       parser.wrap(null);
@@ -84,7 +103,7 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
       (_error, _flags, output) => void (help = output),
     );
     if (!action) {
-      env.stdout.write(`${help}\n`);
+      env.stdout.write(`${flags._.length === 0 ? groupCommands(help) : help}\n`);
       return args.length > 0 ? EXIT.done : EXIT.usage;
     }
     if (action === 'hook') return await (await import('./cmd-hooks-run.js')).runHook(env, flags);

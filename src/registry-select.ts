@@ -86,7 +86,7 @@ export function selectChats<T extends Selectable>(chats: T[], { context = [], ma
 }
 
 /** A date with the year first, or an age such as `7d`. With the year last, day and month could be either. */
-function parseSince(text: string, now: number): string {
+export function parseSince(text: string, now: number): string {
   const [, amount, unit = ''] = /^(\d{1,4}) ?(h|hours?|d|days?|w|weeks?)$/i.exec(text.trim()) ?? [];
   if (amount) {
     return new Date(

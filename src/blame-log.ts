@@ -1,0 +1,135 @@
+import type { Archive } from './archive.js';
+import { loadLedger } from './blame-cache.js';
+import { countLines, linkCommits, type Link } from './blame-commits.js';
+import { History } from './blame-history.js';
+import { CamError } from './errors.js';
+import { checkRevision, hasCommits, isShallow, listCommits } from './git-history.js';
+import { findTopLevel } from './git-layout.js';
+import { readGitConfig } from './git-remote.js';
+import type { Listed } from './registry-listing.js';
+import { parseSince } from './registry-select.js';
+import type { Session } from './session.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { compareText, printable } from './text.js';
+
+export interface LogRequest extends PeopleFilters {
+  revisions: string[];
+  limit: number;
+}
+
+export interface LoggedChat {
+  id: string;
+  code: string;
+  title: string;
+  markdown: string;
+  parent: string | null;
+  /** How many of the commit's lines it wrote, and the turns that did, the one that wrote most first. */
+  lines: number;
+  turns: number[];
+  /** Whether it ran the `git commit`. */
+  committed: boolean;
+}
+
+/** A commit, or with none a chat that led to none. */
+export interface LogEntry {
+  commit: string | null;
+  subject: string;
+  date: string;
+  chats: LoggedChat[];
+}
+
+export const COMMIT_HASH = /^[\da-f]{7,64}$/i;
+
+function describeLinks(links: Link[], listed: Map<string, Listed>): LoggedChat[] {
+  const all = new Map(links.map((link) => [link.chat.id, link]));
+  // A subagent's work names its parent too.
+  for (const { chat } of all.values()) {
+    const parent = listed.get(chat.parent ?? '');
+    if (parent && !all.has(parent.id)) all.set(parent.id, { chat: parent, lines: new Map() });
+  }
+  return [...all.values()].map((link) => {
+    const { id, code, markdown, parent = null } = link.chat;
+    const turns = [...link.lines].sort(([, a], [, b]) => b - a).map(([turn]) => turn);
+    const { committedIn } = link;
+    return {
+      id,
+      code,
+      title: listed.get(id)?.title ?? '',
+      markdown,
+      parent,
+      lines: countLines(link),
+      turns: [...new Set([...turns, ...(committedIn ? [committedIn] : [])])],
+      committed: committedIn !== undefined,
+    };
+  });
+}
+
+export function openHistory(session: Session, archive: Archive): History {
+  const { realRoot } = session.project.scope;
+  const top = findTopLevel(realRoot);
+  if (!top) throw new CamError('not-found', `${realRoot} is not in a git repository, so it has no commits.`);
+  return new History(session, top, loadLedger(session, archive));
+}
+
+/** Commits, newest first, with the chats behind them. Without revisions, also the chats that led to none. */
+export function readLog(
+  session: Session,
+  archive: Archive,
+  request: LogRequest,
+  history = openHistory(session, archive),
+): { entries: LogEntry[]; notes: string[] } {
+  const { revisions, limit, since, mine, workstation } = request;
+  const { git } = history;
+  for (const revision of revisions) checkRevision(git, revision);
+  const from = since === undefined ? undefined : parseSince(since, session.env.now());
+  const isOne = revisions.length > 0 && revisions.every((revision) => /^[\da-f]{4,64}$/i.test(revision));
+  const options = [
+    ...(isOne ? ['--no-walk'] : [`--max-count=${limit + 1}`]),
+    ...(from ? [`--since=${from}`] : []),
+  ];
+  const isEmpty = revisions.length === 0 && !hasCommits(git);
+  const found = isEmpty ? [] : listCommits(git, revisions.length > 0 ? revisions : ['HEAD'], options);
+  const commits = found.slice(0, limit);
+  const links = linkCommits(history, commits);
+
+  const listed = new Map(archive.list().map((chat) => [chat.id, chat]));
+  const wanted = new Set(
+    listFiltered(session, archive, { ...request, since: undefined }).map(({ id }) => id),
+  );
+  const email = mine && !workstation ? readGitConfig(git, 'user.email')?.toLowerCase() : undefined;
+  const all = commits.map(({ hash, subject, time }, index): LogEntry => ({
+    commit: hash,
+    subject: printable(subject),
+    date: new Date(time).toISOString(),
+    chats: describeLinks(links[index]!, listed),
+  }));
+  const entries = all.filter(
+    ({ chats }, index) =>
+      (!mine && !workstation && !request.mask) ||
+      chats.some(({ id }) => wanted.has(id)) ||
+      commits[index]!.email.toLowerCase() === email,
+  );
+
+  const linked = new Set(all.flatMap(({ chats }) => chats.map(({ id }) => id)));
+  const oldest = found.length > limit ? all.at(-1)!.date : (from ?? '');
+  const loose = [...listed.values()].filter(
+    ({ id, parent, updated }) =>
+      revisions.length === 0 && !parent && wanted.has(id) && !linked.has(id) && updated >= oldest,
+  );
+  for (const chat of loose.sort((a, b) => compareText(b.updated, a.updated))) {
+    const place = entries.findIndex(({ date }) => date < chat.updated);
+    const entry = {
+      commit: null,
+      subject: chat.title,
+      date: chat.updated,
+      chats: describeLinks([{ chat, lines: new Map() }], listed),
+    };
+    entries.splice(place < 0 ? entries.length : place, 0, entry);
+  }
+  const notes = [
+    isEmpty && 'This repository has no commit yet.',
+    found.length > limit && `These are the newest ${limit} commits. Raise the limit to see more.`,
+    isShallow(git) && 'This clone is shallow, so its oldest commit stands for all before it.',
+  ];
+  return { entries, notes: notes.filter((note) => note !== false) };
+}

@@ -1,0 +1,124 @@
+import type { LogEntry, LoggedChat } from './blame-log.js';
+import type { BlameReport, LineReport } from './blame-request.js';
+import { PLAIN, type Style } from './output.js';
+import { fit, wrap } from './output-layout.js';
+import { codeInline, plainInline } from './render-markup.js';
+import { oneLine, plural } from './text.js';
+import { formatDay, formatMinute } from './times.js';
+
+interface Terminal {
+  style?: Style;
+  columns?: number;
+}
+
+const LABEL_WIDTH = 9;
+const LINES_QUOTED = 5;
+const expand = (text: string): string => text.replaceAll('\t', '    ');
+
+/** The file, with a code and turn beside the first of each run of lines. */
+function printListing(lines: LineReport[], { style = PLAIN, columns }: Terminal): string[] {
+  const labels = lines.map(({ code, turn, parent }) =>
+    code === null ? '' : `${parent ? `${parent.code}>` : ''}${code} #${turn}`,
+  );
+  const width = labels.reduce((widest, label) => Math.max(widest, label.length), 1);
+  const digits = String(lines.at(-1)?.line).length;
+  return lines.map(({ line, text }, index) => {
+    const label = labels[index]!;
+    const gutter =
+      label && label === labels[index - 1] ? style.dim('│'.padEnd(width)) : style.green(label.padEnd(width));
+    return `${gutter} ${style.dim(String(line).padStart(digits))}  ${fit(expand(text), columns && Math.max(20, columns - width - digits - 3))}`.trimEnd();
+  });
+}
+
+function printWhy(
+  { code, turn, parent, commit, subject, why }: LineReport,
+  { style = PLAIN, columns }: Terminal,
+): string[] {
+  const width = columns && columns - LABEL_WIDTH;
+  const row = (label: string, lines: string[]): string[] =>
+    lines.map((line, index) => (style.dim((index === 0 ? label : '').padEnd(LABEL_WIDTH)) + line).trimEnd());
+  const quote = (text: string, count: number): string[] =>
+    text ? wrap(oneLine(text, ((width ?? 80) - 8) * count), width) : [];
+  const paint = (line: string): string =>
+    (line[0] === '+' ? style.green : line[0] === '-' ? style.red : style.dim)(fit(expand(line), width));
+  const { title, time, prompt, request, reason, edit, earlier } = why!;
+  const facts = [`turn ${turn}`, time && formatMinute(time), parent && `subagent of ${parent.code}`];
+  return [
+    '',
+    ...row('Chat', [
+      style.bold(fit(`${code}  ${title}`, width)),
+      style.dim(facts.filter(Boolean).join(' · ')),
+    ]),
+    ...row('Asked', [
+      ...(request
+        ? [...quote(`(turn ${request.turn}) ${request.prompt}`, 3), ...quote(`(turn ${turn}) ${prompt}`, 1)]
+        : quote(prompt, LINES_QUOTED - 1)),
+    ]),
+    ...row('Agent', quote(reason, LINES_QUOTED - 1)),
+    ...row('Edit', edit.map(paint)),
+    ...row('Commit', [fit(commit ? `${commit.slice(0, 7)} ${subject}` : 'none yet', width)]),
+    ...row(
+      'Earlier',
+      earlier.length > 0 ? wrap(earlier.map((one) => `${one.code} turn ${one.turn}`).join(', '), width) : [],
+    ),
+    ...row('Open', [style.cyan(`cam show ${code} --turns ${turn}`)]),
+  ];
+}
+
+export function printBlame({ lines, isRange }: BlameReport, terminal: Terminal): string[] {
+  const listing = printListing(lines, terminal);
+  if (!isRange) return listing;
+  const explained = lines.filter(({ why }) => why).flatMap((line) => printWhy(line, terminal));
+  if (explained.length > 0) return [...listing, ...explained];
+  const commits = new Set(
+    lines.map(({ commit, subject }) => (commit ? `${commit.slice(0, 7)} ${subject}` : 'none yet')),
+  );
+  const verdict = `No archived chat is known to have written ${lines.length === 1 ? 'this line' : 'these lines'}.`;
+  return [
+    ...listing,
+    '',
+    verdict,
+    ...[...commits].slice(0, LINES_QUOTED).map((commit) => fit(`Commit: ${commit}`, terminal.columns)),
+  ];
+}
+
+function describeShare({ lines, turns, committed }: LoggedChat): string {
+  const shown = turns.slice(0, 3).sort((a, b) => a - b);
+  const where =
+    turns.length > 0 &&
+    `turn${turns.length > 1 ? 's' : ''} ${shown.join(', ')}${turns.length > 3 ? ', …' : ''}`;
+  return (
+    [lines > 0 && plural(lines, 'line'), committed && 'committed', where].filter(Boolean).join(', ') ||
+    'through its subagent'
+  );
+}
+
+export function printLog(entries: LogEntry[], { style = PLAIN, columns }: Terminal): string[] {
+  return entries.flatMap(({ commit, subject, date, chats }) => {
+    const head = `${style.yellow(commit?.slice(0, 7) ?? '-'.padEnd(7))} ${style.dim(formatDay(date))} `;
+    if (!commit) {
+      return `${head}${style.bold(chats[0]!.code)} ${fit(`${subject} (no commit)`, columns && columns - 20 - chats[0]!.code.length)}`;
+    }
+    const rows = chats.map((chat) => {
+      const share = describeShare(chat);
+      const title = fit(chat.title, columns && Math.max(12, columns - 12 - chat.code.length - share.length));
+      return `${' '.repeat(8)}${style.bold(chat.code)} ${title} ${style.dim(`(${share})`)}`;
+    });
+    return [head + fit(subject, columns && columns - 19), ...rows];
+  });
+}
+
+/** For a pull request's description, where a title must neither notify anyone nor close an issue. */
+export function printLogAsMarkdown(entries: LogEntry[]): string[] {
+  const escape = (text: string): string =>
+    plainInline(text).replace(/@(?=\w)|#(?=\d)|(?<=\w):(?=\/\/)|(?<=www)\./g, '$&&#8203;');
+  const describe = (chat: LoggedChat): string => `${codeInline(chat.code)} ${escape(chat.title)}`;
+  return entries.flatMap(({ commit, subject, chats }) =>
+    commit
+      ? [
+          `- ${commit.slice(0, 7)} ${escape(subject)}`,
+          ...chats.map((chat) => `  - ${describe(chat)} (${describeShare(chat)})`),
+        ]
+      : `- ${describe(chats[0]!)} (no commit)`,
+  );
+}

@@ -1,0 +1,118 @@
+import { relative, resolve } from 'node:path';
+import type { Archive } from './archive.js';
+import { loadLedger } from './blame-cache.js';
+import { explainLine, type Explanation } from './blame-explain.js';
+import { blameFile, type BlamedLine } from './blame-file.js';
+import { History } from './blame-history.js';
+import { splitFile } from './blame-text.js';
+import { CamError, UsageError } from './errors.js';
+import { exists, readText, realPath, statFile } from './files.js';
+import { isShallow } from './git-history.js';
+import { findTopLevel } from './git-layout.js';
+import { LIMITS } from './limits.js';
+import { isInside } from './path-rules.js';
+import type { Session } from './session.js';
+import { plural, printable } from './text.js';
+
+/** One line, as `--json` and the MCP tool give it. */
+export interface LineReport {
+  line: number;
+  text: string;
+  chat: string | null;
+  code: string | null;
+  turn: number | null;
+  /** The chat that the subagent worked for. */
+  parent: { id: string; code: string } | null;
+  commit: string | null;
+  subject: string | null;
+  /** Only where lines were asked for by number, on the first line of each edit. */
+  why?: Explanation;
+}
+
+export interface BlameReport {
+  /** Relative to the project. */
+  path: string;
+  isRange: boolean;
+  lines: LineReport[];
+  notes: string[];
+}
+
+const MOST_EXPLAINED = 12;
+
+/** `FILE`, `FILE:LINE` or `FILE:FROM-TO`, also as editors and hosts spell them: `a.ts:3:7`, `a.ts#L3-L9`. */
+export function parseTarget(target: string, base: string): { file: string; from?: number; to?: number } {
+  const [, name, from, to = from] =
+    /^(.+?)(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+)|:\d+)?:?$/.exec(target) ?? [];
+  const locate = (path: string): string =>
+    realPath(exists(resolve(base, path)) ? resolve(base, path) : resolve(base, path.replaceAll('\\', '/')));
+  if (target.includes('\0')) throw new UsageError('That cannot be the name of a file.');
+  return name && !exists(resolve(base, target))
+    ? { file: locate(name), from: Number(from), to: Number(to) }
+    : { file: locate(target) };
+}
+
+function readSource({ project }: Session, file: string): string {
+  if (!isInside(file, project.scope.realRoot)) {
+    throw new CamError('unsafe', `${file} is outside the project, ${project.root}.`);
+  }
+  const stats = statFile(file);
+  if (!stats?.isFile()) {
+    throw new CamError(
+      'not-found',
+      stats ? `${file} is not a file.` : `There is no file ${file}.`,
+      'For a folder or a deleted file, use: cam search --file PATH',
+    );
+  }
+  const text = readText(file, LIMITS.sourceFile) ?? '';
+  if (text.includes('\0')) throw new CamError('unreadable', `${file} is binary, so it has no lines.`);
+  return text;
+}
+
+export function reportBlame(
+  session: Session,
+  archive: Archive,
+  { file, from, to }: ReturnType<typeof parseTarget>,
+): BlameReport {
+  const { realRoot } = session.project.scope;
+  const text = readSource(session, file);
+  const path = relative(realRoot, file).replaceAll('\\', '/');
+  const source = splitFile(text);
+  if (from !== undefined && (from < 1 || from > to! || from > source.length)) {
+    throw new UsageError(
+      `${path} has ${plural(source.length, 'line')}, so it has no ${from === to ? `line ${from}` : `lines ${from}-${to}`}.`,
+    );
+  }
+  const top = findTopLevel(file);
+  const history = new History(session, top ?? realRoot, loadLedger(session, archive));
+  const codes = new Map(archive.chats.map(({ id, code }) => [id, code]));
+  const explained = new Set<unknown>();
+  const describe = (blamed: BlamedLine, line: number): LineReport => {
+    const { credit, commit } = blamed;
+    const { chat, turn } = { ...credit?.edit };
+    const isFirst =
+      credit &&
+      from !== undefined &&
+      !explained.has(credit.edit) &&
+      explained.add(credit.edit).size <= MOST_EXPLAINED;
+    return {
+      line,
+      text: printable(source[line - 1]!),
+      chat: chat?.id ?? null,
+      code: chat?.code ?? null,
+      turn: turn ?? null,
+      parent:
+        chat?.parent && codes.has(chat.parent) ? { id: chat.parent, code: codes.get(chat.parent)! } : null,
+      commit: commit?.hash ?? null,
+      subject: commit ? printable(commit.subject) : null,
+      why: isFirst ? explainLine(archive, history.ledger, credit, blamed) : undefined,
+    };
+  };
+  const lines = blameFile(history, file, text, top !== undefined)
+    .slice((from ?? 1) - 1, to)
+    .map((blamed, index) => describe(blamed, (from ?? 1) + index));
+  const notes =
+    top && isShallow(history.git)
+      ? ['This clone is shallow, so its oldest commit stands for all before it.']
+      : [];
+  return { path, isRange: from !== undefined, lines, notes };
+}
