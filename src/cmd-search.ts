@@ -1,10 +1,12 @@
 import { relative, resolve } from 'node:path';
+import type { Archive } from './archive.js';
 import { requireArchive, shownPath, type Session } from './session.js';
 import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output-layout.js';
 import { isInside } from './path-rules.js';
 import { searchArchive, type Hit } from './search-archive.js';
+import { isSentence } from './search-query.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { plural } from './text.js';
 import { applyEdits } from './text-edits.js';
@@ -37,39 +39,65 @@ function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
   }));
   const snippet = wrap(applyEdits(hit.snippet, marks), width);
   const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
+  const lacks = hit.missing ? [style.dim(fit(`Lacks: ${hit.missing.join(', ')}`, width))] : [];
   const place = shownPath(session, resolve(session.project.pagesDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
   const facts = `${formatDay(hit.updated)}, turn ${hit.turn}`;
   const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
   return [
     `${style.bold(code)}  ${title}  ${style.dim(facts)}`,
-    ...[...(hasWords ? snippet : []), ...calls, style.dim(place)].map((line) => `  ${line}`),
+    ...[...(hasWords ? snippet : []), ...lacks, ...calls, style.dim(place)].map((line) => `  ${line}`),
     '',
   ];
+}
+
+export function requireQuestion(query: string, { file, failed }: Omit<SearchFlags, 'words'>): void {
+  if (!query.replace(/["«»“”]/g, '').trim() && !file && !failed) {
+    throw new UsageError('Give words to search for, --file or --failed.');
+  }
+}
+
+/** What `cam search` and the MCP tool share, so that they give the same. */
+export function findHits(
+  session: Session,
+  archive: Archive,
+  query: string,
+  flags: Omit<SearchFlags, 'words'>,
+): { hits: Hit[]; total: number; searched: number } {
+  const { failed, limit = HITS_SHOWN } = flags;
+  const chats = listFiltered(session, archive, flags);
+  const file = flags.file ? projectPath(session, flags.file) : undefined;
+  return {
+    ...searchArchive(session, archive, chats, { query, file, failed, limit }),
+    searched: chats.length,
+  };
 }
 
 export function search(session: Session, flags: SearchFlags): ExitCode {
   const { out } = session;
   const loose = flags.words.join(' ').trim();
-  if (!loose.replaceAll('"', '') && !flags.file && !flags.failed) {
-    throw new UsageError('Give words to search for, --file or --failed.');
-  }
-  const archive = requireArchive(session);
-  const chats = listFiltered(session, archive, flags);
-  const question = { file: flags.file && projectPath(session, flags.file), failed: flags.failed };
-  // The shell removes the quotes around a phrase, which leaves one argument with spaces in it.
+  // The shell removes the quotes around a phrase or a question, which leaves one argument with spaces in it.
+  const isPhrase = (word: string): boolean =>
+    /\s/.test(word.trim()) && !word.includes('"') && !isSentence(word);
   const phrased = flags.words
-    .map((word) => (/\s/.test(word.trim()) && !word.includes('"') ? `"${word}"` : word))
+    .map((word) => (isPhrase(word) ? `"${word}"` : word))
     .join(' ')
     .trim();
-  let found = searchArchive(archive, chats, { ...question, query: phrased });
-  if (found.length === 0 && phrased !== loose) {
-    found = searchArchive(archive, chats, { ...question, query: loose });
-    if (found.length > 0) out.note('No chat has that exact phrase. These have its words:');
+  requireQuestion(loose, flags);
+  const archive = requireArchive(session);
+  let found = findHits(session, archive, phrased, flags);
+  if (found.total === 0 && phrased !== loose) {
+    // The second search meets the same problems.
+    const problems = [...archive.problems];
+    found = findHits(session, archive, loose, flags);
+    archive.problems.splice(0, Infinity, ...problems);
+    if (found.total > 0 && flags.words.length > 1) {
+      out.note('No chat has that exact phrase. These have its words:');
+    }
   }
-  const hits = found.slice(0, flags.limit ?? HITS_SHOWN);
+  const { hits, total, searched } = found;
   out.result(hits, () => hits.flatMap((hit) => hitLines(session, hit, loose !== '')).slice(0, -1));
-  if (found.length === 0) out.note(`Nothing found in ${plural(chats.length, 'chat')}.`);
-  if (found.length > hits.length) out.note(`${found.length - hits.length} more; raise --limit to see them.`);
+  if (total === 0) out.note(`Nothing found in ${plural(searched, 'chat')}.`);
+  if (total > hits.length) out.note(`${total - hits.length} more; raise --limit to see them.`);
   return out.problems(archive.problems);
 }

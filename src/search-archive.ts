@@ -1,25 +1,32 @@
 import { nameChat, type Archive } from './archive.js';
-import { parseChatFiles } from './archive-chat-files.js';
-import type { Event, Step } from './chat.js';
-import { formatEdits } from './chat-edits.js';
-import { listChanges, listEvents, listSteps, splitAtPrompts } from './chat-events.js';
-import { readable } from './chat-reading.js';
-import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';
-import { listLeaves } from './json.js';
-import { lastSegment } from './path-rules.js';
-import { stepLine } from './render-step.js';
-import { WORDS } from './render-words.js';
-import { comparable, mayMatch, parseQuery, cutSnippet, type Snippet, type Term } from './search-query.js';
 import type { Listed } from './registry-listing.js';
-import { compareText, oneLine } from './text.js';
+import { SearchIndex } from './search-index.js';
+import { FIELD, type Passage, type TurnText } from './search-passages.js';
+import { parseQuery, type Query } from './search-query.js';
+import { gatherEvidence, rankChats, type Ranked } from './search-rank.js';
+import { cutSnippet, findSpot, listMarkers, type Marker, type Snippet } from './search-snippet.js';
+import type { Session } from './session.js';
+import { compareText } from './text.js';
+
+/** A turn that is known to answer the query, such as the one that made a commit. */
+export interface PinnedHit {
+  id: string;
+  turn: number;
+  snippet: string;
+}
 
 export interface Question {
   query: string;
   /** Only chats that changed this file, given relative to the project. */
   file?: string;
+  /** Earlier names of `file`. */
+  formerPaths?: string[];
   /** Only tool calls that ended in an error. */
   failed?: boolean;
+  /** These come first, in their order, unless a filter leaves their chat out. */
+  pinned?: PinnedHit[];
+  limit: number;
 }
 
 export interface Hit extends Snippet {
@@ -30,159 +37,176 @@ export interface Hit extends Snippet {
   markdown: string;
   turn: number;
   score: number;
+  /** The chat lacks the telling words in `missing`. */
+  partial?: true;
+  missing?: string[];
   /** For `file` and `failed`, each call that answers the question. */
   calls?: { turn: number; summary: string }[];
 }
 
-interface Passage {
-  text: string;
-  weight: number;
-  turn: number;
+type Place = Pick<Hit, 'turn' | 'calls' | keyof Snippet> & { closeness: number };
+
+/** How many chats, and turns of each, are read to see how near the words stand to each other. */
+const CHATS_READ = 20;
+const TURNS_READ = 4;
+/** Above any tier plus any relevance. */
+const PINNED_SCORE = 3;
+const TURN_THAT_CHANGED_FILE = 2;
+
+function touchesFile(paths: string[], { file, formerPaths = [] }: Question): boolean {
+  const isWanted = (wanted: string): boolean =>
+    paths.some((path) => path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`));
+  return file === undefined || [file, ...formerPaths].some(isWanted);
 }
 
-const WEIGHTS = { title: 8, prompt: 4, reply: 2, command: 2, output: 1 };
-const MOST_COUNTED = 5;
-
-function stepPassages({ call, result }: Step, turn: number): Passage[] {
-  const input = ['mcp', 'other', 'task', 'plan', 'question', 'todo'].includes(call.tool)
-    ? listLeaves(call.input).join(' ')
-    : formatEdits(call.edits);
-  return [
-    { text: call.subject, weight: WEIGHTS.command, turn },
-    { text: input ?? '', weight: WEIGHTS.output, turn },
-    { text: result?.output ?? '', weight: WEIGHTS.output, turn },
-  ];
+function holds(passages: Passage[], pattern: RegExp): boolean {
+  return passages.some(([, text]) => text.search(pattern) >= 0);
 }
 
-function turnPassages(events: Event[], turn: number): Passage[] {
-  const passages = events
-    .filter((event) => event.type === 'message')
-    .map(({ text, role, byCursor }) => ({
-      text,
-      weight: role === 'user' && !byCursor ? WEIGHTS.prompt : WEIGHTS.reply,
-      turn,
-    }));
-  for (const step of listSteps(events)) passages.push(...stepPassages(step, turn));
-  return passages;
-}
-
-/** A whole word counts double, and repeats soon stop counting, so that a long log does not win. */
-function scoreTerm(text: string, { pattern }: Term): number {
-  let strength = 0;
-  pattern.lastIndex = 0;
-  for (let match = pattern.exec(text); match && strength < MOST_COUNTED; match = pattern.exec(text)) {
-    strength += /\w/.test(text.charAt(match.index - 1) + text.charAt(pattern.lastIndex)) ? 1 : 2;
-  }
-  return Math.sqrt(strength);
-}
-
-/** Every term must be somewhere. The best passage counts most, and more so the more terms it holds. */
-function rank(passages: Passage[], terms: Term[]): { score: number; best: Passage } | undefined {
-  const totals = terms.map(() => 0);
-  let best: Passage | undefined;
-  let bestScore = 0;
-  let bestAppeal = -1;
-  for (const { text: stored, weight, turn } of passages) {
-    if (stored === '') continue;
-    const text = comparable(readable(stored), terms);
-    const strengths = terms.map((term) => scoreTerm(text, term));
-    strengths.forEach((strength, index) => (totals[index]! += strength * weight));
-    const score = strengths.filter(Boolean).length ** 2 * Math.sqrt(weight);
-    // The title is shown anyway, so it is the snippet only when nothing else matches as well.
-    const appeal = weight === WEIGHTS.title ? score / WEIGHTS.title : score;
-    if (appeal > bestAppeal) [best, bestAppeal] = [{ text, weight, turn }, appeal];
-    bestScore = Math.max(bestScore, score);
-  }
-  if (!best || totals.includes(0)) return undefined;
-  return { best, score: bestScore + totals.reduce((sum, total) => sum + Math.log1p(total), 0) };
-}
-
-function isSameFile(changed: string, wanted: string): boolean {
-  const path = readable(changed).replaceAll('\\', '/');
-  return path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`);
-}
-
-function callsThatAnswer(
-  turns: Event[][],
-  { file, failed }: Question,
-  terms: Term[],
-): (Step & { turn: number })[] {
-  return turns.flatMap((events, index) =>
-    (failed ? listSteps(events).filter(({ result }) => result?.status === 'failed') : listChanges(events))
-      .filter(
-        ({ call }) =>
-          file === undefined ||
-          (call.edits?.map(({ path }) => path) ?? [call.subject]).some((changed) =>
-            isSameFile(changed, file),
-          ),
-      )
-      .filter((step) => !failed || rank(stepPassages(step, 0), terms))
-      .map((step) => ({ ...step, turn: index + 1 })),
+/** Of the calls that failed, only those that have the most of the query's words. */
+function listCalls(turns: TurnText[], question: Question, query: Query, markers: Marker[]) {
+  const calls = turns.flatMap(({ calls, passages }, index) =>
+    calls
+      .filter((call) => (call.failure !== undefined) === Boolean(question.failed))
+      .filter(({ paths }) => touchesFile(paths, question))
+      .map(({ summary, failure }) => {
+        const own = failure === undefined ? [] : [passages[failure]!];
+        const words = markers.slice(0, query.terms.length).filter(({ pattern }) => holds(own, pattern));
+        return { index, summary, passages: own, words: words.length };
+      })
+      .filter((call) => !question.failed || query.phrases.every((phrase) => holds(call.passages, phrase))),
   );
+  if (!question.failed || query.terms.length === 0) return calls;
+  const most = calls.reduce((count, { words }) => Math.max(count, words), 1);
+  return calls.filter(({ words }) => words === most);
 }
 
-function searchChat(
-  title: string,
-  events: Event[],
+/** Reads a chat's text for the turn and the snippet. Gives nothing if it lacks a phrase or a call that was asked for. */
+function locateAnswer(
+  ranked: Ranked,
+  readers: (() => TurnText)[],
   question: Question,
-  terms: Term[],
-): Pick<Hit, 'score' | 'turn' | 'calls' | keyof Snippet> | undefined {
-  const turns = splitAtPrompts(events);
-  const steps =
-    question.file !== undefined || question.failed ? callsThatAnswer(turns, question, terms) : undefined;
-  if (steps?.length === 0) return undefined;
-  const calls = steps?.map((step) => {
-    const error = question.failed
-      ? oneLine(
-          readable(step.result?.output ?? '')
-            .slice(-400)
-            .trim()
-            .split('\n')
-            .at(-1) ?? '',
-        )
-      : '';
-    return {
-      turn: step.turn,
-      summary:
-        stepLine({ ...step, call: { ...step.call, subject: readable(step.call.subject) } }, WORDS.en) +
-        (error && `: ${error}`),
-    };
-  });
-  if (calls && terms.length === 0) {
-    return { score: 0, turn: calls[0]!.turn, calls, ...cutSnippet(calls[0]!.summary, []) };
+  query: Query,
+  markers: Marker[],
+): Place | undefined {
+  const title: Passage[] = [[FIELD.prose, ranked.evidence.chat.title.normalize('NFC')]];
+  const wantsCalls = question.file !== undefined || question.failed;
+  const all = wantsCalls || query.phrases.length > 0 ? readers.map((read) => read()) : [];
+  const found = wantsCalls ? listCalls(all, question, query, markers) : undefined;
+  if (found?.length === 0) return undefined;
+  const calls = found?.map(({ index, summary }) => ({ turn: index + 1, summary }));
+  if (calls && markers.length === 0) {
+    return { turn: calls[0]!.turn, calls, closeness: 0, ...cutSnippet(calls[0]!.summary) };
   }
-  const passages = question.failed
-    ? (steps ?? []).flatMap((step) => stepPassages(step, step.turn))
-    : [
-        { text: title, weight: WEIGHTS.title, turn: 1 },
-        ...turns.flatMap((events, index) => turnPassages(events, index + 1)),
-      ];
-  const ranked = rank(passages, terms);
+  const texts = [title, ...all.map(({ passages }) => passages)];
+  if (!query.phrases.every((phrase) => texts.some((passages) => holds(passages, phrase)))) return undefined;
+
+  const scores = new Map(ranked.turns);
+  const withCalls = new Set(found?.map(({ index }) => index));
+  const weigh = (index: number): number =>
+    (scores.get(index) ?? 0.01) * (withCalls.has(index) ? TURN_THAT_CHANGED_FILE : 1);
+  const withPhrase = [...all.keys()].filter((index) =>
+    query.phrases.some((phrase) => holds(all[index]!.passages, phrase)),
+  );
+  const indexes = question.failed ? withCalls : withPhrase.length > 0 ? withPhrase : scores.keys();
+  const spots = [...indexes]
+    .sort((a, b) => weigh(b) - weigh(a))
+    .slice(0, TURNS_READ)
+    .flatMap((index) => {
+      const passages = question.failed
+        ? found!.flatMap((call) => (call.index === index ? call.passages : []))
+        : (readers[index]?.().passages ?? []);
+      const spot = findSpot(passages, markers);
+      return spot ? [{ ...spot, turn: index + 1, appeal: weigh(index) * (1 + spot.closeness) }] : [];
+    });
+  // The title is shown anyway, so it is the snippet only when nothing else matches.
+  const { text, start, closeness, turn } = spots.sort((a, b) => b.appeal - a.appeal)[0] ?? {
+    text: title[0]![1],
+    start: 0,
+    closeness: 0,
+    turn: 1,
+  };
+  return { turn, calls, closeness, ...cutSnippet(text, start, markers) };
+}
+
+function citeChat({ id, code, title, updated, markdown }: Listed) {
+  return { id, code, title, updated, markdown };
+}
+
+function compareRanked(a: Ranked, b: Ranked): number {
+  const [one, other] = [a.evidence.chat, b.evidence.chat];
   return (
-    ranked && {
-      score: Number(ranked.score.toFixed(3)),
-      turn: ranked.best.turn,
-      calls,
-      ...cutSnippet(ranked.best.text, terms),
-    }
+    b.tier - a.tier ||
+    b.relevance - a.relevance ||
+    compareText(other.updated, one.updated) ||
+    compareText(one.id, other.id)
   );
 }
 
-/** One hit for each chat, the best first. Chats are read one at a time, and no index is kept. */
-export function searchArchive(archive: Archive, chats: Listed[], question: Question): Hit[] {
-  const terms = parseQuery(question.query);
-  const needed = [...terms, ...parseQuery(lastSegment(question.file ?? ''))];
-  const hits = chats.flatMap(({ id, code, title, updated, markdown }) => {
-    const found = attempt(nameChat({ id, code }), archive.problems, () => {
-      const files = archive.readFiles(id);
-      return mayMatch([files.raw, files.state], needed)
-        ? searchChat(title, listEvents(parseChat(parseChatFiles(files))), question, terms)
-        : undefined;
-    });
-    // A snippet is a slice, which would keep the whole chat's text alive.
-    return found ? [{ id, code, title, updated, markdown, ...structuredClone(found) }] : [];
+function listPinned(chats: Listed[], pinned: PinnedHit[]): Hit[] {
+  return pinned.flatMap(({ id, turn, snippet }, place) => {
+    const chat = chats.find((one) => one.id === id);
+    const isFirst = pinned.findIndex((one) => one.id === id) === place;
+    return chat && isFirst ? [{ ...citeChat(chat), turn, score: PINNED_SCORE, ...cutSnippet(snippet) }] : [];
   });
-  return hits.sort(
-    (a, b) => b.score - a.score || compareText(b.updated, a.updated) || compareText(a.id, b.id),
+}
+
+/** One hit for each chat, the best first, and how many there are beyond the limit too. */
+export function searchArchive(
+  session: Session,
+  archive: Archive,
+  chats: Listed[],
+  question: Question,
+): { hits: Hit[]; total: number } {
+  const query = parseQuery(question.query);
+  const { file, failed = false, limit } = question;
+  const index = new SearchIndex(session, archive);
+  const tryChat = <T>(chat: Listed, work: () => T): T | undefined =>
+    attempt(nameChat(chat), archive.problems, work);
+
+  const gathered = chats.flatMap(
+    (chat) =>
+      tryChat(chat, () => gatherEvidence(chat, index.readPostings(chat.id), query.terms, failed)) ?? [],
   );
+  const wanted = gathered.filter(({ outline }) =>
+    failed ? outline.hasFailures : touchesFile(outline.changed, question),
+  );
+  const pinned = listPinned(
+    wanted.map(({ chat }) => chat),
+    question.pinned ?? [],
+  );
+  const { ranked, weights } = rankChats(wanted, query);
+
+  const places = new Map<Ranked, Place | undefined>();
+  const locate = (one: Ranked): Place | undefined => {
+    if (!places.has(one)) {
+      const { chat } = one.evidence;
+      const markers = listMarkers(query, one.evidence, weights);
+      const read = (): Place | undefined =>
+        locateAnswer(one, index.readTurns(chat.id), question, query, markers);
+      places.set(one, tryChat(chat, read));
+    }
+    return places.get(one);
+  };
+  // The postings cannot tell a phrase, or which call failed on which file.
+  const needsText = query.phrases.length > 0 || (failed && file !== undefined);
+  const found = ranked
+    .filter(({ evidence }) => !pinned.some(({ id }) => id === evidence.chat.id))
+    .filter((one) => !needsText || locate(one))
+    .sort(compareRanked);
+  for (const one of found.slice(0, CHATS_READ)) one.relevance *= 1 + (locate(one)?.closeness ?? 0);
+
+  const hits = found
+    .sort(compareRanked)
+    .slice(0, limit)
+    .flatMap((one): Hit[] => {
+      const place = locate(one);
+      if (!place) return [];
+      const { turn, calls, snippet, highlights } = place;
+      const { evidence, tier, relevance, missing } = one;
+      const score = Number((tier + relevance / (relevance + 20)).toFixed(3));
+      const lacks = missing.length > 0 ? { partial: true as const, missing } : {};
+      return [{ ...citeChat(evidence.chat), turn, score, ...lacks, calls, snippet, highlights }];
+    });
+  return { hits: [...pinned, ...hits].slice(0, limit), total: pinned.length + found.length };
 }

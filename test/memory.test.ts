@@ -11,6 +11,8 @@ import { saveSampleChats } from './support/sample.js';
 let desk;
 let sample;
 const found = (...args) => desk.json('search', ...args).map(({ code }) => code);
+const complete = (...args) =>
+  desk.json('search', ...args).flatMap(({ code, partial }) => (partial ? [] : code));
 
 beforeAll(() => {
   desk = new Desk();
@@ -45,12 +47,12 @@ beforeAll(() => {
 });
 
 test('search takes words in any order, case and script, and phrases', () => {
-  expect(found('safari', 'COOKIE')).toEqual(['w1-1']);
+  expect(complete('safari', 'COOKIE')).toEqual(['w1-1']);
   expect(found('СБОРКА', 'почему')).toEqual(['w1-4']);
   for (const word of ['登录', 'еще', 'café', 'needle', 'haystack']) expect(found(word)).toEqual(['w1-5']);
   for (const phrase of ['session cookie', '"session  cookie"']) expect(found(phrase)).toEqual(['w1-1']);
   expect(found('"cookie session"')).toEqual([]);
-  expect(found('safari', 'needle')).toEqual([]);
+  expect(complete('safari', 'needle')).toEqual([]);
 });
 
 test('a query is text, never a pattern or an option', () => {
@@ -60,9 +62,9 @@ test('a query is text, never a pattern or an option', () => {
 
 test('hits are ranked, one for each chat, with a snippet and a place', () => {
   const hits = desk.json('search', 'cookie');
-  expect(hits.map(({ code }) => code)).toEqual(['w1-2', 'w1-1', 'w1-5']);
+  expect(hits.map(({ code }) => code)).toEqual(['w1-1', 'w1-2', 'w1-5']);
   for (const { snippet, highlights } of hits)
-    expect(snippet.slice(highlights[0].start, highlights[0].end)).toBe('cookie');
+    expect(snippet.slice(highlights[0].start, highlights[0].end)).toMatch(/^cookies?$/);
   expect(desk.cam('search', 'theme', 'Lax')).toMatch(
     /, turn 2\n.*\n {2}docs\/cursor_agents\/markdown\/w1-1--fix-the-login-redirect-loop.md/,
   );
@@ -70,7 +72,7 @@ test('hits are ranked, one for each chat, with a snippet and a place', () => {
     found('cookie', '--limit', '1'),
     found('cookie', '--mask', 'w1-5'),
     found('cookie', '--since', '2100-01-01'),
-  ]).toEqual([['w1-2'], ['w1-5'], []]);
+  ]).toEqual([['w1-1'], ['w1-5'], []]);
 });
 
 test('--file finds the chats that changed a file, and --failed the calls that failed', () => {
@@ -121,7 +123,7 @@ test('a handoff holds the request, prompts, files, open to-dos and the last turn
 
 test('the official MCP client finds and reads a chat, and can reach nothing outside the archive', async () => {
   write(join(desk.project, 'docs/outside.md'), 'Not for the agent');
-  const before = stampsIn(desk.home);
+  const before = stampsIn(desk.project);
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(
     new StdioClientTransport({
@@ -140,7 +142,9 @@ test('the official MCP client finds and reads a chat, and can reach nothing outs
     const [hit] = JSON.parse(await call('search', { query: 'Safari' }));
     expect(await call('read', { chat: hit.code })).toContain('Safari drops such a cookie');
     expect(JSON.parse(await call('list', {}))).toHaveLength(6);
-    expect(await call('read', { chat: 'w1-6', page: 5 })).toMatch(/page 5 of 5[^]*End 39\.$/);
+    expect(await call('read', { chat: 'w1-6', page: 4 })).toMatch(
+      /turns \d+-41 of 41, page 4 of 4[^]*End 39\.$/,
+    );
     expect(await call('handoff', { chats: ['w1-1'] })).toContain('## First request');
     expect(await client.callTool({ name: 'read', arguments: { chat: '../outside.md' } })).toMatchObject({
       isError: true,
@@ -148,7 +152,7 @@ test('the official MCP client finds and reads a chat, and can reach nothing outs
   } finally {
     await client.close();
   }
-  expect(stampsIn(desk.home)).toEqual(before);
+  expect(stampsIn(desk.project)).toEqual(before);
 });
 
 test('forget asks first, removes a chat and its subagents from every file, and holds after a pull', () => {

@@ -1,0 +1,102 @@
+import { digest } from './hash.js';
+import { FIELD, FIELD_COUNT, type TurnText } from './search-passages.js';
+import type { Term } from './search-query.js';
+import { stem, visitWords } from './search-words.js';
+
+// A chat's words are kept as text that is searched as it is, since parsing a whole index costs more than a search.
+// After a line of JSON, sorted lines say `stem word<tab>slot,slot,slot`, with a slot for each occurrence.
+// A slot is one field of one turn: the turn's index times FIELD_COUNT, plus the field.
+
+export interface Outline {
+  /** The number of words in each slot. */
+  lengths: number[];
+  /** A fingerprint of what was said in each turn, which tells the turns that a fork inherited. */
+  prints: string[];
+  changed: string[];
+  hasFailures: boolean;
+}
+
+/** Where a term is in a chat, as a slot for each occurrence. */
+export interface Occurrences {
+  whole: number[];
+  inside: number[];
+  alike: number[];
+  /** The words that matched whole, or as another word for the term. */
+  spellings: string[];
+}
+
+/** More repeats than this add next to nothing to a score. */
+const MOST_REPEATS = 12;
+
+export function writePostings(turns: TurnText[]): string {
+  const lengths = new Array<number>(turns.length * FIELD_COUNT).fill(0);
+  const postings = new Map<string, number[]>();
+  turns.forEach(({ passages }, turn) => {
+    for (const [field, text] of passages.toSorted((a, b) => a[0] - b[0])) {
+      const slot = turn * FIELD_COUNT + field;
+      visitWords(text, (word) => {
+        lengths[slot]!++;
+        const slots = postings.get(word);
+        if (!slots) postings.set(word, [slot]);
+        else if (slots.length < MOST_REPEATS || slots[slots.length - MOST_REPEATS] !== slot) slots.push(slot);
+      });
+    }
+  });
+  const calls = turns.flatMap((turn) => turn.calls);
+  const outline: Outline = {
+    lengths,
+    prints: turns.map(({ passages }) =>
+      digest(passages.filter(([field]) => field <= FIELD.prose)).slice(0, 8),
+    ),
+    changed: [...new Set(calls.flatMap(({ paths, failure }) => (failure === undefined ? paths : [])))],
+    hasFailures: calls.some(({ failure }) => failure !== undefined),
+  };
+  const lines = Array.from(postings, ([word, slots]) => `${stem(word)} ${word}\t${slots.join()}\n`);
+  return `${JSON.stringify(outline)}\n${lines.sort().join('')}`;
+}
+
+export function readOutline(postings: string): Outline {
+  return JSON.parse(postings.slice(0, postings.indexOf('\n'))) as Outline;
+}
+
+/** The start of the first line that does not sort before `prefix`. */
+function seekLine(postings: string, prefix: string): number {
+  let [low, high] = [postings.indexOf('\n') + 1, postings.length];
+  while (low < high) {
+    const start = postings.lastIndexOf('\n', ((low + high) >> 1) - 1) + 1;
+    if (postings.slice(start, start + prefix.length) < prefix) low = postings.indexOf('\n', start) + 1;
+    else high = start;
+  }
+  return low;
+}
+
+function readLine(postings: string, start: number): { word: string; slots: number[]; next: number } {
+  const tab = postings.indexOf('\t', start);
+  const end = postings.indexOf('\n', tab);
+  // The word is parsed too, because a slice would keep the whole chat's postings alive.
+  const json = `["${postings.slice(postings.indexOf(' ', start) + 1, tab)}",[${postings.slice(tab + 1, end)}]]`;
+  const [word, slots] = JSON.parse(json) as [string, number[]];
+  return { word, slots, next: end + 1 };
+}
+
+export function findTerm(postings: string, term: Term): Occurrences {
+  const found: Occurrences = { whole: [], inside: [], alike: [], spellings: [] };
+  for (const kind of ['whole', 'alike'] as const) {
+    for (const one of kind === 'whole' ? term.stems : term.alike) {
+      for (let at = seekLine(postings, `${one} `); postings.startsWith(`${one} `, at);) {
+        const { word, slots, next } = readLine(postings, at);
+        found.spellings.push(word);
+        for (const slot of slots) found[kind].push(slot);
+        at = next;
+      }
+    }
+  }
+  let at = term.matchesInside ? postings.indexOf(term.word, postings.indexOf('\n')) : -1;
+  while (at >= 0) {
+    const { word, slots, next } = readLine(postings, postings.lastIndexOf('\n', at) + 1);
+    const isInside = word.includes(term.word) && !found.spellings.includes(word);
+    if (isInside) for (const slot of slots) found.inside.push(slot);
+    at = postings.indexOf(term.word, next);
+  }
+  return found;
+}

@@ -1,0 +1,76 @@
+import { stemmer as stemEnglish } from '@orama/stemmers/english';
+import { stemmer as stemRussian } from '@orama/stemmers/russian';
+
+/** Letters, digits and whatever else is neither ASCII nor a common sign. Unicode classes are too slow here. */
+const RUN = /[A-Za-z\d\u00c0-\u1fff\u2c00-\u2fff\u3005-\uffff]+/g;
+const PLAIN = /^[A-Za-z\d\u0400-\u0481]+$/;
+export const UNSPACED = /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]/;
+/** `parse|HTTP|Response|2`, but `URLs` is one word. */
+const HUMP =
+  /(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{3})(?=\d+$)|(?<=\d)(?=[A-Z][a-z]{2})/;
+const LONGEST_WORD = 80;
+/** The segmenter's time grows with the square of a text's length. */
+const SEGMENTED_AT_ONCE = /[^]{1,200}/gu;
+const MOST_REMEMBERED = 100_000;
+
+let segmenter: Intl.Segmenter | undefined;
+
+/** Most words of an archive are repeats. */
+function remember<T>(compute: (text: string) => T): (text: string) => T {
+  const known = new Map<string, T>();
+  return (text) => {
+    let value = known.get(text);
+    if (value === undefined) {
+      if (known.size >= MOST_REMEMBERED) known.clear();
+      // A slice would keep the whole text that it was cut from alive.
+      const copy = ` ${text}`.slice(1);
+      known.set(copy, (value = compute(copy)));
+    }
+    return value;
+  };
+}
+
+/** Russian is mostly typed without the dots on ё. */
+export function fold(text: string): string {
+  return text.toLowerCase().replaceAll('ё', 'е');
+}
+
+export const stem = remember((word) => {
+  // Porter's rules give `deploi` for "deployed" but `deploy` for "deployment".
+  if (/^[a-z]{3,30}$/.test(word)) return stemEnglish(word).replace(/y$/, 'i');
+  return /^[а-я]{3,30}$/.test(word) ? stemRussian(word) : word;
+});
+
+function segment(run: string): string[] {
+  const letters = run.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  if (!UNSPACED.test(run)) return letters;
+  const words = (segmenter ??= new Intl.Segmenter('zh', { granularity: 'word' }));
+  return letters
+    .flatMap((text) => text.match(SEGMENTED_AT_ONCE) ?? [])
+    .flatMap((text) => Array.from(words.segment(text), (piece) => piece.segment));
+}
+
+/** A word in lower case, followed by its parts if it is in camelCase. */
+export type Spellings = [whole: string, ...parts: string[]];
+
+function spell(word: string): Spellings {
+  const short = word.slice(0, LONGEST_WORD);
+  const parts = short.split(HUMP);
+  // What has more humps than a name could is a hash or base64.
+  const isName = parts.length > 1 && parts.length <= 8;
+  return [fold(short), ...(isName ? parts.map(fold) : [])];
+}
+
+const splitRun = remember((run) => (PLAIN.test(run) ? [spell(run)] : segment(run).map(spell)));
+
+/** The text must be in Unicode's composed form. */
+export function splitWords(text: string): Spellings[] {
+  return (text.match(RUN) ?? []).flatMap(splitRun);
+}
+
+/** Like `splitWords`, with parts as words of their own and no list made. */
+export function visitWords(text: string, visit: (word: string) => void): void {
+  for (const run of text.match(RUN) ?? []) {
+    for (const spellings of splitRun(run)) for (const word of spellings) visit(word);
+  }
+}

@@ -1,0 +1,77 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { chat, turn } from './support/chats.js';
+import { Desk } from './support/desk.js';
+
+let desk;
+const client = new Client({ name: 'test', version: '1' });
+
+/** Every answer is checked for its size and its notice. */
+async function call(name, input) {
+  const result = await client.callTool({ name, arguments: input });
+  const whole = JSON.stringify(result);
+  expect(Buffer.byteLength(whole)).toBeLessThan(30_000);
+  if (!result.isError) expect(whole).toContain('a record of the past');
+  return result.content[0].text;
+}
+
+beforeAll(async () => {
+  desk = new Desk();
+  const filler = (n) => turn(`第${n}步`, '这是很长的回答。😀'.repeat(400));
+  desk.cursor.save(
+    chat('Long work', [
+      ...Array.from({ length: 12 }, (_, n) => filler(n)).flat(),
+      { user: 'Should jobs go through Redis?' },
+      { run: 'cat notes', output: `${'заметка "x"\n'.repeat(3000)}middle\n${'заметка\n'.repeat(3000)}` },
+      { reply: 'No. Postgres is enough for the queue, and a job commits with its order.' },
+      ...filler(13),
+    ]),
+  );
+  for (let n = 0; n < 60; n++) desk.cursor.saveTranscript(chat('', turn(`标题${n} ${'长'.repeat(200)}`)));
+  desk.cam('export');
+  const server = { command: process.execPath, args: [desk.bin, 'mcp'], cwd: desk.project, env: desk.env };
+  await client.connect(new StdioClientTransport(server));
+});
+
+afterAll(() => client.close());
+
+test('a question leads to the turn that answers it in two calls', async () => {
+  const query = 'why is the job queue not on redis?';
+  const hits = JSON.parse(await call('search', { query }));
+  expect(hits).toEqual(desk.json('search', query));
+  expect(await call('read', { chat: hits[0].code, turn: hits[0].turn })).toMatch(
+    /w1-1: Long work \(turn 13 of 14, page 1 of 1\)[^]*Postgres is enough/,
+  );
+});
+
+test('answers stay small in any script, and pages lose nothing', async () => {
+  expect(JSON.parse(await call('list', { limit: 1000 })).length).toBeGreaterThan(20);
+  expect(JSON.parse(await call('search', { query: '标题', limit: 1000 })).length).toBeGreaterThan(10);
+  expect(await call('handoff', { chats: ['w1-1'], tokens: 100_000 })).toContain('Turn 14');
+  let whole = '';
+  for (let page = 1; page === 1 || whole.endsWith(`page ${page}.]`); page++) {
+    whole += await call('read', { chat: 'w1-1', page });
+  }
+  expect(whole.match(/😀/g)).toHaveLength(13 * 400);
+  expect(whole).toContain('middle');
+});
+
+test('the filters apply, and a bad request gets a clear answer', async () => {
+  expect(JSON.parse(await call('search', { query: 'redis', mine: true, workstation: 'w1' }))).toHaveLength(1);
+  expect(await call('search', { query: 'redis', since: '2100-01-01' })).toBe('[]');
+  expect(await call('read', { chat: 'w1-1', turn: 99 })).toContain('only 14 turns');
+  expect(await call('search', {})).toContain('Give words');
+});
+
+test("init --mcp writes a rule, and never replaces the user's", () => {
+  const fresh = new Desk();
+  const rule = join(fresh.project, '.cursor/rules/cam.mdc');
+  fresh.cam('init', '--mcp');
+  expect(readFileSync(rule, 'utf8')).toMatch(/alwaysApply: true[^]*`search`[^]*`blame`[^]*`log`[^]*`read`/);
+  writeFileSync(rule, 'My own');
+  fresh.cam('init', '--mcp');
+  expect(readFileSync(rule, 'utf8')).toBe('My own');
+});
