@@ -1,7 +1,7 @@
 import { digest } from './hash.js';
 import { FIELD, FIELD_COUNT, type TurnText } from './search-passages.js';
 import type { Term } from './search-query.js';
-import { stem, visitWords } from './search-words.js';
+import { listRuns, splitRun, stem } from './search-words.js';
 
 // A chat's words are kept as text that is searched as it is, since parsing a whole index costs more than a search.
 // After a line of JSON, sorted lines say `stem word<tab>slot,slot,slot`, with a slot for each occurrence.
@@ -27,21 +27,79 @@ export interface Occurrences {
 
 /** More repeats than this add next to nothing to a score. */
 const MOST_REPEATS = 12;
+const MOST_REMEMBERED = 100_000;
 
-export function writePostings(turns: TurnText[]): string {
+/** A word's line in the making. It is kept from chat to chat, so that an occurrence costs one look-up. */
+interface Line {
+  head: string;
+  /** Its place among the lines of the chat in hand. */
+  place: number;
+  lastSlot: number;
+  repeats: number;
+}
+
+const linesByWord = new Map<string, Line>();
+const linesByRun = new Map<string, Line[]>();
+
+function learnRun(slice: string): Line[] {
+  // A slice would keep the whole text that it was cut from alive.
+  const run = ` ${slice}`.slice(1);
+  const lines = splitRun(run)
+    .flat()
+    .map((word) => {
+      const line = linesByWord.get(word) ?? {
+        head: [stem(word), ' ', word, '\t'].join(''),
+        place: 0,
+        lastSlot: -1,
+        repeats: 0,
+      };
+      linesByWord.set(word, line);
+      return line;
+    });
+  linesByRun.set(run, lines);
+  return lines;
+}
+
+function writeLines(turns: TurnText[]): { text: string; lengths: number[] } {
+  if (linesByRun.size + linesByWord.size > 2 * MOST_REMEMBERED) {
+    linesByRun.clear();
+    linesByWord.clear();
+  }
   const lengths = new Array<number>(turns.length * FIELD_COUNT).fill(0);
-  const postings = new Map<string, number[]>();
+  const used: Line[] = [];
+  const slots: number[][] = [];
+  const addRuns = (runs: string[], slot: number): void => {
+    for (const run of runs) {
+      for (const line of linesByRun.get(run) ?? learnRun(run)) {
+        lengths[slot]!++;
+        if (used[line.place] !== line) {
+          line.place = used.push(line) - 1;
+          line.repeats = 1;
+          slots.push([slot]);
+        } else {
+          line.repeats = line.lastSlot === slot ? line.repeats + 1 : 1;
+          if (line.repeats <= MOST_REPEATS) slots[line.place]!.push(slot);
+        }
+        line.lastSlot = slot;
+      }
+    }
+  };
   turns.forEach(({ passages }, turn) => {
     for (const [field, text] of passages.toSorted((a, b) => a[0] - b[0])) {
-      const slot = turn * FIELD_COUNT + field;
-      visitWords(text, (word) => {
-        lengths[slot]!++;
-        const slots = postings.get(word);
-        if (!slots) postings.set(word, [slot]);
-        else if (slots.length < MOST_REPEATS || slots[slots.length - MOST_REPEATS] !== slot) slots.push(slot);
-      });
+      addRuns(listRuns(text), turn * FIELD_COUNT + field);
     }
   });
+  // One call is faster than a `join` for each word.
+  const lists = JSON.stringify(slots).slice(2, -2).split('],[');
+  let text = '';
+  for (const { head, place } of used.sort((a, b) => (a.head < b.head ? -1 : 1))) {
+    text += `${head}${lists[place]}\n`;
+  }
+  return { text, lengths };
+}
+
+export function writePostings(turns: TurnText[]): string {
+  const { text, lengths } = writeLines(turns);
   const calls = turns.flatMap((turn) => turn.calls);
   const outline: Outline = {
     lengths,
@@ -51,8 +109,7 @@ export function writePostings(turns: TurnText[]): string {
     changed: [...new Set(calls.flatMap(({ paths, failure }) => (failure === undefined ? paths : [])))],
     hasFailures: calls.some(({ failure }) => failure !== undefined),
   };
-  const lines = Array.from(postings, ([word, slots]) => `${stem(word)} ${word}\t${slots.join()}\n`);
-  return `${JSON.stringify(outline)}\n${lines.sort().join('')}`;
+  return `${JSON.stringify(outline)}\n${text}`;
 }
 
 export function readOutline(postings: string): Outline {

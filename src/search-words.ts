@@ -11,35 +11,19 @@ const HUMP =
 const LONGEST_WORD = 80;
 /** The segmenter's time grows with the square of a text's length. */
 const SEGMENTED_AT_ONCE = /[^]{1,200}/gu;
-const MOST_REMEMBERED = 100_000;
 
 let segmenter: Intl.Segmenter | undefined;
-
-/** Most words of an archive are repeats. */
-function remember<T>(compute: (text: string) => T): (text: string) => T {
-  const known = new Map<string, T>();
-  return (text) => {
-    let value = known.get(text);
-    if (value === undefined) {
-      if (known.size >= MOST_REMEMBERED) known.clear();
-      // A slice would keep the whole text that it was cut from alive.
-      const copy = ` ${text}`.slice(1);
-      known.set(copy, (value = compute(copy)));
-    }
-    return value;
-  };
-}
 
 /** Russian is mostly typed without the dots on ё. */
 export function fold(text: string): string {
   return text.toLowerCase().replaceAll('ё', 'е');
 }
 
-export const stem = remember((word) => {
+export function stem(word: string): string {
   // Porter's rules give `deploi` for "deployed" but `deploy` for "deployment".
   if (/^[a-z]{3,30}$/.test(word)) return stemEnglish(word).replace(/y$/, 'i');
   return /^[а-я]{3,30}$/.test(word) ? stemRussian(word) : word;
-});
+}
 
 function segment(run: string): string[] {
   const letters = run.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
@@ -61,16 +45,16 @@ function spell(word: string): Spellings {
   return [fold(short), ...(isName ? parts.map(fold) : [])];
 }
 
-const splitRun = remember((run) => (PLAIN.test(run) ? [spell(run)] : segment(run).map(spell)));
-
-/** The text must be in Unicode's composed form. */
-export function splitWords(text: string): Spellings[] {
-  return (text.match(RUN) ?? []).flatMap(splitRun);
+/** Most runs are one word, but one with signs or without spaces may be several. */
+export function splitRun(run: string): Spellings[] {
+  return PLAIN.test(run) ? [spell(run)] : segment(run).map(spell);
 }
 
-/** Like `splitWords`, with parts as words of their own and no list made. */
-export function visitWords(text: string, visit: (word: string) => void): void {
-  for (const run of text.match(RUN) ?? []) {
-    for (const spellings of splitRun(run)) for (const word of spellings) visit(word);
-  }
+/** The text must be in Unicode's composed form. */
+export function listRuns(text: string): string[] {
+  return text.match(RUN) ?? [];
+}
+
+export function splitWords(text: string): Spellings[] {
+  return listRuns(text).flatMap(splitRun);
 }
