@@ -34,7 +34,7 @@ const LAYERS = [
   ],
   ['change-*', 'local-*'],
   ['export-*', 'import-*', 'resolve-*', 'sync-*', 'blame-*', 'doctor-*', 'search-*', 'session-open'],
-  ['cmd-*'],
+  ['cmd-*', 'mcp-*'],
   ['cli', 'cli-*', 'main'],
 ];
 /** Data in, data out. */

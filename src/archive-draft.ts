@@ -35,6 +35,8 @@ export class Draft extends Archive {
   /** For each chat, how many secrets of each kind this change removed. */
   readonly redactions = new Map<string, Record<string, number>>();
   readonly rulesStamp: string;
+  /** Whether text that the archive had has been taken out of it. */
+  hasLostText = false;
   /** Chats whose files hold fields that today's rules keep out. */
   private readonly refiltered = new Set<string>();
 
@@ -136,6 +138,7 @@ export class Draft extends Archive {
     const original = this.readSources(id);
     const { sources, secrets } = redactChat(original, rules);
     if (secrets.size === 0 && !this.refiltered.has(id)) return this.noteRedacted(id);
+    this.hasLostText = true;
     const [before, after] = [parseChat(original), parseChat(sources)];
     const earlier = this.redactions.get(id) ?? {};
     this.store(id, sources, secrets);
@@ -155,6 +158,7 @@ export class Draft extends Archive {
 
   removeSecrets(id: string, secrets: Secrets): void {
     const sources = removeValues(this.readSources(id), secrets);
+    this.hasLostText = true;
     this.store(id, sources, new Map());
     this.renameIfTelling(id, secrets, readTitle(parseChat(sources)));
   }
@@ -173,6 +177,7 @@ export class Draft extends Archive {
     for (const { id } of records.filter((record) => !published.has(record.id))) {
       const isForgotten = settings.memory.forgotten.has(id);
       if (!isForgotten && !gone.has(id)) continue;
+      this.hasLostText = true;
       for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
       if (isForgotten) registry.forget(id);
       else registry.remove(id);

@@ -16,6 +16,7 @@ import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
 import { loadMemory, saveMemory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
+import { dropTextCaches } from './user-text-caches.js';
 
 export interface ChangeOptions<P = undefined> {
   /** Works everything out, and writes nothing at all. */
@@ -109,7 +110,9 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
     if (code && by === workstation.id) memory.codes.set(id, [by, code]);
   }
   for (const { id, code = '' } of registry.all('forgotten')) {
-    if (!memory.forgotten.has(id)) memory.forgotten.set(id, code);
+    if (memory.forgotten.has(id)) continue;
+    memory.forgotten.set(id, code);
+    draft.hasLostText = true;
   }
   // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
   saveMemory(project.memoryDir, memory);
@@ -135,6 +138,7 @@ export async function changeAsWriter<T, P = undefined>(
         if (options.dryRun) return { draft, result };
         // A title that was cached may hold a value that has turned out to be a secret.
         draft.settings.cache.save((text) => draft.settings.rules.known.find(text).length > 0);
+        if (draft.hasLostText) dropTextCaches(project.cacheFile);
         for (const clash of draft.clashes) out.note(clash);
         // A page is named after its title, which is chat text.
         for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);

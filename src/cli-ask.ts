@@ -46,7 +46,7 @@ export function defineAsking(cli: Parser, choose: Choose): Parser {
           .positional('words', {
             type: 'string',
             array: true,
-            describe: 'Words in any order, and "quoted phrases"',
+            describe: 'A question, words in any order, or "quoted phrases"',
           })
           .options({
             file: text('Only chats that changed this file'),
@@ -54,6 +54,7 @@ export function defineAsking(cli: Parser, choose: Choose): Parser {
             ...FILTERS,
             limit: positive('limit', 'The most hits to show (20)'),
           })
+          .example('$0 search "why did we drop Redis?"', '')
           .example('$0 search login "session cookie"', '')
           .example('$0 search --file src/login.ts', ''),
       (flags) => {

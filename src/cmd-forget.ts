@@ -56,6 +56,7 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
     for (const id of gone) draft.registry.forget(id);
     const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
     for (const { id, code } of [chat, ...subagents]) draft.settings.memory.forgotten.set(id, code);
+    draft.hasLostText = true;
     return [chat, ...subagents];
   });
   for (const { code } of draft.chats.filter(

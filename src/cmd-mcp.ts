@@ -3,12 +3,13 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { EXIT, type ExitCode } from './errors.js';
 import { handoffTool, listTool, searchTool } from './mcp-chats.js';
+import { blameTool, logTool } from './mcp-history.js';
 import { readTool } from './mcp-read.js';
 import { RECORD_NOTICE } from './mcp-tool.js';
 import { VERSION } from './package-info.js';
 import type { Session } from './session.js';
 
-const TOOLS = [searchTool, listTool, readTool, handoffTool];
+const TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTool];
 
 function createServer(session: Session): McpServer {
   const instructions = `This project's archived Cursor chats. ${RECORD_NOTICE}`;

@@ -1,5 +1,6 @@
 import { relative, resolve } from 'node:path';
 import type { Archive } from './archive.js';
+import { findCommitChats, listFormerNames } from './search-history.js';
 import { requireArchive, shownPath, type Session } from './session.js';
 import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
@@ -67,8 +68,10 @@ export function findHits(
   const { failed, limit = HITS_SHOWN } = flags;
   const chats = listFiltered(session, archive, flags);
   const file = flags.file ? projectPath(session, flags.file) : undefined;
+  const formerPaths = file ? listFormerNames(session, file) : undefined;
+  const pinned = findCommitChats(session, archive, query);
   return {
-    ...searchArchive(session, archive, chats, { query, file, failed, limit }),
+    ...searchArchive(session, archive, chats, { query, file, formerPaths, pinned, failed, limit }),
     searched: chats.length,
   };
 }

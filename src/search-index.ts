@@ -3,28 +3,22 @@ import { dirname, join } from 'node:path';
 import type { Archive } from './archive.js';
 import { listEvents, splitAtPrompts } from './chat-events.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
-import { exists, listFolder, readBytes } from './files.js';
+import { listFolder, readBytes } from './files.js';
 import { digest, sha256 } from './hash.js';
 import { VERSION } from './package-info.js';
 import { readTurnText, type TurnText } from './search-passages.js';
 import { writePostings } from './search-postings.js';
-import { openArchive, type Session } from './session.js';
-import { userFolders } from './user-folders.js';
+import { type Session } from './session.js';
+import { locateTextCache } from './user-text-caches.js';
 
 // Each chat has two files, named by a digest of its stamp. A name therefore always means the same content, so runs
 // need no lock, and whatever has another name is out of date.
 
 /** Raise it with any change to what the files hold, or to how words are split or stemmed. */
 const FORMAT = 1;
-/** Names the archive that a folder belongs to. */
-const OWNER = 'archive';
 const SEAL_LENGTH = 64;
 
 type Part = 'words' | 'text';
-
-function locateIndex({ env, project }: Session): string {
-  return join(userFolders(env).cache, 'search', digest(project.archiveDir));
-}
 
 function nameEntry(archive: Archive, id: string): string {
   return digest(VERSION, FORMAT, id, archive.stampChat(id));
@@ -61,26 +55,6 @@ function remove(path: string): void {
   rmSync(path, { recursive: true, force: true });
 }
 
-/** Removes what the index holds of chats that have changed or gone, and of archives that have. It reads no chat. */
-export function pruneSearchIndex(session: Session, archive?: Archive): void {
-  tryCache(session, () => {
-    const folder = locateIndex(session);
-    const files = listFolder(folder);
-    if (files.length > 0) {
-      const current = archive ?? openArchive(session);
-      const names = new Set(current.chats.map(({ id }) => attempt(id, [], () => nameEntry(current, id))));
-      for (const { name } of files) {
-        if (!names.has(name.split('.')[0]) && !name.startsWith(OWNER)) remove(join(folder, name));
-      }
-    }
-    for (const { name } of listFolder(dirname(folder))) {
-      const other = join(dirname(folder), name);
-      const owner = readSealed(join(other, OWNER));
-      if (owner !== undefined && !exists(owner)) remove(other);
-    }
-  });
-}
-
 /** Gives each chat's postings and text from the cache, and makes those that it lacks. */
 export class SearchIndex {
   private readonly folder: string;
@@ -89,11 +63,13 @@ export class SearchIndex {
     private readonly session: Session,
     private readonly archive: Archive,
   ) {
-    this.folder = locateIndex(session);
-    pruneSearchIndex(session, archive);
+    this.folder = locateTextCache(session.project.cacheFile, 'search');
     tryCache(session, () => {
-      const owner = join(this.folder, OWNER);
-      if (readSealed(owner) === undefined) writeSealed(owner, session.project.archiveDir);
+      // A chat that cannot be read is reported when it is searched.
+      const names = new Set(archive.chats.map(({ id }) => attempt(id, [], () => nameEntry(archive, id))));
+      for (const { name } of listFolder(this.folder)) {
+        if (!names.has(name.split('.')[0])) remove(join(this.folder, name));
+      }
     });
   }
 

@@ -1,0 +1,41 @@
+import type { Archive } from './archive.js';
+import { loadLedger } from './blame-cache.js';
+import { COMMIT_HASH, readLog } from './blame-log.js';
+import { Git } from './git.js';
+import { listFormerPaths } from './git-history.js';
+import type { Question } from './search-archive.js';
+import type { Session } from './session.js';
+
+// What git's history adds to a search.
+
+/** The names that a file of the project has had. */
+export function listFormerNames({ env, project }: Session, file: string): string[] {
+  const git = new Git(env, project.scope.realRoot);
+  const isInProject = !/^(?:\.\.(?:\/|$)|[/~]|\w:)/.test(file);
+  return project.cloneDir && isInProject ? listFormerPaths(git, file) : [];
+}
+
+/** The chats behind each commit that a query names, even one that a rebase has since replaced. */
+export function findCommitChats(session: Session, archive: Archive, query: string): Question['pinned'] {
+  const { env, project } = session;
+  const hashes = query
+    .toLowerCase()
+    .split(/[^\p{L}\d_-]+/u)
+    .filter((word) => COMMIT_HASH.test(word));
+  const git = new Git(env, project.scope.realRoot);
+  return hashes.flatMap((hash) => {
+    if (project.cloneDir && git.ask(['rev-parse', '-q', '--verify', `${hash}^{commit}`])) {
+      const { entries } = readLog(session, archive, { revisions: [hash], limit: 1 });
+      return entries.flatMap(({ commit, subject, chats }) =>
+        chats.map(({ id, turns: [turn = 1] }) => ({
+          id,
+          turn,
+          snippet: `Commit ${commit!.slice(0, 7)}: ${subject}`,
+        })),
+      );
+    }
+    return loadLedger(session, archive)
+      .commits.filter((deed) => deed.hashes.some((made) => made.startsWith(hash) || hash.startsWith(made)))
+      .map(({ chat, turn }) => ({ id: chat.id, turn, snippet: `Made commit ${hash.slice(0, 7)}` }));
+  });
+}
