@@ -2,29 +2,33 @@ import assert from 'node:assert/strict';
 import { renameSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import { fillDatabase } from './support/bench-data.js';
+import { measureBlame } from './support/bench-blame.js';
+import { commitEdits, fillDatabase, longChat } from './support/bench-data.js';
+import { measureQuestions } from './support/bench-questions.js';
 import { turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
-// npm run bench [-- --large]. The method is in docs/performance.md.
+// npm run bench [-- --large | --accuracy]. The method is in docs/performance.md.
 
 const CHATS = process.argv.includes('--large') ? 1000 : 100;
 const RUNS = CHATS > 100 ? 3 : 7;
 const HOOK_RUNS = 200;
+const STOP = '{"hook_event_name":"stop"}';
+const GIANT_MESSAGES = 20_000;
 const sizeOf = (folder) =>
   Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
 
 /** The median time and the highest memory of a whole process, after one run that warms the disk cache. */
-function measure(desk, args, prepare = () => undefined) {
+function measure(desk, args, prepare = () => undefined, input = '') {
   const runs = Array.from({ length: RUNS + 1 }, () => {
     prepare();
     const start = performance.now();
-    const { status, stderr } = desk.exec(process.execPath, [
-      '--require',
-      join(REPOSITORY, 'test/support/peak-memory.cjs'),
-      ...args,
-    ]);
+    const { status, stderr } = desk.exec(
+      process.execPath,
+      ['--require', join(REPOSITORY, 'test/support/peak-memory.cjs'), ...args],
+      { input },
+    );
     assert.equal(status, 0, stderr);
     return { seconds: (performance.now() - start) / 1000, peak: Number(/peak (\d+)$/.exec(stderr)[1]) };
   }).slice(1);
@@ -65,7 +69,7 @@ function timeSyncs(desk, time, [mine, theirs]) {
   const before = stampsIn(objects);
   for (let run = 0; run < HOOK_RUNS; run++) {
     desk.cursor.carryOn(mine, turn(`Hook ${run}`));
-    desk.run(['hooks', 'run'], { input: '{"hook_event_name":"stop"}' });
+    desk.run(['hooks', 'run'], { input: STOP });
   }
   assert.ok(desk.cam('show', mine).includes(`Hook ${HOOK_RUNS - 1}`));
   const added = Object.keys(stampsIn(objects)).filter((name) => !(name in before));
@@ -73,9 +77,45 @@ function timeSyncs(desk, time, [mine, theirs]) {
   return added.length;
 }
 
-try {
+function timeQuestions(desk, time, chats) {
+  commitEdits(desk, chats.slice(0, 100));
+  const dropCache = () => rmSync(join(desk.home, '.cache'), { recursive: true, force: true });
+  for (const [name, args] of [
+    ['A question', ['search', `why did we ${chats[5].messages[0].user.slice(0, 40)}?`]],
+    ['`blame` of 500 lines', ['blame', 'src/module0.ts']],
+    ['`log` of 100 commits', ['log']],
+  ]) {
+    time(`${name}, cold cache`, args, dropCache);
+    time(name, args);
+  }
+}
+
+function timeGiantChat(report) {
   const desk = new Desk();
-  fillDatabase(desk, CHATS);
+  const { id } = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
+  const remove = () => rmSync(desk.archive, { recursive: true, force: true });
+  report('One chat of 20,000 messages', measure(desk, [desk.bin, 'export', '--full'], remove));
+  let turns = 0;
+  const carryOn = () => desk.cursor.carryOn(id, turn(`More ${turns++}`));
+  report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn));
+}
+
+async function showAccuracy() {
+  const { first, topThree, count } = measureQuestions(new Desk());
+  const rows = [
+    ...(await measureBlame()),
+    [
+      'Questions with the right chat first; among the first three',
+      `${first} of ${count}; ${topThree} of ${count}`,
+    ],
+  ];
+  console.log('| Measure | Result |\n| --- | --- |');
+  for (const row of rows) console.log(`| ${row.join(' | ')} |`);
+}
+
+function showSpeed() {
+  const desk = new Desk();
+  const chats = fillDatabase(desk, CHATS);
   const output = scratch();
   const baseline = measure(desk, [
     join(REPOSITORY, 'test/support/bench-baseline.js'),
@@ -87,7 +127,7 @@ try {
     console.log(
       `| ${name} | ${seconds.toFixed(2)} s | ${(seconds / baseline.seconds).toFixed(2)}× | ${Math.round(peak / 1e6)} MB |`,
     );
-  const time = (name, args, prepare) => report(name, measure(desk, [desk.bin, ...args], prepare));
+  const time = (name, args, ...rest) => report(name, measure(desk, [desk.bin, ...args], ...rest));
 
   console.log(
     `${CHATS} chats in a database of ${(statSync(desk.cursor.databasePath).size / 1e9).toFixed(1)} GB. Node ${process.version}, ${cpus().length} × ${cpus()[0].model}\n`,
@@ -99,11 +139,15 @@ try {
   time('Export, nothing changed', ['export']);
   const { id } = desk.json('list')[0];
   let turns = 0;
-  time('Export, one chat continued', ['export'], () => desk.cursor.carryOn(id, turn(`More ${turns++}`)));
+  time(
+    'The hook, after one more turn',
+    ['hooks', 'run'],
+    () => desk.cursor.carryOn(id, turn(`More ${turns++}`)),
+    STOP,
+  );
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
-  time('`search`, one chat matches', ['search', 'number5x']);
-  time('`search`, every chat matches', ['search', 'const', 'await']);
+  timeQuestions(desk, time, chats);
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 
@@ -124,8 +168,16 @@ try {
     '`import --sidebar`',
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
+  if (CHATS === 100) timeGiantChat(report);
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
-  console.log(`${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.`);
+  console.log(
+    `${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.\n`,
+  );
+}
+
+try {
+  if (!process.argv.includes('--accuracy')) showSpeed();
+  if (CHATS === 100) await showAccuracy();
 } finally {
   removeScratch();
 }

@@ -8,14 +8,24 @@ import { saveSampleChats } from './support/sample.js';
 // Runs the real CLI on made-up Cursor data in temporary folders, and leaves them there to be read.
 
 function show(desk, ...args) {
-  console.log(`\n$ cam ${args.join(' ')}\n${desk.cam(...args).trimEnd()}`);
+  console.log(
+    `\n$ cam ${args.map((word) => (word.includes(' ') ? `"${word}"` : word)).join(' ')}\n${desk.cam(...args).trimEnd()}`,
+  );
 }
 
 const origin = new Remote().path;
 const [laptop, desktop] = [new Desk({ origin }), new Desk({ origin, name: 'elsewhere/the app' })];
 write(join(laptop.project, 'config/workstations/local.yml'), 'workstation:\n  label: Laptop\n');
 write(join(laptop.project, '.gitignore'), 'config/workstations/\n');
-const { main } = saveSampleChats(laptop);
+const { main, fix } = saveSampleChats(laptop);
+for (const [text, subject] of [
+  [fix.before, 'Add the login'],
+  [fix.after, 'Keep Safari logged in'],
+]) {
+  write(fix.path, text);
+  laptop.git('add', '-A');
+  laptop.git('commit', '-qm', subject);
+}
 
 console.log(`On the laptop, in ${laptop.project}`);
 show(laptop, 'export');
@@ -25,7 +35,9 @@ laptop.commit();
 desktop.pull(laptop);
 console.log(`\nOn the desktop, after git pull, in ${desktop.project}`);
 show(desktop, 'list');
-show(desktop, 'search', 'safari', 'cookie');
+show(desktop, 'blame', 'src/login.ts:5');
+show(desktop, 'log');
+show(desktop, 'search', 'why was Safari logged out?');
 show(desktop, 'import', '--dry-run');
 
 console.log('\nBack on the laptop, the chats move to a branch of their own, and one goes on');

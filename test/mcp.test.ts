@@ -1,9 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { chat, turn } from './support/chats.js';
+import { LOGIN } from './support/code.js';
+import { write } from './support/cursor.js';
 import { Desk } from './support/desk.js';
 
 let desk;
@@ -74,4 +76,24 @@ test("init --mcp writes a rule, and never replaces the user's", () => {
   writeFileSync(rule, 'My own');
   fresh.cam('init', '--mcp');
   expect(readFileSync(rule, 'utf8')).toBe('My own');
+});
+
+test('blame and log answer, and blame reads nothing that git ignores or that lies outside', async () => {
+  const path = write(join(desk.project, 'src/login.ts'), LOGIN);
+  desk.cursor.save(chat('Login', [{ user: 'Add a login' }, { edit: path, before: '', after: LOGIN }]));
+  write(join(desk.project, '.gitignore'), '.env\nvendor/\n');
+  desk.exportAndCommit();
+  expect(await call('blame', { file: 'src/login.ts', line: 3 })).toMatch(/Asked +Add a login/);
+  expect(JSON.parse(await call('log', { revisions: 'HEAD' }))).toMatchObject([
+    { chats: [{ title: 'Login' }] },
+  ]);
+
+  for (const name of ['.env', '../outside.ts', 'vendor/lib/a.ts', '.git/note'])
+    write(join(desk.project, name), 'hidden');
+  desk.git('init', '-q', 'vendor/lib');
+  symlinkSync(join(desk.project, '.env'), join(desk.project, 'link'));
+  for (const file of ['.env', '.env:1', '../outside.ts', 'vendor/lib/a.ts', '.git/note', 'link']) {
+    expect(await call('blame', { file })).toContain('or ignored by git');
+  }
+  expect(await call('log', { revisions: '--output=leak' })).toContain('cannot be a revision');
 });

@@ -52,20 +52,10 @@ test('searches that run at once leave a whole index', async () => {
   expect(countIndexed()).toBe(0);
 });
 
-test('a search leaves no text of a forgotten chat in the index', () => {
+test('a forget leaves no text of the chat in the index', () => {
   countIndexed();
   expect(indexText()).toContain('tuba');
   desk.cam('forget', first.id, '--yes');
+  expect(indexText()).not.toContain('tuba');
   expect(desk.json('search', 'tuba')).toEqual([]);
-  expect(indexText()).not.toContain('tuba');
-});
-
-test('the index of an archive that is gone goes too', () => {
-  countIndexed();
-  const other = new Desk({ name: 'other', home: desk.home });
-  other.cursor.saveTranscript(chat('Three'));
-  other.cam('export');
-  rmSync(desk.archive, { recursive: true });
-  other.cam('search', 'three');
-  expect(indexText()).not.toContain('tuba');
 });

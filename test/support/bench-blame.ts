@@ -67,11 +67,11 @@ function replay(desk, source) {
   return authors;
 }
 
-/** Gives the rows of a table, and the desk for timing. */
-export async function measureBlame(source = REPOSITORY, report = () => undefined) {
+/** Gives the rows of a table. */
+export async function measureBlame() {
   const desk = new Desk();
   desk.configure({ export: { output_dir: join(desk.home, 'archive') } });
-  const authors = replay(desk, source);
+  const authors = replay(desk, REPOSITORY);
   desk.cam('export');
   const squeeze = (text) => text.replace(/[\s,;'"`()|]|\\[nt"\\]?/g, '');
   const wrote = new Map(
@@ -98,12 +98,13 @@ export async function measureBlame(source = REPOSITORY, report = () => undefined
   const holds = (id, { text }) => wrote.get(id).includes(squeeze(JSON.stringify(text).slice(1, -1)));
   const contested = named.filter((line) => [...wrote.keys()].filter((id) => holds(id, line)).length > 1);
   // Git calls a line new when it was only wrapped anew or moved, where CAM follows it back to an earlier commit.
-  const isWrong = (line) => line.chat && !authors.get(line.commit);
+  const isTyped = ({ origin, text }) =>
+    desk.exec('git', ['grep', '-qF', '-e', text.trim(), `${origin}^`]).status !== 0;
+  const isWrong = (line) => line.chat && !authors.get(line.commit) && isTyped(line);
   const log = desk.json('log', 'HEAD');
   const [made, personal] = [true, false].map((isChats) =>
     log.filter(({ commit }) => Boolean(authors.get(commit)) === isChats),
   );
-  report({ byChats, byPerson, contested, made, personal, authors, desk });
   const rows = [
     [
       'Lines of 12 or more characters that a chat wrote, and that get a chat',
@@ -124,7 +125,7 @@ export async function measureBlame(source = REPOSITORY, report = () => undefined
         made.length,
       ),
     ],
-    ["A person's lines given a chat", `${byPerson.filter(isWrong).length} of ${byPerson.length}`],
+    ["A person's new lines given a chat", `${byPerson.filter(isWrong).length} of ${byPerson.length}`],
     [
       "A person's commits given a chat",
       `${personal.filter(({ chats }) => chats.length > 0).length} of ${personal.length}`,
@@ -149,11 +150,9 @@ export async function measureBlame(source = REPOSITORY, report = () => undefined
   desk.commit();
   const share = (some) => some.filter((line) => line.chat).length / some.length;
   const after = moved.flatMap((file) => desk.json('blame', file)).filter(({ text }) => isLong(text));
-  report({ after });
   rows.push([
     'Share of lines with a chat after a squash, a rename and a formatter, against before',
     `${((100 * share(after)) / share(lines)).toFixed(1)}%`,
   ]);
-  desk.git('checkout', '-qf', 'main');
-  return { rows, desk };
+  return rows;
 }

@@ -1,3 +1,4 @@
+import { appendFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { chat } from './chats.js';
 
@@ -26,9 +27,12 @@ function text(pool, mean) {
   return pool.slice(start, start + 20 + Math.floor(-Math.log(random()) * mean)).trim();
 }
 
-function longChat(title, folder) {
-  const turns = Array.from({ length: MESSAGES / 10 }, (_, n) => {
-    const file = join(folder, `src/module${n}.ts`);
+const newLines = () =>
+  Array.from({ length: 5 }, () => `  const ${word()} = ${word()}.${word()}(${word()});\n`).join('');
+
+export function longChat(title, folder, length = MESSAGES) {
+  const turns = Array.from({ length: length / 10 }, (_, n) => {
+    const file = join(folder, `src/module${n % 10}.ts`);
     const source = text(CODE, 4000);
     const work = () => [
       { think: text(PROSE, 600) },
@@ -39,7 +43,7 @@ function longChat(title, folder) {
       { user: text(PROSE, 250) },
       ...work(),
       { reply: text(PROSE, 700) },
-      { edit: file, before: source, after: `${source}\n  done();` },
+      { edit: file, before: source, after: `${source}\n${newLines()}` },
       ...work(),
       { reply: text(PROSE, 700) },
     ];
@@ -53,10 +57,12 @@ function longChat(title, folder) {
 /** The project's chats, among four times as many of another project, and blobs up to 10 MB for each. */
 export function fillDatabase({ cursor, project, home }, count) {
   const other = cursor.open(join(home, 'other'));
+  const chats = [];
   cursor.keepOpen(() => {
     for (let n = 0; n < count; n++) {
       cursor.sql('BEGIN');
-      cursor.saveTranscript(cursor.save(longChat(`Task number${n}x`, project)));
+      chats.push(cursor.save(longChat(`Task number${n}x`, project)));
+      cursor.saveTranscript(chats[n]);
       for (let more = 0; more < OTHER_PROJECTS_PER_CHAT; more++)
         cursor.save(longChat('Other', join(home, 'other')), { workspace: other });
       while (cursor.sql('PRAGMA page_count')[0].page_count * 4096 < (n + 1) * BYTES_PER_CHAT)
@@ -65,4 +71,17 @@ export function fillDatabase({ cursor, project, home }, count) {
     }
     cursor.sql('PRAGMA wal_checkpoint(TRUNCATE)');
   });
+  return chats;
+}
+
+/** One commit for each chat, with the lines that its edits added. */
+export function commitEdits(desk, chats) {
+  mkdirSync(join(desk.project, 'src'));
+  for (const { title, messages } of chats) {
+    for (const { edit, before, after } of messages) {
+      if (edit) appendFileSync(edit, after.slice(before.length + 1));
+    }
+    desk.git('add', 'src');
+    desk.git('commit', '-qm', title);
+  }
 }

@@ -23,6 +23,13 @@ export function saveSampleChats({ cursor, project }) {
     ],
     { parent: main.id },
   );
+  const before = source(["  res.cookie('sid', session.id, { sameSite: 'none' });"]);
+  const after = source([
+    "  res.cookie('sid', session.id, {",
+    "    sameSite: 'lax',",
+    '    secure: true,',
+    '  });',
+  ]);
   main.messages = [
     {
       user: 'After logging in on Safari I land on the login page again. Chrome is fine. Can you find out why?',
@@ -39,16 +46,7 @@ export function saveSampleChats({ cursor, project }) {
       reply:
         'The session cookie is sent with `SameSite=None` but without `Secure`. Safari drops such a cookie, so the next request looks logged out.',
     },
-    {
-      edit: login,
-      before: source(["  res.cookie('sid', session.id, { sameSite: 'none' });"]),
-      after: source([
-        "  res.cookie('sid', session.id, {",
-        "    sameSite: 'lax',",
-        '    secure: true,',
-        '  });',
-      ]),
-    },
+    { edit: login, before, after },
     { run: 'npm test -- login', output: 'PASS test/login.test.ts\nTests: 6 passed, 6 total' },
     {
       reply:
@@ -70,5 +68,5 @@ export function saveSampleChats({ cursor, project }) {
   ]);
   for (const saved of [main, subagent, deploy]) cursor.save(saved);
   for (const saved of [main, subagent, russian]) cursor.saveTranscript(saved);
-  return { main, subagent, deploy, russian, token };
+  return { main, subagent, deploy, russian, token, fix: { path: login, before, after } };
 }

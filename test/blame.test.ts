@@ -1,0 +1,148 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { chat, START } from './support/chats.js';
+import { BACKOFF, commitAt, CodeDesk, LOGIN, MINE } from './support/code.js';
+import { write } from './support/cursor.js';
+
+const long = (lines) => lines.filter(({ text }) => text.trim().length >= 12);
+const authors = (lines) => [...new Set(long(lines).map((line) => line.chat))];
+const patch = (path, text) =>
+  `*** Begin Patch\n*** Add File: ${path}\n${text.replace(/^(?=.)/gm, '+')}*** End Patch\n`;
+
+test('finds the edits of every store and shape, whatever the line ends and slashes', () => {
+  const desk = new CodeDesk();
+  const shapes = {
+    database: (path, text) => ({ edit: path, before: '', after: text }),
+    replaced: (path, text) => ({ edit: path, before: '// todo\n', after: text }),
+    written: (path, contents) => ({ tool: 'Write', input: { path, contents } }),
+    patched: (path, text) => ({ tool: 'ApplyPatch', input: patch(path, text) }),
+    windows: (_, text) => ({
+      tool: 'Write',
+      input: { path: 'C:\\Code\\App\\src\\windows.ts', contents: text.replaceAll('\n', '\r\n') },
+    }),
+  };
+  const talks = Object.entries(shapes).map(([name, shape]) => {
+    const text = LOGIN.replaceAll('session', name);
+    const path = desk.put(
+      `src/${name}.ts`,
+      name === 'written' ? `\ufeff${text.replaceAll('\n', '\r\n')}` : text,
+    );
+    const talk = chat(name, [{ user: `Write ${name}` }, shape(path, text), { reply: 'Done.' }]);
+    if (name === 'database') desk.cursor.save(talk);
+    else desk.cursor.saveTranscript(talk);
+    return talk;
+  });
+  desk.exportAndCommit();
+  expect(talks.map(({ title }) => authors(desk.json('blame', `src/${title}.ts`)))).toEqual(
+    talks.map(({ id }) => [id]),
+  );
+});
+
+test('one line gives the prompt, the reason, the edit, the commit and the chat before, in one screen', () => {
+  const desk = new CodeDesk();
+  desk.edit('Login', 'src/login.ts', LOGIN);
+  desk.commit();
+  const talk = desk.edit('Safari', 'src/login.ts', LOGIN.replace("'strict'", "'lax'"), {
+    prompt: 'Safari users are logged out after the redirect',
+    reason: 'A strict cookie is not sent after a redirect from another site.',
+  });
+  desk.cam('export');
+  desk.git('commit', '-qam', 'Keep Safari logged in');
+  const screen = desk.exec(process.execPath, [desk.bin, 'blame', 'login.ts:3'], {
+    cwd: join(desk.project, 'src'),
+  }).stdout;
+  for (const part of [
+    /Asked +Safari users are logged out/,
+    /Agent +A strict cookie is not sent/,
+    /- +const sameSitePolicy = 'strict';\n +\+ +const sameSitePolicy = 'lax';/,
+    /Commit +\w{7} Keep Safari logged in/,
+    /Earlier +w1-1 turn 1/,
+    /cam show w1-2 --turns 1/,
+  ]) {
+    expect(screen).toMatch(part);
+  }
+  expect(screen.split('\n').length).toBeLessThan(25);
+  expect(desk.json('blame', 'src/login.ts:3')).toMatchObject([
+    { line: 3, chat: talk.id, code: 'w1-2', turn: 1 },
+  ]);
+});
+
+test('lines that a person wrote, that a rewrite kept, or that a failed edit proposed, get no chat', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', MINE);
+  commitAt(desk, START, 'By hand');
+  const rewrite = chat('Rewrite', [
+    { user: 'Add it' },
+    { tool: 'Write', input: { path, contents: MINE + LOGIN } },
+  ]);
+  desk.cursor.saveTranscript({ ...rewrite, created: undefined });
+  desk.cursor.save(
+    chat('Failed', [{ user: 'Try' }, { edit: path, before: '', after: BACKOFF, status: 'error' }]),
+  );
+  desk.put('src/a.ts', MINE + LOGIN + BACKOFF);
+  desk.cam('export');
+  for (const step of [() => undefined, () => desk.commit()]) {
+    step();
+    const named = desk.json('blame', 'src/a.ts').filter((line) => line.chat);
+    expect(named.map(({ text }) => `${text}\n`).join('')).toBe(LOGIN);
+    expect(authors(named)).toEqual([rewrite.id]);
+  }
+  expect(desk.json('log', 'HEAD').at(-1)).toMatchObject({ subject: 'By hand', chats: [] });
+});
+
+test('a line keeps its chat through a move, a squash, a rename and a formatter', () => {
+  const desk = new CodeDesk();
+  const login = desk.edit('Login', 'src/all.ts', LOGIN);
+  desk.commit();
+  const backoff = desk.edit('Backoff', 'src/all.ts', LOGIN + BACKOFF);
+  desk.exportAndCommit();
+  desk.put('src/all.ts', LOGIN);
+  desk.put('src/retry.ts', BACKOFF);
+  desk.commit();
+  expect(authors(desk.json('blame', 'src/retry.ts'))).toEqual([backoff.id]);
+  expect(desk.json('log', 'HEAD^!')).toMatchObject([{ chats: [] }]);
+
+  desk.git('checkout', '-q', '--orphan', 'squashed');
+  mkdirSync(join(desk.project, 'packages'));
+  desk.git('mv', 'src', 'packages/core');
+  const formatted = LOGIN.replaceAll("'", '"')
+    .replaceAll(';', '')
+    .replace('(request, response)', '(\n\trequest,\n\tresponse,\n)');
+  desk.put('packages/core/all.ts', formatted.replace(/^ {2}/gm, '\t'));
+  desk.commit();
+  expect(authors(desk.json('blame', 'packages/core/all.ts'))).toEqual([login.id]);
+});
+
+test("a subagent's line and commit name its parent too", () => {
+  const desk = new CodeDesk();
+  const parent = desk.cursor.save(chat('Parent', [{ user: 'Delegate' }, { reply: 'Done.' }]));
+  const subagent = desk.edit('Child', 'src/a.ts', LOGIN, { parent: parent.id });
+  desk.exportAndCommit();
+  expect(desk.json('blame', 'src/a.ts:2')).toMatchObject([{ chat: subagent.id, parent: { id: parent.id } }]);
+  expect(desk.json('log')[0].chats.map(({ id }) => id)).toEqual([subagent.id, parent.id]);
+});
+
+test('bad input gets a clear answer', () => {
+  const desk = new CodeDesk();
+  const talk = desk.edit('Login', 'src/a.ts', LOGIN);
+  desk.cam('export');
+  // Neither the file nor the repository has a commit yet.
+  expect(desk.json('blame', 'src/a.ts:2')).toMatchObject([{ chat: talk.id, commit: null }]);
+  expect(desk.run(['log']).stderr).toContain('no commit yet');
+  desk.put('logo.png', 'PNG\0\0');
+  desk.put('huge.txt', 'line\n'.repeat(500_000));
+  write(join(desk.home, 'outside.ts'), LOGIN);
+  for (const [target, message] of [
+    ['gone.ts', 'There is no file'],
+    ['src', 'is not a file'],
+    ['logo.png', 'is binary'],
+    ['huge.txt', '2 MB'],
+    ['src/a.ts:99', 'has 6 lines, so it has no line 99'],
+    ['src/a.ts:4-2', 'no lines 4-2'],
+    ['../../outside.ts', 'outside the project'],
+  ]) {
+    const { status, stderr } = desk.run(['blame', target]);
+    expect([status > 0, stderr]).toEqual([true, expect.stringContaining(message)]);
+  }
+});

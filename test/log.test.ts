@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, test } from '@jest/globals';
+import { chat, turn } from './support/chats.js';
+import { Remote } from './support/clones.js';
+import { BACKOFF, CodeDesk, LOGIN, MINE } from './support/code.js';
+import { Desk, filesIn } from './support/desk.js';
+
+const story = (entries) => entries.map(({ subject, chats }) => [subject, ...chats.map(({ code }) => code)]);
+
+function commit(desk, subject) {
+  desk.git('add', 'src');
+  desk.git('commit', '-qm', subject);
+  return desk.git('rev-parse', 'HEAD').trim();
+}
+
+test('names the chats behind each commit, the one that wrote most first, and those that led to none', () => {
+  const desk = new CodeDesk();
+  desk.put('src/mine.ts', MINE);
+  const base = commit(desk, 'By hand');
+  desk.edit('Backoff', 'src/retry.ts', BACKOFF);
+  desk.edit('Login', 'src/login.ts', LOGIN);
+  const both = commit(desk, 'Two features');
+  desk.edit('Remove', 'src/login.ts', LOGIN.replace(/.*sameSitePolicy = .*\n/, ''));
+  commit(desk, 'Only a removal');
+  desk.cursor.save(chat('A question', turn('What is a cookie?'), { created: Date.now() + 60_000 }));
+  desk.cam('export');
+
+  expect(story(desk.json('log'))).toEqual([
+    ['A question', 'w1-4'],
+    ['Only a removal', 'w1-3'],
+    ['Two features', 'w1-2', 'w1-1'],
+    ['By hand'],
+  ]);
+  expect(desk.json('log', `${base}..HEAD`)).toHaveLength(2);
+  expect(desk.json('log', both.slice(0, 7))).toMatchObject([{ commit: both }]);
+  for (const length of [7, 12, 40]) {
+    expect(desk.json('search', both.slice(0, length)).map(({ code }) => code)).toEqual(['w1-2', 'w1-1']);
+  }
+  desk.git('mv', 'src/retry.ts', 'src/backoff.ts');
+  commit(desk, 'Rename');
+  expect(desk.json('search', '--file', 'src/backoff.ts')).toMatchObject([{ code: 'w1-1' }]);
+});
+
+test('a chat that ran git commit is linked by the hash in its output, or after a rebase by the message', () => {
+  const desk = new CodeDesk();
+  desk.put('src/a.ts', MINE);
+  const hash = commit(desk, 'wip');
+  desk.put('src/b.ts', LOGIN);
+  commit(desk, 'Explain the cookie policy');
+  desk.put('src/c.ts', BACKOFF);
+  commit(desk, 'wip');
+  for (const step of [
+    { run: 'git commit -am wip', output: `[main ${hash.slice(0, 7)}] wip` },
+    { run: 'git commit -m "Explain the cookie policy"', output: '[main 0a1b2c3] Explain the cookie policy' },
+  ]) {
+    desk.cursor.save(chat('Commit', [{ user: 'Commit it' }, step]));
+  }
+  desk.cam('export');
+  expect(story(desk.json('log', 'HEAD'))).toEqual([
+    ['wip'],
+    ['Explain the cookie policy', 'w1-2'],
+    ['wip', 'w1-1'],
+  ]);
+  expect(desk.json('search', '0a1b2c3d4e')).toMatchObject([{ code: 'w1-2' }]);
+});
+
+test('a shallow clone with no Cursor answers from the chats branch, and keeps no forgotten text', () => {
+  const remote = new Remote();
+  const desk = new CodeDesk({ origin: remote.path });
+  desk.put('src/mine.ts', MINE);
+  commit(desk, 'Start');
+  const talk = desk.edit('Login', 'src/login.ts', LOGIN);
+  commit(desk, 'Log in');
+  desk.git('push', '-q', 'origin', 'HEAD');
+  desk.cam('sync', '--yes');
+
+  const clone = new Desk({ name: 'unused' });
+  clone.git('clone', '-q', '--depth=1', '--no-single-branch', pathToFileURL(remote.path).href, '../clone');
+  const run = (...args) => clone.run([...args, '--json'], { cwd: join(clone.project, '../clone/src') });
+  expect(JSON.parse(run('blame', 'login.ts:2').stdout)).toMatchObject([{ chat: talk.id }]);
+  expect(run('log', 'HEAD~3').stdout).toContain('git fetch --unshallow');
+
+  const cached = () => Object.values(filesIn(join(desk.home, '.cache'))).join();
+  desk.cam('blame', 'src/login.ts');
+  desk.cam('search', 'cookie');
+  expect(cached()).toContain('sameSitePolicy');
+  desk.cam('forget', talk.id, '--yes');
+  expect(cached()).not.toMatch(/sameSitePolicy/i);
+});
+
+test("a revision never becomes git's option, and titles stay text in Markdown", () => {
+  const desk = new CodeDesk();
+  desk.edit('<img src=x> [a](b) fixes #12 @team', 'src/a.ts', LOGIN);
+  commit(desk, '*Bold* | `code`');
+  desk.cam('export');
+  expect(desk.run(['log', '--', '--output=leak']).status).toBe(2);
+  expect(existsSync(join(desk.project, 'leak'))).toBe(false);
+  expect(desk.run(['log', 'nothing..HEAD']).stderr).toContain('Git knows no commit "nothing"');
+  const markdown = desk.cam('log', 'HEAD', '--markdown');
+  expect(markdown).toContain('`w1-1`');
+  expect(markdown).not.toMatch(/(?<!\\)<img|(?<!\\)\]\(|#12|@team|(?<!\\)\*Bold/);
+});
