@@ -23,7 +23,7 @@ export interface FileChange {
   latest(): Text | undefined;
   /** Whether a line is in another file, so that finding it here too shows no move. */
   isElsewhere(path: string, line: string): boolean;
-  /** How much of the whole commit a chat wrote. Asked only to settle a tie. */
+  /** How many lines of the whole commit a chat wrote. It is costly, so it is asked only in doubt. */
   weigh(chatId: string): number;
 }
 
@@ -31,8 +31,6 @@ export interface Credit {
   edit: Edit;
   /** The line's offset in the edit's text. */
   at: number;
-  /** Most of what is left of the edit is new in this commit. */
-  isFresh: boolean;
 }
 
 export interface Attribution {
@@ -45,12 +43,15 @@ interface Bid extends Credit {
   run: Run;
   /** It is telling, or stands among telling lines of the same edit. */
   isAnchored: boolean;
+  /** Most of what is left of the edit is new in this commit. */
+  isFresh: boolean;
 }
 
 /** Clocks differ, and a transcript's time is that of the prompt. */
 export const CLOCK_SLACK_MS = 5 * 60_000;
 const SHORTEST_PLAIN_RUN = 60;
 const SHORTEST_MOVE = 80;
+const LONGEST_ECHO = 2;
 
 function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
   const source = ledger.readText(edit);
@@ -107,6 +108,14 @@ function landsLater(ledger: Ledger, change: FileChange, edit: Edit, claims: Clai
   return missing.some(isAbsent);
 }
 
+function countGone(ledger: Ledger, file: Text, edit: Edit): number {
+  return ledger
+    .readText(edit)
+    .lines.filter(
+      (line, index) => edit.marks[index] === '+' && isTelling(line) && !file.stream.includes(line),
+    ).length;
+}
+
 function collectBids(
   ledger: Ledger,
   change: FileChange,
@@ -121,6 +130,10 @@ function collectBids(
     const added = claims.filter((one) => isAdded(ledger, after, edit, one));
     const born = added.filter(({ line }) => !traced.has(line));
     if (born.length === 0 || landsLater(ledger, change, edit, claims)) continue;
+    // Most of the edit is gone or came earlier, so someone has typed or brought back a line of it.
+    const others = countGone(ledger, after, edit) + (edit.isBlind ? 0 : added.length - born.length);
+    const isEcho =
+      born.length <= LONGEST_ECHO && others > born.length && change.weigh(edit.chat.id) <= LONGEST_ECHO;
     const anchored = new Map<Run, boolean>();
     for (const { line, at, run } of born) {
       const lines = anchored.has(run) ? [] : after.lines.slice(run.first, run.end).filter(Boolean);
@@ -132,7 +145,7 @@ function collectBids(
       anchored.set(run, isAnchored);
       bids.set(line, [
         ...(bids.get(line) ?? []),
-        { edit, at, run, isAnchored, isFresh: born.length * 2 >= added.length },
+        { edit, at, run, isAnchored: isAnchored && !isEcho, isFresh: born.length * 2 >= added.length },
       ]);
     }
   }

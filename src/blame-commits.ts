@@ -1,4 +1,4 @@
-import { attribute, CLOCK_SLACK_MS, type Credit } from './blame-attribute.js';
+import { attribute, CLOCK_SLACK_MS } from './blame-attribute.js';
 import { EMPTY, type History } from './blame-history.js';
 import type { Ledger } from './blame-ledger.js';
 import { isTelling, squash, type Text } from './blame-text.js';
@@ -74,7 +74,6 @@ function linkCommit(
     void link(chat).lines.set(turn, (link(chat).lines.get(turn) ?? 0) + lines);
 
   const sources = history.listSources(commit);
-  const credited: Credit[] = [];
   for (const file of sources) {
     const [before, after] = [history.read(file.before) ?? EMPTY, history.read(file.after) ?? EMPTY];
     const paths = [...new Set([file.path, file.oldPath])].map((path) => history.toProjectPath(path));
@@ -90,14 +89,11 @@ function linkCommit(
         sources.some((other) => history.read(other.before)?.stream.includes(line)),
       weigh: (id) => history.weigh(commit, id),
     });
-    for (const credit of credits.values()) credited.push(credit);
+    for (const { edit } of credits.values()) count(edit, 1);
     for (const removal of listRemovals(ledger, paths.at(-1)!, before, after, commit)) {
       count(removal.edit, removal.count);
     }
   }
-  // A line or two that echo an edit which arrived long ago do not make this that chat's commit.
-  const arriving = new Set(credited.filter(({ isFresh }) => isFresh).map(({ edit }) => edit.chat));
-  for (const { edit } of credited) if (arriving.has(edit.chat)) count(edit, 1);
   for (const { chat, turn } of listCommitters(ledger, commit, isUnique)) link(chat).committedIn = turn;
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));
 }

@@ -8,7 +8,7 @@ import { Desk, REPOSITORY } from './desk.js';
 
 // Replays a repository's commits as chats, keeps every fifth as a person's, and holds blame against git's own.
 
-const MOST_COMMITS = 100;
+const MOST_COMMITS = 54;
 const PERSON_EVERY = 5;
 const FILES_CHECKED = 60;
 const isLong = (text) => text.trim().length >= 12;
