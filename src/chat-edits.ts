@@ -34,7 +34,11 @@ function diffLines(old: string[], now: string[], context: number, oldStart = 1, 
 
 /** The changes between two versions of a whole file. */
 export function diffFiles(before: string, after: string): Hunk[] {
-  return diffLines(splitFile(before), splitFile(after), CONTEXT);
+  const [old, now] = [splitFile(before), splitFile(after)];
+  // The library is slow over lines that are the same, and most of a file's start is.
+  const firstChange = old.findIndex((line, index) => line !== now[index]);
+  const skipped = Math.max(0, (firstChange < 0 ? old.length : firstChange) - CONTEXT);
+  return diffLines(old.slice(skipped), now.slice(skipped), CONTEXT, skipped + 1, skipped + 1);
 }
 
 /** The changes between two excerpts, whose place in the file is not known. */

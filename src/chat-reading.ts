@@ -102,15 +102,16 @@ export function readTitle({ head, turns }: Chat): string {
 }
 
 export function readTimes({ head, turns }: Chat): { created?: string; updated?: string } {
-  const times = joinEvents(turns.flatMap(({ rows, lines }) => [...rows, ...lines])).map((event) =>
-    event.type === 'tool_result' ? undefined : event.time,
-  );
-  const known = [head?.created, head?.updated, ...times].filter((time) => time !== undefined);
-  if (known.length === 0) return {};
-  return {
-    created: head?.created ?? known.reduce((a, b) => (a < b ? a : b)),
-    updated: known.reduce((a, b) => (a > b ? a : b)),
+  let [first, last]: (string | undefined)[] = [];
+  const note = (time: string | undefined): void => {
+    if (time && (!first || time < first)) first = time;
+    if (time && (!last || time > last)) last = time;
   };
+  [head?.created, head?.updated].forEach(note);
+  for (const { rows, lines } of turns) {
+    for (const event of joinEvents(rows.concat(lines))) if (event.type !== 'tool_result') note(event.time);
+  }
+  return last ? { created: head?.created ?? first, updated: last } : {};
 }
 
 /** The to-do list as it stood at the end. */

@@ -25,16 +25,19 @@ export function editValue<T>(value: T, find: EditFinder, key?: string): T {
     return edits.length > 0 ? (applyEdits(String(value), edits) as T) : value;
   }
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map((item: unknown) => editValue(item, find, key)) as T;
+  if (Array.isArray(value)) {
+    const items = value.map((item: unknown) => editValue(item, find, key));
+    return items.some((item, index) => item !== value[index]) ? (items as T) : value;
+  }
   let edited = value;
-  const renamed = new Map<string, string>();
+  let renamed: Map<string, string> | undefined;
   for (const name in value) {
     const field = editValue(value[name], find, name);
     if (field !== value[name]) edited = { ...edited, [name]: field };
     const edits = keyEdits(name, find);
-    if (edits.length > 0) renamed.set(name, applyEdits(name, edits));
+    if (edits.length > 0) (renamed ??= new Map()).set(name, applyEdits(name, edits));
   }
-  if (renamed.size === 0) return edited;
+  if (!renamed) return edited;
   return Object.fromEntries(
     Object.entries(edited).map(([name, field]) => [renamed.get(name) ?? name, field]),
   ) as T;

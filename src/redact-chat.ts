@@ -42,13 +42,22 @@ export function scrubber(
   paths: PathMap | undefined,
   secrets: Secrets = new Map(),
 ): EditFinder {
-  return (text, key) => {
+  const find: EditFinder = (text, key) => {
     const hidden = paths?.hide(text) ?? [];
     const found = findSecrets(text, rules, key);
     if (found.length === 0) return hidden;
     for (const { start, end, kind } of found) secrets.set(text.slice(start, end), kind);
     const redacted = found.map(({ start, end, kind }): Edit => ({ start, end, text: formatMarker(kind) }));
     return uniteSpans([...redacted, ...hidden]);
+  };
+  // Most strings are short, and are their field's last one again: a role, a status, a folder.
+  const last = new Map<string | undefined, [text: string, edits: Edit[]]>();
+  return (text, key) => {
+    const known = last.get(key);
+    if (known?.[0] === text) return known[1];
+    const edits = find(text, key);
+    last.set(key, [text, edits]);
+    return edits;
   };
 }
 

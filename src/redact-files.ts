@@ -23,7 +23,7 @@ const PATCH_SECTION = /^((?:\*\*\* (?:Add|Update) File: |diff --git )(.*)\n)([^]
 const HINT =
   /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
 
-const PATH_FIELDS = [
+const PATH_FIELDS = new Set([
   'path',
   'file',
   'file_path',
@@ -31,20 +31,30 @@ const PATH_FIELDS = [
   'target_file',
   'targetFile',
   'relativeWorkspacePath',
-];
-const ARGUMENT_FIELDS = ['params', 'rawArgs', 'uri'];
+]);
 const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
 const WITHHELD = formatMarker('file');
 
+function namesSecretFile(fields: JsonObject | undefined): boolean {
+  for (const name in fields) {
+    const field = fields[name];
+    if (typeof field !== 'string') continue;
+    if (
+      name === 'command'
+        ? PRINTS_SECRET_FILE.test(field)
+        : PATH_FIELDS.has(name) && SECRET_PATH.test(field.slice(-200))
+    ) {
+      return true;
+    }
+  }
+  return false;
+}
+
 function touchesSecretFile(object: JsonObject): boolean {
-  const matches = (pattern: RegExp, field: Json | undefined, last: number): boolean =>
-    typeof field === 'string' && pattern.test(field.slice(-last));
-  const namesOne = (fields: JsonObject | undefined): boolean =>
-    fields !== undefined &&
-    (PATH_FIELDS.some((name) => matches(SECRET_PATH, fields[name], 200)) ||
-      matches(PRINTS_SECRET_FILE, fields.command, Infinity));
-  return namesOne(object) || ARGUMENT_FIELDS.some((name) => namesOne(asObject(unwrapJson(object[name]))));
+  return [object, object.params, object.rawArgs, object.uri].some(
+    (fields) => fields && namesSecretFile(asObject(unwrapJson(fields))),
+  );
 }
 
 /** Replaces the contents of secret files in a JSON value, and reports each text that it withholds. */
@@ -87,7 +97,8 @@ export function withholdInValue<T>(value: T, withheld: (text: string) => void): 
 
 /** A line with nothing to withhold keeps its bytes. */
 export function withholdInLine(line: string, withheld: (text: string) => void): string {
-  const value = HINT.test(line) ? asObject(parseJson(line)) : undefined;
+  if (!HINT.test(line)) return line;
+  const value = asObject(parseJson(line));
   checkNesting(value);
   let changed = false;
   const result = withholdInValue(value, (text) => {

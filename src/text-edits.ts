@@ -36,6 +36,7 @@ export function uniteSpans<T extends Span>(spans: T[]): T[] {
 
 /** The edits must be in order and apart. */
 export function applyEdits(text: string, edits: Edit[]): string {
+  if (edits.length === 0) return text;
   let result = '';
   let position = 0;
   for (const edit of edits) {
