@@ -22,6 +22,8 @@ import { slugify } from './registry-slug.js';
 import type { Cache } from './user-cache.js';
 import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
 
+const MOST_KEPT_BYTES = 16_000_000;
+
 export interface DraftSettings {
   workstation: Workstation;
   rules: Required<RedactRules>;
@@ -40,6 +42,9 @@ export class Draft extends Archive {
   /** Chats whose files hold fields that today's rules keep out. */
   private readonly refiltered = new Set<string>();
 
+  private readonly kept = new Map<string, { stamp: string; chat: Chat }>();
+  private keptBytes = 0;
+
   constructor(
     readonly transaction: ArchiveTransaction,
     readonly settings: DraftSettings,
@@ -53,6 +58,21 @@ export class Draft extends Archive {
     const filtered = filterAgain(sources);
     if (filtered) this.refiltered.add(id);
     return filtered ?? sources;
+  }
+
+  override readChat(id: string): Chat {
+    const kept = this.kept.get(id);
+    return kept?.stamp === this.stampChat(id) ? kept.chat : this.keep(id, super.readChat(id));
+  }
+
+  /** Spares parsing a chat again for its merge and its page, as far as memory allows. */
+  keep(id: string, chat: Chat): Chat {
+    if (!this.kept.has(id)) {
+      if (this.keptBytes > MOST_KEPT_BYTES) return chat;
+      this.keptBytes += this.measure(id);
+    }
+    this.kept.set(id, { stamp: this.stampChat(id), chat });
+    return chat;
   }
 
   /** Stages a chat's files. Its sources must be redacted already, of the given secrets. */

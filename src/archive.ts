@@ -155,7 +155,7 @@ export class Archive {
     return new Date(this.folder.stat(this.fileNames(id).raw)?.mtimeMs ?? 0).toISOString();
   }
 
-  private measure(id: string): number {
+  protected measure(id: string): number {
     return Object.values(this.fileNames(id)).reduce(
       (sum, name) => sum + (this.folder.stat(name)?.size ?? 0),
       0,

@@ -1,6 +1,6 @@
 import type { Store } from './chat.js';
 import { isSafeId } from './chat-id.js';
-import type { StoredChat } from './cursor-row.js';
+import type { Start, StoredChat } from './cursor-row.js';
 import { findCliChats } from './cursor-store-cli.js';
 import { findDatabaseChats } from './cursor-store-database.js';
 import { findTranscripts } from './cursor-store-transcripts.js';
@@ -19,7 +19,8 @@ export interface Sighting {
   file: string;
   /** Changes whenever the chat may have. */
   fingerprint(): unknown;
-  read(): { stored: StoredChat } | { transcript: string };
+  /** While the chat still has that start, a store may skip it. */
+  read(known?: Start): { stored: StoredChat } | { transcript: string };
 }
 
 /** Finds this project's chats in one store. The survey has what the stores before it learned. */

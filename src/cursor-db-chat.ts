@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
+import { BATCH, readBubbleId, readLongChat } from './cursor-db-long-chat.js';
 import { readEditorText } from './cursor-editor-text.js';
-import { ASSISTANT, readRowTime, USER, type Row, type StoredChat } from './cursor-row.js';
+import { ASSISTANT, readRowTime, USER, type Row, type Start, type StoredChat } from './cursor-row.js';
 import { KEYS, parseObject, rowsUnder, valueAt } from './cursor-db.js';
 import { filterChat, type ReadContent } from './cursor-row-filter.js';
 import { sha256 } from './hash.js';
@@ -18,12 +20,15 @@ import { checkSize, LIMITS } from './limits.js';
 import { decodeText, type Query, type SqliteReader } from './sqlite-reader.js';
 import { compareText } from './text.js';
 
-/** A chat's rows as of one commit. Parsing comes later, to keep the read short. */
+/** A chat's rows as of one commit. The messages are parsed later, to keep the read short. */
 interface ChatRows {
-  head: string | undefined;
-  chunks: Map<number, string | undefined>;
+  head: JsonObject | undefined;
+  hasHead: boolean;
+  order: JsonObject[];
   bubbles: Map<string, string | undefined>;
 }
+
+type Chunks = Map<number, string | undefined>;
 
 /** Changes whenever a chat does. `lastUpdatedAt` lags, but a rewritten row gets a new rowid. */
 export function fingerprintChat(query: Query, composerId: string): string {
@@ -45,22 +50,22 @@ function valuesUnder(query: Query, prefix: string): [string, string | undefined]
   });
 }
 
-function readChunks(query: Query, composerId: string): ChatRows['chunks'] {
+function readChunks(query: Query, composerId: string): Chunks {
   return new Map(
     valuesUnder(query, KEYS.orderChunks(composerId)).map(([number, text]) => [Number(number), text]),
   );
 }
 
 function readRows(query: Query, composerId: string): ChatRows {
-  return {
-    head: valueAt(query, KEYS.chat(composerId)),
-    chunks: readChunks(query, composerId),
-    bubbles: new Map(valuesUnder(query, KEYS.bubbles(composerId))),
-  };
+  const text = valueAt(query, KEYS.chat(composerId));
+  const head = parseObject(text);
+  const order = assembleOrder(head ?? {}, readChunks(query, composerId)) ?? [];
+  const bubbles = new Map(order.length > BATCH ? [] : valuesUnder(query, KEYS.bubbles(composerId)));
+  return { head, hasHead: Boolean(text), order, bubbles };
 }
 
 /** The order list, inline or from its chunks. Undefined if a chunk is gone. */
-function assembleOrder(head: JsonObject, chunks: ChatRows['chunks']): JsonObject[] | undefined {
+function assembleOrder(head: JsonObject, chunks: Chunks): JsonObject[] | undefined {
   const inline = asObjects(head.fullConversationHeadersOnly);
   if (inline.length > 0) return inline;
   const count = asNumber(dig(head, 'headerLog', 'chunkCount')) ?? 0;
@@ -108,36 +113,17 @@ function byTime(bubbles: Row[]): Row[] {
   return timed.sort((a, b) => compareText(a.key, b.key)).map(({ bubble }) => bubble);
 }
 
-function assemble(
-  rows: ChatRows,
-  listed: JsonObject,
-): Pick<StoredChat, 'head' | 'rows' | 'recovered' | 'isListed'> {
-  const stored = parseObject(rows.head);
-  const head = {
-    ...stored,
-    name: asString(stored?.name) ?? listed.name,
-    createdAt: stored?.createdAt ?? listed.createdAt,
-  };
-  const order = assembleOrder(head, rows.chunks) ?? [];
-  const own = inlineMessages(head);
-  const inline = own.length > 0 ? own : inlineMessages(listed);
-  const chat = { head: stored ? head : listed, recovered: false };
-
-  if (order.length > 0) {
-    const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
-    const bubbles = order.map((entry) => {
-      const id = asString(entry.bubbleId) ?? '';
-      return bubbleFrom(id, rows.bubbles.get(id) ?? inlineById.get(id), entry);
-    });
-    return { ...chat, isListed: true, rows: bubbles };
-  }
-  if (inline.length > 0) return { ...chat, rows: inline.map((record) => ({ record })) };
-
-  const unlisted = [...rows.bubbles].filter(([, text]) => text).map(([id, text]) => bubbleFrom(id, text, {}));
-  if (unlisted.length > 0) return { ...chat, recovered: true, rows: byTime(unlisted) };
+/** For a chat with no order list. */
+function listUnordered(
+  { head, hasHead, bubbles }: ChatRows,
+  inline: JsonObject[],
+): Pick<StoredChat, 'rows' | 'recovered'> {
+  if (inline.length > 0) return { recovered: false, rows: inline.map((record) => ({ record })) };
+  const unlisted = [...bubbles].filter(([, text]) => text).map(([id, text]) => bubbleFrom(id, text, {}));
+  if (unlisted.length > 0) return { recovered: true, rows: byTime(unlisted) };
   return {
-    ...chat,
-    rows: rows.head && !stored ? [{ record: {}, lost: "the chat's row is not valid JSON" }] : [],
+    recovered: false,
+    rows: hasHead && !head ? [{ record: {}, lost: "the chat's row is not valid JSON" }] : [],
   };
 }
 
@@ -146,19 +132,52 @@ export function readDatabaseChat(
   database: SqliteReader | undefined,
   composerId: string,
   listed: JsonObject,
+  known?: Start,
 ): StoredChat {
-  const rows = database?.read((query) => readRows(query, composerId)) ?? {
+  const rows: ChatRows = database?.read((query) => readRows(query, composerId)) ?? {
     head: undefined,
-    chunks: new Map(),
+    hasHead: false,
+    order: [],
     bubbles: new Map(),
   };
+  const { order } = rows;
+  const head = rows.head
+    ? {
+        ...rows.head,
+        name: asString(rows.head.name) ?? listed.name,
+        createdAt: rows.head.createdAt ?? listed.createdAt,
+      }
+    : listed;
+  const chat = { store: 'database', head: { ...head, composerId }, recovered: false } as const;
   // A content row is named by its hash and never changes, so it may come from a later commit.
   const readContent: ReadContent = (keys) =>
     database?.read((query) =>
       keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined)),
     ) ?? [];
-  const { head, ...messages } = assemble(rows, listed);
-  return filterChat({ store: 'database', head: { ...head, composerId }, ...messages }, readContent);
+  const own = inlineMessages(head);
+  const inline = own.length > 0 ? own : inlineMessages(listed);
+  if (order.length === 0) return filterChat({ ...chat, ...listUnordered(rows, inline) }, readContent);
+
+  const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
+  const toRow = (entry: JsonObject, text: string | undefined): Row =>
+    bubbleFrom(readBubbleId(entry), text ?? inlineById.get(readBubbleId(entry)), entry);
+  if (order.length <= BATCH) {
+    const bubbles = order.map((entry) => toRow(entry, rows.bubbles.get(readBubbleId(entry))));
+    return filterChat({ ...chat, isListed: true, rows: bubbles }, readContent);
+  }
+  const stamp = database!.stamp;
+  const long = readLongChat(database!, { composerId, order, known, toRow, readContent });
+  // An edit in Cursor may have removed rows between two batches.
+  const isTorn =
+    database!.stamp !== stamp &&
+    long.rows.some(({ lost }) => lost) &&
+    !isDeepStrictEqual(
+      order,
+      database!.read((query) => readOrder(query, composerId)),
+    );
+  return isTorn
+    ? readDatabaseChat(database, composerId, listed, known)
+    : { ...filterChat({ ...chat, isListed: true, rows: [] }, readContent), ...long };
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */

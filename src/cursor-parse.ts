@@ -1,12 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Chat, Entry, Head } from './chat.js';
+import type { Chat, Head, Turn } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
-import { parseRow, wholeRecord, type Row, type StoredChat } from './cursor-row.js';
-import { findBlankFields } from './cursor-row-filter.js';
+import { parseRow, type Row, type StoredChat } from './cursor-row.js';
+import { shareBlankFields } from './cursor-row-blanks.js';
 import { readTodoList } from './cursor-tools.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { markRebuiltLines, rebuildLines } from './cursor-transcript-write.js';
-import { asString, dig, omit, type JsonObject } from './json.js';
+import { asString, dig, type JsonObject } from './json.js';
 import { isoTime } from './times.js';
 
 /** A chat in Cursor's own records: what the stores give, redaction edits and the archive keeps. */
@@ -29,27 +28,18 @@ function parseHead({ store, head, recovered }: StoredChat): Head {
   };
 }
 
-export function parseChat({ transcript, stored, dropped = [] }: Sources): Chat {
+/** `before` is the start of the chat, where the sources hold only the rest. */
+export function parseChat(
+  { transcript, stored, dropped = [] }: Sources,
+  before: Pick<Turn, 'rows' | 'lines'> = { rows: [], lines: [] },
+): Chat {
   const rows = stored?.rows.map((row) => parseRow({ ...row, blank: stored.blank }, stored.store)) ?? [];
-  const lined = lineUp(parseTranscript(transcript), rows);
+  const lined = lineUp(before.lines.concat(parseTranscript(transcript)), before.rows.concat(rows));
   const earlier = dropped.flatMap((item) =>
     'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],
   );
   const turns = stored?.unmarked ? completeTurns(lined.turns.map(markRebuiltLines)) : lined.turns;
   return { head: stored && parseHead(stored), turns, dropped: earlier.concat(lined.dropped) };
-}
-
-/** Rows from two versions of a chat may have left out different empty fields. */
-function shareBlankFields(entries: Entry[]): Pick<StoredChat, 'blank' | 'rows'> {
-  const rows = entries.map(({ source }) => source as Row);
-  const [first = {}, ...others] = new Set(rows.map((row) => row.blank));
-  if (others.every((other) => isDeepStrictEqual(other, first))) {
-    return { blank: first, rows: rows.map(({ record, order, lost }) => ({ record, order, lost })) };
-  }
-  const whole = rows.map((row) => ({ record: wholeRecord(row), order: row.order, lost: row.lost }));
-  const blank = findBlankFields(whole);
-  const names = Object.keys(blank);
-  return { blank, rows: whole.map((row) => ({ ...row, record: omit(row.record, names) })) };
 }
 
 /** The reverse of `parseChat`. A turn that only a database has gets its lines rebuilt. */
@@ -65,7 +55,7 @@ export function toSources({ head, turns, dropped }: Chat): Sources {
       store: head.store,
       recovered: head.recovered,
       head: { ...(head.source as JsonObject), name: head.name },
-      ...shareBlankFields(turns.flatMap(({ rows }) => rows)),
+      ...shareBlankFields(turns.flatMap(({ rows }) => rows.map(({ source }) => source as Row))),
     },
     dropped: dropped.map(({ source }) =>
       typeof source === 'string' ? { line: source.trim() } : { record: (source as Row).record },

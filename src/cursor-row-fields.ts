@@ -12,6 +12,10 @@ function shape(plain: string, nested: Shape = {}): Shape {
   return { ...Object.fromEntries(plain.split(/\s+/).map((name) => [name, true])), ...nested };
 }
 
+/** Keys, binary state and pointers to rows that stay behind. Removed even where any field may stay. */
+export const NEVER =
+  /EncryptionKey$|Binary$|^(?:conversationState|richText|signature|(?:after)?[cC]heckpointId|repositoryInfo|base64\w*)$/;
+
 const uri = shape('$mid scheme authority path fsPath _fsPath external _sep');
 const range = shape(
   'startLineNumber startColumn endLineNumber endColumn selectionStartLineNumber selectionStartColumn positionLineNumber positionColumn',

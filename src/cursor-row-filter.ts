@@ -1,16 +1,16 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Hunk, Tool } from './chat.js';
 import { diffFiles, formatHunks } from './chat-edits.js';
 import { readEditorText } from './cursor-editor-text.js';
 import type { Sources } from './cursor-parse.js';
 import { readCall, isToolCall, type Row, type StoredChat, USER } from './cursor-row.js';
+import { findBlankFields } from './cursor-row-blanks.js';
 import {
   ARGUMENTS,
   CALL,
   CODE_BLOCK,
   HEAD,
-  isBlank,
   keepListed,
+  NEVER,
   ORDER_ENTRY,
   RESULT,
   ROW,
@@ -40,9 +40,6 @@ import {
 /** Reads the texts of files by their `composer.content.*` keys. */
 export type ReadContent = (keys: (string | undefined)[]) => (string | undefined)[];
 
-/** Keys, binary state and pointers to rows that stay behind. Removed even where any field may stay. */
-const NEVER =
-  /EncryptionKey$|Binary$|^(?:conversationState|richText|signature|(?:after)?[cC]heckpointId|repositoryInfo|base64\w*)$/;
 /** Tools whose arguments and results the Markdown shows whole, whatever they are called. */
 const SHOWN_WHOLE: Tool[] = ['mcp', 'other', 'plan', 'question', 'web_search', 'web_fetch'];
 /** Tools whose results it shows whole if their shape is not known. */
@@ -53,6 +50,8 @@ const LOCAL_TO_CHAT =
   agentLocationHistory gitWorktree originalFileStates codeBlockData queueItems context latestConversationSummary`.split(
     /\s+/,
   );
+const ROW_WITH_CODE: Shape = { ...ROW, codeBlocks: { ...CODE_BLOCK, content: true } };
+const ROW_WITH_TOOL: Shape = { ...ROW, codeBlocks: CODE_BLOCK };
 const BASE64 = /^(?:data:[\w/+.-]{1,60};base64,)?[A-Za-z0-9+/]{400}/;
 
 function isBinary(key: string, field: Json): boolean {
@@ -69,21 +68,6 @@ function withoutBinary(value: Json): Json {
 function keepFields(record: JsonObject, fields: Shape): JsonObject {
   checkNesting(record);
   return keepListed(record, fields) as JsonObject;
-}
-
-function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
-  if (Array.isArray(a) && a.length === 0) return Array.isArray(b) && b.length === 0;
-  return a === b || isDeepStrictEqual(a, b);
-}
-
-/** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
-export function findBlankFields(rows: Row[]): JsonObject {
-  const records = rows.filter(({ lost }) => !lost).map(({ record }) => record);
-  checkNesting(records[0]);
-  const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
-  return Object.fromEntries(
-    blank.filter(([key, value]) => records.every((record) => sameBlank(value, record[key]))),
-  );
 }
 
 /** An edit's outcome, from whichever of three forms the row's era has. */
@@ -161,14 +145,15 @@ function filterTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   return { ...kept, ...payload };
 }
 
-function filterRow({ record, order = {}, lost }: Row, blank: JsonObject, readContent: ReadContent): Row {
+function filterRow({ record, order = {}, lost }: Row, blank: Set<string>, readContent: ReadContent): Row {
   const rest: JsonObject = {};
-  for (const key in record) if (!Object.hasOwn(blank, key) && key !== '__proto__') rest[key] = record[key];
-  const tool = asObject(rest.toolFormerData);
-  const codeBlocks = isEmpty(tool) ? { ...CODE_BLOCK, content: true as const } : CODE_BLOCK;
-  const kept = keepFields({ ...rest, toolFormerData: undefined }, { ...ROW, codeBlocks });
+  for (const key of Object.keys(record)) {
+    if (!blank.has(key) && key !== '__proto__' && key !== 'toolFormerData') rest[key] = record[key];
+  }
+  const tool = blank.has('toolFormerData') ? undefined : asObject(record.toolFormerData);
+  const kept = keepFields(rest, isEmpty(tool) ? ROW_WITH_CODE : ROW_WITH_TOOL);
   if (tool) kept.toolFormerData = filterTool(tool, readContent);
-  const entry = keepFields(omit(order, ['bubbleId', 'type']), ORDER_ENTRY);
+  const entry = keepFields({ ...order, bubbleId: undefined, type: undefined }, ORDER_ENTRY);
   return { record: kept, order: isEmpty(entry) ? undefined : entry, lost };
 }
 
@@ -180,17 +165,25 @@ function withPlainText(row: Row): Row {
     : row;
 }
 
+export function filterRows(rows: Row[], readContent: ReadContent): Pick<StoredChat, 'blank' | 'rows'> {
+  const whole = rows.map(withPlainText);
+  const blank = findBlankFields(whole.filter(({ lost }) => !lost).map(({ record }) => record));
+  const names = new Set(Object.keys(blank));
+  return { blank, rows: whole.map((row) => filterRow(row, names, readContent)) };
+}
+
 export function filterChat(chat: Omit<StoredChat, 'blank'>, readContent: ReadContent): StoredChat {
-  const whole = chat.rows.map(withPlainText);
-  const blank = findBlankFields(whole);
-  const rows = whole.map((row) => filterRow(row, blank, readContent));
-  return { ...chat, head: keepFields(omit(chat.head, LOCAL_TO_CHAT), HEAD), blank, rows };
+  return {
+    ...chat,
+    head: keepFields(omit(chat.head, LOCAL_TO_CHAT), HEAD),
+    ...filterRows(chat.rows, readContent),
+  };
 }
 
 /** For rows that CAM 1.0 archived, which kept unknown fields. Undefined unless one of those holds text. */
 export function filterAgain({ stored, dropped = [], ...rest }: Sources): Sources | undefined {
   if (!stored?.unmarked) return undefined;
-  const filter = (row: Row): Row => filterRow(row, {}, () => []);
+  const filter = (row: Row): Row => filterRow(row, new Set(), () => []);
   const filtered = {
     stored: { ...stored, head: keepFields(stored.head, HEAD), rows: stored.rows.map(filter) },
     dropped: dropped.map((item) => ('record' in item ? { record: filter(item).record } : item)),

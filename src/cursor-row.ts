@@ -33,6 +33,16 @@ export interface StoredChat {
   rows: Row[];
   /** From CAM 1.0, which did not mark the transcript lines that it rebuilt. */
   unmarked?: boolean;
+  /** For a long chat, what a later read may skip. */
+  start?: Start;
+  /** The ids of the rows before `rows`, which this read has skipped. */
+  skipped?: string[];
+}
+
+/** The start of a long chat, which seldom changes: the number of its rows, and a digest of their versions. */
+export interface Start {
+  length: number;
+  digest: string;
 }
 
 export const USER = 1;

@@ -108,7 +108,7 @@ export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
     address: `cursor-db:${composerId}@${file}`,
     file,
     fingerprint: () => [fingerprintRows(survey, composerId), listed],
-    read: () => ({ stored: readDatabaseChat(survey.database, composerId, listed) }),
+    read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known) }),
   }));
 }
 

@@ -10,7 +10,8 @@ import { parseChat, toSources } from './cursor-parse.js';
 import { fileAsImported, findPrivateMark, markEnd } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
-import type { LocalChats, LocalVersion } from './local-chats.js';
+import type { LocalChats } from './local-chats.js';
+import { findSettled, type LocalVersion, type Settled } from './local-version.js';
 import { listTurnKeys } from './merge-memory.js';
 import { placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
 import { distinctive, removeValues } from './redact-chat.js';
@@ -40,8 +41,14 @@ export interface Job {
 /** Reads and redacts one chat, merges it, and writes it. */
 export function exportChat(job: Job, found: LocalChat): Verdict {
   const { draft, holdings, local } = job;
-  const { memory } = draft.settings;
-  const version = local.read(found);
+  const { cache, memory } = draft.settings;
+  const settled = cache.get<Settled>(`settled:${found.id}`, draft.stampChat(found.id));
+  if (settled) {
+    job.session.out.debug(
+      `${found.id}: ${settled.rows?.length ?? 0} rows and ${settled.lines?.count ?? 0} lines are settled`,
+    );
+  }
+  const version = local.read(found, settled && { ...settled, archived: draft.readChat(found.id) });
   const { chat } = version;
   const described = { title: readTitle(chat), updated: readTimes(chat).updated ?? readFileTime(found) };
   const leave = (standing: Verdict['standing']): Verdict => ({
@@ -84,6 +91,9 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
     const isUnclaimed = standing === 'same' && !draft.registry.get('chat', target)?.workstation;
     if (isUnclaimed || (isNews && standing !== 'behind')) claim(draft, found, target, archived);
   }
+  const settles =
+    archived && target === found.id && standing !== 'diverged' && findSettled(version, archived);
+  if (settles) cache.set(`settled:${target}`, draft.stampChat(target), settles);
   return { ...described, target, standing, written: isNews };
 }
 
@@ -117,7 +127,13 @@ function write(
   const sources = removeValues(toSources(placement.chat!), revealed);
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
-  const stored = revealed.size > 0 ? parseChat(sources) : placement.chat!;
+  // Unless secrets went, lines were rebuilt or turns were cut, parsing the files would give this very chat.
+  const isAsMerged =
+    revealed.size === 0 &&
+    (standing === 'new' || standing === 'ahead') &&
+    placement.chat!.turns.every(({ lines }) => lines.length > 0);
+  const stored = isAsMerged ? placement.chat! : parseChat(sources);
+  draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
   else if (target !== found.id) draft.registry.updateChat(target, { fork_of: found.id });
   return stored;

@@ -4,7 +4,7 @@ import { completeTurns } from './chat-line-up.js';
 import { parseChat } from './cursor-parse.js';
 import { joinLines } from './cursor-transcript.js';
 import { editLine } from './json-strings.js';
-import type { LocalVersion } from './local-chats.js';
+import type { LocalVersion } from './local-version.js';
 import { compareChats } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
 import type { PathMap } from './path-map.js';

@@ -2,57 +2,21 @@ import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import type { Chat } from './chat.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
-import { parseChat } from './cursor-parse.js';
-import type { StoredChat } from './cursor-row.js';
 import { Survey } from './cursor-survey.js';
 import { exists } from './files.js';
-import { compareChats } from './merge-chats.js';
-import { Matcher } from './merge-match.js';
+import { readVersion, type LocalVersion, type Settled } from './local-version.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
-import { redactChat, type Secrets } from './redact-chat.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
 import { recallTurns, type Memory } from './user-memory.js';
-
-/** Cursor's version of a chat, in the form that it would have in the archive. */
-export interface LocalVersion {
-  chat: Chat;
-  secrets: Secrets;
-  matcher: Matcher;
-  /** The transcript as Cursor has it, and redacted. Their lines answer to each other one for one. */
-  transcript: { original: string; redacted: string };
-  /** False if Cursor keeps the chat in a form that a sidebar import cannot add to. */
-  isExtensible: boolean;
-}
 
 /** This project's chats in Cursor. */
 export interface LocalChats {
   survey: Survey;
   chats: Map<string, LocalChat>;
-  read(chat: LocalChat): LocalVersion;
-}
-
-function readVersion({ sightings }: LocalChat, rules: RedactRules, paths: PathMap): LocalVersion {
-  const matcher = new Matcher(rules, paths);
-  const transcripts: string[] = [];
-  let stored: StoredChat | undefined;
-  for (const sighting of sightings) {
-    const found = sighting.read();
-    if ('transcript' in found) transcripts.push(found.transcript);
-    else if (found.stored.rows.length > 0) stored ??= found.stored;
-  }
-  const [original = '', ...older] = transcripts;
-  const { sources, secrets } = redactChat({ transcript: original, stored }, rules, paths);
-  // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
-  const chat = older.reduce(
-    (newer, transcript) =>
-      compareChats(parseChat(redactChat({ transcript }, rules, paths).sources), newer, matcher).merge(),
-    parseChat(sources),
-  );
-  const isExtensible = !stored || stored.isListed === true;
-  return { chat, secrets, matcher, transcript: { original, redacted: sources.transcript }, isExtensible };
+  read: (chat: LocalChat, known?: Settled & { archived: Chat }) => LocalVersion;
 }
 
 /** Opens Cursor's stores for the length of `work`. Chats that are `ours` belong here whatever their slug says. */
@@ -68,11 +32,11 @@ export async function withLocalChats<T>(
   const { cursor, scope } = session.project;
   const survey = new Survey(cursor, scope, cache, new Set(ours), session.out.debug);
   const pathMaps = new Map<string, PathMap>();
-  const read = (chat: LocalChat): LocalVersion => {
+  const read: LocalChats['read'] = (chat, known) => {
     const roots = [...new Set(chat.sightings.map(({ root }) => root))];
     const paths = pathMaps.get(roots.join('\n')) ?? new PathMap(scope.listPlaces(roots));
     pathMaps.set(roots.join('\n'), paths);
-    return readVersion(chat, rules, paths);
+    return readVersion(chat, rules, paths, known);
   };
   try {
     return await work({ survey, chats: await findChats(survey), read });

@@ -17,6 +17,9 @@ export function rowId(entry: Entry | undefined): string | undefined {
 }
 
 export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher): Change[] {
+  if (old.length === now.length && old.every((entry, index) => entry === now[index])) {
+    return old.map((entry) => ({ old: entry, now: entry, kind: 'same' }));
+  }
   const [oldIds, nowIds] = [old, now].map((entries) => new Set(entries.map(({ id }) => id)));
   // A lost message can stand for any other, unless its own row is there to be found.
   const isMisplaced = (lost: Entry, other: Entry, ids: Set<string>): boolean =>

@@ -1,0 +1,32 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Row, StoredChat } from './cursor-row.js';
+import { isBlank, NEVER } from './cursor-row-fields.js';
+import { checkNesting, isEmpty, omit, type Json, type JsonObject } from './json.js';
+
+function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
+  if (Array.isArray(a) && a.length === 0) return Array.isArray(b) && b.length === 0;
+  return a === b || isDeepStrictEqual(a, b);
+}
+
+/** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
+export function findBlankFields(records: JsonObject[]): JsonObject {
+  checkNesting(records[0]);
+  const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
+  return Object.fromEntries(
+    blank.filter(([key, value]) => records.every((record) => sameBlank(value, record[key]))),
+  );
+}
+
+/** For rows that were filtered apart, and so may have left out different empty fields. */
+export function shareBlankFields(rows: Row[]): Pick<StoredChat, 'blank' | 'rows'> {
+  const blanks = new Set(rows.flatMap(({ blank = {}, lost }) => (lost ? [] : [blank])));
+  const blank = findBlankFields([...blanks]);
+  const extras = new Map([...blanks].map((own) => [own, omit(own, Object.keys(blank))]));
+  return {
+    blank,
+    rows: rows.map(({ record, order, lost, blank: own }) => {
+      const extra = lost ? undefined : extras.get(own!);
+      return { record: isEmpty(extra) ? record : { ...extra, ...record }, order, lost };
+    }),
+  };
+}

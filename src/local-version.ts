@@ -1,0 +1,103 @@
+import type { Chat, Entry } from './chat.js';
+import { findPrompt } from './chat-events.js';
+import type { LocalChat } from './cursor-chats.js';
+import { parseChat } from './cursor-parse.js';
+import type { Start, StoredChat } from './cursor-row.js';
+import { joinLines } from './cursor-transcript.js';
+import { sha256 } from './hash.js';
+import { compareChats } from './merge-chats.js';
+import { Matcher } from './merge-match.js';
+import type { PathMap } from './path-map.js';
+import type { RedactRules } from './redact.js';
+import { redactChat, type Secrets } from './redact-chat.js';
+import { splitLines } from './text.js';
+
+/** Cursor's version of a chat, in the form that it would have in the archive. */
+export interface LocalVersion {
+  chat: Chat;
+  secrets: Secrets;
+  matcher: Matcher;
+  /** The transcript as Cursor has it, and redacted. With nothing skipped, their lines answer to each other. */
+  transcript: { original: string; redacted: string };
+  /** False if Cursor keeps the chat in a form that a sidebar import cannot add to. */
+  isExtensible: boolean;
+  start?: Start;
+}
+
+/** How a long chat starts in each store. Once the archive has that, it need not be read or redacted again. */
+export interface Settled {
+  rows?: Start;
+  /** `length` counts characters, and `count` messages. */
+  lines?: Start & { count: number };
+}
+
+const FEWEST_SETTLED_LINES = 200;
+
+const listLines = ({ turns }: Pick<Chat, 'turns'>): Entry[] => turns.flatMap(({ lines }) => lines);
+
+/** What a later read may take from `archived`, which has just taken this version in. */
+export function findSettled({ chat, transcript, start }: LocalVersion, archived: Chat): Settled | undefined {
+  // A prompt of the user's is read the same way whatever came before it.
+  const last = chat.turns.findLastIndex(({ lines }) => {
+    const prompt = findPrompt(lines[0]?.events ?? []);
+    return prompt && !prompt.byCursor && !prompt.attachments;
+  });
+  const before = listLines({ turns: chat.turns.slice(0, Math.max(0, last)) });
+  const held = before.length < FEWEST_SETTLED_LINES ? [] : listLines(archived);
+  const isHeld = (line: Entry, index: number): boolean =>
+    line.source === held[index]?.source && line.padding?.after === held[index]?.padding?.after;
+  const rest = joinLines(listLines({ turns: chat.turns.slice(last) }));
+  // Lines from an older file, or that were dropped, would put the count out.
+  const isInStep = (): boolean =>
+    splitLines(joinLines(before) + rest).length === splitLines(transcript.original).length &&
+    transcript.redacted.endsWith(rest);
+  if (held.length === 0 || !before.every(isHeld) || !isInStep()) return start && { rows: start };
+  const lines = splitLines(transcript.original);
+  const text = lines.slice(0, lines.length - splitLines(rest).length).join('');
+  return { rows: start, lines: { count: before.length, length: text.length, digest: sha256(text) } };
+}
+
+export function readVersion(
+  local: LocalChat,
+  rules: RedactRules,
+  paths: PathMap,
+  known?: Settled & { archived: Chat },
+): LocalVersion {
+  const matcher = new Matcher(rules, paths);
+  const transcripts: string[] = [];
+  let stored: StoredChat | undefined;
+  for (const sighting of local.sightings) {
+    const found = sighting.read(known?.rows);
+    if ('transcript' in found) transcripts.push(found.transcript);
+    else if (found.stored.rows.length > 0) stored ??= found.stored;
+  }
+  const [original = '', ...older] = transcripts;
+  const { skipped = [], start } = { ...stored };
+  const { turns = [] } = { ...known?.archived };
+  const rows = turns.flatMap((turn) => turn.rows).slice(0, skipped.length);
+  if (skipped.some((id, index) => rows[index]?.id !== id)) return readVersion(local, rules, paths);
+  const isSame =
+    older.length === 0 && known?.lines?.digest === sha256(original.slice(0, known?.lines?.length ?? 0));
+  const { length = 0, count = 0 } = isSame ? known.lines! : {};
+
+  const unredacted = {
+    transcript: original.slice(length),
+    stored: stored && { ...stored, skipped: undefined },
+  };
+  const { sources, secrets } = redactChat(unredacted, rules, paths);
+  // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
+  const chat = older.reduce(
+    (newer, transcript) =>
+      compareChats(parseChat(redactChat({ transcript }, rules, paths).sources), newer, matcher).merge(),
+    parseChat(sources, { rows, lines: listLines({ turns }).slice(0, count) }),
+  );
+  const isExtensible = !stored || stored.isListed === true;
+  return {
+    chat,
+    secrets,
+    matcher,
+    transcript: { original, redacted: sources.transcript },
+    isExtensible,
+    start,
+  };
+}

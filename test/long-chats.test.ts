@@ -1,0 +1,60 @@
+import { expect, test } from '@jest/globals';
+import { chat, fakeToken, turn } from './support/chats.js';
+import { Desk } from './support/desk.js';
+
+const manyTurns = (count, fields = () => undefined) =>
+  Array.from({ length: count }, (_, n) =>
+    turn(`Prompt ${n}`).map((message) => ({ ...message, fields: fields(n) })),
+  ).flat();
+
+/** One desk exports step by step with its cache, and the other reads everything each time. */
+function twins(talk) {
+  const desks = [new Desk({ id: 'desk' }), new Desk({ id: 'desk' })];
+  const step = (change) => {
+    for (const [index, desk] of desks.entries()) {
+      change(desk.cursor);
+      desk.cam('export', ...(index === 0 ? [] : ['--full']));
+    }
+    expect(desks[0].files()).toEqual(desks[1].files());
+  };
+  step((cursor) => cursor.saveTranscript(cursor.save(talk)));
+  return { desk: desks[0], step };
+}
+
+test('a long chat whose start is not read again gives the same files as one that is', () => {
+  // A field that is empty in all of the first batch, but not later.
+  const talk = chat(
+    'Long',
+    manyTurns(260, (n) => ({ isAgentic: n === 250 })),
+  );
+  const { desk, step } = twins(talk);
+  const goOn = (messages, keep) => {
+    talk.messages = [...talk.messages.slice(0, keep), ...messages];
+    step((cursor) => {
+      cursor.carryOn(talk.id, messages, keep);
+      cursor.saveTranscript(talk);
+    });
+  };
+  goOn(turn(`Use ${fakeToken()}`));
+  goOn(turn('And again'));
+  expect(desk.everything()).not.toContain(fakeToken());
+
+  step((cursor) => {
+    const { bubbleId } = cursor.get(`composerData:${talk.id}`).fullConversationHeadersOnly[1];
+    const key = `bubbleId:${talk.id}:${bubbleId}`;
+    cursor.put(key, { ...cursor.get(key), text: 'Answer to: Prompt 0, at length' });
+  });
+  expect(desk.markdown(talk)).toContain('Prompt 0, at length');
+  goOn(turn('Edited'), 500);
+  expect(desk.entry(talk).prompts).toBe(251);
+  desk.cam('doctor');
+});
+
+test('--verbose shows how little of a continued long chat is read', () => {
+  const talk = chat('Long', manyTurns(260));
+  const desk = new Desk();
+  desk.cursor.saveTranscript(desk.cursor.save(talk));
+  desk.cam('export');
+  desk.cursor.carryOn(talk.id, turn('More'));
+  expect(desk.run(['export', '--verbose']).stderr).toContain('320 rows and 518 lines are settled');
+});
