@@ -17,6 +17,8 @@ export interface ExportFlags extends Selection, PrivacyFlags {
 
 const ACTIONS: Partial<Record<Outcome['standing'], string>> = { new: 'new', diverged: 'forked' };
 
+const MOST_NAMED = 3;
+
 function nothingFound({ project }: Session): string {
   return [
     `Found no Cursor chats for ${project.root}. CAM looked in:`,
@@ -25,6 +27,21 @@ function nothingFound({ project }: Session): string {
     'If Cursor keeps its data elsewhere, set --cursor-dir or --cursor-user-data-dir.',
     'If it opened the project under another path, set --project, or project.also in the config.',
   ].join('\n');
+}
+
+type Removed = { code: string; kinds: Record<string, number> };
+
+function listKinds(chats: Removed[]): string {
+  const totals = new Map<string, number>();
+  for (const [kind, count] of chats.flatMap(({ kinds }) => Object.entries(kinds))) {
+    totals.set(kind, (totals.get(kind) ?? 0) + count);
+  }
+  return [...totals].sort().map(([kind, count]) => `${count} ${kind}`).join(', ');
+}
+
+function sumUpSecrets(chats: Removed[]): string {
+  const where = chats.length > MOST_NAMED ? plural(chats.length, 'chat') : chats.map(({ code }) => code).join(', ');
+  return `Secrets removed from ${where}: ${listKinds(chats)}.`;
 }
 
 function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boolean): void {
@@ -51,6 +68,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
   const secrets = entries.flatMap(({ id, code }) =>
     draft.redactions.has(id) ? [{ id, code, kinds: draft.redactions.get(id)! }] : [],
   );
+  for (const chat of secrets) out.debug(sumUpSecrets([chat]));
   const left = outcomes.flatMap(({ standing }) =>
     standing === 'private' || standing === 'imported' ? standing : [],
   );
@@ -74,13 +92,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
       else if (files?.length) {
         lines.push(`No new messages, but updated ${plural(files.length, 'file')} in ${archive}.`);
       } else lines.push(`Nothing new to export${counts && ` (${counts})`}.`);
-      for (const { code, kinds } of secrets) {
-        lines.push(
-          `Secrets removed from ${code}: ${Object.entries(kinds)
-            .map(([kind, count]) => `${count} ${kind}`)
-            .join(', ')}.`,
-        );
-      }
+      if (secrets.length > 0) lines.push(sumUpSecrets(secrets));
       if (draft.recordsOnDisk.length === 0 && chats.length > 0) {
         lines.push('Whoever can read this repository can read these chats. Look them over first.');
       }
