@@ -21,7 +21,7 @@ test("the version is CAM's own, in any project and locale", () => {
   write(join(desk.project, 'package.json'), '{"version": "9.9.9"}');
   const { version } = JSON.parse(readFileSync(join(REPOSITORY, 'package.json'), 'utf8'));
   expect(desk.cam('--version')).toBe(`${version}\n`);
-  expect(desk.run(['--help'], { env: { LC_ALL: 'ru_RU.UTF-8' } }).stdout).toContain('Commands:');
+  expect(desk.run(['--help'], { env: { LC_ALL: 'ru_RU.UTF-8' } }).stdout).toContain('Show version number');
 });
 
 test.each([

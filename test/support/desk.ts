@@ -13,9 +13,13 @@ import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Cursor, write } from './cursor.js';
+import { runWarm } from './warm-cli.js';
 
 export const REPOSITORY = fileURLToPath(new URL('../..', import.meta.url));
 export const ARCHIVE = 'docs/cursor_agents';
+const BIN = join(REPOSITORY, 'bin/cam.js');
+/** `npm run fuzz` gives each command a process of its own. */
+const canRunWarm = process.env.JEST_WORKER_ID && !process.env.REAL_PROCESSES;
 const STEP_LIMIT_MS = 120_000;
 const scratchFolders = [];
 
@@ -47,13 +51,7 @@ export function stampsIn(folder) {
 
 /** One workstation: a scratch home with Cursor's files, a git repository, and the built CLI. */
 export class Desk {
-  constructor({
-    name = 'my-app',
-    id,
-    origin,
-    home = join(scratch(), 'home'),
-    bin = join(REPOSITORY, 'bin/cam.js'),
-  } = {}) {
+  constructor({ name = 'my-app', id, origin, home = join(scratch(), 'home'), bin = BIN } = {}) {
     this.home = home;
     this.bin = bin;
     this.project = join(home, 'work', name);
@@ -97,7 +95,15 @@ export class Desk {
 
   /** Runs CAM, whatever comes of it. A stack trace is always a bug. */
   run(args, options) {
-    const result = this.exec(process.execPath, [this.bin, ...args], options);
+    const needsProcess =
+      !canRunWarm ||
+      this.bin !== BIN ||
+      options?.env ||
+      options?.input !== undefined ||
+      this.env.NODE_OPTIONS;
+    const result = needsProcess
+      ? this.exec(process.execPath, [this.bin, ...args], options)
+      : runWarm(args, options?.cwd ?? this.project, this.env, STEP_LIMIT_MS);
     if (/^\s+at .*:\d+:\d+\)?$/m.test(result.stderr))
       throw new Error(`cam ${args.join(' ')} crashed:\n${result.stderr}`);
     return result;
