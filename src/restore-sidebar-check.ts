@@ -1,3 +1,4 @@
+import { statfsSync } from 'node:fs';
 import { KEYS, sharedList } from './cursor-db.js';
 import { listColumns } from './cursor-db-index.js';
 import type { CursorPaths } from './cursor-paths.js';
@@ -5,7 +6,7 @@ import { checkCursorIsClosed } from './restore-cursor-closed.js';
 import { listWorkspaces, type Workspace } from './cursor-workspaces.js';
 import type { Environment } from './environment.js';
 import { attempt, CamError, describeProblem, type Problem } from './errors.js';
-import { exists, realPath, statFile } from './files.js';
+import { exists, ifPresent, realPath, statFile } from './files.js';
 import { md5 } from './hash.js';
 import { asObject } from './json.js';
 import { isUri, nativeSpelling, samePath } from './path-rules.js';
@@ -22,6 +23,23 @@ const HEADER_COLUMNS = [
   'recency',
   'value',
 ];
+
+/** The file systems through which WSL 2 and WSL 1 show a Windows drive: 9P and DrvFs. */
+const WINDOWS_MOUNTS = [0x01021997, 0x53464846];
+
+/** SQLite's locks and its shared memory do not reach from WSL to Windows. */
+function checkSameSystem({ platform, vars }: Environment, database: string): void {
+  if (platform !== 'linux' || !(vars.WSL_DISTRO_NAME || vars.WSL_INTEROP)) return;
+  const isOnWindows =
+    /^\/mnt\/[a-z]\//i.test(realPath(database)) ||
+    WINDOWS_MOUNTS.includes(ifPresent(() => statfsSync(database).type) ?? 0);
+  if (!isOnWindows) return;
+  throw new CamError(
+    'unsafe',
+    `${database} is on a Windows drive, which cannot be written safely from WSL. Nothing was imported.`,
+    'Run CAM on the Windows side, or import with --cli here.',
+  );
+}
 
 /** The id that Cursor gives a folder today. An earlier clone at the same path had another. */
 function computeWorkspaceId(location: string, platform: NodeJS.Platform): string {
@@ -104,6 +122,7 @@ export async function checkSidebar(
   cursor: CursorPaths,
   scope: ProjectScope,
 ): Promise<Workspace> {
+  checkSameSystem(env, cursor.database);
   if (!exists(cursor.database)) {
     throw new CamError(
       'not-found',
