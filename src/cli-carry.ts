@@ -45,13 +45,15 @@ export function defineCarrying(cli: Parser, choose: Choose): Parser {
             ...FILTERS,
             overwrite: flag('Replace a transcript that has diverged'),
             sidebar: flag("Also write Cursor's database; quit Cursor first"),
+            cli: { ...flag('Also write stores for agent --resume'), conflicts: 'sidebar' },
             undo: {
               ...flag('Take back the last import'),
-              conflicts: ['context', 'overwrite', ...Object.keys(FILTERS)],
+              conflicts: ['context', 'overwrite', 'cli', ...Object.keys(FILTERS)],
             },
           })
           .example('$0 import --dry-run', 'Preview')
-          .example('$0 import --sidebar --context w1-11', ''),
+          .example('$0 import --sidebar --context w1-11', '')
+          .example('$0 import --cli --context w1-11', ''),
       (flags) => choose(async (session) => (await import('./cmd-import.js')).importChats(session, flags)),
     )
     .command(

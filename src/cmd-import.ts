@@ -7,7 +7,8 @@ import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { loadWriter } from './sqlite-writer.js';
 import { asOnlyWriter } from './change-archive.js';
 import { applyImport } from './import-apply.js';
-import { planImport, type ImportStep } from './import-plan.js';
+import type { CliObstacle } from './import-cli-plan.js';
+import { planImport, type ImportOptions, type ImportStep } from './import-plan.js';
 import { undoImport } from './import-undo.js';
 import { plural } from './text.js';
 import { loadMemory } from './user-memory.js';
@@ -16,13 +17,53 @@ export interface ImportFlags extends Selection, PeopleFilters {
   dryRun?: boolean;
   overwrite?: boolean;
   sidebar?: boolean;
+  cli?: boolean;
   undo?: boolean;
+}
+
+const CHATS_NAMED = 10;
+const OBSTACLES: Record<CliObstacle, string> = {
+  'own-turns': "the agent's store has turns of its own, which an import never replaces",
+  'in-editor': "already in Cursor's editor on this machine. Continue there",
+  elsewhere: 'the agent already has a store for another folder. Resume there',
+  unexported: 'Cursor has turns that the archived chat lacks. Run cam export first',
+  'no-text': 'no text to resume from',
+};
+
+function resumeCommand({ entry, cli }: ImportStep): string | undefined {
+  const hasStore = cli && ['written', 'current', 'own-turns'].includes(cli.outcome);
+  return hasStore ? `agent --resume ${entry.id}` : undefined;
+}
+
+function warnOfObstacles({ out }: Session, steps: ImportStep[]): void {
+  for (const [obstacle, reason] of Object.entries(OBSTACLES)) {
+    const names = steps.flatMap(({ entry, cli }) =>
+      cli?.outcome === obstacle ? entry.code || entry.id : [],
+    );
+    const more = names.length > CHATS_NAMED ? ` and ${names.length - CHATS_NAMED} more` : '';
+    if (names.length > 0) {
+      out.warn(`No store is written for ${names.slice(0, CHATS_NAMED).join(', ')}${more}: ${reason}.`);
+    }
+  }
+}
+
+function resumeLines({ project }: Session, steps: ImportStep[]): string[] {
+  const commands = steps.flatMap((step) => {
+    const command = resumeCommand(step);
+    return command ? `  ${(step.entry.code || '-').padEnd(8)} ${command}` : [];
+  });
+  // Anywhere else, the agent starts an empty chat without a word.
+  return commands.length > 0
+    ? [`To continue one, run its command in ${project.scope.realRoot}:`, ...commands]
+    : [];
 }
 
 async function undo(session: Session, dryRun: boolean): Promise<ExitCode> {
   const { out } = session;
   const { undone, kept } = await undoImport(session, dryRun);
-  for (const { name } of kept) out.warn(`${name} was continued since the import, so it was left as it is.`);
+  for (const { name } of kept) {
+    out.warn(`${name} was continued, renamed or otherwise used since the import, so it was left as it is.`);
+  }
   const idsOf = (chats: { id: string }[]): string[] => chats.map(({ id }) => id);
   out.summary({ dryRun, undone: idsOf(undone), kept: idsOf(kept) }, () => [
     `${dryRun ? 'Would undo' : 'Undid'} the import of ${plural(undone.length, 'chat')}.`,
@@ -30,7 +71,13 @@ async function undo(session: Session, dryRun: boolean): Promise<ExitCode> {
   return EXIT.done;
 }
 
-function summaryLines({ out }: Session, steps: ImportStep[], dryRun: boolean, sidebar: boolean): string[] {
+function summaryLines(
+  session: Session,
+  steps: ImportStep[],
+  dryRun: boolean,
+  { sidebar, cli }: ImportOptions,
+): string[] {
+  const { out } = session;
   const shown = steps.filter(({ action }) => action !== 'unchanged');
   const changed = shown.filter(({ action }) => action !== 'diverged').length;
   const counts = tally(steps.map(({ action }) => action));
@@ -44,18 +91,20 @@ function summaryLines({ out }: Session, steps: ImportStep[], dryRun: boolean, si
       : `Nothing to import${counts && ` (${counts})`}.`,
   );
   if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
+  lines.push(...resumeLines(session, steps));
   if (changed === 0) return lines;
   const next = sidebar
     ? 'Start Cursor to find them in the sidebar.'
-    : 'To continue one, mention its Markdown file with @, or import with --sidebar.';
-  return [...lines, next, 'cam import --undo takes this back.'];
+    : 'To continue one, mention its Markdown file with @, or import with --sidebar or --cli.';
+  return [...lines, ...(cli ? [] : [next]), 'cam import --undo takes this back.'];
 }
 
 async function importSelected(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
   const { env, out, project } = session;
   const options = {
     overwrite: flags.overwrite ?? project.config.import.overwrite_existing,
-    sidebar: flags.sidebar ?? project.config.import.sidebar,
+    sidebar: flags.sidebar ?? (!flags.cli && project.config.import.sidebar),
+    cli: flags.cli ?? false,
   };
   const archive = requireArchive(session);
   const isFiltered = [flags.since, flags.workstation, flags.mine].some((filter) => filter !== undefined);
@@ -82,17 +131,19 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
       `A diverged chat was left as Cursor has it. An export keeps both versions in the archive; ${remedy}.`,
     );
   }
+  warnOfObstacles(session, steps);
   const exitCode = out.problems(archive.problems);
-  const chats = steps.map(({ entry, title, action, transcript, sidebar }) => ({
-    id: entry.id,
-    code: entry.code || null,
-    title,
-    action,
-    transcript: transcript?.path,
-    sidebar: sidebar !== undefined,
+  const chats = steps.map((step) => ({
+    id: step.entry.id,
+    code: step.entry.code || null,
+    title: step.title,
+    action: step.action,
+    transcript: step.transcript?.path,
+    sidebar: step.sidebar !== undefined,
+    cli: step.cli && { outcome: step.cli.outcome, store: step.cli.path, resume: resumeCommand(step) },
   }));
   out.summary({ dryRun, chats, problems: archive.problems }, () =>
-    summaryLines(session, steps, dryRun, options.sidebar),
+    summaryLines(session, steps, dryRun, options),
   );
   return exitCode;
 }

@@ -1,4 +1,5 @@
-import { ASSISTANT, USER, type Row, type StoredChat } from './cursor-row.js';
+import { readImportNote, splitImported } from './cursor-cli-note.js';
+import { ASSISTANT, rebuiltId, USER, type Row, type StoredChat } from './cursor-row.js';
 import { parseObject } from './cursor-db.js';
 import { parsePrompt } from './cursor-prompt.js';
 import { filterChat } from './cursor-row-filter.js';
@@ -34,6 +35,10 @@ export function readCliParent(store: SqliteReader): string | undefined {
   return asString(dig(store.read(readMeta), 'subagentInfo', 'parentAgentId'));
 }
 
+export function readCliRoot(query: Query): string | undefined {
+  return asString(readMeta(query)?.latestRootBlobId) || undefined;
+}
+
 /** A root may have only its turns, the visible history. They give the words, in the form of the model's messages. */
 function readTurns(root: Uint8Array, blob: (id: string) => Uint8Array | undefined): (string | undefined)[] {
   const say = (role: string, part: JsonObject): string => JSON.stringify({ role, content: [part] });
@@ -63,7 +68,8 @@ function readTurns(root: Uint8Array, blob: (id: string) => Uint8Array | undefine
   );
 }
 
-function readStore(query: Query): { meta: JsonObject; messages: (string | undefined)[] } {
+/** The first `imported` messages are an import's. */
+function readStore(query: Query): { meta: JsonObject; messages: (string | undefined)[]; imported?: number } {
   const tables = listTables(query);
   if (!tables.includes('blobs') || !tables.includes('meta')) {
     throw new CamError(
@@ -96,7 +102,13 @@ function readStore(query: Query): { meta: JsonObject; messages: (string | undefi
     return archive ? readBlobIds(archive, ARCHIVE_FIELDS.messages) : [id];
   });
   const ids = [...summarised, ...readBlobIds(root, STATE_FIELDS.messages)];
-  return { meta, messages: ids.length > 0 ? ids.map((id) => decodeText(blob(id))) : readTurns(root, blob) };
+  if (ids.length === 0) return { meta, messages: readTurns(root, blob) };
+  const { imported, own } = splitImported(ids, readImportNote(query));
+  return {
+    meta,
+    messages: [...imported, ...own].map((id) => decodeText(blob(id))),
+    imported: imported.length,
+  };
 }
 
 function readContent(content: Json | undefined): JsonObject[] {
@@ -155,9 +167,9 @@ function replyRecords(
 }
 
 export function readCliChat(store: SqliteReader, id: string, described: JsonObject): StoredChat {
-  const { meta, messages } = store.read(readStore);
+  const { meta, messages, imported = 0 } = store.read(readStore);
   const calls = new Map<Json | undefined, JsonObject>();
-  const rows = messages.flatMap((text): Row[] => {
+  const toRows = (text: string | undefined): Row[] => {
     const stored = parseObject(text);
     if (!stored) return [{ record: {}, lost: text ? 'its blob is not valid JSON' : 'its blob is missing' }];
     checkNesting(stored);
@@ -174,7 +186,9 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     return records.map((record) => ({
       record: modelName ? { ...record, modelInfo: { modelName } } : record,
     }));
-  });
+  };
+  const rebuilt = messages.slice(0, imported).flatMap(toRows);
+  const rows = rebuilt.concat(messages.slice(imported).flatMap(toRows));
   const head = {
     composerId: id,
     name: described.title ?? (meta.name === 'New Agent' ? undefined : meta.name),
@@ -183,7 +197,7 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     modelConfig: { modelName: meta.lastUsedModel },
   };
   const withIds = rows.map(({ record, lost }, index) => ({
-    record: { bubbleId: derivedId(id, index), ...record },
+    record: { bubbleId: (index < rebuilt.length ? rebuiltId : derivedId)(id, index), ...record },
     lost,
   }));
   return filterChat({ store: 'cli', recovered: false, head, rows: withIds }, () => []);

@@ -19,6 +19,8 @@ export interface CursorPaths {
   database: string;
   /** Folders of the command-line agent, which hold `chats/` and `acp-sessions/`. */
   cliDirs: string[];
+  /** The one of them that it uses with these variables. */
+  cliDir: string;
 }
 
 export const TRANSCRIPTS = 'agent-transcripts';
@@ -57,5 +59,8 @@ export function findCursorPaths(machine: Machine, root: string, settings: Cursor
     userDir,
     database: below(userDir, 'globalStorage', 'state.vscdb'),
     cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)).map(realPath))],
+    cliDir:
+      settings.home ??
+      (vars.CURSOR_CONFIG_DIR || (vars.XDG_CONFIG_HOME ? below(vars.XDG_CONFIG_HOME, 'cursor') : cursorHome)),
   };
 }

@@ -4,7 +4,7 @@ import { toChatId } from './chat-id.js';
 import { isCursorsOwn } from './cursor-prompt.js';
 import { answerQuestion, readResult } from './cursor-tool-results.js';
 import { describeCall, readTodoList } from './cursor-tools.js';
-import { digest } from './hash.js';
+import { derivedId, digest } from './hash.js';
 import { asNumber, asObject, asString, dig, firstString, asObjects, type JsonObject } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { isoTime } from './times.js';
@@ -49,6 +49,10 @@ export const USER = 1;
 export const ASSISTANT = 2;
 /** Starts the id of each row that an import builds. Cursor rewrites rows, and would drop a field of CAM's. */
 export const REBUILT_ID = 'ca3b011d';
+
+export function rebuiltId(seed: string, index: number): string {
+  return REBUILT_ID + derivedId(seed, index).slice(REBUILT_ID.length);
+}
 
 export function wholeRecord({ record, blank, lost }: Row): JsonObject {
   // Spreading a second object with this many fields is far slower.

@@ -75,7 +75,7 @@ export function clearSwapFiles(path: string): void {
  * Writes a file that another program may be writing too, unless it has changed since its stamp was taken.
  * A second link to the old file shows a write that lands in the very moment of the swap.
  */
-export function replaceIfUnchanged(path: string, data: string, stamp: string): boolean {
+export function replaceIfUnchanged(path: string, data: string | Uint8Array, stamp: string): boolean {
   const target = realPath(path);
   const [fresh, old] = [`${target}.cam-new`, `${target}.cam-old`];
   fs.mkdirSync(dirname(target), { recursive: true });

@@ -1,19 +1,30 @@
 import { nameChat, type Archive } from './archive.js';
+import type { Chat } from './chat.js';
 import { readTimes } from './chat-reading.js';
 import { listEvents } from './chat-events.js';
 import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { attempt, CamError } from './errors.js';
-import { clearSwapFiles, readBytes, replaceIfUnchanged } from './files.js';
-import { sha256 } from './hash.js';
+import { clearSwapFiles, replaceIfUnchanged, stampFile } from './files.js';
 import { fillTranscript, listAdditions } from './import-additions.js';
-import { addNote, closeUndoRecord, openUndoRecord, readNotes } from './import-journal.js';
+import { storeIsOpen, type CliStep } from './import-cli-plan.js';
+import {
+  addNote,
+  closeUndoRecord,
+  listSavedFiles,
+  openUndoRecord,
+  readNotes,
+  saveFile,
+} from './import-journal.js';
 import type { ImportStep } from './import-plan.js';
 import { PathMap } from './path-map.js';
 import { editSources } from './redact-chat.js';
+import { buildCliFiles, isStoreOpen, locateDescription } from './restore-cli-store.js';
+import type { ChatFacts } from './restore-rows.js';
 import { SidebarWriter } from './restore-sidebar.js';
 import { lastRowid } from './restore-sidebar-undo.js';
 import type { Session } from './session.js';
+import { loadCreator, type CreateDatabase } from './sqlite-create.js';
 import { loadWriter } from './sqlite-writer.js';
 import { rememberTurns, saveMemory, type Memory } from './user-memory.js';
 
@@ -47,6 +58,12 @@ export async function applyImport(
     if (archive.stampChat(entry.id) !== stamp) throw changedMeanwhile('The archived chat');
     return sources;
   };
+  const readForCursor = (step: ImportStep): { chat: Chat; facts: ChatFacts } => {
+    const { entry, title } = step;
+    const chat = parseChat(editSources(readPlanned(step), paths.fill));
+    const { created = entry.created ?? archive.fileTime(entry.id), updated = created } = readTimes(chat);
+    return { chat, facts: { id: entry.id, parent: entry.parent, title, created, updated, head: chat.head } };
+  };
   const orSkip = <T>(step: ImportStep, work: () => T): T | undefined => {
     const result = attempt(nameChat(step.entry), archive.problems, work);
     if (result === undefined) steps.delete(step);
@@ -63,8 +80,8 @@ export async function applyImport(
   saveMemory(project.memoryDir, memory);
 
   // An unfinished record names the files that a killed run was swapping.
-  for (const { transcript } of readNotes(record).flatMap(({ chats }) => chats)) {
-    if (transcript) clearSwapFiles(transcript.path);
+  for (const { path } of readNotes(record).flatMap(({ chats }) => chats.flatMap(listSavedFiles))) {
+    clearSwapFiles(path);
   }
 
   const writeTranscripts = (): void => {
@@ -80,7 +97,7 @@ export async function applyImport(
         });
       if (!transcript || text === undefined) continue;
       const { path, stamp } = transcript;
-      const saved = { path, before: readBytes(path)?.toString('base64'), after: sha256(text) };
+      const saved = saveFile(path, text);
       addNote(record, { chats: [{ ...noteChat(step), transcript: saved }] }, saved.before !== undefined);
       if (!replaceIfUnchanged(path, text, stamp)) {
         orSkip(step, () => {
@@ -88,6 +105,32 @@ export async function applyImport(
         });
       }
     }
+  };
+
+  const writeCliStore = (
+    create: CreateDatabase,
+    step: ImportStep,
+    { path, stamp, version }: CliStep,
+  ): true => {
+    const { chat, facts } = readForCursor(step);
+    const files = buildCliFiles(create, facts, listEvents(chat), project.scope.realRoot, version);
+    if (isStoreOpen(path)) throw storeIsOpen(path);
+    if (stampFile(path) !== stamp) throw changedMeanwhile(path);
+    const cli = {
+      store: saveFile(path, files.store),
+      description: saveFile(locateDescription(path), files.description),
+    };
+    addNote(
+      record,
+      { chats: [{ ...noteChat(step), cli }] },
+      cli.description.before !== undefined || cli.store.before !== undefined,
+    );
+    // The store comes last, since a retry takes it for the sign that the chat is done.
+    const isWritten =
+      replaceIfUnchanged(cli.description.path, files.description, stampFile(cli.description.path)) &&
+      replaceIfUnchanged(path, files.store, stamp);
+    if (!isWritten) throw changedMeanwhile(path);
+    return true;
   };
 
   if (workspace && plan.some(({ sidebar }) => sidebar)) {
@@ -99,12 +142,11 @@ export async function applyImport(
       const listed: string[] = [];
       addNote(record, { chats: [], database: { path, rowid, lists: [] } });
       for (const [index, step] of plan.entries()) {
-        const { entry, title, sidebar } = step;
+        const { entry, sidebar } = step;
         await out.progress(`Writing chat ${index + 1} of ${plan.length}`);
-        const chat = sidebar && orSkip(step, () => parseChat(editSources(readPlanned(step), paths.fill)));
-        if (!chat) continue;
-        const { created = entry.created ?? archive.fileTime(entry.id), updated = created } = readTimes(chat);
-        const facts = { id: entry.id, parent: entry.parent, title, created, updated, head: chat.head };
+        const read = sidebar && orSkip(step, () => readForCursor(step));
+        if (!read) continue;
+        const { chat, facts } = read;
         const database = writer.add(facts, listAdditions(entry.id, chat, sidebar), listEvents(chat));
         addNote(record, { chats: [{ ...noteChat(step), database }] });
         if (!entry.parent) listed.push(database.composerId);
@@ -119,6 +161,14 @@ export async function applyImport(
       writeTranscripts();
     });
   } else writeTranscripts();
+
+  for (const [index, step] of [...steps].entries()) {
+    const { cli } = step;
+    if (cli?.outcome !== 'written') continue;
+    await out.progress(`Writing chat ${index + 1} of ${plan.length}`);
+    const create = await loadCreator();
+    orSkip(step, () => writeCliStore(create, step, cli));
+  }
 
   for (const { entry, turnKeys } of steps) if (turnKeys.length > 0) rememberTurns(memory, entry.id, turnKeys);
   saveMemory(project.memoryDir, memory);

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { CamError } from './errors.js';
-import { listFolder, readText, removeFile } from './files.js';
+import { listFolder, readBytes, readText, removeFile } from './files.js';
+import { sha256 } from './hash.js';
 import { parseJson } from './json.js';
 import { ChatWriteSchema, ListWriteSchema } from './restore-sidebar.js';
 
@@ -12,6 +13,10 @@ import { ChatWriteSchema, ListWriteSchema } from './restore-sidebar.js';
 const IMPORTS_KEPT = 10;
 const UNFINISHED = '.unfinished';
 
+/** A file's bytes before, in base64, and their hash after. */
+const SavedFileSchema = v.object({ path: v.string(), before: v.optional(v.string()), after: v.string() });
+export type SavedFile = v.InferOutput<typeof SavedFileSchema>;
+
 const NoteSchema = v.object({
   database: v.optional(v.object({ path: v.string(), rowid: v.number(), lists: v.array(ListWriteSchema) })),
   chats: v.array(
@@ -20,14 +25,24 @@ const NoteSchema = v.object({
       name: v.string(),
       /** What this machine remembered of the chat's turns. */
       turns: v.optional(v.string()),
-      transcript: v.optional(
-        v.object({ path: v.string(), before: v.optional(v.string()), after: v.string() }),
-      ),
+      transcript: v.optional(SavedFileSchema),
+      cli: v.optional(v.object({ store: SavedFileSchema, description: SavedFileSchema })),
       database: v.optional(ChatWriteSchema),
     }),
   ),
 });
 export type UndoNote = v.InferOutput<typeof NoteSchema>;
+
+export type Touch = UndoNote['chats'][number];
+
+export function saveFile(path: string, replacement: string | Uint8Array): SavedFile {
+  return { path, before: readBytes(path)?.toString('base64'), after: sha256(replacement) };
+}
+
+/** In the order of writing. */
+export function listSavedFiles({ transcript, cli }: Touch): SavedFile[] {
+  return [transcript, cli?.description, cli?.store].filter((file) => file !== undefined);
+}
 
 /** Oldest first. */
 export function listUndoRecords(stateDir: string): string[] {

@@ -12,18 +12,22 @@ import { exists, stampFile } from './files.js';
 import { extendTranscript, fillTranscript, findSidebarPosition, type Position } from './import-additions.js';
 import { describeMachine, withLocalChats, type LocalChats } from './local-chats.js';
 import type { LocalVersion } from './local-version.js';
+import { planCliStore, type CliStep } from './import-cli-plan.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
 import type { RegisteredChat } from './registry-chats.js';
+import { locateCliStore } from './restore-cli-store.js';
 import type { Session } from './session.js';
+import { loadSqlite, type OpenDatabase } from './sqlite-reader.js';
 import type { Memory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 
 export interface ImportOptions {
   overwrite: boolean;
   sidebar: boolean;
+  cli: boolean;
 }
 
 export interface ImportStep {
@@ -35,6 +39,7 @@ export interface ImportStep {
   /** `stamp` is the file's before it was read. With no text, the whole archived transcript is written. */
   transcript?: { path: string; stamp: string; text?: string };
   sidebar?: Position;
+  cli?: CliStep;
   /** The turns that the store which Cursor continues from will have, so that later edits follow on from them. */
   turnKeys: string[];
   end: string;
@@ -46,6 +51,8 @@ interface Job extends ImportOptions {
   local: LocalChats;
   machine: NonNullable<Holdings['machine']>;
   paths: PathMap;
+  /** With `cli` only. */
+  openStore?: OpenDatabase;
 }
 
 /** `own` is a version that an export will bring into the archive, or already has, as a fork. */
@@ -130,6 +137,14 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
     turnKeys: [],
     end: markEnd(archived),
   };
+  // A subagent is not resumed by itself.
+  if (job.openStore && !entry.parent) {
+    const { cursor, scope } = session.project;
+    const store = locateCliStore(cursor, scope.realRoot, entry.id);
+    const hasMore =
+      standing === 'own' || comparison?.relation === 'ahead' || (standing === 'diverged' && !job.overwrite);
+    step.cli = planCliStore(job.openStore, store, archived, found, hasMore);
+  }
   if (standing === 'own') return step;
   if (standing === 'diverged' && !job.overwrite) return { ...step, action: 'diverged' };
 
@@ -145,15 +160,16 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
   if (job.sidebar) step.sidebar = planSidebar(job, entry, archived, version);
 
   const keys = listTurnKeys(archived);
-  if (!step.transcript && !step.sidebar) {
+  const writesStore = step.sidebar !== undefined || step.cli?.outcome === 'written';
+  if (!step.transcript && !writesStore) {
     if (standing !== 'same') return { ...step, action: 'diverged' };
     const inCursor = listTurnsInCursor(comparison!, version!.chat, false);
     return { ...step, turnKeys: keys.filter((_, index) => inCursor[index]) };
   }
   const isStored = version?.chat.head !== undefined;
-  const isFirst = standing === 'missing' || (step.sidebar !== undefined && !isStored);
+  const isFirst = standing === 'missing' || (writesStore && !isStored);
   const action = standing === 'diverged' ? 'replaced' : isFirst ? 'added' : 'extended';
-  return { ...step, action, turnKeys: !isStored || step.sidebar ? keys : [] };
+  return { ...step, action, turnKeys: !isStored || writesStore ? keys : [] };
 }
 
 /** Works out what an import would do. A chat that cannot be read goes to the archive's `problems`. */
@@ -184,6 +200,7 @@ export function planImport(
       local,
       machine,
       paths: new PathMap(project.scope.listPlaces()),
+      openStore: options.cli ? await loadSqlite() : undefined,
     };
     const steps: ImportStep[] = [];
     for (const [index, entry] of entries.entries()) {

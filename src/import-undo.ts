@@ -1,17 +1,17 @@
+import { join } from 'node:path';
 import { readOrder } from './cursor-db-chat.js';
 import { CamError } from './errors.js';
-import { readBytes, removeFile, writeAtomic } from './files.js';
+import { clearSwapFiles, readBytes, removeFile, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
-import { listUndoRecords, readNotes, type UndoNote } from './import-journal.js';
+import { listSavedFiles, listUndoRecords, readNotes, type SavedFile, type Touch } from './import-journal.js';
+import { isStoreOpen } from './restore-cli-store.js';
 import { checkCursorIsClosed } from './restore-cursor-closed.js';
-import { orderFingerprint } from './restore-sidebar.js';
+import { orderFingerprint, typedFingerprint, type ChatWrite } from './restore-sidebar.js';
 import { undoSidebar } from './restore-sidebar-undo.js';
 import type { Session } from './session.js';
-import { loadSqlite, type SqliteReader } from './sqlite-reader.js';
+import { loadSqlite, type Query, type SqliteReader } from './sqlite-reader.js';
 import { loadWriter } from './sqlite-writer.js';
 import { loadMemory, saveMemory } from './user-memory.js';
-
-type Touch = UndoNote['chats'][number];
 
 /** Whether a store came to a state that no run of the import left: before one of its retries, or by now. */
 function hasStrayed(runs: { before?: string; after: string }[], now: string | undefined): boolean {
@@ -21,21 +21,44 @@ function hasStrayed(runs: { before?: string; after: string }[], now: string | un
   );
 }
 
-function wasContinued(touches: Touch[], reader: SqliteReader | undefined): boolean {
-  const files = touches.flatMap(({ transcript }) => transcript ?? []);
-  const writes = touches.flatMap(({ database }) => database ?? []);
-  const bytes = files[0] && readBytes(files[0].path);
-  const order =
-    writes[0] && reader?.read((query) => orderFingerprint(readOrder(query, writes[0]!.composerId)));
-  const hashes = files.map(({ before, after }) => ({
+function hasFileChanged(runs: SavedFile[]): boolean {
+  const bytes = runs[0] && readBytes(runs[0].path);
+  const hashes = runs.map(({ before, after }) => ({
     before: before === undefined ? undefined : sha256(Buffer.from(before, 'base64')),
     after,
   }));
-  const orders = writes.map(({ orderBefore, orderAfter }) => ({ before: orderBefore, after: orderAfter }));
-  return hasStrayed(hashes, bytes && sha256(bytes)) || hasStrayed(orders, order);
+  return hasStrayed(hashes, bytes && sha256(bytes));
 }
 
-/** Takes back the last import, but for chats that were continued since. */
+function haveRowsChanged(writes: ChatWrite[], query: Query): boolean {
+  const { composerId } = writes[0]!;
+  const orders = writes.map(({ orderBefore, orderAfter }) => ({ before: orderBefore, after: orderAfter }));
+  const typed = writes.flatMap((write) => write.typed ?? []);
+  return (
+    hasStrayed(orders, orderFingerprint(readOrder(query, composerId))) ||
+    (typed.length > 0 && hasStrayed(typed, typedFingerprint(query, composerId)))
+  );
+}
+
+/** Whether a chat was continued, renamed or given a draft, or the agent is at work in it. */
+function wasUsed(touches: Touch[], reader: SqliteReader | undefined): boolean {
+  const files = touches.flatMap(listSavedFiles);
+  const writes = touches.flatMap(({ database }) => database ?? []);
+  return (
+    touches.some(({ cli }) => cli && isStoreOpen(cli.store.path)) ||
+    files.some(({ path }) => hasFileChanged(files.filter((file) => file.path === path))) ||
+    (writes.length > 0 && reader?.read((query) => haveRowsChanged(writes, query)) === true)
+  );
+}
+
+/** Folders that this leaves empty go too, up to `stop`. */
+function restoreFile({ path, before }: SavedFile, stop: string): void {
+  clearSwapFiles(path);
+  if (before === undefined) removeFile(path, stop);
+  else writeAtomic(path, Buffer.from(before, 'base64'));
+}
+
+/** Takes back the last import, but for chats that were used since. */
 export async function undoImport(
   { env, project }: Session,
   dryRun: boolean,
@@ -53,7 +76,7 @@ export async function undoImport(
   }
   const reader = database && (await loadSqlite())(database.path);
   const [undone, kept]: [Touch[][], Touch[][]] = [[], []];
-  for (const touches of byChat.values()) (wasContinued(touches, reader) ? kept : undone).push(touches);
+  for (const touches of byChat.values()) (wasUsed(touches, reader) ? kept : undone).push(touches);
   reader?.close();
   const result = { undone: undone.map(([first]) => first!), kept: kept.map(([first]) => first!) };
   if (dryRun) return result;
@@ -68,10 +91,9 @@ export async function undoImport(
     );
   }
   const memory = loadMemory(project.memoryDir);
-  for (const { id, transcript, turns } of latestFirst) {
-    if (transcript?.before !== undefined) {
-      writeAtomic(transcript.path, Buffer.from(transcript.before, 'base64'));
-    } else if (transcript) removeFile(transcript.path, project.cursor.transcriptsDir);
+  for (const { id, transcript, cli, turns } of latestFirst) {
+    if (cli) for (const file of [cli.store, cli.description]) restoreFile(file, join(file.path, '../../..'));
+    if (transcript) restoreFile(transcript, project.cursor.transcriptsDir);
     if (turns === undefined) memory.turns.delete(id);
     else memory.turns.set(id, turns);
   }

@@ -1,27 +1,22 @@
 import type { Entry, Event, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
 import { stepAt } from './chat-events.js';
-import { ASSISTANT, parseRow, REBUILT_ID, USER } from './cursor-row.js';
-import { TOOLS } from './cursor-tools.js';
-import { derivedId } from './hash.js';
-import { asObject, omit, type JsonObject } from './json.js';
+import { ASSISTANT, parseRow, rebuiltId, USER } from './cursor-row.js';
+import { asObject, type JsonObject } from './json.js';
 
 // Builds database records for messages that only a transcript has.
 
 const TOOL_CAPABILITY = 15;
 const THINKING_CAPABILITY = 30;
 
+/** Still in the transcript's words. `restore-tool-card` puts it in the editor's. */
 function toolData({ call, result }: Step, toolCallId: string): JsonObject {
-  const known = call.tool === 'other' ? undefined : TOOLS[call.tool];
-  const fields = asObject(call.input) ?? { input: call.input };
-  const named = known && call.subject && call.tool !== 'mcp' && call.tool !== 'lints';
   return {
-    tool: known?.numbers[0] ?? 0,
-    name: known?.names[1] ?? call.name,
+    name: call.name,
     toolCallId,
     status: result?.status === 'failed' ? 'error' : 'completed',
     rawArgs: '',
-    params: named ? { [known.subject[1]]: call.subject, ...omit(fields, known.subject) } : fields,
+    params: asObject(call.input) ?? { input: call.input },
     result: result ? { output: result.output } : {},
     diff: formatEdits(call.edits) || undefined,
   };
@@ -52,7 +47,7 @@ function buildFields(events: Event[], index: number, bubbleId: string): JsonObje
 /** `seed` makes the ids the same on every run. */
 export function buildRows(events: Event[], seed: string): Entry[] {
   return events.flatMap((_, index) => {
-    const bubbleId = REBUILT_ID + derivedId(seed, index).slice(REBUILT_ID.length);
+    const bubbleId = rebuiltId(seed, index);
     const fields = buildFields(events, index, bubbleId);
     return fields ? [parseRow({ record: { bubbleId, ...fields } }, 'database')] : [];
   });

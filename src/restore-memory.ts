@@ -6,16 +6,16 @@ import { clip } from './text.js';
 
 /** About 50,000 tokens, which leaves any current model room to go on. */
 const MEMORY_LENGTH = 200_000;
-const MESSAGE_LENGTH = 20_000;
-const TOOL_LENGTH = 2_000;
+const CUT = { message: 20_000, tool: 2_000 };
+const WHOLE = { message: Infinity, tool: Infinity };
 
-function toolMessages({ call, result }: Step, toolCallId: string): JsonObject[] {
+function toolMessages({ call, result }: Step, toolCallId: string, length: number): JsonObject[] {
   const { name, input } = toTranscriptCall(call);
   const toolName = name.replace(/[^\w-]/g, '_').slice(0, 64);
   const text = typeof input === 'string' ? input : JSON.stringify(input);
-  const args = text.length <= TOOL_LENGTH && asObject(input) ? input : { input: clip(text, TOOL_LENGTH) };
+  const args = text.length <= length && asObject(input) ? input : { input: clip(text, length) };
   const outcome = result?.output
-    ? clip(result.output, TOOL_LENGTH)
+    ? clip(result.output, length)
     : `(${result?.status ?? 'done'}; the output was not kept)`;
   return [
     { role: 'assistant', content: [{ type: 'tool-call', toolCallId, toolName, args }] },
@@ -24,14 +24,16 @@ function toolMessages({ call, result }: Step, toolCallId: string): JsonObject[] 
 }
 
 /** Messages in groups that must stay together, since a model refuses a call without its result. */
-function groupMessages(turn: Event[], number: number): string[][] {
+function groupMessages(turn: Event[], number: number, lengths: typeof CUT): string[][] {
   return turn.flatMap((event, index) => {
     const step = stepAt(turn, index);
     if (step) {
-      return [toolMessages(step, `call_${number}_${index}`).map((message) => JSON.stringify(message))];
+      return [
+        toolMessages(step, `call_${number}_${index}`, lengths.tool).map((message) => JSON.stringify(message)),
+      ];
     }
     if (!isMessage(event, 'user') && !isMessage(event, 'assistant')) return [];
-    const text = clip(event.text, MESSAGE_LENGTH);
+    const text = clip(event.text, lengths.message);
     return [
       [
         JSON.stringify({
@@ -45,6 +47,11 @@ function groupMessages(turn: Event[], number: number): string[][] {
   });
 }
 
+/** Every message, in the same form and with nothing cut. */
+export function listWholeMessages(events: Event[]): string[] {
+  return splitAtPrompts(events).flatMap((turn, number) => groupMessages(turn, number, WHOLE).flat());
+}
+
 /** The model's memory of a chat, as JSON messages in order: the newest turns that fit. */
 export function rebuildMemory(events: Event[]): string[] {
   const lengthOf = (groups: string[][]): number =>
@@ -52,7 +59,7 @@ export function rebuildMemory(events: Event[]): string[] {
   const kept: string[][][] = [];
   let room = MEMORY_LENGTH;
   for (const [number, turn] of [...splitAtPrompts(events).entries()].reverse()) {
-    const groups = groupMessages(turn, number);
+    const groups = groupMessages(turn, number, CUT);
     let length = lengthOf(groups);
     if (length > room && kept.length > 0) break;
     // A last turn that is too long by itself keeps its prompt and its end.

@@ -1,10 +1,11 @@
 import type { Head } from './chat.js';
 import { parseEdits } from './chat-edits.js';
 import { toChatId } from './chat-id.js';
-import { wholeRecord, type Row } from './cursor-row.js';
+import { isToolCall, REBUILT_ID, wholeRecord, type Row } from './cursor-row.js';
 import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
 import { isWindowsPath } from './path-rules.js';
 import { toLocation, uriRecord } from './path-uris.js';
+import { encodeEdit, toEditorCall } from './restore-tool-card.js';
 
 // Turns archived records back into the rows that Cursor loads.
 
@@ -15,6 +16,8 @@ const CONTEXT_LISTS =
   `composers selectedCommits selectedPullRequests selectedImages selectedDocuments selectedVideos
   folderSelections fileSelections selections terminalSelections selectedDocs externalLinks cursorRules cursorCommands
   gitPRDiffSelections subagentSelections browserSelections extraContext`.split(/\s+/);
+const CHAT_LISTS =
+  `newlyCreatedFiles newlyCreatedFolders subComposerIds subagentComposerIds todos trackedGitRepos`.split(' ');
 const HEADER_FIELDS =
   `composerId name createdAt lastUpdatedAt unifiedMode forceMode isArchived isDraft hasUnreadMessages
   totalLinesAdded totalLinesRemoved subagentInfo workspaceIdentifier agentLocation`.split(/\s+/);
@@ -44,7 +47,10 @@ function listDiffLines(diff: string): JsonObject[] {
   });
 }
 
-function toolRow(data: JsonObject): JsonObject {
+function toolRow(stored: JsonObject, isRebuilt: boolean): JsonObject {
+  // Only the editor numbers its tools.
+  const isForeign = isToolCall(stored) && (isRebuilt || stored.tool === undefined);
+  const data = isForeign ? toEditorCall(stored, isRebuilt) : stored;
   const row = { ...data };
   for (const field of ['params', 'rawArgs', 'result', 'error']) {
     if (asObject(row[field])) row[field] = JSON.stringify(row[field]);
@@ -55,6 +61,7 @@ function toolRow(data: JsonObject): JsonObject {
       ...asObject(data.additionalData),
       precomputedDiff: { hasChanges: true, lines: listDiffLines(diff) },
     };
+    row.toolCallBinary = encodeEdit(data);
   }
   return row;
 }
@@ -65,7 +72,7 @@ export function bubbleRow(bubble: Row): JsonObject {
   row.text ??= '';
   for (const key of ['context', 'codeBlocks']) if (!isEmpty(row[key])) row[key] = withLocalUris(row[key]!);
   const tool = asObject(row.toolFormerData);
-  if (tool) row.toolFormerData = toolRow(tool);
+  if (tool) row.toolFormerData = toolRow(tool, (asString(row.bubbleId) ?? '').startsWith(REBUILT_ID));
   return row;
 }
 
@@ -103,6 +110,8 @@ export function newChatRow(facts: ChatFacts, workspace: JsonObject): JsonObject 
     unifiedMode: 'agent',
     forceMode: 'edit',
     isAgentic: true,
+    ...Object.fromEntries(CHAT_LISTS.map((name) => [name, []])),
+    usageData: {},
     ...stored,
     _v: Math.max(CHAT_VERSION, Number(stored._v) || 0),
     composerId: toComposerId(facts),

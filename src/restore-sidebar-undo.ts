@@ -1,6 +1,7 @@
 import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { type ChatWrite, type ListWrite } from './restore-sidebar.js';
-import { decodeState } from './cursor-state.js';
+import { decodeState, readBlobIds, readFields, STATE_FIELDS, TURN_FIELDS } from './cursor-state.js';
+import { attempt, type Problem } from './errors.js';
 import { sha256 } from './hash.js';
 import { asObject, asString, omit } from './json.js';
 import type { Query } from './sqlite-reader.js';
@@ -20,6 +21,18 @@ function readStatesSince(query: Query, rowid: number): Buffer[] {
   });
 }
 
+/** The prompts and steps that a state's turns name. Two chats that both say "Done." share that step. */
+function listTurnParts(query: Query, state: Uint8Array): string[] {
+  return readBlobIds(state, STATE_FIELDS.turns).flatMap((id) => {
+    const [[turn] = []] = query('SELECT value FROM cursorDiskKV WHERE key = ?', KEYS.blob(id));
+    const bytes =
+      typeof turn === 'string' ? Buffer.from(turn, 'hex') : (turn as Uint8Array | null | undefined);
+    return readFields(bytes ?? new Uint8Array(), TURN_FIELDS.agent).flatMap((agent) =>
+      readBlobIds(agent, TURN_FIELDS.prompt, TURN_FIELDS.steps),
+    );
+  });
+}
+
 export function undoSidebar(
   transaction: Transaction,
   undone: ChatWrite[],
@@ -30,9 +43,14 @@ export function undoSidebar(
   const { query } = transaction;
   for (const { rows } of undone) for (const row of rows.toReversed()) transaction.restore(row);
 
-  const inUse = new Set(kept.flatMap(({ blobs }) => blobs));
   const states = readStatesSince(query, rowidBefore);
-  for (const hash of undone.flatMap(({ newBlobs }) => newBlobs)) {
+  const unread: Problem[] = [];
+  const inUse = new Set([
+    ...kept.flatMap(({ blobs }) => blobs),
+    ...states.flatMap((state) => attempt('', unread, () => listTurnParts(query, state)) ?? []),
+  ]);
+  // A state that cannot be read may lean on any of them.
+  for (const hash of unread.length > 0 ? [] : undone.flatMap(({ newBlobs }) => newBlobs)) {
     if (!inUse.has(hash) && !states.some((state) => state.includes(hash, 0, 'hex'))) {
       transaction.remove('cursorDiskKV', KEYS.blob(hash));
     }

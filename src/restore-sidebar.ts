@@ -4,7 +4,7 @@ import type { Row } from './cursor-row.js';
 import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { readOrder } from './cursor-db-chat.js';
 import { listColumns } from './cursor-db-index.js';
-import { rebuildMemory } from './restore-memory.js';
+import { readEditorText } from './cursor-editor-text.js';
 import {
   bubbleRow,
   headerRow,
@@ -14,13 +14,13 @@ import {
   withMessages,
   type ChatFacts,
 } from './restore-rows.js';
-import { encodeState } from './cursor-state.js';
+import { buildState, type Blobs } from './restore-state.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { derivedId, digest, sha256 } from './hash.js';
 import { asArray, asObject, asString, dig, asObjects, type JsonObject } from './json.js';
 import { lastSegment } from './path-rules.js';
 import { toUriString, uriRecord } from './path-uris.js';
-import { decodeText } from './sqlite-reader.js';
+import { decodeText, type Query } from './sqlite-reader.js';
 import { SavedRowSchema, type Transaction } from './sqlite-writer.js';
 
 /** What was written for one chat, and how to take it back. */
@@ -33,6 +33,8 @@ export const ChatWriteSchema = v.object({
   /** Fingerprints of its list of messages. Opening a chat rewrites its rows, but only continuing changes the list. */
   orderBefore: v.string(),
   orderAfter: v.string(),
+  /** Fingerprints of its name and draft. Older records have none. */
+  typed: v.optional(v.object({ before: v.string(), after: v.string() })),
 });
 export type ChatWrite = v.InferOutput<typeof ChatWriteSchema>;
 
@@ -41,6 +43,23 @@ export type ListWrite = v.InferOutput<typeof ListWriteSchema>;
 
 export function orderFingerprint(order: JsonObject[]): string {
   return digest(order.map(({ bubbleId }) => bubbleId));
+}
+
+function readHeader(query: Query, composerId: string): JsonObject | undefined {
+  const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);
+  return parseObject(decodeText(header));
+}
+
+/** What a person can change without sending a message: the chat's name, and the text in its input box. */
+export function typedFingerprint(query: Query, composerId: string): string {
+  const record = parseObject(valueAt(query, KEYS.chat(composerId)));
+  // An empty box may still have a document in `richText`.
+  const readInput = (holder?: JsonObject): string =>
+    asString(holder?.text)?.trim() || readEditorText(asString(holder?.richText)).trim();
+  const stored = valueAt(query, `composerDraft:${composerId}`);
+  const draft = parseObject(stored);
+  const drafted = draft && ('text' in draft || 'richText' in draft) ? readInput(draft) : stored;
+  return digest(record?.name, readHeader(query, composerId)?.name, readInput(record), drafted ?? '');
 }
 
 /** Adds chats to Cursor's database, or messages to the end of chats. It never replaces a message. */
@@ -64,7 +83,14 @@ export class SidebarWriter {
     const stored = parseObject(valueAt(query, KEYS.chat(composerId)));
     const order = readOrder(query, composerId);
 
-    const { blobs, newBlobs } = this.addMemory(events);
+    const typedBefore = typedFingerprint(query, composerId);
+
+    const { state, blobs } = buildState(chat.id, events, {
+      workspaceUri: toUriString(this.workspace.location),
+      startedAt: Date.parse(chat.created),
+      agentType: 'ide',
+    });
+    const newBlobs = this.addBlobs(blobs);
 
     const listed = new Set(order.map(({ bubbleId }) => bubbleId));
     const additions = entries
@@ -81,15 +107,18 @@ export class SidebarWriter {
       rows.push(transaction.remove('cursorDiskKV', String(key)));
     }
 
-    const state = encodeState(blobs, toUriString(this.workspace.location), Date.parse(chat.created));
     const base = stored && order.length > 0 ? stored : newChatRow(chat, identifier);
     const extended = [...order, ...additions.map(orderEntry)];
-    const record = withMessages(base, extended, state, Date.parse(chat.updated));
+    const record = withMessages(
+      base,
+      extended,
+      `~${Buffer.from(state).toString('base64')}`,
+      Date.parse(chat.updated),
+    );
     rows.push(transaction.put('cursorDiskKV', KEYS.chat(composerId), { value: JSON.stringify(record) }));
 
-    const [[header] = []] = query('SELECT value FROM composerHeaders WHERE composerId = ?', composerId);
     const columns = Object.entries(
-      headerRow(record, order.length > 0 ? parseObject(decodeText(header)) : undefined, identifier),
+      headerRow(record, order.length > 0 ? readHeader(query, composerId) : undefined, identifier),
     );
     rows.push(
       transaction.put(
@@ -101,10 +130,11 @@ export class SidebarWriter {
     return {
       composerId,
       rows,
-      blobs,
+      blobs: [...blobs.keys()],
       newBlobs,
       orderBefore: orderFingerprint(order),
       orderAfter: orderFingerprint(extended),
+      typed: { before: typedBefore, after: typedFingerprint(query, composerId) },
     };
   }
 
@@ -137,16 +167,11 @@ export class SidebarWriter {
     });
   }
 
-  private addMemory(events: Event[]): Pick<ChatWrite, 'blobs' | 'newBlobs'> {
-    const newBlobs: string[] = [];
-    const blobs = rebuildMemory(events).map((message) => {
-      const hash = sha256(message);
-      if (!this.transaction.has('cursorDiskKV', KEYS.blob(hash))) {
-        this.transaction.put('cursorDiskKV', KEYS.blob(hash), { value: Buffer.from(message) });
-        newBlobs.push(hash);
-      }
-      return hash;
-    });
-    return { blobs, newBlobs };
+  /** Gives the ids of those that were new. */
+  private addBlobs(blobs: Blobs): string[] {
+    const { transaction } = this;
+    const added = [...blobs].filter(([hash]) => !transaction.has('cursorDiskKV', KEYS.blob(hash)));
+    for (const [hash, value] of added) transaction.put('cursorDiskKV', KEYS.blob(hash), { value });
+    return added.map(([hash]) => hash);
   }
 }

@@ -36,8 +36,12 @@ async function startEngine(): Promise<SqlJsStatic> {
   });
 }
 
+export function loadEngine(): Promise<SqlJsStatic> {
+  return (engine ??= startEngine());
+}
+
 export async function loadSqlite(): Promise<OpenDatabase> {
-  const sql = await (engine ??= startEngine());
+  const sql = await loadEngine();
   return (path) => new SqliteReader(sql, path);
 }
 

@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { BinaryReader } from '@bufbuild/protobuf/wire';
 import { expect, test } from '@jest/globals';
 import { isCursorProgram } from '../src/restore-cursor-closed.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
-import { hash, write } from './support/cursor.js';
+import { write } from './support/cursor.js';
+import { readSidebarState } from './support/cursor-messages.js';
 import { Desk, filesIn, scratch, stampsIn, twoDesks } from './support/desk.js';
 import { runWithFault } from './support/sabotage.js';
 import { saveSampleChats } from './support/sample.js';
@@ -21,25 +21,7 @@ function arrive(save = saveSampleChats) {
 }
 
 function memoryOf(cursor, id) {
-  const reader = new BinaryReader(
-    Buffer.from(cursor.get(`composerData:${id}`).conversationState.slice(1), 'base64'),
-  );
-  const fields = [];
-  while (reader.pos < reader.len) {
-    const [field, type] = reader.tag();
-    fields.push([field, type === 2 ? Buffer.from(reader.bytes()) : reader.uint64()]);
-  }
-  expect(fields.map(([field]) => field).filter((field) => field !== 1)).toEqual([9, 10, 22, 26, 27]);
-  return fields
-    .filter(([field]) => field === 1)
-    .map(([, id]) => {
-      const [{ value, type }] = cursor.sql(
-        'SELECT value, typeof(value) AS type FROM cursorDiskKV WHERE key = ?',
-        `agentKv:blob:${id.toString('hex')}`,
-      );
-      expect([type, hash('sha256', value)]).toEqual(['blob', id.toString('hex')]);
-      return JSON.parse(Buffer.from(value).toString());
-    });
+  return cursor.keepOpen(() => readSidebarState(cursor, id).messages);
 }
 
 test('--sidebar writes the header, the records and the memory, and touches nothing else', () => {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { formatChatFiles, parseChatFiles } from '../src/archive-chat-files.js';
 import { parseChat, toSources } from '../src/cursor-parse.js';
 import { filterChat } from '../src/cursor-row-filter.js';
-import { readBlobIds, decodeState, encodeState } from '../src/cursor-state.js';
+import { readBlobIds, encodeState } from '../src/cursor-state.js';
 import { convertTextTranscript } from '../src/cursor-transcript-text.js';
 import { CamError } from '../src/errors.js';
 import { PathMap } from '../src/path-map.js';
@@ -276,7 +276,10 @@ test('protobuf: blob ids round-trip, and any other bytes give ids or a plain ref
   fc.assert(
     fc.property(
       fc.array(id),
-      (ids) => void expect(readBlobIds(decodeState(encodeState(ids, 'file:///a', START)), 1)).toEqual(ids),
+      (ids) =>
+        void expect(
+          readBlobIds(encodeState(ids, [], { workspaceUri: 'file:///a', startedAt: START }), 1),
+        ).toEqual(ids),
     ),
   );
   fc.assert(
