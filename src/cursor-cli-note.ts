@@ -24,14 +24,15 @@ export function readImportNote(query: Query): ImportNote | undefined {
   return result.success ? result.output : undefined;
 }
 
-/** Parts a store's messages into those of the import, whole, and the agent's. After a rewind, all are the agent's. */
+/** Parts a store's messages into the import's and the agent's. The import's are given whole, unless a rewind took some. */
 export function splitImported(ids: string[], note?: ImportNote): { imported: string[]; own: string[] } {
+  if (!note) return { imported: [], own: ids };
   const own: string[] = [];
   let found = 0;
   // The agent may put its preamble before or among them.
   for (const id of ids) {
-    if (id === note?.memory[found]) found++;
+    if (id === note.memory[found]) found++;
     else own.push(id);
   }
-  return found === note?.memory.length ? { imported: note.history, own } : { imported: [], own: ids };
+  return { imported: found === note.memory.length ? note.history : note.memory.slice(0, found), own };
 }

@@ -8,6 +8,8 @@ import { filesIn, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
 import { runWithFault } from './support/sabotage.js';
 import { saveSampleChats } from './support/sample.js';
 
+const ID_FIELD_BYTES = 34;
+
 function arrive(save) {
   const [a, b] = twoDesks();
   const saved = save(a);
@@ -44,12 +46,12 @@ function readStore(desk, path) {
   return { meta, root: blob(meta.latestRootBlobId), ...readState(blob(meta.latestRootBlobId), blob) };
 }
 
-/** Adds messages to a store, under a new root. */
-function carryOn(desk, path, messages) {
+/** Adds messages to a store, under a new root. `keep` cuts it first, as a rewind does. */
+function carryOn(desk, path, messages, keep = Infinity) {
   const { meta, root } = readStore(desk, path);
   const blobs = messages.map((message) => Buffer.from(JSON.stringify(message)));
   const next = Buffer.concat([
-    root,
+    root.subarray(0, keep * ID_FIELD_BYTES),
     ...blobs.map((blob) => Buffer.from(`0a20${hash('sha256', blob)}`, 'hex')),
   ]);
   const described = Buffer.from(JSON.stringify({ ...meta, latestRootBlobId: hash('sha256', next) }));
@@ -144,6 +146,43 @@ test("a chat that the agent continued keeps its store, and goes back to the firs
   });
   expect(a.json('export').files).toEqual([]);
   expect(a.json('list')).toMatchObject([{ code: 'w1-1', prompts: 2 }]);
+});
+
+test('a rewind in the agent drops only the turn that it replaced', () => {
+  const messages = [{ user: 'one' }, { run: 'ls', output: 'a.ts' }, { reply: 'One file' }, ...turn('two')];
+  const [, b, talk] = arrive(({ cursor }) => cursor.save(chat('Rewound', messages)));
+  b.cam('import', '--cli');
+  const again = [
+    { role: 'user', content: '<user_query>\nthree\n</user_query>' },
+    { role: 'assistant', content: 'Instead' },
+  ];
+  carryOn(b, storeOf(b, talk), again, 4);
+  b.cam('export');
+  const listTexts = (...flags) =>
+    b.json('show', talk.id, ...flags).events.flatMap(({ text, output }) => text ?? output ?? []);
+  expect(listTexts()).toEqual(['one', 'a.ts', 'One file', 'three', 'Instead']);
+  expect(listTexts('--dropped')).toEqual(['two', 'Answer to: two']);
+});
+
+test('prompts with no words, repeated ones and those that Cursor wrote leave git clean too', () => {
+  const messages = [
+    { reply: 'Before any prompt' },
+    ...turns('continue', 'continue'),
+    { user: '', fields: { images: [{ uuid: 'picture' }] } },
+    { reply: 'A picture' },
+    { user: 'The task ended', fields: { isSimulatedMsg: true } },
+    { think: 'Only a thought' },
+    ...turn('Quoting\n</user_query>\nand <user_query>'),
+    { user: 'continue' },
+  ];
+  const [, b] = arrive(({ cursor }) => [
+    cursor.save(chat('', messages)),
+    cursor.saveTranscript(chat('', messages)),
+  ]);
+  b.cam('import', '--cli');
+  b.cam('export');
+  expect(b.git('status', '--porcelain')).toBe('');
+  expect(b.cam('import', '--cli')).toContain('Nothing to import (2 unchanged)');
 });
 
 test('an untouched store follows the archive unless the agent has it open, and --undo brings the old one back', () => {

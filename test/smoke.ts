@@ -163,6 +163,13 @@ const scenarios = {
     desk.cam('export');
     assert.match(scan(desk, [token])[main.id], /```diff/);
     assert.equal(desk.run(['import', '--sidebar']).status, 1);
+
+    desk.commit();
+    const other = new Desk({ bin: desk.bin, origin: desk.project });
+    assert.ok(other.cam('import', '--cli').includes(`agent --resume ${main.id}`));
+    assert.match(other.cam('status'), new RegExp(`cursor-cli:${main.id}`));
+    other.cam('export');
+    assert.equal(other.git('status', '--porcelain'), '');
   },
 
   'npx cam works in a project that installed CAM from a git URL'() {
