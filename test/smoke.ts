@@ -167,7 +167,10 @@ const scenarios = {
     desk.commit();
     const other = new Desk({ bin: desk.bin, origin: desk.project });
     assert.ok(other.cam('import', '--cli').includes(`agent --resume ${main.id}`));
-    assert.match(other.cam('status'), new RegExp(`cursor-cli:${main.id}`));
+    assert.equal(
+      other.json('import', '--cli', '--context', main.id).chats.find(({ cli }) => cli).cli.outcome,
+      'current',
+    );
     other.cam('export');
     assert.equal(other.git('status', '--porcelain'), '');
   },
