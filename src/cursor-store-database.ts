@@ -9,7 +9,9 @@ import {
   type GlobalIndex,
   type Listing,
 } from './cursor-db-index.js';
+import { DatabaseThread } from './cursor-db-thread.js';
 import { judgeElsewhere } from './cursor-elsewhere.js';
+import type { StoredChat } from './cursor-row.js';
 import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem } from './errors.js';
 import { exists, listFolder } from './files.js';
@@ -100,16 +102,32 @@ export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
   if (index?.holdsChats) survey.database = database;
   else database?.close();
 
-  return chats.map(({ composerId, parent, root, listed }) => ({
+  return chats.map((chat) => toSighting(survey, chat));
+}
+
+function toSighting(survey: Survey, { composerId, parent, root, listed }: DatabaseChat): Sighting {
+  const file = survey.cursor.database;
+  let rows: string | undefined;
+  let early: StoredChat | undefined;
+  return {
     id: toChatId(composerId),
     parent: parent && toChatId(parent),
     root,
     store: 'database',
     address: `cursor-db:${composerId}@${file}`,
     file,
-    fingerprint: () => [fingerprintRows(survey, composerId), listed],
-    read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known) }),
-  }));
+    fingerprint: () => [(rows ??= fingerprintRows(survey, composerId)), listed],
+    async readAhead() {
+      // A fingerprint must be no newer than what is read, or a change between the two would be missed.
+      if (!survey.database || !survey.glance(file, () => this.fingerprint())) return;
+      early = await (survey.thread ??= new DatabaseThread(file, survey.debug)).read(composerId, listed);
+    },
+    read(known) {
+      const stored = early ?? readDatabaseChat(survey.database, composerId, listed, known);
+      early = undefined;
+      return { stored };
+    },
+  };
 }
 
 /** While the database has had no commit at all, no chat in it needs a look. */

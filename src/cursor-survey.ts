@@ -1,4 +1,5 @@
 import { readOrder } from './cursor-db-chat.js';
+import type { DatabaseThread } from './cursor-db-thread.js';
 import type { CursorPaths } from './cursor-paths.js';
 import { findSlugFolders, type SlugFolder } from './cursor-slug-folders.js';
 import { judgeClaim, listWorkspaces, type Claim, type Workspace } from './cursor-workspaces.js';
@@ -22,6 +23,7 @@ export class Survey {
   /** Chats that a store ties to another project. */
   readonly foreign = new Set<string>();
   database: SqliteReader | undefined;
+  thread: DatabaseThread | undefined;
   private readonly claims = new Map<string, Claim>();
   private readonly transcriptRoots = new Map<string, string>();
 
@@ -96,7 +98,8 @@ export class Survey {
     return Boolean(this.database?.read((query) => readOrder(query, id)).length);
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.database?.close();
+    await this.thread?.close();
   }
 }

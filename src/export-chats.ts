@@ -4,7 +4,7 @@ import { groupByChat, readBase } from './branch-state.js';
 import type { Store } from './chat.js';
 import { isSafeId } from './chat-id.js';
 import { isMarkedPrivate } from './chat-private.js';
-import type { LocalChat } from './cursor-chats.js';
+import { readingAhead, type LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
 import { findPrivateMark, listAncestry } from './export-screen.js';
@@ -45,8 +45,10 @@ export async function exportChats(
     screenAncestry(job, chats);
 
     const outcomes: Outcome[] = [];
-    for (const [index, chat] of chats.entries()) {
-      await out.progress(`Reading chat ${index + 1} of ${chats.length}`);
+    const isUnread = ({ id }: LocalChat): boolean => !cache.has(`export:${id}`) && !holdings.isForgotten(id);
+    let count = 0;
+    for await (const chat of readingAhead(chats, isUnread)) {
+      await out.progress(`Reading chat ${++count} of ${chats.length}`);
       const [{ address, store }] = chat.sightings;
       const verdict = attempt(nameSubject(draft, chat), draft.problems, () => exportIfChanged(job, chat));
       out.debug(

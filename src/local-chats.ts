@@ -41,7 +41,7 @@ export async function withLocalChats<T>(
   try {
     return await work({ survey, chats: await findChats(survey), read });
   } finally {
-    survey.close();
+    await survey.close();
   }
 }
 

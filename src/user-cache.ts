@@ -37,6 +37,10 @@ export class Cache {
     return entry?.[0] === stamp ? (entry[1] as T) : undefined;
   }
 
+  has(key: string): boolean {
+    return this.entries.has(key);
+  }
+
   set(key: string, stamp: string, value: unknown): void {
     this.entries.set(key, [stamp, value]);
     this.changed = true;

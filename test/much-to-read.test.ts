@@ -58,3 +58,23 @@ test('--verbose shows how little of a continued long chat is read', () => {
   desk.cursor.carryOn(talk.id, turn('More'));
   expect(desk.run(['export', '--verbose']).stderr).toContain('320 rows and 518 lines are settled');
 });
+
+test('chats read in a thread give the same files and the same failures as chats read without one', () => {
+  const talks = Array.from({ length: 30 }, (_, n) =>
+    chat(`Chat ${n}`, [...turn(`Use ${fakeToken()}`), { edit: 'a.ts', before: 'a\n', after: `b${n}\n` }]),
+  );
+  const last = talks.reduce((a, b) => (a.id > b.id ? a : b));
+  last.messages.push({ reply: 'Deep', fields: { context: JSON.parse('['.repeat(300) + '1' + ']'.repeat(300)) } });
+  const [atOnce, inParts] = [new Desk({ id: 'desk' }), new Desk({ id: 'desk' })];
+  for (const { cursor } of [atOnce, inParts])
+    cursor.keepOpen(() => talks.forEach((talk) => cursor.save(talk)));
+  inParts.run(['export', ...talks.slice(0, 15).flatMap(({ id }) => ['--context', id])]);
+  for (const desk of [atOnce, inParts]) {
+    expect(desk.run(['export'])).toMatchObject({
+      status: 3,
+      stderr: expect.stringContaining('nested deeper'),
+    });
+  }
+  expect(atOnce.ids()).toHaveLength(29);
+  expect(atOnce.files()).toEqual(inParts.files());
+});
