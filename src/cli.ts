@@ -77,7 +77,7 @@ function codesStarting(env: Environment, out: Output, typed: string): string[] {
   );
 }
 
-export async function runCli(args: string[], env: Environment): Promise<ExitCode> {
+export async function runCommand(args: string[], env: Environment): Promise<ExitCode> {
   // Until the arguments are parsed, this is a good enough guess for reporting that they are wrong.
   let out = await Output.create(env, { json: args.includes('--json') });
   try {
