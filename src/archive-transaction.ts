@@ -3,8 +3,10 @@ import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
 import { REGISTRY } from './archive-layout.js';
-import { explain, FatalError } from './errors.js';
-import { exists, removeFile, stampFile, stampFrom } from './files.js';
+import { errorCode, explain, FatalError } from './errors.js';
+import { exists, removeFile, removeFolder, stampFile, stampFrom } from './files.js';
+import { whenFree } from './files-held.js';
+import { foldName } from './path-rules.js';
 import { sameLayoutAside } from './text.js';
 import { readState, writeState } from './user-state.js';
 
@@ -16,6 +18,13 @@ const JournalSchema = v.array(
   v.object({ name: v.string(), staged: v.optional(v.string()), before: v.string() }),
 );
 type Operation = v.InferOutput<typeof JournalSchema>[number];
+
+/** Where a disk ignores letter case, removing `a.md` after writing `A.md` would remove what was written. */
+function withoutAliases(operations: Operation[]): Operation[] {
+  const identify = ({ name, before }: Operation): string => `${foldName(name)} ${before}`;
+  const written = new Set(operations.filter(({ staged }) => staged).map(identify));
+  return operations.filter((operation) => operation.staged ?? !written.has(identify(operation)));
+}
 
 /**
  * Changes to the archive that take effect together, and only if all that was read is unchanged. Files are
@@ -78,7 +87,7 @@ export class ArchiveTransaction extends ArchiveFolder {
     // The registry is first: once it is modified, git refuses a pull or a checkout that would change it.
     // Removals come last, so that nothing is gone before its replacement is there.
     const rank = ({ name, staged }: Operation): number => (name === REGISTRY ? 0 : staged ? 1 : 2);
-    const operations = [...this.operations.values()].sort((a, b) => rank(a) - rank(b));
+    const operations = withoutAliases([...this.operations.values()]).sort((a, b) => rank(a) - rank(b));
     for (let start = 0; start < operations.length; start += SYNCED_AT_ONCE) {
       await Promise.all(operations.slice(start, start + SYNCED_AT_ONCE).map((one) => this.sync(one)));
     }
@@ -97,15 +106,16 @@ export class ArchiveTransaction extends ArchiveFolder {
     const pending = operations?.filter(({ name, staged }) =>
       exists(staged ? this.stagedPath(staged) : this.resolve(name)),
     );
-    const isFinished = pending && this.apply(pending.every((one) => this.isUntouched(one)) ? pending : []);
+    const isCurrent = pending?.every((one) => this.isUntouched(one));
+    const isFinished = pending && this.apply(isCurrent ? pending : []) && isCurrent;
     this.clear();
-    return isFinished ? operations!.map(({ name }) => name) : [];
+    return isFinished ? pending.map(({ name }) => name) : [];
   }
 
   /** Drops whatever is staged and not part of a commit. */
   clear(): void {
     if (!this.journal || exists(this.journal)) return;
-    if (exists(this.resolve(STAGING))) fs.rmSync(this.resolve(STAGING), { recursive: true });
+    if (exists(this.resolve(STAGING))) removeFolder(this.resolve(STAGING));
     if (this.created) removeFile(this.resolve(STAGING), dirname(this.created));
   }
 
@@ -144,7 +154,13 @@ export class ArchiveTransaction extends ArchiveFolder {
 
   private async sync({ name, staged }: Operation): Promise<void> {
     try {
-      if (staged) await fs.promises.writeFile(this.stagedPath(staged), '', { flag: 'r+', flush: true });
+      if (!staged) return;
+      const [path, options] = [this.stagedPath(staged), { flag: 'r+', flush: true }];
+      // A virus scanner opens each new file.
+      await fs.promises.writeFile(path, '', options).catch((error: unknown) => {
+        if (!['EBUSY', 'EPERM', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
+        whenFree(path, () => fs.writeFileSync(path, '', options));
+      });
     } catch (error) {
       throw this.failure(name, error);
     }
@@ -159,19 +175,23 @@ export class ArchiveTransaction extends ArchiveFolder {
   private apply(operations: Operation[]): boolean {
     const isWhole = operations.every((operation) => {
       const path = this.resolve(operation.name);
-      if (operation.staged) return this.replace(path, this.stagedPath(operation.staged), operation.before);
-      if (!this.isUntouched(operation)) return false;
-      removeFile(path, this.dir);
-      return true;
+      try {
+        // Each try looks at the file anew, since the program that held it may have written it.
+        return whenFree(path, () => this.applyOne(operation, path));
+      } catch (error) {
+        const repair = 'The rest of this change is saved, and the next command that writes finishes it.';
+        throw new FatalError('unwritable', explain(error), repair);
+      }
     });
     removeFile(this.journal!);
     return isWhole;
   }
 
-  private replace(path: string, staged: string, before: string): boolean {
-    fs.mkdirSync(dirname(path), { recursive: true });
-    if (stampFile(path) !== before || !exists(staged)) return false;
-    fs.renameSync(staged, path);
+  private applyOne({ staged, before }: Operation, path: string): boolean {
+    if (staged) fs.mkdirSync(dirname(path), { recursive: true });
+    if (stampFile(path) !== before || (staged && !exists(this.stagedPath(staged)))) return false;
+    if (staged) fs.renameSync(this.stagedPath(staged), path);
+    else removeFile(path, this.dir);
     return true;
   }
 }

@@ -4,6 +4,7 @@ import { listMarkdown } from './archive-adopt.js';
 import { ArchiveFolder } from './archive-folder.js';
 import { INDEX } from './archive-layout.js';
 import { removeFile } from './files.js';
+import { whenFree } from './files-held.js';
 
 /** The folder in a checkout that mirrors the pages of the clone's copy, so that `@` can reach them. */
 export const VIEW = '.cam';
@@ -21,7 +22,9 @@ export function updateView(archiveDir: string, checkout: string): void {
     const [page, mirror] = [source.stat(name), view.stat(name)];
     if (!page || (mirror?.size === page.size && Math.abs(mirror.mtimeMs - page.mtimeMs) < 2)) continue;
     fs.mkdirSync(join(view.resolve(name), '..'), { recursive: true });
-    fs.copyFileSync(source.resolve(name), view.resolve(name), fs.constants.COPYFILE_FICLONE);
-    fs.utimesSync(view.resolve(name), page.mtime, page.mtime);
+    whenFree(view.resolve(name), () => {
+      fs.copyFileSync(source.resolve(name), view.resolve(name), fs.constants.COPYFILE_FICLONE);
+      fs.utimesSync(view.resolve(name), page.mtime, page.mtime);
+    });
   }
 }

@@ -50,7 +50,9 @@ export function asOnlyWriter<T>(session: Session, work: () => Promise<T> | T): P
   return withLock(env, join(project.memoryDir, 'claims'), onWait, () =>
     withLock(env, join(project.stateDir, 'claims'), onWait, async () => {
       const finished = beginTransaction(session).recover();
-      if (finished.length > 0) out.debug(`Finished an earlier run's change of ${finished.length} files`);
+      if (finished.length > 0) {
+        out.note('Finished the change to the archive that an earlier run left half done.');
+      }
       return work();
     }),
   );

@@ -66,6 +66,7 @@ const REPAIRS: Record<string, string> = {
   EROFS: 'The file system is read-only. Make it writable and run the command again.',
   EACCES: 'Check the permissions and run the command again.',
   EPERM: 'Check the permissions and run the command again.',
+  EBUSY: 'Close it in your editor, or let a virus scan or a cloud sync end, and run the command again.',
   ENOENT: 'It was moved or deleted. Run the command again.',
 };
 

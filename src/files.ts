@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { errorCode } from './errors.js';
+import { whenFree } from './files-held.js';
 import { checkSize } from './limits.js';
 
 /** Only "it is not there" becomes undefined. Any other failure to read is thrown. */
@@ -29,11 +30,11 @@ export function readText(path: string, limit: number): string | undefined {
   const stats = statFile(path);
   if (!stats) return undefined;
   checkSize(path, stats.size, limit);
-  return ifPresent(() => fs.readFileSync(path, 'utf8'));
+  return ifPresent(() => whenFree(path, () => fs.readFileSync(path, 'utf8')));
 }
 
 export function readBytes(path: string): Buffer | undefined {
-  return ifPresent(() => fs.readFileSync(path));
+  return ifPresent(() => whenFree(path, () => fs.readFileSync(path)));
 }
 
 /** Sorted, so that no result depends on the file system's order. */
@@ -51,6 +52,18 @@ export function stampFrom(stats: fs.Stats | undefined): string {
   return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : 'absent';
 }
 
+export function moveFile(from: string, to: string): void {
+  whenFree(to, () => fs.renameSync(from, to));
+}
+
+function deleteFile(path: string): void {
+  whenFree(path, () => fs.rmSync(path, { force: true }));
+}
+
+export function removeFolder(path: string): void {
+  whenFree(path, () => fs.rmSync(path, { recursive: true, force: true }));
+}
+
 /** Leaves the old file or the new one, whatever happens. A private file is for its owner alone. */
 export function writeAtomic(path: string, data: string | Uint8Array, access?: 'private'): void {
   const target = realPath(path);
@@ -59,16 +72,16 @@ export function writeAtomic(path: string, data: string | Uint8Array, access?: 'p
   fs.mkdirSync(dirname(target), { recursive: true, mode: access && 0o700 });
   try {
     fs.writeFileSync(temporary, data, { flush: true, mode });
-    fs.renameSync(temporary, target);
+    moveFile(temporary, target);
   } catch (error) {
-    fs.rmSync(temporary, { force: true });
+    deleteFile(temporary);
     throw naming(path, error);
   }
 }
 
 /** Removes what `replaceIfUnchanged` keeps beside a file while it works, and leaves if it is killed. */
 export function clearSwapFiles(path: string): void {
-  for (const side of ['new', 'old']) fs.rmSync(`${realPath(path)}.cam-${side}`, { force: true });
+  for (const side of ['new', 'old']) deleteFile(`${realPath(path)}.cam-${side}`);
 }
 
 /**
@@ -87,10 +100,10 @@ export function replaceIfUnchanged(path: string, data: string | Uint8Array, stam
       fs.linkSync(fresh, target);
       return true;
     }
-    fs.linkSync(target, old);
-    fs.renameSync(fresh, target);
+    whenFree(target, () => fs.linkSync(target, old));
+    moveFile(fresh, target);
     if (stampFile(old) === stamp) return true;
-    fs.renameSync(old, target);
+    moveFile(old, target);
     return false;
   } catch (error) {
     if (errorCode(error) === 'EEXIST') return false;
@@ -109,13 +122,13 @@ function naming(path: string, error: unknown): unknown {
 
 /** Removes a file, then each folder below `stop` that this leaves empty. */
 export function removeFile(path: string, stop: string = dirname(path)): void {
-  fs.rmSync(path, { force: true });
+  deleteFile(path);
   for (
     let folder = dirname(path);
     folder.length > stop.length && folder.startsWith(stop);
     folder = dirname(folder)
   ) {
     if (listFolder(folder).length > 0) return;
-    ifPresent(() => fs.rmdirSync(folder));
+    ifPresent(() => whenFree(folder, () => fs.rmdirSync(folder)));
   }
 }

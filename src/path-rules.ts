@@ -34,6 +34,16 @@ export function toCursorSlug(path: string): string {
     .replace(/^-|-$/g, '');
 }
 
+/** Cursor may compose the accents that the disk keeps apart: `café` then gives `caf`, and not `cafe`. */
+export function listCursorSlugs(path: string): string[] {
+  return [...new Set([path, path.normalize('NFC')].map(toCursorSlug))];
+}
+
+/** The same for names that Windows or macOS take for one file. */
+export function foldName(name: string): string {
+  return name.normalize('NFC').toLowerCase();
+}
+
 function comparable(path: string): string {
   const spelled = isWindowsPath(path) ? path.replaceAll('\\', '/').toLowerCase() : path;
   return `${spelled.normalize('NFC').replace(/\/$/, '')}/`;

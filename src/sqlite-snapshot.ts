@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { CamError } from './errors.js';
 import { exists, ifPresent, stampFile } from './files.js';
+import { whenFree } from './files-held.js';
 import { isPageSize, WAL_HEADER_SIZE, WriteAheadLog } from './sqlite-wal.js';
 
 const HEADER_SIZE = 100;
@@ -8,7 +9,7 @@ const JOURNAL_MAGIC = 'd9d505f920a163d7';
 
 function readHead(path: string, length: number): string {
   // Looking first is far cheaper than a failed open, and this runs after every read.
-  const fd = exists(path) ? ifPresent(() => openSync(path, 'r')) : undefined;
+  const fd = exists(path) ? ifPresent(() => whenFree(path, () => openSync(path, 'r'))) : undefined;
   if (fd === undefined) return '';
   try {
     const bytes = Buffer.alloc(length);
@@ -40,9 +41,9 @@ export class Snapshot {
 
   constructor(readonly path: string) {
     this.filesAtStart = this.describeFiles();
-    this.fd = openSync(path, 'r');
+    this.fd = whenFree(path, () => openSync(path, 'r'));
     try {
-      this.logFd = ifPresent(() => openSync(`${path}-wal`, 'r'));
+      this.logFd = ifPresent(() => whenFree(`${path}-wal`, () => openSync(`${path}-wal`, 'r')));
       this.log = this.logFd === undefined ? undefined : WriteAheadLog.open(this.logFd);
       const commits = this.log?.readCommits();
       this.logPages = commits?.pages ?? new Map<number, number>();

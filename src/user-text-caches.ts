@@ -1,5 +1,5 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { removeFolder } from './files.js';
 
 // Caches that hold chat text live in one folder for each archive, so that they can be dropped together.
 
@@ -13,5 +13,5 @@ export function locateTextCache(cacheFile: string, name: string): string {
 
 /** For when text has left the archive: after a `forget`, or a redaction. */
 export function dropTextCaches(cacheFile: string): void {
-  rmSync(locateFolder(cacheFile), { recursive: true, force: true });
+  removeFolder(locateFolder(cacheFile));
 }

@@ -16,6 +16,7 @@ export const WHILE_IMPORTING = { calls: CONTENT_WRITES, path: 'agent-transcripts
 /**
  * Runs CAM with a fault at an exact point: the `nth` of the `calls` on a matching `path`. An `action` comes before
  * that call, and is a signal, an error code or `vanish`. A `command`, such as `['git', 'pull']`, comes after it.
+ * `times` repeats it on the calls that follow. CAM's `pauses` for a held file are listed, and take no time.
  * The result also has the matching `calls`, whether the fault `struck`, and the command's `commandStatus`.
  */
 export function runWithFault(desk, args, fault) {
@@ -35,6 +36,7 @@ export function runWithFault(desk, args, fault) {
   return {
     ...result,
     calls: notes.filter(({ call }) => call),
+    pauses: notes.flatMap(({ pause }) => pause ?? []),
     struck: Boolean(strike),
     commandStatus: strike?.status,
   };

@@ -4,7 +4,7 @@
 const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 
-const { calls, nth, action, path = '', command, report } = JSON.parse(process.env.SABOTAGE);
+const { calls, nth, times = 1, action, path = '', command, report } = JSON.parse(process.env.SABOTAGE);
 const { unlinkSync, openSync, writeSync } = fs;
 const log = openSync(report, 'a');
 const note = (entry) => writeSync(log, `${JSON.stringify(entry)}\n`);
@@ -13,6 +13,9 @@ let isInside = false;
 
 // Whatever CAM or this file starts runs undisturbed.
 delete process.env.NODE_OPTIONS;
+
+// CAM waits for a file that is held open, and a test need not.
+Atomics.wait = (_array, _index, _value, pause) => note({ pause });
 
 function fail(target) {
   note({ struck: true });
@@ -31,7 +34,7 @@ for (const name of calls) {
   fs[name] = (...args) => {
     // Node's appendFileSync calls writeFileSync, and that is one write.
     if (isInside || !String(args[0]).includes(path)) return original(...args);
-    const isDue = ++count === nth;
+    const isDue = ++count >= nth && count < nth + times;
     note({ call: name, path: String(args[0]) });
     if (isDue && !command) fail(args[0]);
     isInside = true;
