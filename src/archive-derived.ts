@@ -9,6 +9,7 @@ import {
   PRETTIER_SETTINGS,
 } from './archive-layout.js';
 import { formatManifest } from './archive-manifest.js';
+import { foldName } from './path-rules.js';
 import type { RegisteredChat } from './registry-chats.js';
 import type { Page, Relative } from './render-chat.js';
 import { renderIndex } from './render-index.js';
@@ -69,7 +70,7 @@ function isOutdatedPage(archive: Archive, name: string, given: Set<string>): boo
     (id) =>
       given.has(name) ||
       (name === `markdown/subagents/${id}.md` && archive.registry.isForgotten(id)) ||
-      (listValues('code').includes(code) && given.has(`${id} ${slug}`)),
+      (listValues('code').map(foldName).includes(foldName(code)) && given.has(`${id} ${slug}`)),
   );
 }
 
@@ -80,7 +81,14 @@ export function leftoverFiles(archive: Archive, entries: RegisteredChat[]): stri
   const forgotten = [...archive.filesOnDisk]
     .filter(([id]) => archive.registry.isForgotten(id))
     .flatMap(([, files]) => files.map(({ name }) => name));
-  const others = listMarkdown(archive.folder).filter((name) => !current.has(name));
+  const byFolded = new Map([...current].map((name) => [foldName(name), name]));
+  const onDisk = new Set(listMarkdown(archive.folder));
+  // A disk that ignores letter case lists a page under one spelling, and answers to the other too.
+  const isAlias = (name: string): boolean => {
+    const page = byFolded.get(foldName(name));
+    return page !== undefined && !onDisk.has(page) && archive.folder.stat(page) !== undefined;
+  };
+  const others = [...onDisk].filter((name) => !current.has(name) && !isAlias(name));
   // After a merge the manifest can list a chat twice, which parsing it would hide.
   const manifest = others.length > 0 ? archive.folder.read(MANIFEST) : undefined;
   const given = new Set([

@@ -212,6 +212,8 @@ export class Draft extends Archive {
     const holdsSecret = traces.some((trace) => `${slug} ${file}`.includes(trace) && !fresh.includes(trace));
     if (holdsSecret || (title !== unredactedTitle && slug === slugify(unredactedTitle))) {
       this.registry.updateChat(id, { slug: fresh, file: undefined });
+      const label = this.registry.get('label', id);
+      if (label?.file) this.registry.set('label', id, { code: label.code });
     }
   }
 

@@ -1,7 +1,6 @@
 import { openArchive, type Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { toCursorSlug } from './path-rules.js';
 import { reportHome } from './session-home.js';
 import { printable } from './text.js';
 
@@ -11,7 +10,7 @@ export function paths(session: Session): ExitCode {
   const places = {
     config: project.configFile ? described(project.configFile) : null,
     project: described(project.root),
-    slug: toCursorSlug(project.root),
+    slug: project.cursor.slug,
     transcripts: described(project.cursor.transcriptsDir),
     database: described(project.cursor.database),
     home: project.home,

@@ -1,6 +1,7 @@
+import { listWorkspaces } from './cursor-workspaces.js';
 import type { Environment } from './environment.js';
 import { exists, realPath } from './files.js';
-import { pathRules, toCursorSlug } from './path-rules.js';
+import { listCursorSlugs, pathRules, samePath, toCursorSlug } from './path-rules.js';
 
 export interface CursorSettings {
   home?: string;
@@ -12,6 +13,7 @@ export interface CursorSettings {
 export interface CursorPaths {
   /** The folders that hold one directory for each project slug. Import writes to the first. */
   projectsDirs: [string, ...string[]];
+  slug: string;
   /** This project's transcripts. */
   transcriptsDir: string;
   /** Cursor's `User` folder. */
@@ -37,6 +39,16 @@ function below(folder: string, ...names: string[]): string {
   return pathRules(folder).join(folder, ...names);
 }
 
+/** A path with accents has two spellings, each with a slug of its own. Cursor's records show which it uses. */
+function chooseSlug(root: string, userDir: string, projectsDir: string): string {
+  if (root.normalize('NFC') === root.normalize('NFD')) return toCursorSlug(root);
+  // The survey of Cursor's stores reports what cannot be read.
+  const opened = listWorkspaces(userDir, []).filter(({ location }) => samePath(location, root));
+  const slugs =
+    opened.length > 0 ? opened.map(({ location }) => toCursorSlug(location)) : listCursorSlugs(root);
+  return slugs.find((slug) => exists(below(projectsDir, slug))) ?? slugs[0]!;
+}
+
 export function findCursorPaths(machine: Machine, root: string, settings: CursorSettings): CursorPaths {
   const { home, vars } = machine;
   const cursorHome = settings.home ?? below(home, '.cursor');
@@ -53,9 +65,11 @@ export function findCursorPaths(machine: Machine, root: string, settings: Cursor
     vars.CURSOR_CONFIG_DIR,
     ...['cursor', 'Cursor'].map((name) => below(vars.XDG_CONFIG_HOME || below(home, '.config'), name)),
   ];
+  const slug = chooseSlug(root, userDir, projectsDirs[0]);
   return {
     projectsDirs,
-    transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], toCursorSlug(root), TRANSCRIPTS),
+    slug,
+    transcriptsDir: settings.transcriptsDir ?? below(projectsDirs[0], slug, TRANSCRIPTS),
     userDir,
     database: below(userDir, 'globalStorage', 'state.vscdb'),
     cliDirs: [...new Set(cliDirs.filter((dir): dir is string => Boolean(dir)).map(realPath))],

@@ -8,7 +8,7 @@ import { exists, listFolder, readText } from './files.js';
 import { sha256 } from './hash.js';
 import { asString } from './json.js';
 import { LIMITS } from './limits.js';
-import { isInside, isUri, isWindowsPath, lastSegment, toCursorSlug } from './path-rules.js';
+import { isInside, isUri, isWindowsPath, lastSegment, listCursorSlugs, samePath } from './path-rules.js';
 import { toPath } from './path-uris.js';
 
 /** A directory under `~/.cursor/projects` that may hold chats of this project. */
@@ -22,17 +22,31 @@ export interface SlugFolder {
 
 const WORKSPACE = '-code-workspace';
 
-export function hasSlug(location: string, slug: string): boolean {
+function compareSlugs(
+  location: string,
+  slug: string,
+  fits: (own: string, other: string) => boolean,
+): boolean {
   const path = toPath(location);
-  return isWindowsPath(path)
-    ? toCursorSlug(path).toLowerCase() === slug.toLowerCase()
-    : toCursorSlug(path) === slug;
+  const fold = (text: string): string => (isWindowsPath(path) ? text.toLowerCase() : text);
+  return listCursorSlugs(path).some((own) => fits(fold(own), fold(slug)));
+}
+
+export function hasSlug(location: string, slug: string): boolean {
+  return compareSlugs(location, slug, (own, other) => own === other);
+}
+
+/** Whether something inside the folder could have the slug. */
+export function mayHoldSlug(folder: string, slug: string): boolean {
+  return compareSlugs(folder, slug, (own, other) => other.startsWith(`${own}-`));
 }
 
 /** The command-line agent shortens a long directory name. */
 function isShortenedFrom(location: string, folder: string): boolean {
-  const whole = join(dirname(folder), toCursorSlug(toPath(location)));
-  return whole.length > 92 && folder === `${whole.slice(0, 84)}-${sha256(whole).slice(0, 7)}`;
+  return listCursorSlugs(toPath(location)).some((slug) => {
+    const whole = join(dirname(folder), slug);
+    return whole.length > 92 && samePath(folder, `${whole.slice(0, 84)}-${sha256(whole).slice(0, 7)}`);
+  });
 }
 
 /** Folders and workspace files on disk, below `folder`, that have the slug. */
@@ -46,7 +60,7 @@ function foldersWithSlug(survey: Survey, folder: string, slug: string, depth = 0
     .flatMap(({ name }) => {
       const path = join(folder, name);
       if (hasSlug(path, slug)) return [path];
-      return slug.startsWith(`${toCursorSlug(path)}-`) ? foldersWithSlug(survey, path, slug, depth + 1) : [];
+      return mayHoldSlug(path, slug) ? foldersWithSlug(survey, path, slug, depth + 1) : [];
     });
 }
 
@@ -54,8 +68,7 @@ function describeFolder(survey: Survey, projectsDir: string, slug: string, known
   const folder = join(projectsDir, slug);
   // On an SSH host nothing lists the workspace files, which lie in the project or beside it.
   const above = survey.scope.roots.filter(
-    (root) =>
-      !isUri(root) && slug.startsWith(`${toCursorSlug(slug.endsWith(WORKSPACE) ? dirname(root) : root)}-`),
+    (root) => !isUri(root) && mayHoldSlug(slug.endsWith(WORKSPACE) ? dirname(root) : root, slug),
   );
   const trusted = asString(
     parseObject(survey.glance(folder, () => readText(join(folder, '.workspace-trusted'), LIMITS.config)))
@@ -88,7 +101,8 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
   const known = [...survey.knownFolders];
   const ours = known
     .filter((location) => survey.claim(location) !== 'foreign')
-    .map((location) => toCursorSlug(toPath(location)).toLowerCase());
+    .flatMap((location) => listCursorSlugs(toPath(location)))
+    .map((slug) => slug.toLowerCase());
   const folders = projectsDirs.flatMap((projectsDir) =>
     (attempt(projectsDir, survey.problems, () => listFolder(projectsDir)) ?? [])
       .filter(
@@ -102,7 +116,7 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
   );
   const { root } = survey.scope;
   const isConfigured = !projectsDirs.some(
-    (projectsDir) => transcriptsDir === join(projectsDir, toCursorSlug(root), TRANSCRIPTS),
+    (projectsDir) => transcriptsDir === join(projectsDir, survey.cursor.slug, TRANSCRIPTS),
   );
   if (!isConfigured) return folders;
   const files = attempt(transcriptsDir, survey.problems, () => listTranscripts(transcriptsDir)) ?? [];
@@ -116,11 +130,13 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
 export function reportWorktreeFolders(survey: Survey): void {
   const [projectsDir] = survey.cursor.projectsDirs;
   const worktrees = join(dirname(projectsDir), 'worktrees', lastSegment(survey.scope.mainRoot));
-  const prefix = `${toCursorSlug(worktrees)}-`;
   for (const { name } of survey.glance(projectsDir, () => listFolder(projectsDir)) ?? []) {
-    const location = join(worktrees, name.slice(prefix.length));
+    const prefix = listCursorSlugs(worktrees).find((slug) =>
+      name.toLowerCase().startsWith(`${slug.toLowerCase()}-`),
+    );
+    const location = join(worktrees, name.slice(`${prefix}-`.length));
     if (
-      !name.startsWith(prefix) ||
+      !mayHoldSlug(worktrees, name) ||
       survey.slugFolders.some(({ slug }) => slug === name) ||
       exists(location)
     ) {

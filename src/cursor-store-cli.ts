@@ -12,7 +12,8 @@ import { loadSqlite, type SqliteReader } from './sqlite-reader.js';
 
 /** The command-line agent files a chat under the md5 of its folder. Newer ones name the folder too. */
 export async function findCliChats(survey: Survey): Promise<Sighting[]> {
-  const byHash = new Map([...survey.knownFolders].map((location) => [md5(location), location]));
+  const spellings = [...survey.knownFolders].flatMap((location) => [location, location.normalize('NFC')]);
+  const byHash = new Map(spellings.map((location) => [md5(location), location]));
   const below = (folder: string): string[] =>
     (attempt(folder, survey.problems, () => listFolder(folder)) ?? []).map(({ name }) => name);
   const listChats = (folder: string, filedUnder?: string) =>

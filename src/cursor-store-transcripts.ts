@@ -5,7 +5,7 @@ import type { Survey } from './cursor-survey.js';
 import { isTextTranscript, readTranscript, type TranscriptFile } from './cursor-transcript-files.js';
 import { stampFile, statFile } from './files.js';
 import { editLine } from './json-strings.js';
-import { isInside, isUri, isWindowsPath, listAncestors, toCursorSlug } from './path-rules.js';
+import { isInside, isUri, isWindowsPath, listAncestors, listCursorSlugs } from './path-rules.js';
 import { splitLines } from './text.js';
 
 const ABSOLUTE_PATH = /(?<![\w.:/])(?:[A-Za-z]:[\\/]|\/)[^\s"'`<>|]{1,500}/g;
@@ -18,7 +18,7 @@ function countNamedFolders(path: string, slug: string): Record<string, number> {
       text.length < 500 && !text.includes('\n') && (text.startsWith('/') || isWindowsPath(text));
     for (const named of isOnePath ? [text] : (text.match(ABSOLUTE_PATH) ?? [])) {
       const folder =
-        toCursorSlug(named).toLowerCase().startsWith(slug.toLowerCase()) &&
+        listCursorSlugs(named).some((own) => own.toLowerCase().startsWith(slug.toLowerCase())) &&
         listAncestors(named)
           .slice(1)
           .find((above) => hasSlug(above, slug));

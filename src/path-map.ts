@@ -76,6 +76,7 @@ export class PathMap {
     const locations = (['project', 'home'] as const).flatMap((place) =>
       places[place]
         .filter((location) => /[^\\/]/.test(toPath(location).replace(/^\w:/, '')))
+        .flatMap((location) => [...new Set([location, location.normalize('NFC'), location.normalize('NFD')])])
         .map((location) => ({ place, location })),
     );
     this.ignoreCase = locations.some(({ location }) => isWindowsPath(toPath(location)));

@@ -1,4 +1,5 @@
 import { UsageError } from './errors.js';
+import { listChats } from './registry-chats.js';
 import { AUTOMATIC_CODE, CODE, type ChatRecord, type Registry } from './registry.js';
 
 export interface Workstation {
@@ -165,7 +166,12 @@ export function labelChat(registry: Registry, id: string, label: string, own: Wo
       `The prefix w${prefix} is another workstation's. Start the code with w${ownIndex}, or with no such prefix.`,
     );
   }
-  if (registry.get('label', id)?.code !== label) registry.set('label', id, { code: label });
+  const earlier = registry.get('label', id);
+  if (earlier?.code === label) return;
+  // On Windows and macOS, git does not see a rename that changes only letter case, so the page keeps its name.
+  const keepsName = earlier && is(earlier) && !chat.parent;
+  const file = keepsName ? listChats(registry).find((one) => one.id === id)?.markdown : undefined;
+  registry.set('label', id, { code: label, file });
 }
 
 export function unlabelChat(registry: Registry, id: string): void {

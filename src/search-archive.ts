@@ -1,5 +1,6 @@
 import { nameChat, type Archive } from './archive.js';
 import { attempt } from './errors.js';
+import { foldName } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { SearchIndex } from './search-index.js';
 import { FIELD, type Passage, type TurnText } from './search-passages.js';
@@ -55,8 +56,10 @@ const TURN_THAT_CHANGED_FILE = 2;
 
 function touchesFile(paths: string[], { file, formerPaths = [] }: Question): boolean {
   const isWanted = (wanted: string): boolean =>
-    paths.some((path) => path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`));
-  return file === undefined || [file, ...formerPaths].some(isWanted);
+    paths
+      .map(foldName)
+      .some((path) => path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`));
+  return file === undefined || [file, ...formerPaths].map(foldName).some(isWanted);
 }
 
 function holds(passages: Passage[], pattern: RegExp): boolean {
