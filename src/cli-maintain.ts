@@ -69,7 +69,7 @@ export function defineUpkeep(cli: Parser, choose: Choose): Parser {
     .command(
       'resolve',
       "Settle the archive's conflicts in a git merge",
-      (y) => y.example('git pull || $0 resolve', ''),
+      (y) => y.example('$0 resolve', 'After a git pull that stopped at conflicts'),
       () => choose(async (session) => (await import('./cmd-resolve.js')).resolve(session)),
     )
     .command(

@@ -50,6 +50,8 @@ export function table(
 
 /** A word that a shell takes as it is. */
 export function shellWord(text: string, platform: NodeJS.Platform): string {
-  if (/^[\w./:@+][\w./:@+-]*$/.test(text)) return text;
-  return `'${text.replaceAll("'", platform === 'win32' ? "''" : `'\\''`)}'`;
+  if (/^[\w./:+][\w./:@+-]*$/.test(text)) return text;
+  if (platform !== 'win32') return `'${text.replaceAll("'", `'\\''`)}'`;
+  // cmd.exe knows only double quotes. PowerShell expands between them, and takes curly quotes for straight ones.
+  return /[$`"“”„]|\\$/.test(text) ? `'${text.replace(/['‘’‚‛]/g, '$&$&')}'` : `"${text}"`;
 }

@@ -50,5 +50,7 @@ export function gitOnArchive(session: Session): { git: string; path: (name?: str
 export function commitAdvice(session: Session, message: string): string {
   if (session.project.home === 'branch') return `Next: ${session.out.style.cyan('cam sync')}`;
   const { git, path } = gitOnArchive(session);
-  return `Next: ${session.out.style.cyan(`${git} add ${path()} && ${git} commit -m "${message}"`)}`;
+  const { cyan } = session.out.style;
+  // A line each, since no way of joining commands works in sh, cmd.exe and Windows PowerShell alike.
+  return `Next: ${cyan(`${git} add ${path()}`)}\n      ${cyan(`${git} commit -m "${message}"`)}`;
 }

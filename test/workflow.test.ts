@@ -30,9 +30,10 @@ test('an export with no config writes the whole layout and ends with the git com
     ].sort(),
   );
   expect(summary).toContain('Whoever can read this repository');
-  expect(summary.trim().split('\n').at(-1)).toBe(
-    'Next: git add docs/cursor_agents && git commit -m "Export Cursor chats"',
-  );
+  expect(summary.trim().split('\n').slice(-2)).toEqual([
+    'Next: git add docs/cursor_agents',
+    '      git commit -m "Export Cursor chats"',
+  ]);
   expect(desk.entry(subagent)).toMatchObject({ code: 'w1-2', parent: main.id, title: subagent.title });
   expect(desk.markdown(main)).toContain(`Find other cookie writers → [w1-2](subagents/${subagent.id}.md)`);
   expect(desk.markdown(subagent)).toContain('Subagent of [w1-1](../w1-1--fix-the-login-redirect-loop.md)');
@@ -156,7 +157,7 @@ test('an archive in a repository of its own gets the git command for that reposi
   const archive = join(scratch(), 'private chats');
   desk.configure({ export: { output_dir: archive } });
   desk.cursor.save(chat('Kept apart'));
-  expect(desk.cam('export')).toContain(`git -C '${archive}' add . && git -C '${archive}' commit`);
+  expect(desk.cam('export')).toContain(`git -C '${archive}' add .\n      git -C '${archive}' commit`);
   expect(Object.keys(filesIn(archive))).toContain('markdown/w1-1--kept-apart.md');
   expect(filesIn(desk.project)).toEqual({});
 });
