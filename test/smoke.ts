@@ -210,6 +210,6 @@ for (const [name, scenario] of Object.entries(scenarios)) {
     console.log(`FAIL  ${name}\n${error.stack}`);
   }
 }
-removeScratch();
+await removeScratch();
 console.log(`${Object.keys(scenarios).length - failed} passed, ${failed} failed`);
 process.exitCode = failed > 0 ? 1 : 0;

@@ -11,7 +11,10 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { Cursor, write } from './cursor.js';
 import { runWarm } from './warm-cli.js';
 
@@ -21,6 +24,8 @@ const BIN = join(REPOSITORY, 'bin/cam.js');
 /** `npm run fuzz` gives each command a process of its own. */
 const canRunWarm = process.env.JEST_WORKER_ID && !process.env.REAL_PROCESSES;
 const STEP_LIMIT_MS = 120_000;
+/** Without git, a desk's project is a plain folder, and the tests that need no more can still run. */
+const HAS_GIT = !spawnSync('git', ['--version']).error;
 const scratchFolders = [];
 
 export function scratch() {
@@ -29,8 +34,17 @@ export function scratch() {
   return folder;
 }
 
-export function removeScratch() {
-  for (const folder of scratchFolders.splice(0)) rmSync(folder, { recursive: true, force: true });
+/** A closed database keeps its file open until its statements are collected, and Windows cannot remove an open file. */
+export async function releaseDatabases() {
+  setFlagsFromString('--expose-gc');
+  runInNewContext('gc')();
+  await sleep(1);
+}
+
+export async function removeScratch() {
+  if (process.platform === 'win32') await releaseDatabases();
+  for (const folder of scratchFolders.splice(0))
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
 }
 
 /** Every file below a folder but git's own, by its path with forward slashes. */
@@ -60,6 +74,8 @@ export class Desk {
     this.env = {
       PATH: process.env.PATH,
       SystemRoot: process.env.SystemRoot,
+      ComSpec: process.env.ComSpec,
+      PATHEXT: process.env.PATHEXT,
       HOME: home,
       USERPROFILE: home,
       GIT_CONFIG_NOSYSTEM: '1',
@@ -70,7 +86,7 @@ export class Desk {
       join(home, '.gitconfig'),
       '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[pull]\nrebase = false\n',
     );
-    this.git(...(origin ? ['clone', '-q', origin, '.'] : ['init', '-q']));
+    if (HAS_GIT || origin) this.git(...(origin ? ['clone', '-q', origin, '.'] : ['init', '-q']));
     if (id) this.configure({ workstation: { id } });
   }
 
@@ -80,9 +96,10 @@ export class Desk {
     this.env.CAM_CONFIG = write(join(this.home, 'cam.yml'), JSON.stringify(this.config));
   }
 
-  exec(command, args, { cwd = this.project, env, input } = {}) {
+  exec(command, args, { cwd = this.project, env, input, shell } = {}) {
     const options = {
       cwd,
+      shell,
       env: { ...this.env, ...env },
       input,
       encoding: 'utf8',
