@@ -1,37 +1,28 @@
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { readBackground, readBranchState, updateBackground } from './branch-state.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { shownPath, type Session } from './session.js';
-import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
+import { formatHookCommand, HOOK_EVENTS, isCamHook } from './cursor-entries.js';
+import { ABSOLUTE_LAUNCHER_WARNING, findLauncher } from './cursor-launcher.js';
+import { changeSettings, locateSettings } from './cursor-settings.js';
 import { CamError, EXIT, type ExitCode } from './errors.js';
-import { asArray, asObject, asString, dig, type Json, type JsonObject } from './json.js';
-import { shellWord } from './output-layout.js';
+import { asArray, asObject, type Json, type JsonObject } from './json.js';
 
-const EVENTS = ['stop', 'sessionEnd'];
 const TIMEOUT_SECONDS = 120;
 
-function isOurs(entry: Json): boolean {
-  return /(?:^cam|bin\/cam\.js'?) hooks run$/.test(asString(dig(entry, 'command')) ?? '');
-}
-
 /** Keeps the user's own entries, and puts `entry` in the place of CAM's. */
-function withEntry(settings: JsonObject, entry: JsonObject | undefined): JsonObject | undefined {
-  const hooks = asObject(settings.hooks ?? {});
-  if (!hooks || EVENTS.some((event) => !Array.isArray(hooks[event] ?? []))) return undefined;
-  if (!entry && !EVENTS.some((event) => asArray(hooks[event]).some(isOurs))) return settings;
-  const changed = EVENTS.map((event): [string, Json | undefined] => {
+function withEntry(settings: JsonObject, entry: JsonObject | undefined): JsonObject {
+  const hooks = asObject(settings.hooks) ?? {};
+  if (!entry && !HOOK_EVENTS.some((event) => asArray(hooks[event]).some(isCamHook))) return settings;
+  const changed = HOOK_EVENTS.map((event): [string, Json | undefined] => {
     const entries = asArray(hooks[event]).flatMap((other): Json[] =>
-      isOurs(other) ? (entry ? [entry] : []) : [other],
+      isCamHook(other) ? (entry ? [entry] : []) : [other],
     );
     if (entry && !entries.includes(entry)) entries.push(entry);
-    return [event, entries.length > 0 ? entries : undefined];
+    return [event, entries.length > 0 ? [...new Set(entries)] : undefined];
   });
   return { version: 1, ...settings, hooks: { ...hooks, ...Object.fromEntries(changed) } };
-}
-
-function hooksFile({ project }: Session): string {
-  return join(project.root, '.cursor', 'hooks.json');
 }
 
 function explainHooks({ env, out, project }: Session): string[] {
@@ -69,9 +60,9 @@ export function installHooks(session: Session, sync = false): ExitCode {
     );
   }
   const launcher = findLauncher(env, project.root);
-  const command = `${launcher.kind === 'global' ? 'cam' : `node ${shellWord(launcher.script, env.platform)}`} hooks run`;
-  const file = hooksFile(session);
-  const changed = changeSettings(file, (settings) =>
+  const command = formatHookCommand(launcher);
+  const file = locateSettings(project.root, 'hooks.json');
+  const changed = changeSettings(project.root, 'hooks.json', (settings) =>
     withEntry(settings, { command, timeout: TIMEOUT_SECONDS }),
   );
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
@@ -84,9 +75,9 @@ export function installHooks(session: Session, sync = false): ExitCode {
 }
 
 export function uninstallHooks(session: Session): ExitCode {
-  const file = hooksFile(session);
-  const changed = changeSettings(file, (settings) => withEntry(settings, undefined));
-  const { cloneDir } = session.project;
+  const { cloneDir, root } = session.project;
+  const file = locateSettings(root, 'hooks.json');
+  const changed = changeSettings(root, 'hooks.json', (settings) => withEntry(settings, undefined));
   if (readBackground(cloneDir).isOn) updateBackground(cloneDir!, { isOn: false, waiting: undefined });
   session.out.summary({ file, changed }, () => [
     changed ? `Removed CAM's hooks from ${shownPath(session, file)}.` : "CAM's hooks were not installed.",

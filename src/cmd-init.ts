@@ -1,7 +1,9 @@
 import { join, relative } from 'node:path';
 import { findMainCheckout, LOCAL_CONFIG } from './config-file.js';
 import { shownPath, type Session } from './session.js';
-import { ABSOLUTE_LAUNCHER_WARNING, changeSettings, findLauncher } from './cursor-settings.js';
+import { formatMcpCommand } from './cursor-entries.js';
+import { ABSOLUTE_LAUNCHER_WARNING, findLauncher } from './cursor-launcher.js';
+import { changeSettings } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists, listFolder, readText, writeAtomic } from './files.js';
 import { asObject } from './json.js';
@@ -53,23 +55,12 @@ function usesPrettier(root: string): boolean {
   );
 }
 
-function addMcpServer({ env, out, project }: Session, path: string): boolean {
+function addMcpServer({ env, out, project }: Session): boolean {
   const launcher = findLauncher(env, project.root);
-  const mcp = ['mcp', '--project', '${workspaceFolder}'];
-  const script =
-    launcher.kind === 'global'
-      ? []
-      : [launcher.kind === 'project' ? `\${workspaceFolder}/${launcher.script}` : launcher.script];
-  const server = {
-    type: 'stdio',
-    command: launcher.kind === 'global' ? 'cam' : 'node',
-    args: [...script, ...mcp],
-  };
-  const changed = changeSettings(path, (settings) => {
-    const servers = asObject(settings.mcpServers ?? {});
-    return (
-      servers && { ...settings, mcpServers: { ...servers, cam: { ...asObject(servers.cam), ...server } } }
-    );
+  const changed = changeSettings(project.root, 'mcp.json', (settings) => {
+    const servers = asObject(settings.mcpServers);
+    const cam = { ...asObject(servers?.cam), type: 'stdio', ...formatMcpCommand(launcher) };
+    return { ...settings, mcpServers: { ...servers, cam } };
   });
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
   return changed;
@@ -88,7 +79,7 @@ export function init(session: Session, mcp: boolean): ExitCode {
   const newConfig = join(main?.twin ?? root, LOCAL_CONFIG);
 
   // First, since it is the one step that can be refused.
-  if (mcp) change(join('.cursor', 'mcp.json'), (path) => addMcpServer(session, path));
+  if (mcp) change(join('.cursor', 'mcp.json'), () => addMcpServer(session));
   if (mcp) change(join('.cursor', 'rules', 'cam.mdc'), addRule);
   if (!configFile) {
     change('.gitignore', (path) =>

@@ -3,15 +3,15 @@ import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
 import { withLocalChats } from './local-chats.js';
 import type { Session } from './session.js';
+import { checkEntries } from './doctor-entries.js';
 import { damage, hint, type Finding } from './doctor-finding.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-layout.js';
+import { shellWord } from './output-layout.js';
 import { listAncestors } from './path-rules.js';
-import { discoverRoot } from './project.js';
 import { reportHome } from './session-home.js';
-import { lastHookFailure } from './user-hook-log.js';
 
 async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
   const ours = archive?.chats.map(({ id }) => id) ?? [];
@@ -38,20 +38,15 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
   ];
 }
 
-function checkGit({ env, project }: Session, archive: Archive | undefined): Finding[] {
-  const { archiveDir, home } = project;
+function checkGit(session: Session, archive: Archive | undefined): Finding[] {
+  const { project } = session;
   const pending = archive
     ? reportHome(project, archive).lines.map((line) => hint('sync', line, 'cam sync'))
     : [];
-  return home === 'branch'
-    ? pending
-    : [
-        ...pending,
-        ...checkTracking(new Git(env, listAncestors(archiveDir).find(exists)!), archiveDir, archive),
-      ];
+  return project.home === 'branch' ? pending : [...pending, ...checkTracking(session, archive)];
 }
 
-function checkTracking(git: Git, archiveDir: string, archive: Archive | undefined): Finding[] {
+function checkTracking({ env, project: { archiveDir } }: Session, archive: Archive | undefined): Finding[] {
   if (!findTopLevel(archiveDir)) {
     return [hint('git', `${archiveDir} is not in a git repository, so it does not travel.`, 'git init')];
   }
@@ -65,9 +60,10 @@ function checkTracking(git: Git, archiveDir: string, archive: Archive | undefine
       markdown,
     ]),
   ];
+  const git = new Git(env, listAncestors(archiveDir).find(exists)!);
   const [first, ...others] = git.listIgnored(names.map((name) => join(archiveDir, name)));
   if (!first) return [];
-  const repair = `Remove the rule that this shows: git check-ignore -v ${JSON.stringify(first)}`;
+  const repair = `Remove the rule that this shows: git check-ignore -v ${shellWord(first, env.platform)}`;
   return [
     damage(
       'ignored',
@@ -75,19 +71,6 @@ function checkTracking(git: Git, archiveDir: string, archive: Archive | undefine
       repair,
     ),
   ];
-}
-
-function checkHook({ env, project }: Session): Finding[] {
-  const failure = lastHookFailure(env, project.root) ?? lastHookFailure(env, discoverRoot(env));
-  return failure
-    ? [
-        hint(
-          'hook',
-          `The export hook failed at ${failure.time}: ${failure.message}`,
-          'Run cam export to see whether it still does.',
-        ),
-      ]
-    : [];
 }
 
 export async function checkSetup(session: Session, archive: Archive | undefined): Promise<Finding[]> {
@@ -98,6 +81,6 @@ export async function checkSetup(session: Session, archive: Archive | undefined)
     ...problems.map(({ message, repair }) =>
       damage('git', message, repair ?? 'Do as git says, and run cam doctor again.'),
     ),
-    ...checkHook(session),
+    ...checkEntries(session),
   ];
 }

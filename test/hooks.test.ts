@@ -7,6 +7,12 @@ import { Desk, REPOSITORY } from './support/desk.js';
 
 const settings = (desk, name) => JSON.parse(readFileSync(join(desk.project, '.cursor', name), 'utf8'));
 
+const findings = (desk) =>
+  desk
+    .json('doctor')
+    .findings.filter(({ kind }) => kind === 'hook')
+    .map(({ message }) => message);
+
 function withCamInstalled() {
   const desk = new Desk();
   mkdirSync(join(desk.project, 'node_modules'));
@@ -17,8 +23,8 @@ function withCamInstalled() {
 /** Through a shell in the project's folder, with the event on stdin. */
 function runAsCursor(desk, event) {
   const { command } = settings(desk, 'hooks.json').hooks[event].at(-1);
-  const [shell, flag] = process.platform === 'win32' ? ['powershell', '-Command'] : ['sh', '-c'];
-  return desk.exec(shell, [flag, command], {
+  return desk.exec(command, [], {
+    shell: true,
     input: `\uFEFF${JSON.stringify({ hook_event_name: event, transcript_path: null })}`,
   });
 }
@@ -26,14 +32,13 @@ function runAsCursor(desk, event) {
 test('the installed hook exports, prints {} and commits nothing', () => {
   const desk = withCamInstalled();
   desk.cam('hooks', 'install');
-  expect(settings(desk, 'hooks.json').hooks.stop[0].command).toBe(
-    'node node_modules/cursor-agents-manager/bin/cam.js hooks run',
-  );
+  expect(findings(desk)).toEqual(['The export hook has never run in this folder.']);
   for (const event of ['stop', 'sessionEnd']) {
     const talk = desk.cursor.save(chat(event));
     expect(runAsCursor(desk, event)).toEqual({ status: 0, stdout: '{}\n', stderr: '' });
     expect(desk.entry(talk).title).toBe(event);
   }
+  expect(findings(desk)).toEqual([]);
   expect(desk.git('rev-list', '--all') + desk.git('ls-files')).toBe('');
 });
 
@@ -67,6 +72,8 @@ test("install, uninstall and init --mcp keep the user's own entries", () => {
 
   desk.cam('init', '--mcp');
   const args = [
+    '-e',
+    expect.any(String),
     '${workspaceFolder}/node_modules/cursor-agents-manager/bin/cam.js',
     'mcp',
     '--project',
@@ -78,13 +85,20 @@ test("install, uninstall and init --mcp keep the user's own entries", () => {
 });
 
 test.each([
-  ['hooks.json', '{"hooks": {', ['hooks', 'install']],
-  ['hooks.json', '{"hooks": {"stop": "x"}}', ['hooks', 'uninstall']],
-  ['mcp.json', '[]', ['init', '--mcp']],
-])('%s holding %s is reported and left as it is', (name, text, args) => {
+  ['hooks.json', '{\n"hooks": {', ['hooks', 'install'], 'line 2: close brace expected'],
+  ['hooks.json', '{\n"version": 1,\n}', ['hooks', 'install'], 'line 2: a comma after the last item'],
+  [
+    'hooks.json',
+    '{"hooks": {\n\n"stop": "x"}}',
+    ['hooks', 'uninstall'],
+    'line 3: "hooks.stop" must be an array',
+  ],
+  ['mcp.json', '{\r\n// Ours\r\n}', ['init', '--mcp'], 'line 2: JSON allows no comments'],
+  ['mcp.json', '[]', ['init', '--mcp'], 'line 1: the file must hold an object'],
+])('%s holding %j is reported and left as it is', (name, text, args, cause) => {
   const desk = new Desk();
   const path = write(join(desk.project, '.cursor', name), text);
-  expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining(path) });
+  expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining(`${path}, ${cause}`) });
   expect(readFileSync(path, 'utf8')).toBe(text);
 });
 
