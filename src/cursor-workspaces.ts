@@ -5,7 +5,7 @@ import { attempt, CamError, explain, toProblem, type Problem } from './errors.js
 import { listFolder, readText } from './files.js';
 import { asString, dig, asObjects, type Json } from './json.js';
 import { LIMITS } from './limits.js';
-import { isUri, resolvePath } from './path-rules.js';
+import { isUri, resolvePath, samePath } from './path-rules.js';
 import { toLocation } from './path-uris.js';
 import type { ProjectScope } from './project-scope.js';
 
@@ -74,7 +74,7 @@ export function judgeClaim(location: string, scope: ProjectScope, debug?: (messa
   if (!isWorkspaceFile(location)) return root ? { root } : 'foreign';
   const roots = readWorkspaceFolders(location, debug).map((folder) => scope.rootOf(folder));
   const ours = roots.find(Boolean);
-  if (root === location) return { root: ours ?? scope.root };
+  if (root && samePath(root, location)) return { root: ours ?? scope.root };
   if (roots.length === 0) return root ? { root } : 'foreign';
   if (!ours) return 'foreign';
   return roots.every(Boolean) ? { root: ours } : 'shared';
