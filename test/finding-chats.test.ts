@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { nativeSpelling } from '../src/path-rules.js';
 import { chat, transcript, turn, turns, uuid } from './support/chats.js';
 import { hash, withDatabase, write } from './support/cursor.js';
 import { Desk, idsOf, twoDesks } from './support/desk.js';
@@ -226,7 +227,7 @@ test('a workspace shared with other projects is reported, and exported once proj
     desk.cursor.save(chat('Own')),
     desk.cursor.save(chat('Shared'), { workspace: desk.cursor.open(file) }),
   ];
-  expect(desk.run(['export']).stderr).toContain(`${file} holds other projects too`);
+  expect(desk.run(['export']).stderr).toContain(`${nativeSpelling(file)} holds other projects too`);
   expect(desk.ids()).toEqual([own.id]);
   desk.configure({ project: { also: [file] } });
   desk.cam('export');

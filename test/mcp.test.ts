@@ -34,7 +34,12 @@ beforeAll(async () => {
   );
   for (let n = 0; n < 60; n++) desk.cursor.saveTranscript(chat('', turn(`标题${n} ${'长'.repeat(200)}`)));
   desk.cam('export');
-  const server = { command: process.execPath, args: [desk.bin, 'mcp'], cwd: desk.project, env: desk.env };
+  // Not started in the project, since Windows cannot remove a folder that a process is in.
+  const server = {
+    command: process.execPath,
+    args: [desk.bin, 'mcp', '--project', desk.project],
+    env: desk.env,
+  };
   await client.connect(new StdioClientTransport(server));
 });
 

@@ -35,7 +35,7 @@ export function scratch() {
 }
 
 /** A closed database keeps its file open until its statements are collected, and Windows cannot remove an open file. */
-export async function releaseDatabases() {
+async function releaseDatabases() {
   setFlagsFromString('--expose-gc');
   runInNewContext('gc')();
   await sleep(1);
@@ -78,6 +78,8 @@ export class Desk {
       PATHEXT: process.env.PATHEXT,
       HOME: home,
       USERPROFILE: home,
+      APPDATA: join(home, 'AppData/Roaming'),
+      LOCALAPPDATA: join(home, 'AppData/Local'),
       GIT_CONFIG_NOSYSTEM: '1',
       GIT_EDITOR: 'true',
     };
