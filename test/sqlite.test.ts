@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { loadSqlite } from '../src/sqlite-reader.js';
 import { chat, turns } from './support/chats.js';
 import { Desk, REPOSITORY, scratch } from './support/desk.js';
+import { connect } from './support/statements.js';
 
 // The native package keeps a closed database's file open until its statements are collected.
 const RUNS = { numRuns: Math.min(fc.readConfigureGlobal().numRuns, 1500) };
@@ -33,7 +33,7 @@ const operations = fc.array(operation, { maxLength: 25, size: 'max' });
 const pageSize = fc.constantFrom(512, 1024, 4096, 16_384, 65_536);
 
 function create(path, size, mode) {
-  const database = new DatabaseSync(path);
+  const database = connect(path);
   database.exec(`PRAGMA page_size=${size}; PRAGMA auto_vacuum=INCREMENTAL; PRAGMA synchronous=OFF; PRAGMA cache_size=2;
     CREATE TABLE kv (key UNIQUE, value); PRAGMA journal_mode=${mode}`);
   return database;
@@ -78,7 +78,7 @@ test('the reader returns what native SQLite does, for any page size and any stat
       const reader = open(copy);
       const actual = outcome(() => reader.read(readRows));
       reader.close();
-      const native = new DatabaseSync(copy);
+      const native = connect(copy);
       expect(actual).toEqual(outcome(() => nativeRows(native)));
       native.close();
       for (const path of [live, copy]) rmSync(path);

@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DatabaseSync } from '@photostructure/sqlite';
 import { URI } from 'vscode-uri';
 import { bubble, transcript, uuid } from './chats.js';
-import { avoidStatements } from './statements.js';
+import { connect } from './statements.js';
 
 const KEY_VALUE_TABLES = ['ItemTable', 'cursorDiskKV']
   .map((name) => `CREATE TABLE ${name} (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);`)
@@ -25,8 +24,7 @@ export function write(path, data) {
 export function withDatabase(path, schema, work) {
   const isNew = !existsSync(path);
   mkdirSync(dirname(path), { recursive: true });
-  const database = new DatabaseSync(path);
-  if (process.platform === 'win32') avoidStatements(database);
+  const database = connect(path);
   try {
     database.exec(`PRAGMA synchronous=OFF; ${isNew ? `PRAGMA journal_mode=WAL; ${schema}` : ''}`);
     return work(database);

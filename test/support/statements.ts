@@ -1,9 +1,11 @@
+import { DatabaseSync } from '@photostructure/sqlite';
+
 /**
  * Replaces a connection's `prepare` with one that leaves no statement behind. A real one keeps the file open after
  * `close`, until it is collected, and Windows cannot remove an open file. `exec` keeps nothing, so values go in and
  * rows come out through functions.
  */
-export function avoidStatements(database) {
+function avoidStatements(database) {
   let parameters, rows;
   database.function('parameter', (index) => parameters[index]);
   database.function('emit', { varargs: true }, (...row) => rows.push(row));
@@ -30,4 +32,10 @@ export function avoidStatements(database) {
     return { all, run: all, get: (...values) => all(...values)[0] };
   };
   Object.defineProperty(database, 'prepare', { value: prepare });
+}
+
+export function connect(path) {
+  const database = new DatabaseSync(path);
+  if (process.platform === 'win32') avoidStatements(database);
+  return database;
 }
