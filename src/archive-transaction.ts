@@ -6,7 +6,6 @@ import { REGISTRY } from './archive-layout.js';
 import { errorCode, explain, FatalError } from './errors.js';
 import { exists, removeFile, removeFolder, stampFile, stampFrom } from './files.js';
 import { whenFree } from './files-held.js';
-import { foldName } from './path-rules.js';
 import { sameLayoutAside } from './text.js';
 import { readState, writeState } from './user-state.js';
 
@@ -18,13 +17,6 @@ const JournalSchema = v.array(
   v.object({ name: v.string(), staged: v.optional(v.string()), before: v.string() }),
 );
 type Operation = v.InferOutput<typeof JournalSchema>[number];
-
-/** Where a disk ignores letter case, removing `a.md` after writing `A.md` would remove what was written. */
-function withoutAliases(operations: Operation[]): Operation[] {
-  const identify = ({ name, before }: Operation): string => `${foldName(name)} ${before}`;
-  const written = new Set(operations.filter(({ staged }) => staged).map(identify));
-  return operations.filter((operation) => operation.staged ?? !written.has(identify(operation)));
-}
 
 /**
  * Changes to the archive that take effect together, and only if all that was read is unchanged. Files are
@@ -87,7 +79,7 @@ export class ArchiveTransaction extends ArchiveFolder {
     // The registry is first: once it is modified, git refuses a pull or a checkout that would change it.
     // Removals come last, so that nothing is gone before its replacement is there.
     const rank = ({ name, staged }: Operation): number => (name === REGISTRY ? 0 : staged ? 1 : 2);
-    const operations = withoutAliases([...this.operations.values()]).sort((a, b) => rank(a) - rank(b));
+    const operations = [...this.operations.values()].sort((a, b) => rank(a) - rank(b));
     for (let start = 0; start < operations.length; start += SYNCED_AT_ONCE) {
       await Promise.all(operations.slice(start, start + SYNCED_AT_ONCE).map((one) => this.sync(one)));
     }

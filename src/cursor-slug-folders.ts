@@ -8,7 +8,15 @@ import { exists, listFolder, readText } from './files.js';
 import { sha256 } from './hash.js';
 import { asString } from './json.js';
 import { LIMITS } from './limits.js';
-import { isInside, isUri, isWindowsPath, lastSegment, listCursorSlugs, samePath } from './path-rules.js';
+import {
+  isInside,
+  isUri,
+  isWindowsPath,
+  lastSegment,
+  listCursorSlugs,
+  nativeSpelling,
+  samePath,
+} from './path-rules.js';
 import { toPath } from './path-uris.js';
 
 /** A directory under `~/.cursor/projects` that may hold chats of this project. */
@@ -92,7 +100,7 @@ function describeFolder(survey: Survey, projectsDir: string, slug: string, known
   // A remote workspace's transcripts are on the remote machine, so it is no twin here.
   const twins = claims
     .filter(({ location, claim }) => claim === 'foreign' && !isUri(location))
-    .map(({ location }) => location);
+    .map(({ location }) => nativeSpelling(location));
   return [{ slug, root, twins: new Set(twins), files }];
 }
 
