@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { CamError } from './errors.js';
-import { listFolder, readBytes, readText, removeFile } from './files.js';
+import { listFolder, moveFile, readBytes, readText, removeFile } from './files.js';
 import { sha256 } from './hash.js';
 import { parseJson } from './json.js';
 import { ChatWriteSchema, ListWriteSchema } from './restore-sidebar.js';
@@ -70,7 +70,7 @@ export function addNote(record: string, note: UndoNote, flush = false): void {
 export function closeUndoRecord(stateDir: string): void {
   const records = listUndoRecords(stateDir);
   const last = records.at(-1);
-  if (last?.endsWith(UNFINISHED)) fs.renameSync(last, last.replace(/\.\w+$/, '.json'));
+  if (last?.endsWith(UNFINISHED)) moveFile(last, last.replace(/\.\w+$/, '.json'));
   for (const old of records.slice(0, -IMPORTS_KEPT)) removeFile(old);
 }
 
