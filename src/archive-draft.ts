@@ -49,7 +49,7 @@ export class Draft extends Archive {
     readonly transaction: ArchiveTransaction,
     readonly settings: DraftSettings,
   ) {
-    super(transaction);
+    super(transaction, settings.cache);
     this.rulesStamp = digest(settings.rules.patterns.map(String), settings.rules.allow);
   }
 
@@ -86,15 +86,15 @@ export class Draft extends Archive {
     const files = formatChatFiles(sources);
     // The messages that a merge kept are only as well redacted as they were.
     const checked = this.settings.cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
-    const texts = [
-      [stateName(id), files.state],
-      [rawName(id, parent), files.raw],
+    const contents = [
+      [stateName(id), Buffer.from(files.state)],
+      [rawName(id, parent), Buffer.from(files.raw)],
     ] as const;
-    for (const [name, text] of texts) checkSize(`Its file ${name}`, Buffer.byteLength(text), LIMITS.chatFile);
-    for (const [name, text] of texts) {
-      if (text === '' && name === stateName(id)) transaction.remove(name);
-      else if (transaction.stat(name)?.size !== Buffer.byteLength(text) || transaction.read(name) !== text) {
-        transaction.put(name, text);
+    for (const [name, bytes] of contents) checkSize(`Its file ${name}`, bytes.length, LIMITS.chatFile);
+    for (const [name, bytes] of contents) {
+      if (bytes.length === 0 && name === stateName(id)) transaction.remove(name);
+      else if (transaction.stat(name)?.size !== bytes.length || transaction.read(name) !== bytes.toString()) {
+        transaction.put(name, bytes);
       }
     }
     this.registry.updateChat(id, { parent });

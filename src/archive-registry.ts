@@ -2,8 +2,10 @@ import * as v from 'valibot';
 import { readUnitedRecords } from './archive-registry-united.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { CamError } from './errors.js';
+import { sha256 } from './hash.js';
 import { asObject, asString } from './json.js';
 import { FORMAT_VERSION, formatRecord, RecordSchema, type AnyRecord, type Registry } from './registry.js';
+import type { Cache } from './user-cache.js';
 import { parseYaml } from './yaml.js';
 
 const HEADER = `# CAM's registry: one record a line, so that git can merge it. You may edit the records.
@@ -27,7 +29,10 @@ export function isOwnRegistry(text: string): boolean {
   return /\bkind["']?: *["']?(?:format|project)\b/.test(text);
 }
 
-export function parseRegistry(text: string, path: string): AnyRecord[] {
+export function parseRegistry(text: string, path: string, cache?: Cache): AnyRecord[] {
+  // Parsing YAML is slow, and most runs find the registry as the last one did.
+  const known = cache?.get<AnyRecord[]>('registry', sha256(text));
+  if (known) return known;
   refuseConflictMarkers(text, path);
   const fail = (fault: string): never => {
     throw new CamError('damaged', `${path} is damaged: ${fault}.`, 'Mend it, or restore it from git.');
@@ -52,6 +57,7 @@ export function parseRegistry(text: string, path: string): AnyRecord[] {
     );
   });
   if (united) recovered.add(records);
+  else cache?.set('registry', sha256(text), records);
   return records;
 }
 

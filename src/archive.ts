@@ -16,6 +16,7 @@ import { Registry, type AnyRecord, type Language } from './registry.js';
 import { settleCodes } from './registry-codes.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
 import { summarise, type Listed, type Summary } from './registry-listing.js';
+import type { Cache } from './user-cache.js';
 
 /** An archive as readers see it: forgotten chats are gone and codes are unique, even right after a merge. */
 export class Archive {
@@ -34,11 +35,14 @@ export class Archive {
   /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
   readonly chats: RegisteredChat[];
 
-  constructor(readonly folder: ArchiveFolder) {
+  constructor(
+    readonly folder: ArchiveFolder,
+    cache?: Cache,
+  ) {
     const registryText = folder.read(REGISTRY, LIMITS.index) ?? '';
     this.manifest = parseManifest(folder.read(MANIFEST, LIMITS.index) ?? '', folder.resolve(MANIFEST));
     const isOwn = isOwnRegistry(registryText) || (this.manifest.size > 0 && registryText.trim() !== '');
-    this.recordsOnDisk = isOwn ? parseRegistry(registryText, folder.resolve(REGISTRY)) : [];
+    this.recordsOnDisk = isOwn ? parseRegistry(registryText, folder.resolve(REGISTRY), cache) : [];
     this.registry = new Registry(this.recordsOnDisk);
     this.listFiles('raw');
     this.listFiles('state');

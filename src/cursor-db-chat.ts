@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { BATCH, readBubbleId, readLongChat } from './cursor-db-long-chat.js';
 import { readEditorText } from './cursor-editor-text.js';
 import { ASSISTANT, readRowTime, USER, type Row, type Start, type StoredChat } from './cursor-row.js';
-import { KEYS, parseObject, rowsUnder, valueAt } from './cursor-db.js';
-import { filterChat, type ReadContent } from './cursor-row-filter.js';
+import { KEYS, parseObject, readContents, rowsUnder, valueAt } from './cursor-db.js';
+import { filterChat } from './cursor-row-filter.js';
 import { sha256 } from './hash.js';
 import {
   asNumber,
@@ -149,24 +149,23 @@ export function readDatabaseChat(
       }
     : listed;
   const chat = { store: 'database', head: { ...head, composerId }, recovered: false } as const;
-  // A content row is named by its hash and never changes, so it may come from a later commit.
-  const readContent: ReadContent = (keys) =>
-    database?.read((query) =>
-      keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined)),
-    ) ?? [];
+  const filter = (messages: Pick<StoredChat, 'rows'> & Partial<StoredChat>): StoredChat =>
+    database
+      ? database.read((query) => filterChat({ ...chat, ...messages }, readContents(query)))
+      : filterChat({ ...chat, ...messages }, () => []);
   const own = inlineMessages(head);
   const inline = own.length > 0 ? own : inlineMessages(listed);
-  if (order.length === 0) return filterChat({ ...chat, ...listUnordered(rows, inline) }, readContent);
+  if (order.length === 0) return filter(listUnordered(rows, inline));
 
   const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
   const toRow = (entry: JsonObject, text: string | undefined): Row =>
     bubbleFrom(readBubbleId(entry), text ?? inlineById.get(readBubbleId(entry)), entry);
   if (order.length <= BATCH) {
     const bubbles = order.map((entry) => toRow(entry, rows.bubbles.get(readBubbleId(entry))));
-    return filterChat({ ...chat, isListed: true, rows: bubbles }, readContent);
+    return filter({ isListed: true, rows: bubbles });
   }
   const stamp = database!.stamp;
-  const long = readLongChat(database!, { composerId, order, known, toRow, readContent });
+  const long = readLongChat(database!, { composerId, order, known, toRow });
   // An edit in Cursor may have removed rows between two batches.
   const isTorn =
     database!.stamp !== stamp &&
@@ -177,7 +176,7 @@ export function readDatabaseChat(
     );
   return isTorn
     ? readDatabaseChat(database, composerId, listed, known)
-    : { ...filterChat({ ...chat, isListed: true, rows: [] }, readContent), ...long };
+    : { ...filter({ isListed: true, rows: [] }), ...long };
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */

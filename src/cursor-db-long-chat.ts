@@ -1,7 +1,7 @@
-import { KEYS, rowsUnder } from './cursor-db.js';
+import { KEYS, readContents, rowsUnder } from './cursor-db.js';
 import type { Row, Start, StoredChat } from './cursor-row.js';
 import { shareBlankFields } from './cursor-row-blanks.js';
-import { filterRows, type ReadContent } from './cursor-row-filter.js';
+import { filterRows } from './cursor-row-filter.js';
 import { digest } from './hash.js';
 import { asString, type JsonObject } from './json.js';
 import { checkSize, LIMITS } from './limits.js';
@@ -18,7 +18,6 @@ interface LongChat {
   order: JsonObject[];
   known?: Start;
   toRow: (entry: JsonObject, text: string | undefined) => Row;
-  readContent: ReadContent;
 }
 
 export const readBubbleId = (entry: JsonObject): string => asString(entry.bubbleId) ?? '';
@@ -42,7 +41,7 @@ function readValue(query: Query, key: string): string | undefined {
 
 export function readLongChat(
   database: SqliteReader,
-  { composerId, order, known, toRow, readContent }: LongChat,
+  { composerId, order, known, toRow }: LongChat,
 ): Pick<StoredChat, 'rows' | 'blank' | 'start' | 'skipped'> {
   const prefix = KEYS.bubbles(composerId);
   const versions = database.read((query) => readVersions(query, prefix));
@@ -59,10 +58,8 @@ export function readLongChat(
     const texts = database.read((query) =>
       entries.map((entry) => readValue(query, prefix + readBubbleId(entry))),
     );
-    const batch = filterRows(
-      entries.map((entry, index) => toRow(entry, texts[index])),
-      readContent,
-    );
+    const whole = entries.map((entry, index) => toRow(entry, texts[index]));
+    const batch = database.read((query) => filterRows(whole, readContents(query)));
     for (const row of batch.rows) rows.push({ ...row, blank: batch.blank });
   }
   return {

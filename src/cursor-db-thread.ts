@@ -4,6 +4,13 @@ import type { JsonObject } from './json.js';
 
 export type Request = [composerId: string, listed: JsonObject];
 
+export interface Answer {
+  /** The commit that the fingerprint is of. */
+  stamp?: string;
+  fingerprint: string;
+  stored: StoredChat;
+}
+
 /** Reads and filters chats on another core. Where it fails, the caller reads the chat itself and reports why. */
 export class DatabaseThread {
   private readonly worker: Worker;
@@ -23,11 +30,11 @@ export class DatabaseThread {
     });
   }
 
-  async read(...request: Request): Promise<StoredChat | undefined> {
+  async read(...request: Request): Promise<Answer | undefined> {
     if (this.hasEnded) return undefined;
     this.worker.postMessage(request);
     const answer = await new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
-    return answer === undefined ? undefined : (JSON.parse(answer) as StoredChat);
+    return answer === undefined ? undefined : (JSON.parse(answer) as Answer);
   }
 
   async close(): Promise<void> {

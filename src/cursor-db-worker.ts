@@ -1,15 +1,22 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import { readDatabaseChat } from './cursor-db-chat.js';
-import type { Request } from './cursor-db-thread.js';
+import { fingerprintChat, readDatabaseChat } from './cursor-db-chat.js';
+import type { Answer, Request } from './cursor-db-thread.js';
 import { loadSqlite } from './sqlite-reader.js';
 
 // The far side of `DatabaseThread`. It answers in order, and as JSON, which crosses faster than objects do.
 
 const database = (await loadSqlite())(workerData as string);
 
-parentPort!.on('message', (request: Request) => {
+parentPort!.on('message', ([composerId, listed]: Request) => {
   try {
-    parentPort!.postMessage(JSON.stringify(readDatabaseChat(database, ...request)));
+    // The fingerprint comes first, or a change between the two would be missed.
+    const fingerprint = database.read((query) => fingerprintChat(query, composerId));
+    const answer: Answer = {
+      fingerprint,
+      stamp: database.stamp,
+      stored: readDatabaseChat(database, composerId, listed),
+    };
+    parentPort!.postMessage(JSON.stringify(answer));
   } catch {
     parentPort!.postMessage(undefined);
   }

@@ -47,3 +47,9 @@ export function sharedList(query: Query, key: string): Json | undefined {
   if (value === undefined) throw new CamError('unreadable', `Cursor's list "${key}" is not valid JSON.`);
   return value;
 }
+
+/** Reads files' texts by their keys. Such a row is named by its hash, so any commit's will do. */
+export function readContents(query: Query): (keys: (string | undefined)[]) => (string | undefined)[] {
+  return (keys) =>
+    keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined));
+}

@@ -5,16 +5,22 @@ import { checkNesting, isEmpty, omit, type Json, type JsonObject } from './json.
 
 function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
   if (Array.isArray(a) && a.length === 0) return Array.isArray(b) && b.length === 0;
-  return a === b || isDeepStrictEqual(a, b);
+  if (typeof a !== 'object' || !a || typeof b !== 'object' || !b) return a === b;
+  return isEmpty(a) ? isEmpty(b) && !Array.isArray(b) : isDeepStrictEqual(a, b);
 }
 
 /** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
 export function findBlankFields(records: JsonObject[]): JsonObject {
   checkNesting(records[0]);
   const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
-  return Object.fromEntries(
-    blank.filter(([key, value]) => records.every((record) => sameBlank(value, record[key]))),
-  );
+  const varying = new Set<string>();
+  for (const record of records) {
+    for (let index = 0; index < blank.length; index++) {
+      const field = blank[index]!;
+      if (!sameBlank(field[1], record[field[0]])) varying.add(field[0]);
+    }
+  }
+  return Object.fromEntries(blank.filter(([key]) => !varying.has(key)));
 }
 
 /** For rows that were filtered apart, and so may have left out different empty fields. */

@@ -118,9 +118,11 @@ function toSighting(survey: Survey, { composerId, parent, root, listed }: Databa
     file,
     fingerprint: () => [(rows ??= fingerprintRows(survey, composerId)), listed],
     async readAhead() {
-      // A fingerprint must be no newer than what is read, or a change between the two would be missed.
-      if (!survey.database || !survey.glance(file, () => this.fingerprint())) return;
-      early = await (survey.thread ??= new DatabaseThread(file, survey.debug)).read(composerId, listed);
+      const thread = survey.database && (survey.thread ??= new DatabaseThread(file, survey.debug));
+      const answer = await thread?.read(composerId, listed);
+      if (!answer) return;
+      [rows, early] = [answer.fingerprint, answer.stored];
+      survey.cache.set(`rows:${composerId}`, digest(answer.stamp), rows);
     },
     read(known) {
       const stored = early ?? readDatabaseChat(survey.database, composerId, listed, known);

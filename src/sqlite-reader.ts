@@ -17,6 +17,10 @@ let engine: Promise<SqlJsStatic> | undefined;
 async function startEngine(): Promise<SqlJsStatic> {
   // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
   setFlagsFromString('--liftoff-only');
+  // Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
+  if (process.versions.v8.startsWith('11.')) {
+    setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
+  }
   const { default: initSqlJs } = await import('sql.js');
   const program = readFileSync(new URL('../dist/sql-wasm.wasm', import.meta.url));
   // Left to start WebAssembly itself, sql.js fails in a promise that nothing can catch.
@@ -133,7 +137,7 @@ export class SqliteReader {
       // In one long transaction, SQLite does not look for changes before each statement.
       return {
         snapshot,
-        database: new this.sql.Database(asArray(snapshot)).run('BEGIN'),
+        database: new this.sql.Database(asArray(snapshot)).run('PRAGMA cache_size = -6000; BEGIN'),
         statements: new Map(),
       };
     }

@@ -5,6 +5,9 @@ import { whenFree } from './files-held.js';
 import { isPageSize, WAL_HEADER_SIZE, WriteAheadLog } from './sqlite-wal.js';
 
 const HEADER_SIZE = 100;
+/** SQLite's largest page, so that none straddles two blocks. */
+const BLOCK_SIZE = 65_536;
+const BLOCKS_KEPT = 64;
 const JOURNAL_MAGIC = 'd9d505f920a163d7';
 
 function readHead(path: string, length: number): string {
@@ -35,6 +38,7 @@ export class Snapshot {
   private readonly logPages: Map<number, number>;
   private readonly filesAtStart: string;
   private readonly held = new Map<number, Buffer>();
+  private readonly blocks: { start: number; length?: number; bytes: Buffer }[] = [];
   private readonly scratch: Buffer;
   private readonly committedSince = new Set<number>();
   private smallestSince = Infinity;
@@ -105,13 +109,31 @@ export class Snapshot {
 
   private fetch(number: number, into: Buffer): Buffer {
     const inLog = this.logPages.get(number);
-    const [fd, offset] = inLog === undefined ? [this.fd, (number - 1) * this.pageSize] : [this.logFd!, inLog];
-    const length = readSync(fd, into, 0, this.pageSize, offset);
+    const length =
+      inLog === undefined
+        ? this.copyFromFile((number - 1) * this.pageSize, into)
+        : readSync(this.logFd!, into, 0, this.pageSize, inLog);
     if (length < this.pageSize) into.fill(0, length);
     // The log is already applied, so the header must not send SQLite to look for one.
     if (number === 1) into.fill(1, 18, 20);
     this.unverified.add(number);
     return into;
+  }
+
+  /**
+   * A chat's pages lie close together, so a block is read whole once a second of its pages is wanted.
+   * A page counts as fetched when it is used, however old its block is.
+   */
+  private copyFromFile(offset: number, into: Buffer): number {
+    const start = offset - (offset % BLOCK_SIZE);
+    const slot = (start / BLOCK_SIZE) % BLOCKS_KEPT;
+    const block = this.blocks[slot];
+    if (block?.start !== start) {
+      this.blocks[slot] = { start, bytes: block?.bytes ?? Buffer.allocUnsafe(BLOCK_SIZE) };
+      return readSync(this.fd, into, 0, this.pageSize, offset);
+    }
+    block.length ??= readSync(this.fd, block.bytes, 0, BLOCK_SIZE, start);
+    return block.bytes.copy(into, 0, offset - start, Math.max(offset - start, block.length));
   }
 
   private readPageSize(): number {
