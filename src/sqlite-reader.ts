@@ -137,7 +137,7 @@ export class SqliteReader {
       // In one long transaction, SQLite does not look for changes before each statement.
       return {
         snapshot,
-        database: new this.sql.Database(asArray(snapshot)).run('PRAGMA cache_size = -6000; BEGIN'),
+        database: new this.sql.Database(asArray(snapshot)).run('BEGIN'),
         statements: new Map(),
       };
     }
