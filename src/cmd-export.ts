@@ -13,6 +13,8 @@ import { plural } from './text.js';
 export interface ExportFlags extends Selection, PrivacyFlags {
   dryRun?: boolean;
   full?: boolean;
+  /** The chat whose turn has just ended. */
+  focus?: string;
 }
 
 const ACTIONS: Partial<Record<Outcome['standing'], string>> = { new: 'new', diverged: 'forked' };
@@ -36,11 +38,15 @@ function listKinds(chats: Removed[]): string {
   for (const [kind, count] of chats.flatMap(({ kinds }) => Object.entries(kinds))) {
     totals.set(kind, (totals.get(kind) ?? 0) + count);
   }
-  return [...totals].sort().map(([kind, count]) => `${count} ${kind}`).join(', ');
+  return [...totals]
+    .sort()
+    .map(([kind, count]) => `${count} ${kind}`)
+    .join(', ');
 }
 
 function sumUpSecrets(chats: Removed[]): string {
-  const where = chats.length > MOST_NAMED ? plural(chats.length, 'chat') : chats.map(({ code }) => code).join(', ');
+  const where =
+    chats.length > MOST_NAMED ? plural(chats.length, 'chat') : chats.map(({ code }) => code).join(', ');
   return `Secrets removed from ${where}: ${listKinds(chats)}.`;
 }
 

@@ -66,7 +66,9 @@ async function exportAndSync(
   try {
     // A write would get in git's way, and the next run on a branch catches up.
     if (home === 'work-tree' && isBetweenBranches(archiveDir)) return EXIT.done;
-    return await exportCommand(session, {});
+    return await exportCommand(session, {
+      focus: event.hook_event_name === 'stop' ? asString(event.conversation_id) : undefined,
+    });
   } finally {
     // Whatever stopped the export stops the sync too, which notes it for `cam status`.
     startSync(session, flags, event);

@@ -24,6 +24,8 @@ interface DatabaseChat {
   composerId: string;
   parent?: string;
   root: string;
+  /** Of the chat's own record. */
+  rowid?: number;
   /** The chat's entry in a list, for what its own record lacks. */
   listed: JsonObject;
 }
@@ -105,7 +107,8 @@ export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
   return chats.map((chat) => toSighting(survey, chat));
 }
 
-function toSighting(survey: Survey, { composerId, parent, root, listed }: DatabaseChat): Sighting {
+function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
+  const { composerId, parent, root, listed } = chat;
   const file = survey.cursor.database;
   let rows: string | undefined;
   let early: StoredChat | undefined;
@@ -116,13 +119,14 @@ function toSighting(survey: Survey, { composerId, parent, root, listed }: Databa
     store: 'database',
     address: `cursor-db:${composerId}@${file}`,
     file,
-    fingerprint: () => [(rows ??= fingerprintRows(survey, composerId)), listed],
+    fingerprint: () => [(rows ??= fingerprintRows(survey, chat)), listed],
     async readAhead() {
       const thread = survey.database && (survey.thread ??= new DatabaseThread(file, survey.debug));
       const answer = await thread?.read(composerId, listed);
       if (!answer) return;
       [rows, early] = [answer.fingerprint, answer.stored];
       survey.cache.set(`rows:${composerId}`, digest(answer.stamp), rows);
+      survey.cache.set(`record:${composerId}`, String(chat.rowid), rows);
     },
     read(known) {
       const stored = early ?? readDatabaseChat(survey.database, composerId, listed, known);
@@ -133,9 +137,17 @@ function toSighting(survey: Survey, { composerId, parent, root, listed }: Databa
 }
 
 /** While the database has had no commit at all, no chat in it needs a look. */
-function fingerprintRows({ database, cache }: Survey, composerId: string): string | undefined {
-  const read = (): string | undefined => database?.read((query) => fingerprintChat(query, composerId));
-  return cache.memo(`rows:${composerId}`, digest(database?.read(() => database.stamp)), read);
+function fingerprintRows({ database, cache, focus }: Survey, chat: DatabaseChat): string | undefined {
+  const { composerId, parent, rowid } = chat;
+  // After one chat's turn, another is looked at only if Cursor has rewritten its record.
+  const isAside = focus !== undefined && focus !== composerId && focus !== parent;
+  const earlier = isAside ? cache.get<string>(`record:${composerId}`, String(rowid)) : undefined;
+  if (earlier) return earlier;
+  return cache.memo(`rows:${composerId}`, digest(database?.read(() => database.stamp)), () => {
+    const fingerprint = database?.read((query) => fingerprintChat(query, composerId));
+    cache.set(`record:${composerId}`, String(rowid), fingerprint);
+    return fingerprint;
+  });
 }
 
 function placeListings(
@@ -180,7 +192,13 @@ function placeListings(
     const listed = entries.find((entry) => !isEmpty(entry.conversation)) ?? entries[0];
     if (typeof claim === 'object') {
       if (listed ?? stored.has(composerId)) {
-        chats.push({ composerId, parent: parentOf(composerId), root: claim.root, listed: listed ?? {} });
+        chats.push({
+          composerId,
+          parent: parentOf(composerId),
+          root: claim.root,
+          rowid: stored.get(composerId),
+          listed: listed ?? {},
+        });
       }
     } else if (location !== undefined) {
       if (claim === 'shared') survey.reportShared(location);

@@ -23,6 +23,8 @@ export class Survey {
   /** Chats that a store ties to another project. */
   readonly foreign = new Set<string>();
   database: SqliteReader | undefined;
+  /** The chat whose turn has just ended, if that is why CAM runs. */
+  focus: string | undefined;
   thread: DatabaseThread | undefined;
   private readonly claims = new Map<string, Claim>();
   private readonly transcriptRoots = new Map<string, string>();

@@ -25,13 +25,13 @@ export interface Outcome extends Verdict {
 export async function exportChats(
   session: Session,
   draft: Draft,
-  selection: Selection = {},
+  selection: Selection & { focus?: string } = {},
 ): Promise<Outcome[]> {
   const { env, out } = session;
   const { cache, workstation, memory, rules } = draft.settings;
   await out.progress('Looking for chats');
   const ours = [...draft.chats.map(({ id }) => id), ...(selection.context ?? [])];
-  return withLocalChats(session, { ours, rules, cache }, async (local) => {
+  return withLocalChats(session, { ours, rules, cache, focus: selection.focus }, async (local) => {
     for (const note of local.survey.notes) out.warn(note);
     draft.problems.push(...local.survey.problems);
     const holdings = toHoldings(

@@ -24,13 +24,15 @@ export async function withLocalChats<T>(
   session: Session,
   {
     ours,
+    focus,
     rules = session.project.config.export.redact,
     cache = Cache.load(session.project.cacheFile, session.out.debug),
-  }: { ours: string[]; rules?: RedactRules; cache?: Cache },
+  }: { ours: string[]; focus?: string; rules?: RedactRules; cache?: Cache },
   work: (local: LocalChats) => Promise<T> | T,
 ): Promise<T> {
   const { cursor, scope } = session.project;
   const survey = new Survey(cursor, scope, cache, new Set(ours), session.out.debug);
+  survey.focus = focus;
   const pathMaps = new Map<string, PathMap>();
   const read: LocalChats['read'] = (chat, known) => {
     const roots = [...new Set(chat.sightings.map(({ root }) => root))];

@@ -14,7 +14,7 @@ import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './s
 const CHATS = process.argv.includes('--large') ? 1000 : 100;
 const RUNS = CHATS > 100 ? 3 : 7;
 const HOOK_RUNS = 200;
-const STOP = '{"hook_event_name":"stop"}';
+const stopEvent = (id) => JSON.stringify({ hook_event_name: 'stop', conversation_id: id });
 const GIANT_MESSAGES = 20_000;
 const sizeOf = (folder) =>
   Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
@@ -69,7 +69,7 @@ function timeSyncs(desk, time, [mine, theirs]) {
   const before = stampsIn(objects);
   for (let run = 0; run < HOOK_RUNS; run++) {
     desk.cursor.carryOn(mine, turn(`Hook ${run}`));
-    desk.run(['hooks', 'run'], { input: STOP });
+    desk.run(['hooks', 'run'], { input: stopEvent(mine) });
   }
   assert.ok(desk.cam('show', mine).includes(`Hook ${HOOK_RUNS - 1}`));
   const added = Object.keys(stampsIn(objects)).filter((name) => !(name in before));
@@ -143,7 +143,7 @@ function showSpeed() {
     'The hook, after one more turn',
     ['hooks', 'run'],
     () => desk.cursor.carryOn(id, turn(`More ${turns++}`)),
-    STOP,
+    stopEvent(id),
   );
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);

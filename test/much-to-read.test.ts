@@ -64,7 +64,10 @@ test('chats read in a thread give the same files and the same failures as chats 
     chat(`Chat ${n}`, [...turn(`Use ${fakeToken()}`), { edit: 'a.ts', before: 'a\n', after: `b${n}\n` }]),
   );
   const last = talks.reduce((a, b) => (a.id > b.id ? a : b));
-  last.messages.push({ reply: 'Deep', fields: { context: JSON.parse('['.repeat(300) + '1' + ']'.repeat(300)) } });
+  last.messages.push({
+    reply: 'Deep',
+    fields: { context: JSON.parse('['.repeat(300) + '1' + ']'.repeat(300)) },
+  });
   const [atOnce, inParts] = [new Desk({ id: 'desk' }), new Desk({ id: 'desk' })];
   for (const { cursor } of [atOnce, inParts])
     cursor.keepOpen(() => talks.forEach((talk) => cursor.save(talk)));
@@ -77,4 +80,26 @@ test('chats read in a thread give the same files and the same failures as chats 
   }
   expect(atOnce.ids()).toHaveLength(29);
   expect(atOnce.files()).toEqual(inParts.files());
+});
+
+test("the hook after one chat's turn takes other chats' new turns, and leaves their late rows to the session's end", () => {
+  const desk = new Desk();
+  const [ended, other, late] = ['Ended', 'Other', 'Late'].map((title) => desk.cursor.save(chat(title)));
+  desk.cam('export');
+  for (const { id } of [ended, late]) {
+    const { bubbleId } = desk.cursor.get(`composerData:${id}`).fullConversationHeadersOnly[1];
+    const row = desk.cursor.get(`bubbleId:${id}:${bubbleId}`);
+    desk.cursor.put(`bubbleId:${id}:${bubbleId}`, { ...row, text: `${row.text}, finished` });
+  }
+  desk.cursor.carryOn(other.id, turn('Also finished'));
+  const hook = (name) => {
+    desk.run(['hooks', 'run'], {
+      input: JSON.stringify({ hook_event_name: name, conversation_id: ended.id }),
+    });
+    return [ended, other, late].map((one) => desk.markdown(one).includes('finished'));
+  };
+  expect([hook('stop'), hook('sessionEnd')]).toEqual([
+    [true, true, false],
+    [true, true, true],
+  ]);
 });
