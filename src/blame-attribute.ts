@@ -52,6 +52,8 @@ export const CLOCK_SLACK_MS = 5 * 60_000;
 const SHORTEST_PLAIN_RUN = 60;
 const SHORTEST_MOVE = 80;
 const LONGEST_ECHO = 2;
+/** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
+const MOST_LOOKED_UP = 50;
 
 function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
   const source = ledger.readText(edit);
@@ -125,7 +127,11 @@ function collectBids(
   const { after } = change;
   const bids = new Map<number, Bid[]>();
   const anchors = (line: string): boolean => isTelling(line) && !ledger.isCommon(line);
-  for (const edit of edits.filter(({ time = 0 }) => time <= change.time + CLOCK_SLACK_MS)) {
+  const open = after.lines.filter((text, line) => text && !traced.has(line));
+  const couldBid = (edit: Edit): boolean =>
+    (edit.time ?? 0) <= change.time + CLOCK_SLACK_MS &&
+    (open.length > MOST_LOOKED_UP || open.some((text) => ledger.readText(edit).stream.includes(text)));
+  for (const edit of edits.filter(couldBid)) {
     const claims = claim(ledger, after, edit, (line) => traced.has(line));
     const added = claims.filter((one) => isAdded(ledger, after, edit, one));
     const born = added.filter(({ line }) => !traced.has(line));

@@ -17,7 +17,7 @@ export interface Run {
 }
 
 /** A line's start is looked up by a long key, and by a short one unless very many lines share that. */
-const KEY_LENGTHS = [6, 24];
+const [SHORT_KEY, LONG_KEY] = [6, 24];
 const MOST_PLACES = 40;
 const SHORTEST_TELLING = 9;
 
@@ -56,7 +56,7 @@ const indexes = new WeakMap<Text, Map<string, number[]>>();
 function indexStarts(file: Text): Map<string, number[]> {
   const index = new Map<string, number[]>();
   for (const [line, text] of file.lines.entries()) {
-    for (const length of text ? KEY_LENGTHS : []) {
+    for (const length of text ? [SHORT_KEY, LONG_KEY] : []) {
       const key = file.stream.slice(file.starts[line], file.starts[line]! + length);
       const places = index.get(key);
       if (places) places.push(line);
@@ -82,10 +82,9 @@ export function findRuns(file: Text, source: Text): Run[] {
   const runs: Run[] = [];
   for (const [line, text] of source.lines.entries()) {
     const at = source.starts[line]!;
-    const [few = [], exact = []] = text
-      ? KEY_LENGTHS.map((length) => index.get(source.stream.slice(at, at + length)))
-      : [];
-    for (const first of few.length <= MOST_PLACES ? few : exact.slice(0, MOST_PLACES)) {
+    const lookUp = (length: number): number[] => index.get(source.stream.slice(at, at + length)) ?? [];
+    const few = text ? lookUp(SHORT_KEY) : [];
+    for (const first of few.length <= MOST_PLACES ? few : lookUp(LONG_KEY).slice(0, MOST_PLACES)) {
       const start = file.starts[first]!;
       const shift = at - start;
       if ((reached.get(shift) ?? 0) > start) continue;
@@ -129,8 +128,25 @@ export function claimLines(file: Text, source: Text, runs: Run[], reusable = fal
 
 /** For each line of a file that its earlier version had too, moved or reformatted, the line that it was. */
 export function traceLines(after: Text, before: Text): Map<number, number> {
-  const runs = findRuns(after, before).sort((a, b) => b.length - a.length);
   const traced = new Map<number, number>();
-  for (const { line, at } of claimLines(after, before, runs).values()) traced.set(line, findLine(before, at));
+  const [now, old] = [after.lines, before.lines];
+  const shortest = Math.min(now.length, old.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && now[head] === old[head]) head++;
+  while (head + tail < shortest && now.at(-1 - tail) === old.at(-1 - tail)) tail++;
+  for (let line = 0; line < head; line++) if (now[line]) traced.set(line, line);
+  for (let back = 1; back <= tail; back++) {
+    if (now.at(-back)) traced.set(now.length - back, old.length - back);
+  }
+
+  // Only the part between the first and the last change needs a search.
+  const [file, source] = [
+    toText(now.slice(head, now.length - tail)),
+    toText(old.slice(head, old.length - tail)),
+  ];
+  const runs = source.stream ? findRuns(file, source).sort((a, b) => b.length - a.length) : [];
+  for (const { line, at } of claimLines(file, source, runs).values()) {
+    traced.set(head + line, head + findLine(source, at));
+  }
   return traced;
 }
