@@ -42,6 +42,15 @@ export function parseChat(
   return { head: stored && parseHead(stored), turns, dropped: earlier.concat(lined.dropped) };
 }
 
+/** Gives the turns that only a database has the lines that the archive will hold for them. */
+export function withRebuiltLines(chat: Chat): Chat {
+  if (chat.turns.every(({ lines }) => lines.length > 0)) return chat;
+  const turns = chat.turns.map((turn) =>
+    turn.lines.length > 0 ? turn : { ...turn, lines: parseTranscript(rebuildLines(turn.rows).join('')) },
+  );
+  return { ...chat, turns: completeTurns(turns) };
+}
+
 /** The reverse of `parseChat`. A turn that only a database has gets its lines rebuilt. */
 export function toSources({ head, turns, dropped }: Chat): Sources {
   const texts = turns.map(({ rows, lines }) =>

@@ -6,7 +6,7 @@ import { isMarkedPrivate } from './chat-private.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import { startsSubagent } from './chat-subagents.js';
 import type { LocalChat } from './cursor-chats.js';
-import { parseChat, toSources } from './cursor-parse.js';
+import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
 import { fileAsImported, findPrivateMark, markEnd } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
@@ -124,15 +124,13 @@ function write(
   const isNew = !draft.registry.get('chat', target);
   // The archived messages that were kept may repeat a secret that only the new ones give away.
   const revealed = standing === 'new' ? secrets : new Map([...distinctive(version.secrets), ...secrets]);
-  const sources = removeValues(toSources(placement.chat!), revealed);
+  const chat = withRebuiltLines(placement.chat!);
+  const sources = removeValues(toSources(chat), revealed);
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
-  // Unless secrets went, lines were rebuilt or turns were cut, parsing the files would give this very chat.
-  const isAsMerged =
-    revealed.size === 0 &&
-    (standing === 'new' || standing === 'ahead') &&
-    placement.chat!.turns.every(({ lines }) => lines.length > 0);
-  const stored = isAsMerged ? placement.chat! : parseChat(sources);
+  // Unless secrets went or turns were cut, parsing the files would give this very chat.
+  const isAsMerged = revealed.size === 0 && (standing === 'new' || standing === 'ahead');
+  const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
   else if (target !== found.id) draft.registry.updateChat(target, { fork_of: found.id });

@@ -12,7 +12,7 @@ import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './s
 // npm run bench [-- --large | --accuracy]. The method is in docs/performance.md.
 
 const CHATS = process.argv.includes('--large') ? 1000 : 100;
-const RUNS = CHATS > 100 ? 3 : 7;
+const RUNS = CHATS > 100 ? 3 : 5;
 const HOOK_RUNS = 200;
 const stopEvent = (id) => JSON.stringify({ hook_event_name: 'stop', conversation_id: id });
 const GIANT_MESSAGES = 20_000;
@@ -92,11 +92,17 @@ function timeQuestions(desk, time, chats) {
 
 function timeGiantChat(report) {
   const desk = new Desk();
-  const { id } = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
+  const giant = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
+  desk.cursor.saveTranscript(giant);
   const remove = () => rmSync(desk.archive, { recursive: true, force: true });
   report('One chat of 20,000 messages', measure(desk, [desk.bin, 'export', '--full'], remove));
   let turns = 0;
-  const carryOn = () => desk.cursor.carryOn(id, turn(`More ${turns++}`));
+  const carryOn = () => {
+    const more = turn(`More ${turns++}`);
+    desk.cursor.carryOn(giant.id, more);
+    giant.messages.push(...more);
+    desk.cursor.saveTranscript(giant);
+  };
   report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn));
 }
 
