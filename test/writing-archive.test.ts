@@ -249,7 +249,8 @@ test('a value that only a later message shows to be secret leaves the file name 
 
 test('the secrets of many chats are summed up in one line, and listed by --verbose', () => {
   const desk = new Desk();
-  for (const length of [36, 37, 38, 39]) desk.cursor.save(chat('Token', turn(`Use ${fakeToken(undefined, length)}`, 'OK')));
+  for (const length of [36, 37, 38, 39])
+    desk.cursor.save(chat('Token', turn(`Use ${fakeToken(undefined, length)}`, 'OK')));
   const { stdout, stderr } = desk.run(['export', '--verbose']);
   expect(stdout.match(/^Secrets.*/gm)).toEqual(['Secrets removed from 4 chats: 4 github.']);
   expect(stderr).toContain('Secrets removed from w1-3: 1 github.');
