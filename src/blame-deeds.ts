@@ -50,10 +50,11 @@ function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed,
   const removed = new Map<string, number>();
   for (const { mark, text } of lines) if (mark === '-') removed.set(text, (removed.get(text) ?? 0) + 1);
   const after = lines.filter(({ mark, text }) => mark !== '-' && text);
-  // A line that was only indented anew, or moved within the edit, was kept.
+  // A line that was only indented anew, given a brace, or moved within the edit, was kept.
   const marks = after.map(({ mark, text }) => {
-    const count = mark === '+' ? (removed.get(text) ?? 0) : 0;
-    if (count > 0) removed.set(text, count - 1);
+    const was = removed.get(text) ? text : text.replace(/\{$/, '');
+    const count = mark === '+' && was ? (removed.get(was) ?? 0) : 0;
+    if (count > 0) removed.set(was, count - 1);
     return mark === '+' && count === 0 ? '+' : ' ';
   });
   const isWhole =

@@ -146,3 +146,16 @@ test('bad input gets a clear answer', () => {
     expect([status > 0, stderr]).toEqual([true, expect.stringContaining(message)]);
   }
 });
+
+test('an edit that only gives a line a brace has not written it', () => {
+  const desk = new CodeDesk();
+  desk.put('src/a.ts', 'for (const language of supportedLanguages)\n  registerLanguage(language);\n');
+  commitAt(desk, START, 'By hand');
+  desk.edit(
+    'Braces',
+    'src/a.ts',
+    'for (const language of supportedLanguages) {\n  registerLanguage(language);\n}\n',
+  );
+  desk.exportAndCommit();
+  expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([null]);
+});
