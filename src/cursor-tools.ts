@@ -1,4 +1,4 @@
-import type { Question, Tool, ToolCall } from './chat.js';
+import type { FileEdit, Hunk, Question, Tool, ToolCall } from './chat.js';
 import { diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
 import {
   asArray,
@@ -112,11 +112,16 @@ export function identifyTool(name: string, number?: number): Tool {
   return found?.[0] ?? 'other';
 }
 
+function findPatch(input: Json): string | undefined {
+  const text = asString(input) ?? firstString(asObject(input), ['patch', 'input']);
+  return text?.includes('*** ') ? text : undefined;
+}
+
 /** The change that a call's own arguments spell out, as a patch or as replacements. */
 export function diffArguments(input: Json): string | undefined {
   const fields = asObject(input) ?? {};
-  const patch = asString(input) ?? firstString(fields, ['patch', 'input']);
-  if (patch?.includes('*** ')) return patch.replace(/^\*\*\* (?:Begin|End) Patch\r?\n?/gm, '').trim();
+  const patch = findPatch(input);
+  if (patch) return patch.replace(/^\*\*\* (?:Begin|End) Patch\r?\n?/gm, '').trim();
   const replacements = [fields, ...asObjects(fields.edits)].flatMap((edit) => {
     const before = firstString(edit, ['old_string', 'oldString']) ?? '';
     const after =
@@ -203,7 +208,23 @@ function readDetails({ tool, name, input, subject }: ToolCall, diff: string | un
     case 'edit':
     case 'write': {
       const action = tool === 'delete' ? tool : 'update';
-      const edits = parseEdits(diff ?? diffArguments(input) ?? '', { action, path: subject });
+      const file = { action, path: subject } as const;
+      const read = (): FileEdit[] => parseEdits(diff ?? diffArguments(input) ?? '', file);
+      if (diff === undefined && subject && !findPatch(input)) {
+        // Diffing is costly, and a transcript's edits are not looked at where the database has them too.
+        let hunks: Hunk[] | undefined;
+        return {
+          edits: [
+            {
+              ...file,
+              get hunks() {
+                return (hunks ??= read()[0]!.hunks);
+              },
+            },
+          ],
+        };
+      }
+      const edits = read();
       return { subject: subject || edits.map(({ path }) => path).join(', '), edits };
     }
     default:
