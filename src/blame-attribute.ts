@@ -140,6 +140,8 @@ function collectBids(
     const others = countGone(ledger, after, edit) + (edit.isBlind ? 0 : added.length - born.length);
     const isEcho =
       born.length <= LONGEST_ECHO && others > born.length && change.weigh(edit.chat.id) <= LONGEST_ECHO;
+    // Which of two equal closing brackets is the new one is anyone's guess.
+    const hasWords = born.some(({ line }) => /[\p{L}\d]/u.test(after.lines[line]!));
     const anchored = new Map<Run, boolean>();
     for (const { line, at, run } of born) {
       const lines = anchored.has(run) ? [] : after.lines.slice(run.first, run.end).filter(Boolean);
@@ -151,7 +153,13 @@ function collectBids(
       anchored.set(run, isAnchored);
       bids.set(line, [
         ...(bids.get(line) ?? []),
-        { edit, at, run, isAnchored: isAnchored && !isEcho, isFresh: born.length * 2 >= added.length },
+        {
+          edit,
+          at,
+          run,
+          isAnchored: isAnchored && hasWords && !isEcho,
+          isFresh: born.length * 2 >= added.length,
+        },
       ]);
     }
   }

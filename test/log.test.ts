@@ -102,3 +102,13 @@ test("a revision never becomes git's option, and titles stay text in Markdown", 
   expect(markdown).toContain('`w1-1`');
   expect(markdown).not.toMatch(/(?<!\\)<img|(?<!\\)\]\(|#12|@team|(?<!\\)\*Bold/);
 });
+
+test("a person's commit does not get the chat whose closing bracket it seems to add", () => {
+  const desk = new CodeDesk();
+  desk.edit('Login', 'src/a.ts', LOGIN);
+  commit(desk, 'By a chat');
+  desk.put('src/a.ts', `// On top\n${LOGIN}function byHand() {\n  return typedByAPerson;\n}\n`);
+  commit(desk, 'By hand');
+  desk.cam('export');
+  expect(story(desk.json('log', 'HEAD'))).toEqual([['By hand'], ['By a chat', 'w1-1']]);
+});
