@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { BATCH, readBubbleId, readLongChat } from './cursor-db-long-chat.js';
 import { readEditorText } from './cursor-editor-text.js';
 import { ASSISTANT, readRowTime, USER, type Row, type Start, type StoredChat } from './cursor-row.js';
-import { KEYS, parseObject, readContents, rowsUnder, valueAt } from './cursor-db.js';
+import { KEYS, limitRowSizes, parseObject, readContents, rowsUnder, valueAt } from './cursor-db.js';
 import { filterChat } from './cursor-row-filter.js';
 import { sha256 } from './hash.js';
 import {
@@ -16,7 +16,7 @@ import {
   unwrapJson,
   type JsonObject,
 } from './json.js';
-import { checkSize, LIMITS } from './limits.js';
+import { LIMITS } from './limits.js';
 import { decodeText, type Query, type SqliteReader } from './sqlite-reader.js';
 import { compareText } from './text.js';
 
@@ -42,10 +42,9 @@ export function fingerprintChat(query: Query, composerId: string): string {
 function valuesUnder(query: Query, prefix: string): [string, string | undefined][] {
   // These rows are JSON, which has no NUL byte to cut a text short, and sql.js copies text far faster than bytes.
   const columns = `key, octet_length(value), iif(octet_length(value) > ${LIMITS.line}, NULL, CAST(value AS TEXT))`;
-  let total = 0;
+  const checkRow = limitRowSizes();
   return Array.from(rowsUnder(query, columns, prefix), ([key, size, value]) => {
-    checkSize('One of its messages', Number(size), LIMITS.line);
-    checkSize('Its size in the database', (total += Number(size)), LIMITS.chatRows);
+    checkRow(Number(size));
     return [String(key).slice(prefix.length), decodeText(value)];
   });
 }

@@ -1,10 +1,9 @@
-import { KEYS, readContents, rowsUnder } from './cursor-db.js';
+import { KEYS, limitRowSizes, readContents, rowsUnder } from './cursor-db.js';
 import type { Row, Start, StoredChat } from './cursor-row.js';
 import { shareBlankFields } from './cursor-row-blanks.js';
 import { filterRows } from './cursor-row-filter.js';
 import { digest } from './hash.js';
 import { asString, type JsonObject } from './json.js';
-import { checkSize, LIMITS } from './limits.js';
 import { decodeText, type Query, type SqliteReader } from './sqlite-reader.js';
 
 // A long chat is read in batches, since its rows are many times the size of what is kept of them.
@@ -24,11 +23,10 @@ export const readBubbleId = (entry: JsonObject): string => asString(entry.bubble
 
 /** A row that Cursor rewrites gets a new rowid. */
 function readVersions(query: Query, prefix: string): Map<string, string> {
-  let total = 0;
+  const checkRow = limitRowSizes();
   return new Map(
     Array.from(rowsUnder(query, 'key, rowid, octet_length(value)', prefix), ([key, rowid, size]) => {
-      checkSize('One of its messages', Number(size), LIMITS.line);
-      checkSize('Its size in the database', (total += Number(size)), LIMITS.chatRows);
+      checkRow(Number(size));
       return [String(key).slice(prefix.length), `${Number(rowid)} ${Number(size)}`];
     }),
   );

@@ -1,5 +1,6 @@
 import { CamError } from './errors.js';
 import { asObject, parseJson, type Json, type JsonObject } from './json.js';
+import { checkSize, LIMITS } from './limits.js';
 import { decodeText, type Query, type Row } from './sqlite-reader.js';
 
 // The key-value tables of `state.vscdb`. ItemTable also holds the login, so only named keys are read.
@@ -52,4 +53,13 @@ export function sharedList(query: Query, key: string): Json | undefined {
 export function readContents(query: Query): (keys: (string | undefined)[]) => (string | undefined)[] {
   return (keys) =>
     keys.map((key) => (key?.startsWith('composer.content.') ? valueAt(query, key) : undefined));
+}
+
+/** Gives a check to call with the size of each of one chat's rows. */
+export function limitRowSizes(): (size: number) => void {
+  let total = 0;
+  return (size) => {
+    checkSize('One of its messages', size, LIMITS.line);
+    checkSize('Its size in the database', (total += size), LIMITS.chatRows);
+  };
 }
