@@ -3,13 +3,30 @@ import { CamError } from './errors.js';
 import { asObject, asString, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
 import { splitLines } from './text.js';
 
+const NEWLINE = 10;
+
 /** The text of a chat's files in `raw/` and `state/`. See docs/archive-format.md. */
 export interface ChatFiles {
   raw: string;
   state: string;
 }
 
-export function formatChatFiles({ transcript, stored, dropped = [] }: Sources): ChatFiles {
+/** Each line goes straight into the result, since a long chat's text would be tens of megabytes more. */
+function encodeLines(lines: string[]): Buffer {
+  const bytes = Buffer.allocUnsafe(lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0));
+  let end = 0;
+  for (const line of lines) {
+    end += bytes.write(line, end);
+    bytes[end++] = NEWLINE;
+  }
+  return bytes;
+}
+
+export function formatChatFiles({
+  transcript,
+  stored,
+  dropped = [],
+}: Sources): Record<keyof ChatFiles, Buffer> {
   const lines: JsonObject[] = [];
   if (stored) {
     const { store, recovered, unmarked, head, blank, rows } = stored;
@@ -18,7 +35,7 @@ export function formatChatFiles({ transcript, stored, dropped = [] }: Sources): 
     for (const { record, order, lost } of rows) lines.push({ kind: 'message', lost, order, record });
   }
   for (const item of dropped) lines.push({ kind: 'dropped', ...item });
-  return { raw: transcript, state: lines.map((line) => `${JSON.stringify(line)}\n`).join('') };
+  return { raw: Buffer.from(transcript), state: encodeLines(lines.map((line) => JSON.stringify(line))) };
 }
 
 export function parseChatFiles({ raw, state }: ChatFiles): Sources {

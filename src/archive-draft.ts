@@ -87,8 +87,8 @@ export class Draft extends Archive {
     // The messages that a merge kept are only as well redacted as they were.
     const checked = this.settings.cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
     const contents = [
-      [stateName(id), Buffer.from(files.state)],
-      [rawName(id, parent), Buffer.from(files.raw)],
+      [stateName(id), files.state],
+      [rawName(id, parent), files.raw],
     ] as const;
     for (const [name, bytes] of contents) checkSize(`Its file ${name}`, bytes.length, LIMITS.chatFile);
     for (const [name, bytes] of contents) {

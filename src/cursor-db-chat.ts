@@ -28,6 +28,8 @@ interface ChatRows {
   bubbles: Map<string, string | undefined>;
 }
 
+const NO_ROWS: ChatRows = { head: undefined, hasHead: false, order: [], bubbles: new Map() };
+
 type Chunks = Map<number, string | undefined>;
 
 /** Changes whenever a chat does. `lastUpdatedAt` lags, but a rewritten row gets a new rowid. */
@@ -126,6 +128,12 @@ function listUnordered(
   };
 }
 
+/** The chat's own record, with what only its entry in a list says. */
+function completeHead(head: JsonObject | undefined, listed: JsonObject): JsonObject {
+  if (!head) return listed;
+  return { ...head, name: asString(head.name) ?? listed.name, createdAt: head.createdAt ?? listed.createdAt };
+}
+
 /** `listed` is the chat's entry in a list. The oldest chats have nothing else, and no database. */
 export function readDatabaseChat(
   database: SqliteReader | undefined,
@@ -133,20 +141,9 @@ export function readDatabaseChat(
   listed: JsonObject,
   known?: Start,
 ): StoredChat {
-  const rows: ChatRows = database?.read((query) => readRows(query, composerId)) ?? {
-    head: undefined,
-    hasHead: false,
-    order: [],
-    bubbles: new Map(),
-  };
+  const rows = database?.read((query) => readRows(query, composerId)) ?? NO_ROWS;
   const { order } = rows;
-  const head = rows.head
-    ? {
-        ...rows.head,
-        name: asString(rows.head.name) ?? listed.name,
-        createdAt: rows.head.createdAt ?? listed.createdAt,
-      }
-    : listed;
+  const head = completeHead(rows.head, listed);
   const chat = { store: 'database', head: { ...head, composerId }, recovered: false } as const;
   const filter = (messages: Pick<StoredChat, 'rows'> & Partial<StoredChat>): StoredChat =>
     database
@@ -154,7 +151,7 @@ export function readDatabaseChat(
       : filterChat({ ...chat, ...messages }, () => []);
   const own = inlineMessages(head);
   const inline = own.length > 0 ? own : inlineMessages(listed);
-  if (order.length === 0) return filter(listUnordered(rows, inline));
+  if (!database || order.length === 0) return filter(listUnordered(rows, inline));
 
   const inlineById = new Map(inline.map((record) => [record.bubbleId, JSON.stringify(record)]));
   const toRow = (entry: JsonObject, text: string | undefined): Row =>
@@ -163,19 +160,17 @@ export function readDatabaseChat(
     const bubbles = order.map((entry) => toRow(entry, rows.bubbles.get(readBubbleId(entry))));
     return filter({ isListed: true, rows: bubbles });
   }
-  const stamp = database!.stamp;
-  const long = readLongChat(database!, { composerId, order, known, toRow });
-  // An edit in Cursor may have removed rows between two batches.
-  const isTorn =
-    database!.stamp !== stamp &&
-    long.rows.some(({ lost }) => lost) &&
-    !isDeepStrictEqual(
-      order,
-      database!.read((query) => readOrder(query, composerId)),
-    );
-  return isTorn
+  const long = readLongChat(database, { composerId, order, known, toRow });
+  return isTorn(database, composerId, order, long.rows)
     ? readDatabaseChat(database, composerId, listed, known)
     : { ...filter({ isListed: true, rows: [] }), ...long };
+}
+
+/** Whether an edit in Cursor removed rows between two batches of a long chat. */
+function isTorn(database: SqliteReader, composerId: string, order: JsonObject[], rows: Row[]): boolean {
+  if (!rows.some(({ lost }) => lost)) return false;
+  const now = database.read((query) => readOrder(query, composerId));
+  return !isDeepStrictEqual(order, now);
 }
 
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */

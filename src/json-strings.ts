@@ -7,6 +7,8 @@ export type EditFinder = (text: string, key?: string) => Edit[];
 const BACKSLASH = 92;
 const COLON_FOLLOWS = /\s*:/y;
 const LONG_NUMBER = /\s*:\s*(\d{4,})(?=\s*[,}])/y;
+/** Keys can be paths or URIs. A plain name is structure, and stays. */
+const PLAIN_NAME = /^[A-Za-z_]{0,32}$/;
 const CONTAINER = /^\s*[[{]/;
 
 /**
@@ -19,27 +21,29 @@ export function editLine(line: string, find: EditFinder): string {
 
 /** The same edits as `editLine` makes, in a parsed value. Only what changes is copied. */
 export function editValue<T>(value: T, find: EditFinder, key?: string): T {
-  if (typeof value === 'string') return applyEdits(value, valueEdits(value, key, find)) as T;
+  if (typeof value === 'string') return (value && applyEdits(value, valueEdits(value, key, find))) as T;
   if (typeof value === 'number') {
     const edits = Number.isInteger(value) && value >= 1000 ? find(String(value), key) : [];
     return edits.length > 0 ? (applyEdits(String(value), edits) as T) : value;
   }
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) {
-    const items = value.map((item: unknown) => editValue(item, find, key));
-    return items.some((item, index) => item !== value[index]) ? (items as T) : value;
+  if (!Array.isArray(value)) return editFields(value, find);
+  const items = value.map((item: unknown) => editValue(item, find, key));
+  return items.some((item, index) => item !== value[index]) ? (items as T) : value;
+}
+
+function editFields<T extends object>(object: T, find: EditFinder): T {
+  let edited = object;
+  let hasOddName = false;
+  for (const name in object) {
+    const field = object[name];
+    const result = field && editValue(field, find, name);
+    if (result !== field) edited = { ...edited, [name]: result };
+    hasOddName ||= !PLAIN_NAME.test(name);
   }
-  let edited = value;
-  let renamed: Map<string, string> | undefined;
-  for (const name in value) {
-    const field = editValue(value[name], find, name);
-    if (field !== value[name]) edited = { ...edited, [name]: field };
-    const edits = keyEdits(name, find);
-    if (edits.length > 0) (renamed ??= new Map()).set(name, applyEdits(name, edits));
-  }
-  if (!renamed) return edited;
+  if (!hasOddName) return edited;
   return Object.fromEntries(
-    Object.entries(edited).map(([name, field]) => [renamed.get(name) ?? name, field]),
+    Object.entries(edited).map(([name, field]) => [applyEdits(name, keyEdits(name, find)), field]),
   ) as T;
 }
 
@@ -64,9 +68,8 @@ function jsonEdits(json: string, find: EditFinder): Edit[] {
   return edits;
 }
 
-/** Keys can be paths or URIs. A plain name is structure, and stays. */
 function keyEdits(key: string, find: EditFinder): Edit[] {
-  return /^[A-Za-z_]{0,32}$/.test(key) ? [] : find(key);
+  return PLAIN_NAME.test(key) ? [] : find(key);
 }
 
 function valueEdits(text: string, key: string | undefined, find: EditFinder): Edit[] {

@@ -35,26 +35,38 @@ const FEWEST_SETTLED_LINES = 200;
 
 const listLines = ({ turns }: Pick<Chat, 'turns'>): Entry[] => turns.flatMap(({ lines }) => lines);
 
-/** What a later read may take from `archived`, which has just taken this version in. */
-export function findSettled({ chat, transcript, start }: LocalVersion, archived: Chat): Settled | undefined {
-  // A prompt of the user's is read the same way whatever came before it.
-  const last = chat.turns.findLastIndex(({ lines }) => {
+/** The lines before the last prompt of the user's, which is read the same way whatever came before it. */
+function findSettledLines({
+  chat: { turns },
+  transcript: { original, redacted },
+}: LocalVersion): Settled['lines'] {
+  const last = turns.findLastIndex(({ lines }) => {
     const prompt = findPrompt(lines[0]?.events ?? []);
     return prompt && !prompt.byCursor && !prompt.attachments;
   });
-  const before = listLines({ turns: chat.turns.slice(0, Math.max(0, last)) });
-  const held = before.length < FEWEST_SETTLED_LINES ? [] : listLines(archived);
+  const before = listLines({ turns: turns.slice(0, Math.max(0, last)) });
+  if (before.length < FEWEST_SETTLED_LINES) return undefined;
+  const rest = joinLines(listLines({ turns: turns.slice(last) }));
+  const lines = splitLines(original);
+  const ending = lines.splice(-splitLines(rest).length).join('');
+  const padding = before.map(({ padding }) => `${padding?.before ?? ''}${padding?.after ?? ''}`).join('');
+  // Lines from an older file, or that were dropped, would put the count out.
+  if (before.length + splitLines(padding).length !== lines.length || !redacted.endsWith(rest)) {
+    return undefined;
+  }
+  const length = original.length - ending.length;
+  return { count: before.length, length, digest: sha256(original.slice(0, length)) };
+}
+
+/** What a later read may take from `archived`, which has just taken this version in. */
+export function findSettled(version: LocalVersion, archived: Chat): Settled | undefined {
+  const { chat, start: rows } = version;
+  const lines = findSettledLines(version);
+  if (!lines) return rows && { rows };
+  const held = listLines(archived);
   const isHeld = (line: Entry, index: number): boolean =>
     line.source === held[index]?.source && line.padding?.after === held[index]?.padding?.after;
-  const rest = joinLines(listLines({ turns: chat.turns.slice(last) }));
-  // Lines from an older file, or that were dropped, would put the count out.
-  const isInStep = (): boolean =>
-    splitLines(joinLines(before) + rest).length === splitLines(transcript.original).length &&
-    transcript.redacted.endsWith(rest);
-  if (held.length === 0 || !before.every(isHeld) || !isInStep()) return start && { rows: start };
-  const lines = splitLines(transcript.original);
-  const text = lines.slice(0, lines.length - splitLines(rest).length).join('');
-  return { rows: start, lines: { count: before.length, length: text.length, digest: sha256(text) } };
+  return listLines(chat).slice(0, lines.count).every(isHeld) ? { rows, lines } : rows && { rows };
 }
 
 export function readVersion(

@@ -22,9 +22,12 @@ function mapSources<T extends Redactable>(
   line: (text: string) => string,
   rest: (value: T) => T,
 ): T {
+  const lines = splitLines(sources.transcript);
+  const edited = lines.map(line);
+  const isSame = edited.every((text, index) => text === lines[index]);
   return {
     ...rest({ ...sources, transcript: '' }),
-    transcript: splitLines(sources.transcript).map(line).join(''),
+    transcript: isSame ? sources.transcript : edited.join(''),
   };
 }
 

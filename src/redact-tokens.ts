@@ -123,9 +123,10 @@ const ANY_TOKEN = new RegExp(
   'g',
 );
 const SHORTEST_TOKEN = 16;
-const IN_TOKEN = Uint8Array.from({ length: 128 }, (_, code) =>
-  Number(/[\w+/.:~$=-]/.test(String.fromCharCode(code))),
-);
+const IN_TOKEN = new Uint8Array(0x10000);
+for (let code = 0; code < 128; code++) {
+  IN_TOKEN[code] = Number(/[\w+/.:~$=-]/.test(String.fromCharCode(code)));
+}
 /** Enough to see an escape in front of a word. */
 const CONTEXT = 5;
 
@@ -140,16 +141,12 @@ const UNFINISHED_KEY_BODY = /(?:(?:\\[nr]|[\s>"',-]){1,20}[A-Za-z0-9+/=]{16,4000
 
 /** Words long enough to hold a token. Looking from a word's far end lets this skip most characters. */
 export function longWords(text: string): Span[] {
-  const inToken = (index: number): boolean => {
-    const code = text.charCodeAt(index);
-    return code < 128 && IN_TOKEN[code] === 1;
-  };
   const words: Span[] = [];
   for (let start = 0; start + SHORTEST_TOKEN <= text.length;) {
     let end = start + SHORTEST_TOKEN - 1;
-    while (end >= start && inToken(end)) end--;
+    while (end >= start && IN_TOKEN[text.charCodeAt(end)] === 1) end--;
     if (end < start) {
-      for (end = start + SHORTEST_TOKEN; end < text.length && inToken(end);) end++;
+      for (end = start + SHORTEST_TOKEN; end < text.length && IN_TOKEN[text.charCodeAt(end)] === 1;) end++;
       words.push({ start, end });
     }
     start = end + 1;

@@ -10,7 +10,7 @@ import {
   longWords,
 } from './redact-tokens.js';
 import { hasUnprintable, UNPRINTABLE } from './text.js';
-import { findAll, toSpan, uniteSpans } from './text-edits.js';
+import { findAll, toSpan, uniteSpans, type Span } from './text-edits.js';
 
 export interface RedactRules {
   /** Global regular expressions for more secrets. */
@@ -43,24 +43,26 @@ export function findSecrets(text: string, rules: RedactRules, key?: string): Sec
 /** Of rules that find the same secret, the first names its kind. */
 function findBuiltIn(text: string): Secret[] {
   const words = longWords(text);
-  return findPrivateKeys(text).concat(
-    words.flatMap((word) => findKnownTokens(text, word)),
-    findBySyntax(text),
-    findAssignments(text),
-    words.flatMap((word) => findGeneratedTokens(text, word)),
-    words.flatMap((word) => findPrefixedTokens(text, word)),
-  );
+  const inWords = (find: (text: string, word: Span) => Secret[]): Secret[] =>
+    words.length > 0 ? words.flatMap((word) => find(text, word)) : [];
+  return [
+    ...findPrivateKeys(text),
+    ...inWords(findKnownTokens),
+    ...findBySyntax(text),
+    ...findAssignments(text),
+    ...inWords(findGeneratedTokens),
+    ...inWords(findPrefixedTokens),
+  ];
 }
 
-function findPlain(text: string, rules: RedactRules, key: string | undefined): Secret[] {
+function findPlain(text: string, { known, patterns }: RedactRules, key: string | undefined): Secret[] {
   const found = text.length < SHORTEST_WITH_CONTEXT ? [] : findBuiltIn(text);
-  return found.concat(
-    key === undefined ? [] : findSecretField(text, key),
-    rules.known?.find(text) ?? [],
-    rules.patterns.flatMap((pattern) =>
-      findAll(pattern, text).map((match) => ({ ...toSpan(match), kind: 'custom' })),
-    ),
-  );
+  if (key !== undefined) found.push(...findSecretField(text, key));
+  for (const secret of known?.find(text) ?? []) found.push(secret);
+  for (const pattern of patterns) {
+    for (const match of findAll(pattern, text)) found.push({ ...toSpan(match), kind: 'custom' });
+  }
+  return found;
 }
 
 /** Colour codes can split a secret, which the Markdown would then join again by dropping them. */

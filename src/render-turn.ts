@@ -78,7 +78,7 @@ function renderDecision(step: Step, { words, proseLength }: TurnStyle): string[]
 
 /** A turn that is too long loses its middle, since the request and the outcome matter most. */
 function joinWithin(blocks: string[], { turnBytes, words }: TurnStyle): string {
-  if (countWithin(blocks, turnBytes) === blocks.length) return blocks.join('\n\n');
+  if (turnBytes === Infinity || countWithin(blocks, turnBytes) === blocks.length) return blocks.join('\n\n');
   const start = countWithin(blocks, turnBytes / 3);
   const end = blocks.length - countWithin(blocks.slice(start).reverse(), (turnBytes * 2) / 3);
   const note = `*${words.clipped(blocks.slice(start, end).join('').length)}*`;
