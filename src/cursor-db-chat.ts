@@ -2,7 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import { BATCH, readBubbleId, readLongChat } from './cursor-db-long-chat.js';
 import { readEditorText } from './cursor-editor-text.js';
 import { ASSISTANT, readRowTime, USER, type Row, type Start, type StoredChat } from './cursor-row.js';
-import { KEYS, limitRowSizes, parseObject, readContents, rowsUnder, valueAt } from './cursor-db.js';
+import {
+  KEYS,
+  limitRowSizes,
+  parseObject,
+  readContents,
+  rowsUnder,
+  scanUnder,
+  valueAt,
+} from './cursor-db.js';
 import { filterChat } from './cursor-row-filter.js';
 import { sha256 } from './hash.js';
 import {
@@ -36,7 +44,7 @@ type Chunks = Map<number, string | undefined>;
 export function fingerprintChat(query: Query, composerId: string): string {
   const totals = 'count(*), total(rowid), max(rowid), total(octet_length(value))';
   const rows = [KEYS.bubbles(composerId), KEYS.orderChunks(composerId)].map((prefix) =>
-    [...rowsUnder(query, totals, prefix)].join(),
+    [...scanUnder(query, totals, prefix)].join(),
   );
   return sha256(`${rows.join()}${valueAt(query, KEYS.chat(composerId))}`).slice(0, 32);
 }

@@ -1,4 +1,4 @@
-import { KEYS, limitRowSizes, readContents, rowsUnder } from './cursor-db.js';
+import { KEYS, limitRowSizes, readContents, scanUnder } from './cursor-db.js';
 import type { Row, Start, StoredChat } from './cursor-row.js';
 import { shareBlankFields } from './cursor-row-blanks.js';
 import { filterRows } from './cursor-row-filter.js';
@@ -25,7 +25,7 @@ export const readBubbleId = (entry: JsonObject): string => asString(entry.bubble
 function readVersions(query: Query, prefix: string): Map<string, string> {
   const checkRow = limitRowSizes();
   return new Map(
-    Array.from(rowsUnder(query, 'key, rowid, octet_length(value)', prefix), ([key, rowid, size]) => {
+    Array.from(scanUnder(query, 'key, rowid, octet_length(value)', prefix), ([key, rowid, size]) => {
       checkRow(Number(size));
       return [String(key).slice(prefix.length), `${Number(rowid)} ${Number(size)}`];
     }),
@@ -43,9 +43,10 @@ export function readLongChat(
 ): Pick<StoredChat, 'rows' | 'blank' | 'start' | 'skipped'> {
   const prefix = KEYS.bubbles(composerId);
   const versions = database.read((query) => readVersions(query, prefix));
+  const listed = order.map((entry) => versions.get(readBubbleId(entry)));
   const describeStart = (length: number): Start => ({
     length,
-    digest: digest(order.slice(0, length).map((entry) => [entry, versions.get(readBubbleId(entry))])),
+    digest: digest(order.slice(0, length), listed.slice(0, length)),
   });
   const isKnown = known && known.length < order.length && known.digest === describeStart(known.length).digest;
   const first = isKnown ? known.length : 0;

@@ -20,15 +20,25 @@ export const KEYS = {
 
 export type Table = 'ItemTable' | 'cursorDiskKV';
 
-/** Selects the rows whose keys start with a prefix. `LIKE` would read the whole table. */
+/** The keys that start with a prefix. `LIKE` would read the whole table. */
+function toRange(prefix: string): [from: string, below: string] {
+  return [prefix, prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1)];
+}
+
+/** Selects the rows whose keys start with a prefix, in order of key. */
 export function rowsUnder(
   query: Query,
   columns: string,
   prefix: string,
   table: Table = 'cursorDiskKV',
 ): Iterable<Row> {
-  const next = prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1);
-  return query(`SELECT ${columns} FROM ${table} WHERE key >= ? AND key < ?`, prefix, next);
+  return query(`SELECT ${columns} FROM ${table} WHERE key >= ? AND key < ?`, ...toRange(prefix));
+}
+
+/** The same rows as they lie on disk, which reads each page once. A message's key is random. */
+export function scanUnder(query: Query, columns: string, prefix: string): Iterable<Row> {
+  const rowids = 'SELECT rowid FROM cursorDiskKV WHERE key >= ? AND key < ?';
+  return query(`SELECT ${columns} FROM cursorDiskKV WHERE rowid IN (${rowids})`, ...toRange(prefix));
 }
 
 export function valueAt(query: Query, key: string, table: Table = 'cursorDiskKV'): string | undefined {

@@ -9,16 +9,18 @@ function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
   return isEmpty(a) ? isEmpty(b) && !Array.isArray(b) : isDeepStrictEqual(a, b);
 }
 
-function isInAll(records: JsonObject[], key: string, blank: Json | undefined): boolean {
-  for (const record of records) if (!sameBlank(blank, record[key])) return false;
-  return true;
-}
-
 /** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
 export function findBlankFields(records: JsonObject[]): JsonObject {
   checkNesting(records[0]);
   const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
-  return Object.fromEntries(blank.filter(([key, value]) => isInAll(records, key, value)));
+  const varying = new Set<string>();
+  for (const record of records) {
+    for (let index = 0; index < blank.length; index++) {
+      const field = blank[index]!;
+      if (!sameBlank(field[1], record[field[0]])) varying.add(field[0]);
+    }
+  }
+  return Object.fromEntries(blank.filter(([key]) => !varying.has(key)));
 }
 
 /** For rows that were filtered apart, and so may have left out different empty fields. */
