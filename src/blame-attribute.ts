@@ -233,12 +233,46 @@ function findMovedEdits(ledger: Ledger, change: FileChange, open: string[], own:
   });
 }
 
+/** A transcript has only the text that was replaced and its replacement, so either end may be part of a line. */
+function listEnds(ledger: Ledger, edit: Edit): { put: string; took: string; at: number }[] {
+  if (!edit.removed || !edit.marks.includes('+')) return [];
+  const [{ lines, starts }, removed] = [ledger.readText(edit), edit.removed.split('\n')];
+  const [first, last] = [edit.marks.indexOf('+'), edit.marks.lastIndexOf('+')];
+  return [
+    { put: lines[first]!, took: removed[0]!, at: starts[first]! },
+    { put: lines[last]!, took: removed.at(-1)!, at: starts[last]! },
+  ];
+}
+
+/** An edit wrote a line of which it has only a part if undoing it gives a line that the file had. */
+function awardParts(ledger: Ledger, change: FileChange, own: Edit[], { traced, credits }: Attribution): void {
+  const { before, after, time } = change;
+  const open = [...after.lines.entries()].filter(
+    ([line, text]) => text && !traced.has(line) && !credits.has(line),
+  );
+  const wasThere = (text: string): boolean =>
+    before.lines.includes(text) || ledger.listWriters(text).some((writer) => own.includes(writer));
+  for (const edit of open.length > 0 ? own : []) {
+    if ((edit.time ?? 0) > time + CLOCK_SLACK_MS) continue;
+    for (const { put, took, at } of listEnds(ledger, edit).filter((end) => isTelling(end.put))) {
+      const holders = open.filter(([, text]) => text.includes(put));
+      // If the text was there already, or is there more often than the edit put it, someone has copied the change.
+      if (holders.length === 0 || before.stream.includes(put)) continue;
+      if (!edit.isRepeated && after.stream.indexOf(put) !== after.stream.lastIndexOf(put)) continue;
+      for (const [line, text] of holders) {
+        if (wasThere(text.split(put).join(took))) credits.set(line, { edit, at });
+      }
+    }
+  }
+}
+
 export function attribute(ledger: Ledger, change: FileChange): Attribution {
   const { after, before, paths } = change;
   const traced = traceLines(after, before);
   const credits = new Map<number, Credit>();
   const own = [...new Set(paths.flatMap((path) => ledger.listEdits(path)))];
   award(change, collectBids(ledger, change, own, traced), credits);
+  awardParts(ledger, change, own, { traced, credits });
 
   const open = after.lines.filter((_, line) => !traced.has(line) && !credits.has(line));
   const moved = findMovedEdits(ledger, change, open, own);

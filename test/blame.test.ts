@@ -159,3 +159,37 @@ test('an edit that only gives a line a brace has not written it', () => {
   desk.exportAndCommit();
   expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([null]);
 });
+
+test("a transcript's edit of part of a line wrote that line, but not one where a person did the same", () => {
+  const desk = new CodeDesk();
+  const other = 'const laterInMilliseconds = 2 ** tries * 100 + jitter;\n';
+  const path = desk.put('src/a.ts', LOGIN + BACKOFF);
+  commitAt(desk, START, 'By hand');
+  let text = LOGIN + BACKOFF;
+  const replace = (title, old_string, new_string, replace_all = false) => {
+    const talk = chat(title, [
+      { user: title },
+      { tool: 'StrReplace', input: { path, old_string, new_string, replace_all } },
+    ]);
+    desk.cursor.saveTranscript({ ...talk, created: undefined });
+    desk.put('src/a.ts', (text = text.replaceAll(old_string, new_string)));
+    return talk.id;
+  };
+  const cap = replace('Cap', '2 ** tries * 100', 'Math.min(9000, 2 ** tries * 100)');
+  const rename = replace('Rename', 'sessionId', 'sessionToken', true);
+  desk.exportAndCommit();
+  expect(desk.json('log', 'HEAD^!')[0].chats.map(({ id }) => id)).toEqual([rename, cap]);
+
+  for (const added of [other, other.replace('2 ** tries * 100', 'Math.min(9000, $&)')]) {
+    desk.put('src/a.ts', text + added);
+    desk.commit();
+  }
+  const named = desk.json('blame', 'src/a.ts').filter((line) => line.chat);
+  expect(named.map((line) => [line.line, line.chat])).toEqual([
+    [2, rename],
+    [4, rename],
+    [5, rename],
+    [8, cap],
+  ]);
+  expect(desk.cam('blame', 'src/a.ts:8')).toContain('+Math.min(9000');
+});
