@@ -39,15 +39,15 @@ export interface BlameReport {
 
 const MOST_EXPLAINED = 12;
 
-/** `FILE`, `FILE:LINE` or `FILE:FROM-TO`, also as editors and hosts spell them: `a.ts:3:7`, `a.ts#L3-L9`. */
+/** `FILE`, `FILE:LINE`, `FILE:FROM-TO` or `FILE:FROM-`, also as editors and hosts spell them: `a.ts:3:7`, `a.ts#L3-L9`. */
 export function parseTarget(target: string, base: string): { file: string; from?: number; to?: number } {
-  const [, name, from, to = from] =
-    /^(.+?)(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+)|:\d+)?:?$/.exec(target) ?? [];
+  const [, name, from, to = from, toEnd] =
+    /^(.+?)(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+)|(-)|:\d+)?:?$/.exec(target) ?? [];
   const locate = (path: string): string =>
     realPath(exists(resolve(base, path)) ? resolve(base, path) : resolve(base, path.replaceAll('\\', '/')));
   if (target.includes('\0')) throw new UsageError('That cannot be the name of a file.');
   return name && !exists(resolve(base, target))
-    ? { file: locate(name), from: Number(from), to: Number(to) }
+    ? { file: locate(name), from: Number(from), to: toEnd ? Infinity : Number(to) }
     : { file: locate(target) };
 }
 
@@ -77,10 +77,11 @@ export function reportBlame(
   const text = readSource(session, file);
   const path = relative(realRoot, file).replaceAll('\\', '/');
   const source = splitFile(text);
-  if (from !== undefined && (from < 1 || from > to! || from > source.length)) {
-    throw new UsageError(
-      `${path} has ${plural(source.length, 'line')}, so it has no ${from === to ? `line ${from}` : `lines ${from}-${to}`}.`,
-    );
+  if (from !== undefined && from > to!) {
+    throw new UsageError(`There are no lines ${from}-${to}. Put the lower number first.`);
+  }
+  if (from !== undefined && (from < 1 || from > source.length)) {
+    throw new UsageError(`${path} has ${plural(source.length, 'line')}, so it has no line ${from}.`);
   }
   const top = findTopLevel(file);
   const history = new History(session, top ?? realRoot, loadLedger(session, archive));

@@ -130,6 +130,7 @@ test('bad input gets a clear answer', () => {
   // Neither the file nor the repository has a commit yet.
   expect(desk.json('blame', 'src/a.ts:2')).toMatchObject([{ chat: talk.id, commit: null }]);
   expect(desk.run(['log']).stderr).toContain('no commit yet');
+  expect(desk.json('blame', 'src/a.ts:5-').map(({ line }) => line)).toEqual([5, 6]);
   desk.put('logo.png', 'PNG\0\0');
   desk.put('huge.txt', 'line\n'.repeat(500_000));
   write(join(desk.home, 'outside.ts'), LOGIN);
@@ -139,7 +140,7 @@ test('bad input gets a clear answer', () => {
     ['logo.png', 'is binary'],
     ['huge.txt', '2 MB'],
     ['src/a.ts:99', 'has 6 lines, so it has no line 99'],
-    ['src/a.ts:4-2', 'no lines 4-2'],
+    ['src/a.ts:4-2', 'no lines 4-2. Put the lower number first'],
     ['../../outside.ts', 'outside the project'],
   ]) {
     const { status, stderr } = desk.run(['blame', target]);
