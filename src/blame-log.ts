@@ -1,8 +1,11 @@
+import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-cache.js';
 import { countLines, linkCommits, type Link } from './blame-commits.js';
 import { History } from './blame-history.js';
-import { CamError } from './errors.js';
+import { CamError, UsageError } from './errors.js';
+import { exists } from './files.js';
+import type { Git } from './git.js';
 import { checkRevision, hasCommits, isShallow, listCommits } from './git-history.js';
 import { findTopLevel } from './git-layout.js';
 import { readGitConfig } from './git-remote.js';
@@ -10,7 +13,7 @@ import type { Listed } from './registry-listing.js';
 import { parseSince } from './registry-select.js';
 import type { Session } from './session.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
-import { compareText, printable } from './text.js';
+import { compareText, plural, printable } from './text.js';
 
 export interface LogRequest extends PeopleFilters {
   revisions: string[];
@@ -71,6 +74,31 @@ export function openHistory(session: Session, archive: Archive): History {
   return new History(session, top, loadLedger(session, archive));
 }
 
+/** A branch or a tag may be named `1234` or `cafe`. */
+function isHash(git: Git, revision: string): boolean {
+  return (
+    /^[\da-f]{4,64}$/i.test(revision) && !git.ask(['rev-parse', '--symbolic-full-name', revision])?.trim()
+  );
+}
+
+export function isMerge(git: Git, hash: string): boolean {
+  return git.ask(['rev-parse', '-q', '--verify', `${hash}^2`]) !== undefined;
+}
+
+/** `git log` takes paths too, so people will try one. */
+function requireRevision({ env }: Session, git: Git, revision: string): void {
+  try {
+    checkRevision(git, revision);
+  } catch (error) {
+    const isPath =
+      error instanceof CamError && error.kind === 'not-found' && exists(resolve(env.cwd, revision));
+    if (!isPath) throw error;
+    throw new UsageError(
+      `${revision} is a path, not a commit. For the chats that changed it, use: cam search --file PATH`,
+    );
+  }
+}
+
 /** Commits, newest first, with the chats behind them. Without revisions, also the chats that led to none. */
 export function readLog(
   session: Session,
@@ -80,9 +108,9 @@ export function readLog(
 ): { entries: LogEntry[]; notes: string[] } {
   const { revisions, limit, since, mine, workstation } = request;
   const { git } = history;
-  for (const revision of revisions) checkRevision(git, revision);
+  for (const revision of revisions) requireRevision(session, git, revision);
   const from = since === undefined ? undefined : parseSince(since, session.env.now());
-  const isOne = revisions.length > 0 && revisions.every((revision) => /^[\da-f]{4,64}$/i.test(revision));
+  const isOne = revisions.length > 0 && revisions.every((revision) => isHash(git, revision));
   const options = [
     ...(isOne ? ['--no-walk'] : [`--max-count=${limit + 1}`]),
     ...(from ? [`--since=${from}`] : []),
@@ -128,7 +156,11 @@ export function readLog(
   }
   const notes = [
     isEmpty && 'This repository has no commit yet.',
-    found.length > limit && `These are the newest ${limit} commits. Raise the limit to see more.`,
+    found.length > limit &&
+      `Only the newest ${plural(limit, 'commit')} ${limit === 1 ? 'was' : 'were'} looked at. Raise the limit to see more.`,
+    ...(isOne ? revisions : [])
+      .filter((hash) => isMerge(git, hash))
+      .map((hash) => `${hash} is a merge. The commits that it brought in are ${hash}^..${hash}.`),
     isShallow(git) && 'This clone is shallow, so its oldest commit stands for all before it.',
   ];
   return { entries, notes: notes.filter((note) => note !== false) };

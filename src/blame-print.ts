@@ -97,7 +97,7 @@ export function printLog(entries: LogEntry[], { style = PLAIN, columns }: Termin
   return entries.flatMap(({ commit, subject, date, chats }) => {
     const head = `${style.yellow(commit?.slice(0, 7) ?? '-'.padEnd(7))} ${style.dim(formatDay(date))} `;
     if (!commit) {
-      return `${head}${style.bold(chats[0]!.code)} ${fit(`${subject} (no commit)`, columns && columns - 20 - chats[0]!.code.length)}`;
+      return `${head}${style.bold(chats[0]!.code)} ${fit(`${subject} (no commit here)`, columns && columns - 20 - chats[0]!.code.length)}`;
     }
     const rows = chats.map((chat) => {
       const share = describeShare(chat);
@@ -119,6 +119,6 @@ export function printLogAsMarkdown(entries: LogEntry[]): string[] {
           `- ${commit.slice(0, 7)} ${escape(subject)}`,
           ...chats.map((chat) => `  - ${describe(chat)} (${describeShare(chat)})`),
         ]
-      : `- ${describe(chats[0]!)} (no commit)`,
+      : `- ${describe(chats[0]!)} (no commit here)`,
   );
 }

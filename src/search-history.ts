@@ -1,12 +1,15 @@
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-cache.js';
-import { COMMIT_HASH, readLog } from './blame-log.js';
+import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { listFormerPaths } from './git-history.js';
 import type { Question } from './search-archive.js';
 import type { Session } from './session.js';
 
 // What git's history adds to a search.
+
+/** A merge stands for the commits that it brought in, up to this many. */
+const MOST_MERGED = 100;
 
 /** The names that a file of the project has had. */
 export function listFormerNames({ env, project }: Session, file: string): string[] {
@@ -25,7 +28,8 @@ export function findCommitChats(session: Session, archive: Archive, query: strin
   const git = new Git(env, project.scope.realRoot);
   return hashes.flatMap((hash) => {
     if (project.cloneDir && git.ask(['rev-parse', '-q', '--verify', `${hash}^{commit}`])) {
-      const { entries } = readLog(session, archive, { revisions: [hash], limit: 1 });
+      const revision = isMerge(git, hash) ? `${hash}^..${hash}` : hash;
+      const { entries } = readLog(session, archive, { revisions: [revision], limit: MOST_MERGED });
       return entries.flatMap(({ commit, subject, chats }) =>
         chats.map(({ id, turns: [turn = 1] }) => ({
           id,

@@ -112,3 +112,23 @@ test("a person's commit does not get the chat whose closing bracket it seems to 
   desk.cam('export');
   expect(story(desk.json('log', 'HEAD'))).toEqual([['By hand'], ['By a chat', 'w1-1']]);
 });
+
+test('a branch named like a hash, its merge and a path each get the answer that was meant', () => {
+  const desk = new CodeDesk();
+  desk.put('src/mine.ts', MINE);
+  commit(desk, 'Start');
+  desk.git('switch', '-qc', '1234');
+  desk.edit('Login', 'src/login.ts', LOGIN);
+  commit(desk, 'Log in');
+  desk.git('switch', '-q', '-');
+  desk.cam('export');
+  expect(story(desk.json('log', '1234'))).toEqual([['Log in', 'w1-1'], ['Start']]);
+  expect(desk.cam('log')).toContain('Login (no commit here)');
+
+  desk.git('merge', '-q', '--no-ff', '-m', 'Merge', '1234');
+  const merge = desk.git('rev-parse', '--short=12', 'HEAD').trim();
+  expect(desk.json('search', merge)).toMatchObject([{ code: 'w1-1' }]);
+  expect(desk.run(['log', merge]).stderr).toContain(`${merge}^..${merge}`);
+  expect(desk.run(['log', '--limit', '1']).stderr).toContain('newest 1 commit was');
+  expect(desk.run(['log', 'src/login.ts']).stderr).toContain('cam search --file');
+});
