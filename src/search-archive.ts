@@ -19,7 +19,7 @@ export interface PinnedHit {
 
 export interface Question {
   query: string;
-  /** Only chats that changed this file, given relative to the project. */
+  /** Only chats that changed this file, given relative to the project. The empty path is the project's folder. */
   file?: string;
   /** Earlier names of `file`. */
   formerPaths?: string[];
@@ -58,7 +58,9 @@ function touchesFile(paths: string[], { file, formerPaths = [] }: Question): boo
   const isWanted = (wanted: string): boolean =>
     paths
       .map(foldName)
-      .some((path) => path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`));
+      .some(
+        (path) => !wanted || path === wanted || path.endsWith(`/${wanted}`) || path.startsWith(`${wanted}/`),
+      );
   return file === undefined || [file, ...formerPaths].map(foldName).some(isWanted);
 }
 

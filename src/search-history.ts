@@ -1,8 +1,10 @@
+import { join, relative } from 'node:path';
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-cache.js';
 import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { listFormerPaths } from './git-history.js';
+import { findTopLevel } from './git-layout.js';
 import type { Question } from './search-archive.js';
 import type { Session } from './session.js';
 
@@ -11,11 +13,24 @@ import type { Session } from './session.js';
 /** A merge stands for the commits that it brought in, up to this many. */
 const MOST_MERGED = 100;
 
-/** The names that a file of the project has had. */
+/** The name that HEAD has for a file that `git mv` has renamed since. */
+function findCommittedName(git: Git, path: string): string {
+  const items = git.list(['diff', '--cached', '-z', '-M', '--name-status', '--diff-filter=R']);
+  const at = items.findIndex((item, index) => index % 3 === 2 && item === path);
+  return at < 0 ? path : items[at - 1]!;
+}
+
+/** The names that a file of the project has had. The project may be a folder of its repository. */
 export function listFormerNames({ env, project }: Session, file: string): string[] {
-  const git = new Git(env, project.scope.realRoot);
+  const { realRoot } = project.scope;
   const isInProject = !/^(?:\.\.(?:\/|$)|[/~]|\w:)/.test(file);
-  return project.cloneDir && isInProject ? listFormerPaths(git, file) : [];
+  const top = project.cloneDir && isInProject && findTopLevel(realRoot);
+  if (!top) return [];
+  const git = new Git(env, top);
+  const respell = (path: string, from: string, to: string): string =>
+    relative(to, join(from, path)).replaceAll('\\', '/');
+  const committed = findCommittedName(git, respell(file, realRoot, top) || '.');
+  return [committed, ...listFormerPaths(git, committed)].map((path) => respell(path, top, realRoot));
 }
 
 /** The chats behind each commit that a query names, even one that a rebase has since replaced. */

@@ -132,3 +132,24 @@ test('a branch named like a hash, its merge and a path each get the answer that 
   expect(desk.run(['log', '--limit', '1']).stderr).toContain('newest 1 commit was');
   expect(desk.run(['log', 'src/login.ts']).stderr).toContain('cam search --file');
 });
+
+test('search --file follows a rename that is only staged, also where the project is a folder of the repository', () => {
+  const desk = new CodeDesk();
+  const folder = join(desk.project, 'src/app');
+  const path = desk.put('src/app/a.ts', LOGIN);
+  desk.cursor.saveTranscript(
+    chat('Login', [{ user: 'Log in' }, { edit: path, before: '', after: LOGIN }]),
+    folder,
+  );
+  commit(desk, 'Log in');
+  desk.git('mv', 'src/app/a.ts', 'src/app/b.ts');
+  commit(desk, 'Rename');
+  desk.git('mv', 'src/app/b.ts', 'src/app/c.ts');
+  for (const cwd of [folder, desk.project]) {
+    const run = (...args) => desk.run([...args, '--project', cwd, '--json'], { cwd }).stdout;
+    run('export');
+    for (const file of [join(folder, 'c.ts'), '.']) {
+      expect(JSON.parse(run('search', '--file', file))).toMatchObject([{ code: 'w1-1' }]);
+    }
+  }
+});
