@@ -1,4 +1,5 @@
 import type { Edit, Ledger } from './blame-ledger.js';
+import { awardParts } from './blame-parts.js';
 import {
   claimLines,
   findLine,
@@ -54,6 +55,10 @@ const SHORTEST_MOVE = 80;
 const LONGEST_ECHO = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;
+
+function isInTime(edit: Edit, { time }: FileChange): boolean {
+  return (edit.time ?? 0) <= time + CLOCK_SLACK_MS;
+}
 
 function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
   const source = ledger.readText(edit);
@@ -129,7 +134,7 @@ function collectBids(
   const anchors = (line: string): boolean => isTelling(line) && !ledger.isCommon(line);
   const open = after.lines.filter((text, line) => text && !traced.has(line));
   const couldBid = (edit: Edit): boolean =>
-    (edit.time ?? 0) <= change.time + CLOCK_SLACK_MS &&
+    isInTime(edit, change) &&
     (open.length > MOST_LOOKED_UP || open.some((text) => ledger.readText(edit).stream.includes(text)));
   for (const edit of edits.filter(couldBid)) {
     const claims = claim(ledger, after, edit, (line) => traced.has(line));
@@ -233,46 +238,18 @@ function findMovedEdits(ledger: Ledger, change: FileChange, open: string[], own:
   });
 }
 
-/** A transcript has only the text that was replaced and its replacement, so either end may be part of a line. */
-function listEnds(ledger: Ledger, edit: Edit): { put: string; took: string; at: number }[] {
-  if (!edit.removed || !edit.marks.includes('+')) return [];
-  const [{ lines, starts }, removed] = [ledger.readText(edit), edit.removed.split('\n')];
-  const [first, last] = [edit.marks.indexOf('+'), edit.marks.lastIndexOf('+')];
-  return [
-    { put: lines[first]!, took: removed[0]!, at: starts[first]! },
-    { put: lines[last]!, took: removed.at(-1)!, at: starts[last]! },
-  ];
-}
-
-/** An edit wrote a line of which it has only a part if undoing it gives a line that the file had. */
-function awardParts(ledger: Ledger, change: FileChange, own: Edit[], { traced, credits }: Attribution): void {
-  const { before, after, time } = change;
-  const open = [...after.lines.entries()].filter(
-    ([line, text]) => text && !traced.has(line) && !credits.has(line),
-  );
-  const wasThere = (text: string): boolean =>
-    before.lines.includes(text) || ledger.listWriters(text).some((writer) => own.includes(writer));
-  for (const edit of open.length > 0 ? own : []) {
-    if ((edit.time ?? 0) > time + CLOCK_SLACK_MS) continue;
-    for (const { put, took, at } of listEnds(ledger, edit).filter((end) => isTelling(end.put))) {
-      const holders = open.filter(([, text]) => text.includes(put));
-      // If the text was there already, or is there more often than the edit put it, someone has copied the change.
-      if (holders.length === 0 || before.stream.includes(put)) continue;
-      if (!edit.isRepeated && after.stream.indexOf(put) !== after.stream.lastIndexOf(put)) continue;
-      for (const [line, text] of holders) {
-        if (wasThere(text.split(put).join(took))) credits.set(line, { edit, at });
-      }
-    }
-  }
-}
-
 export function attribute(ledger: Ledger, change: FileChange): Attribution {
   const { after, before, paths } = change;
   const traced = traceLines(after, before);
   const credits = new Map<number, Credit>();
   const own = [...new Set(paths.flatMap((path) => ledger.listEdits(path)))];
   award(change, collectBids(ledger, change, own, traced), credits);
-  awardParts(ledger, change, own, { traced, credits });
+  awardParts(
+    ledger,
+    change,
+    own.filter((edit) => isInTime(edit, change)),
+    { traced, credits },
+  );
 
   const open = after.lines.filter((_, line) => !traced.has(line) && !credits.has(line));
   const moved = findMovedEdits(ledger, change, open, own);
