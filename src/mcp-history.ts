@@ -55,6 +55,5 @@ export const logTool = defineTool<PeopleFilters & { revisions?: string; limit?: 
     ...FILTERS,
   },
   answer: ({ revisions = '', limit = 30, ...filters }, archive, session) =>
-    readLog(session, archive, { ...filters, limit, revisions: revisions.split(/\s+/).filter(Boolean) })
-      .entries,
+    readLog(session, archive, { ...filters, limit, revisions: revisions.split(/\s+/).filter(Boolean) }),
 });

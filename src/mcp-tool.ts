@@ -11,6 +11,7 @@ export const RECORD_NOTICE =
 /** With the notice and the warnings, an answer stays under 30 KB. */
 export const ANSWER_BYTES = 26_000;
 const WARNING_BYTES = 2000;
+const NOTE_BYTES = 300;
 
 export const text = (description: string): object => ({ type: 'string', description });
 export const count = (description: string): object => ({ type: 'integer', minimum: 1, description });
@@ -23,8 +24,8 @@ export const FILTERS = {
   mine: flag("Only the user's own chats"),
 };
 
-/** Text, or a list that is sent as JSON. Either is cut at its end if it is too long. */
-type Answer = string | unknown[];
+/** Text, or a list that is sent as JSON. Either is cut at its end if it is too long. Notes follow a list. */
+type Answer = string | unknown[] | { entries: unknown[]; notes: string[] };
 
 interface Definition<Input> {
   name: string;
@@ -65,6 +66,8 @@ function fitAnswer(answer: Answer): string[] {
       `[${RECORD_NOTICE}]\n\n${kept}${kept.length < answer.length ? '\n\n[The rest did not fit.]' : ''}`,
     ];
   }
+  if (!Array.isArray(answer))
+    return [...fitAnswer(answer.entries), takeBytes(answer.notes.join('\n'), NOTE_BYTES)].filter(Boolean);
   const print = (length: number): string => JSON.stringify(answer.slice(0, length));
   const kept = findMost(answer.length, (length) => measureBytes(print(length)) <= ANSWER_BYTES);
   const cut = kept < answer.length ? [`${answer.length - kept} more did not fit. Narrow the request.`] : [];

@@ -92,6 +92,9 @@ test('blame and log answer, and blame reads nothing that git ignores or that lie
   expect(JSON.parse(await call('log', { revisions: 'HEAD' }))).toMatchObject([
     { chats: [{ title: 'Login' }] },
   ]);
+  desk.git('commit', '-q', '--allow-empty', '-m', 'One more');
+  const { content } = await client.callTool({ name: 'log', arguments: { limit: 1 } });
+  expect(content.at(-1).text).toContain('Only the newest 1 commit');
 
   for (const name of ['.env', '../outside.ts', 'vendor/lib/a.ts', '.git/note'])
     write(join(desk.project, name), 'hidden');
