@@ -66,8 +66,9 @@ function fitAnswer(answer: Answer): string[] {
       `[${RECORD_NOTICE}]\n\n${kept}${kept.length < answer.length ? '\n\n[The rest did not fit.]' : ''}`,
     ];
   }
-  if (!Array.isArray(answer))
+  if (!Array.isArray(answer)) {
     return [...fitAnswer(answer.entries), takeBytes(answer.notes.join('\n'), NOTE_BYTES)].filter(Boolean);
+  }
   const print = (length: number): string => JSON.stringify(answer.slice(0, length));
   const kept = findMost(answer.length, (length) => measureBytes(print(length)) <= ANSWER_BYTES);
   const cut = kept < answer.length ? [`${answer.length - kept} more did not fit. Narrow the request.`] : [];
