@@ -1,4 +1,5 @@
 import type { Edit, Ledger } from './blame-ledger.js';
+import { awardParts } from './blame-parts.js';
 import {
   claimLines,
   findLine,
@@ -54,6 +55,10 @@ const SHORTEST_MOVE = 80;
 const LONGEST_ECHO = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;
+
+function isInTime(edit: Edit, { time }: FileChange): boolean {
+  return (edit.time ?? 0) <= time + CLOCK_SLACK_MS;
+}
 
 function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
   const source = ledger.readText(edit);
@@ -129,7 +134,7 @@ function collectBids(
   const anchors = (line: string): boolean => isTelling(line) && !ledger.isCommon(line);
   const open = after.lines.filter((text, line) => text && !traced.has(line));
   const couldBid = (edit: Edit): boolean =>
-    (edit.time ?? 0) <= change.time + CLOCK_SLACK_MS &&
+    isInTime(edit, change) &&
     (open.length > MOST_LOOKED_UP || open.some((text) => ledger.readText(edit).stream.includes(text)));
   for (const edit of edits.filter(couldBid)) {
     const claims = claim(ledger, after, edit, (line) => traced.has(line));
@@ -239,6 +244,12 @@ export function attribute(ledger: Ledger, change: FileChange): Attribution {
   const credits = new Map<number, Credit>();
   const own = [...new Set(paths.flatMap((path) => ledger.listEdits(path)))];
   award(change, collectBids(ledger, change, own, traced), credits);
+  awardParts(
+    ledger,
+    change,
+    own.filter((edit) => isInTime(edit, change)),
+    { traced, credits },
+  );
 
   const open = after.lines.filter((_, line) => !traced.has(line) && !credits.has(line));
   const moved = findMovedEdits(ledger, change, open, own);
