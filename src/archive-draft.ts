@@ -1,5 +1,6 @@
 import { Archive } from './archive.js';
 import { formatChatFiles } from './archive-chat-files.js';
+import { Kept } from './archive-kept.js';
 import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import type { Chat } from './chat.js';
@@ -18,11 +19,11 @@ import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, editSources, redactChat, removeValues, scrubber, type Secrets } from './redact-chat.js';
 import type { Workstation } from './registry-codes.js';
+import type { Summary } from './registry-listing.js';
 import { slugify } from './registry-slug.js';
+import type { UncodedPage } from './render-chat.js';
 import type { Cache } from './user-cache.js';
 import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
-
-const MOST_KEPT_BYTES = 16_000_000;
 
 export interface DraftSettings {
   workstation: Workstation;
@@ -39,11 +40,11 @@ export class Draft extends Archive {
   readonly rulesStamp: string;
   /** Whether text that the archive had has been taken out of it. */
   hasLostText = false;
+  /** Spares parsing a chat again for its merge and its page. A chat counts as the size of its files. */
+  readonly keptChats = new Kept<Chat>(16_000_000);
+  readonly startedPages = new Kept<{ page: UncodedPage; summary: Summary }>(80_000_000);
   /** Chats whose files hold fields that today's rules keep out. */
   private readonly refiltered = new Set<string>();
-
-  private readonly kept = new Map<string, { stamp: string; chat: Chat }>();
-  private keptBytes = 0;
 
   constructor(
     readonly transaction: ArchiveTransaction,
@@ -61,17 +62,11 @@ export class Draft extends Archive {
   }
 
   override readChat(id: string): Chat {
-    const kept = this.kept.get(id);
-    return kept?.stamp === this.stampChat(id) ? kept.chat : this.keep(id, super.readChat(id));
+    return this.keptChats.get(id, this.stampChat(id)) ?? this.keep(id, super.readChat(id));
   }
 
-  /** Spares parsing a chat again for its merge and its page, as far as memory allows. */
   keep(id: string, chat: Chat): Chat {
-    if (!this.kept.has(id)) {
-      if (this.keptBytes > MOST_KEPT_BYTES) return chat;
-      this.keptBytes += this.measure(id);
-    }
-    this.kept.set(id, { stamp: this.stampChat(id), chat });
+    this.keptChats.set(id, this.stampChat(id), chat, this.measure(id));
     return chat;
   }
 

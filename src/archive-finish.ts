@@ -3,15 +3,13 @@ import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-layout.js';
 import { forgetInLegacy } from './archive-legacy.js';
+import { updatePage } from './archive-pages.js';
 import { formatRegistry } from './archive-registry.js';
 import { attempt } from './errors.js';
-import { digest } from './hash.js';
-import { checkSize, LIMITS } from './limits.js';
 import { FORMAT_VERSION, type Language } from './registry.js';
 import { assignCodes, enrol, settleCodes } from './registry-codes.js';
-import { listChats, type RegisteredChat } from './registry-chats.js';
-import type { Page } from './render-chat.js';
-import type { Listed, Summary } from './registry-listing.js';
+import { listChats } from './registry-chats.js';
+import type { Listed } from './registry-listing.js';
 
 export interface ProjectSettings {
   name?: string;
@@ -34,24 +32,6 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   }
   assignCodes(registry, settings.workstation);
   draft.clashes.push(...settleCodes(registry));
-}
-
-async function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Promise<Summary | undefined> {
-  const { transaction, settings } = draft;
-  const stamp = (): string => digest(draft.stampChat(entry.id), transaction.stamp(entry.markdown), page);
-  const known = attempt(nameChat(entry), draft.problems, () =>
-    settings.cache.get<Summary>(`page:${entry.id}`, stamp()),
-  );
-  if (known) return known;
-  // The Markdown parser is slow to load, and most runs change no page.
-  const { renderChat } = await import('./render-chat.js');
-  return attempt(nameChat(entry), draft.problems, () => {
-    const chat = draft.readChat(entry.id);
-    const markdown = renderChat(chat, page);
-    checkSize(`Its file ${entry.markdown}`, Buffer.byteLength(markdown), LIMITS.chatFile);
-    transaction.update(entry.markdown, markdown);
-    return settings.cache.memo(`page:${entry.id}`, stamp(), () => draft.summarise(entry, chat));
-  });
 }
 
 /** Stages every derived file that is out of date, then the indexes that name them. */

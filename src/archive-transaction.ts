@@ -27,6 +27,7 @@ export class ArchiveTransaction extends ArchiveFolder {
   private readonly operations = new Map<string, Operation>();
   /** Each file and folder as it was first seen. A folder's stamp changes with its listing. */
   private readonly seen = new Map<string, fs.Stats | undefined>();
+  private readonly stagedStats = new Map<Operation, fs.Stats | undefined>();
   private readonly disk: ArchiveFolder;
   private count = 0;
   private isApplied = false;
@@ -42,12 +43,20 @@ export class ArchiveTransaction extends ArchiveFolder {
     this.disk = new ArchiveFolder(dir);
   }
 
+  get isWriting(): boolean {
+    return this.journal !== undefined;
+  }
+
   get changed(): string[] {
     return [...this.operations.keys()];
   }
 
   override stat(name: string): fs.Stats | undefined {
-    return this.isApplied || this.locate(name) !== this.resolve(name) ? super.stat(name) : this.see(name);
+    if (this.isApplied) return super.stat(name);
+    const operation = this.journal ? this.operations.get(name) : undefined;
+    if (!operation) return this.see(name);
+    if (!this.stagedStats.has(operation)) this.stagedStats.set(operation, super.stat(name));
+    return this.stagedStats.get(operation);
   }
 
   put(name: string, text: string | Uint8Array): void {
@@ -56,9 +65,9 @@ export class ArchiveTransaction extends ArchiveFolder {
   }
 
   /** For derived files, which git and its hooks may have reformatted. */
-  update(name: string, text: string): void {
+  update(name: string, text: string | Buffer): void {
     const current = this.stat(name)?.isFile() ? this.read(name, Infinity) : undefined;
-    if (current === undefined || !sameLayoutAside(current, text)) this.put(name, text);
+    if (current === undefined || !sameLayoutAside(current, text.toString())) this.put(name, text);
   }
 
   remove(name: string): void {

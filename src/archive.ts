@@ -131,7 +131,7 @@ export class Archive {
     return parseChat(this.readSources(id));
   }
 
-  summarise({ id, created }: RegisteredChat, chat = this.readChat(id)): Summary {
+  summarise({ id, created }: Pick<RegisteredChat, 'id' | 'created'>, chat = this.readChat(id)): Summary {
     return summarise(chat, created ?? this.fileTime(id), this.measure(id));
   }
 

@@ -1,5 +1,6 @@
 import type { Draft } from './archive-draft.js';
 import { toHoldings } from './archive-holdings.js';
+import { startPage } from './archive-pages.js';
 import { groupByChat, readBase } from './branch-state.js';
 import type { Store } from './chat.js';
 import { isSafeId } from './chat-id.js';
@@ -58,6 +59,13 @@ export async function exportChats(
         outcomes.push({ id: chat.id, source: address, store, ...verdict });
       }
       if (verdict) explainOmission(job, chat.id, verdict, named.includes(chat.id));
+      if (verdict?.standing === 'new' && draft.transaction.isWriting) {
+        await startPage(
+          draft,
+          verdict.target,
+          session.project.config.export.index_language ?? draft.language,
+        );
+      }
       await env.breathe();
     }
     // So that a sync holds back the private chats' subagents and forks too, which Cursor may not have.

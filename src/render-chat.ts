@@ -1,11 +1,11 @@
 import type { Chat, Event, FileEdit } from './chat.js';
-import { findPrompt, listChanges, splitAtPrompts } from './chat-events.js';
+import { listChanges, splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
-import { toAnchor, codeInline, countWithin, fold, link, plainInline } from './render-markup.js';
+import { renderBody, renderWholeBody } from './render-body.js';
+import { codeInline, countWithin, fold, link, plainInline } from './render-markup.js';
 import { formatCounts } from './render-step.js';
-import { formatHeading, renderTurn, type TurnStyle } from './render-turn.js';
 import { WORDS, type Words } from './render-words.js';
 
 export type Relative = Pick<RegisteredChat, 'id' | 'code' | 'markdown'>;
@@ -19,22 +19,26 @@ export interface Page {
   subagents: Relative[];
 }
 
-const PROMPTS_WORTH_A_LIST = 5;
+/** What the top of a page says of the chat. */
+interface Outline {
+  title: string;
+  times: { created?: string; updated?: string };
+  models: string[];
+  isRecovered: boolean;
+  dropped: number;
+  filesSection: string[];
+}
+
+/** A page with no codes or links in it yet. */
+export interface UncodedPage {
+  outline: Outline;
+  body: Buffer;
+}
+
 const FILES_WORTH_A_FOLD = 12;
 const FILE_LIST_BYTES = 100_000;
-/** For a turn's line in the list of prompts, and its note of what is left out. */
-const TURN_MARGIN = 2000;
 /** GitHub previews a file of up to 1 MB. */
 const LARGEST_PAGE = 990_000;
-/** A large page gives up tool output first, then thinking, and prose last. */
-const DETAILS = [
-  { outputLines: 60, diffLines: 400, hasThinking: true, proseLength: Infinity },
-  { outputLines: 16, diffLines: 80, hasThinking: true, proseLength: Infinity },
-  { outputLines: 4, diffLines: 12, hasThinking: true, proseLength: Infinity },
-  { outputLines: 4, diffLines: 4, hasThinking: false, proseLength: Infinity },
-  { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: Infinity },
-  { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: 50_000 },
-];
 
 /** Escaped beyond YAML's needs, for renderers that show front matter as Markdown. */
 function yamlString(text: string): string {
@@ -44,8 +48,7 @@ function yamlString(text: string): string {
   );
 }
 
-function frontMatter(chat: Chat, events: Event[], { entry }: Page): string {
-  const times = readTimes(chat);
+function frontMatter({ times, models }: Outline, { entry }: Page): string {
   const created = times.created ?? entry.created;
   const fields = {
     code: /^w\d/.test(entry.code) ? entry.code : yamlString(entry.code),
@@ -54,7 +57,7 @@ function frontMatter(chat: Chat, events: Event[], { entry }: Page): string {
     created: created?.replace(/\.\d+/, ''),
     updated: (times.updated ?? created)?.replace(/\.\d+/, ''),
     dates: times.created ? undefined : 'estimated',
-    models: `[${listModels(events).map(yamlString).join(', ')}]`,
+    models: `[${models.map(yamlString).join(', ')}]`,
   };
   return [
     '---',
@@ -89,77 +92,56 @@ function filesSection(events: Event[], words: Words): string[] {
   return [fold(`${words.filesChanged}: ${items.length}`, [[...items.slice(0, count), ...more].join('\n')])];
 }
 
-/** A turn's Markdown, its line in the list of prompts, and the size of both. */
-function renderNumbered(
-  events: Event[],
-  number: number,
-  style: TurnStyle,
-): { body: string; item: string; bytes: number } {
-  const prompt = findPrompt(events);
-  const heading = prompt && formatHeading(prompt, number, style.words);
-  const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
-  const body = renderTurn(events, number, style);
-  return { body, item, bytes: Buffer.byteLength(body + item) + 3 };
-}
-
-/** All turns at the most detail that fits. If none does, the first and the last turns at the least. */
-function renderTurns(turns: Event[][], page: Page, room: number): { body: string; item: string }[] {
-  const words = WORDS[page.language];
-  const links = new Map(
-    page.subagents.map(({ id, code, markdown }) => [id, link(code, page.entry.markdown, markdown)]),
-  );
-  // Where prose must go, no turn may crowd out all the others.
-  const share = room / Math.min(turns.length, 4) - TURN_MARGIN;
-  const takeWithin = (order: number[], detail: (typeof DETAILS)[number], bytes: number) => {
-    const taken: ReturnType<typeof renderNumbered>[] = [];
-    for (const index of order) {
-      const turn = renderNumbered(turns[index]!, index + 1, {
-        ...detail,
-        turnBytes: detail === DETAILS.at(-1) ? share : Infinity,
-        words,
-        linkTo: (id) => links.get(id),
-      });
-      if ((bytes -= turn.bytes) < 0) break;
-      taken.push(turn);
-    }
-    return taken;
+function outlineChat(chat: Chat, events: Event[], words: Words): Outline {
+  return {
+    title: readTitle(chat),
+    times: readTimes(chat),
+    models: listModels(events),
+    isRecovered: chat.head?.recovered === true,
+    dropped: readDropped(chat).filter(({ type }) => type !== 'tool_result').length,
+    filesSection: filesSection(events, words),
   };
-  const all = [...turns.keys()];
-  const spoken = turns
-    .flat()
-    .reduce((sum, event) => sum + (event.type === 'message' ? event.text.length : 0), 0);
-  for (const detail of DETAILS.filter(({ proseLength }) => spoken < room || proseLength < Infinity)) {
-    const taken = takeWithin(all, detail, room);
-    if (taken.length === turns.length) return taken;
-  }
-  const first = takeWithin(all, DETAILS.at(-1)!, room / 3);
-  const last = takeWithin(all.slice(first.length).reverse(), DETAILS.at(-1)!, (room * 2) / 3).reverse();
-  return [
-    ...first,
-    { body: `*${words.omitted(first.length + 1, turns.length - last.length, page.entry.code)}*`, item: '' },
-    ...last,
-  ];
 }
 
-export function renderChat(chat: Chat, page: Page): string {
+function renderHead(outline: Outline, page: Page): string[] {
   const words = WORDS[page.language];
-  const events = readEvents(chat);
-  const dropped = readDropped(chat).filter(({ type }) => type !== 'tool_result').length;
-  const head = [
-    frontMatter(chat, events, page),
-    `# ${plainInline(readTitle(chat))}`,
+  return [
+    frontMatter(outline, page),
+    `# ${plainInline(outline.title)}`,
     navigation(page, words),
     `*${words.generated}*`,
-    chat.head?.recovered ? `⚠️ ${words.recovered}` : '',
-    dropped > 0 ? `*${words.dropped(dropped, page.entry.code)}*` : '',
-    ...filesSection(events, words),
+    outline.isRecovered ? `⚠️ ${words.recovered}` : '',
+    outline.dropped > 0 ? `*${words.dropped(outline.dropped, page.entry.code)}*` : '',
+    ...outline.filesSection,
   ];
-  const turns = renderTurns(
-    splitAtPrompts(events),
-    page,
-    LARGEST_PAGE - Buffer.byteLength(head.join('\n\n')),
+}
+
+const joinHead = (blocks: string[]): string => blocks.filter(Boolean).join('\n\n');
+
+export function renderChat(chat: Chat, page: Page): string {
+  const { entry, language, subagents } = page;
+  const events = readEvents(chat);
+  const head = renderHead(outlineChat(chat, events, WORDS[language]), page);
+  const links = new Map(
+    subagents.map(({ id, code, markdown }) => [id, link(code, entry.markdown, markdown)]),
   );
-  const items = turns.map(({ item }) => item).filter(Boolean);
-  const contents = items.length < PROMPTS_WORTH_A_LIST ? [] : [`**${words.prompts}**`, items.join('\n')];
-  return `${[...head, ...contents, ...turns.map(({ body }) => body)].filter(Boolean).join('\n\n')}\n`;
+  const room = LARGEST_PAGE - Buffer.byteLength(head.join('\n\n'));
+  const context = { words: WORDS[language], linkTo: (id: string) => links.get(id) };
+  return joinHead(head) + renderBody(splitAtPrompts(events), context, room, entry.code);
+}
+
+/** Undefined if the turns depend on codes: they link to a subagent, or may have to make room for the head. */
+export function renderWithoutCodes(chat: Chat, language: Language): UncodedPage | undefined {
+  const words = WORDS[language];
+  const events = readEvents(chat);
+  if (events.some((event) => event.type === 'tool_call' && event.subagent)) return undefined;
+  const body = renderWholeBody(splitAtPrompts(events), { words, linkTo: () => undefined }, LARGEST_PAGE / 2);
+  return body === undefined
+    ? undefined
+    : { outline: outlineChat(chat, events, words), body: Buffer.from(body) };
+}
+
+/** Gives the same bytes as `renderChat`. */
+export function addCodes({ outline, body }: UncodedPage, page: Page): Buffer {
+  return Buffer.concat([Buffer.from(joinHead(renderHead(outline, page))), body]);
 }
