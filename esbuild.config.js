@@ -6,7 +6,7 @@ const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.
 
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: ['src/main.ts', 'src/cursor-db-worker.ts'],
+  entryPoints: ['src/main.ts', 'src/local-worker.ts'],
   outdir: 'dist',
   bundle: true,
   splitting: true,

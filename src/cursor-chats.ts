@@ -1,6 +1,6 @@
-import { availableParallelism } from 'node:os';
 import type { Store } from './chat.js';
 import { isSafeId } from './chat-id.js';
+import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { findCliChats } from './cursor-store-cli.js';
 import { findDatabaseChats } from './cursor-store-database.js';
@@ -20,10 +20,10 @@ export interface Sighting {
   file: string;
   /** Changes whenever the chat may have. */
   fingerprint(): unknown;
-  /** Does the work of the next `read` on another core. */
-  readAhead?(): Promise<void>;
   /** While the chat still has that start, a store may skip it. */
   read(known?: Start): { stored: StoredChat } | { transcript: string };
+  /** If another thread can read it: what to ask for, and where to tell what it saw. */
+  inThread?: { request: DatabaseRequest; note(seen: DatabaseSnapshot): void };
 }
 
 /** Finds this project's chats in one store. The survey has what the stores before it learned. */
@@ -53,30 +53,4 @@ export async function findChats(survey: Survey): Promise<Map<string, LocalChat>>
     }
   }
   return new Map([...chats].sort(([a], [b]) => compareText(a, b)));
-}
-
-const FEWEST_FOR_A_THREAD = 24;
-const READ_AHEAD = 6;
-
-/** Gives chats in order. Those that will have to be read whole are read a few ahead, if they are many. */
-export async function* readingAhead(
-  chats: LocalChat[],
-  isUnread: (chat: LocalChat) => boolean,
-): AsyncGenerator<LocalChat> {
-  const unread = chats.filter(isUnread);
-  // The first are read here, while the thread starts.
-  const queue =
-    unread.length >= FEWEST_FOR_A_THREAD && availableParallelism() > 1
-      ? unread.slice(READ_AHEAD).reverse()
-      : [];
-  const started = new Map<LocalChat, Promise<void> | undefined>();
-  for (const chat of chats) {
-    while (started.size < READ_AHEAD && queue.length > 0) {
-      const next = queue.pop()!;
-      started.set(next, next.sightings[0].readAhead?.());
-    }
-    await started.get(chat);
-    started.delete(chat);
-    yield chat;
-  }
 }

@@ -181,6 +181,27 @@ function isTorn(database: SqliteReader, composerId: string, order: JsonObject[],
   return !isDeepStrictEqual(order, now);
 }
 
+export interface DatabaseRequest {
+  composerId: string;
+  listed: JsonObject;
+}
+
+export interface DatabaseSnapshot {
+  fingerprint: string;
+  /** The commit that the fingerprint is of. */
+  stamp?: string;
+  stored: StoredChat;
+}
+
+/** A chat with its fingerprint. That comes first, or a change between the two would be missed. */
+export function takeSnapshot(
+  database: SqliteReader,
+  { composerId, listed }: DatabaseRequest,
+): DatabaseSnapshot {
+  const fingerprint = database.read((query) => fingerprintChat(query, composerId));
+  return { fingerprint, stamp: database.stamp, stored: readDatabaseChat(database, composerId, listed) };
+}
+
 /** One of the chat tabs that came before composers, as a list entry with its messages inline. */
 export function tabAsListEntry(tab: JsonObject): JsonObject {
   const conversation = asObjects(tab.bubbles).map((bubble, index) => ({

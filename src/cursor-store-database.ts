@@ -9,9 +9,7 @@ import {
   type GlobalIndex,
   type Listing,
 } from './cursor-db-index.js';
-import { DatabaseThread } from './cursor-db-thread.js';
 import { judgeElsewhere } from './cursor-elsewhere.js';
-import type { StoredChat } from './cursor-row.js';
 import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem } from './errors.js';
 import { exists, listFolder } from './files.js';
@@ -111,7 +109,6 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
   const { composerId, parent, root, listed } = chat;
   const file = survey.cursor.database;
   let rows: string | undefined;
-  let early: StoredChat | undefined;
   return {
     id: toChatId(composerId),
     parent: parent && toChatId(parent),
@@ -120,18 +117,14 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
     address: `cursor-db:${composerId}@${file}`,
     file,
     fingerprint: () => [(rows ??= fingerprintRows(survey, chat)), listed],
-    async readAhead() {
-      const thread = survey.database && (survey.thread ??= new DatabaseThread(file, survey.debug));
-      const answer = await thread?.read(composerId, listed);
-      if (!answer) return;
-      [rows, early] = [answer.fingerprint, answer.stored];
-      survey.cache.set(`rows:${composerId}`, digest(answer.stamp), rows);
-      survey.cache.set(`record:${composerId}`, String(chat.rowid), rows);
-    },
-    read(known) {
-      const stored = early ?? readDatabaseChat(survey.database, composerId, listed, known);
-      early = undefined;
-      return { stored };
+    read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known) }),
+    inThread: survey.database && {
+      request: { composerId, listed },
+      note({ fingerprint, stamp }) {
+        rows = fingerprint;
+        survey.cache.set(`rows:${composerId}`, digest(stamp), rows);
+        survey.cache.set(`record:${composerId}`, String(chat.rowid), rows);
+      },
     },
   };
 }

@@ -1,5 +1,4 @@
 import { readOrder } from './cursor-db-chat.js';
-import type { DatabaseThread } from './cursor-db-thread.js';
 import type { CursorPaths } from './cursor-paths.js';
 import { findSlugFolders, type SlugFolder } from './cursor-slug-folders.js';
 import { judgeClaim, listWorkspaces, type Claim, type Workspace } from './cursor-workspaces.js';
@@ -25,7 +24,6 @@ export class Survey {
   database: SqliteReader | undefined;
   /** The chat whose turn has just ended, if that is why CAM runs. */
   focus: string | undefined;
-  thread: DatabaseThread | undefined;
   private readonly claims = new Map<string, Claim>();
   private readonly transcriptRoots = new Map<string, string>();
 
@@ -100,8 +98,7 @@ export class Survey {
     return Boolean(this.database?.read((query) => readOrder(query, id)).length);
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.database?.close();
-    await this.thread?.close();
   }
 }

@@ -11,6 +11,7 @@ import { fileAsImported, findPrivateMark, markEnd } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
 import type { LocalChats } from './local-chats.js';
+import type { Answer } from './local-thread.js';
 import { findSettled, type LocalVersion, type Settled } from './local-version.js';
 import { listTurnKeys } from './merge-memory.js';
 import { placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
@@ -39,7 +40,7 @@ export interface Job {
 }
 
 /** Reads and redacts one chat, merges it, and writes it. */
-export function exportChat(job: Job, found: LocalChat): Verdict {
+export function exportChat(job: Job, found: LocalChat, early?: Answer): Verdict {
   const { draft, holdings, local } = job;
   const { cache, memory } = draft.settings;
   const settled = cache.get<Settled>(`settled:${found.id}`, draft.stampChat(found.id));
@@ -48,7 +49,10 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
       `${found.id}: ${settled.rows?.length ?? 0} rows and ${settled.lines?.count ?? 0} lines are settled`,
     );
   }
-  const version = local.read(found, settled && { ...settled, archived: draft.readChat(found.id) });
+  const version = local.read(found, {
+    early,
+    known: settled && { ...settled, archived: draft.readChat(found.id) },
+  });
   const { chat } = version;
   const described = { title: readTitle(chat), updated: readTimes(chat).updated ?? readFileTime(found) };
   const leave = (standing: Verdict['standing']): Verdict => ({

@@ -5,13 +5,14 @@ import { groupByChat, readBase } from './branch-state.js';
 import type { Store } from './chat.js';
 import { isSafeId } from './chat-id.js';
 import { isMarkedPrivate } from './chat-private.js';
-import { readingAhead, type LocalChat } from './cursor-chats.js';
+import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
 import { findPrivateMark, listAncestry } from './export-screen.js';
 import { listParents, selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
+import type { Answer } from './local-thread.js';
 import type { Selection } from './registry-select.js';
 import type { Session } from './session.js';
 
@@ -48,10 +49,12 @@ export async function exportChats(
     const outcomes: Outcome[] = [];
     const isUnread = ({ id }: LocalChat): boolean => !cache.has(`export:${id}`) && !holdings.isForgotten(id);
     let count = 0;
-    for await (const chat of readingAhead(chats, isUnread)) {
+    for await (const { chat, early } of local.readAhead(chats, isUnread)) {
       await out.progress(`Reading chat ${++count} of ${chats.length}`);
       const [{ address, store }] = chat.sightings;
-      const verdict = attempt(nameSubject(draft, chat), draft.problems, () => exportIfChanged(job, chat));
+      const verdict = attempt(nameSubject(draft, chat), draft.problems, () =>
+        exportIfChanged(job, chat, early),
+      );
       out.debug(
         `${chat.id}: ${verdict?.standing ?? 'unreadable'}${verdict?.written ? `, written to ${verdict.target}` : ''}`,
       );
@@ -99,7 +102,7 @@ function screenAncestry({ draft, local }: Job, chats: LocalChat[]): void {
 }
 
 /** Skips a chat while nothing that its verdict depends on has changed. A branch switch changes the archive's side. */
-function exportIfChanged(job: Job, chat: LocalChat): Verdict {
+function exportIfChanged(job: Job, chat: LocalChat, early?: Answer): Verdict {
   const { draft, holdings, local, session } = job;
   const { cache, workstation, memory } = draft.settings;
   const { id } = chat;
@@ -130,7 +133,7 @@ function exportIfChanged(job: Job, chat: LocalChat): Verdict {
   const known = cache.get<Verdict>(`export:${id}`, stamp(id));
   if (known) return known;
 
-  const verdict = exportChat(job, chat);
+  const verdict = exportChat(job, chat, early);
   if (verdict.standing !== 'forgotten' && local.survey.problems.length === 0) {
     const standing = verdict.written && verdict.standing !== 'behind' ? 'same' : verdict.standing;
     cache.set(`export:${id}`, stamp(verdict.target), { ...verdict, standing, written: false });

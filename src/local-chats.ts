@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
-import type { Chat } from './chat.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
 import { Survey } from './cursor-survey.js';
 import { exists } from './files.js';
-import { readVersion, type LocalVersion, type Settled } from './local-version.js';
+import { readAhead } from './local-ahead.js';
+import { readVersion, type LocalVersion, type Shortcuts } from './local-version.js';
 import type { Holdings } from './merge-place.js';
-import { PathMap } from './path-map.js';
+import { PathMap, type Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
@@ -16,7 +16,8 @@ import { recallTurns, type Memory } from './user-memory.js';
 export interface LocalChats {
   survey: Survey;
   chats: Map<string, LocalChat>;
-  read: (chat: LocalChat, known?: Settled & { archived: Chat }) => LocalVersion;
+  read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion;
+  readAhead: (chats: LocalChat[], isUnread: (chat: LocalChat) => boolean) => ReturnType<typeof readAhead>;
 }
 
 /** Opens Cursor's stores for the length of `work`. Chats that are `ours` belong here whatever their slug says. */
@@ -33,17 +34,17 @@ export async function withLocalChats<T>(
   const { cursor, scope } = session.project;
   const survey = new Survey(cursor, scope, cache, new Set(ours), session.out.debug);
   survey.focus = focus;
-  const pathMaps = new Map<string, PathMap>();
-  const read: LocalChats['read'] = (chat, known) => {
-    const roots = [...new Set(chat.sightings.map(({ root }) => root))];
-    const paths = pathMaps.get(roots.join('\n')) ?? new PathMap(scope.listPlaces(roots));
-    pathMaps.set(roots.join('\n'), paths);
-    return readVersion(chat, rules, paths, known);
-  };
+  const listPlaces = ({ sightings }: LocalChat): Places =>
+    scope.listPlaces([...new Set(sightings.map(({ root }) => root))]);
   try {
-    return await work({ survey, chats: await findChats(survey), read });
+    return await work({
+      survey,
+      chats: await findChats(survey),
+      read: (chat, shortcuts) => readVersion(chat, rules, PathMap.for(listPlaces(chat)), shortcuts),
+      readAhead: (chats, isUnread) => readAhead(chats, isUnread, { survey, rules, listPlaces }),
+    });
   } finally {
-    await survey.close();
+    survey.close();
   }
 }
 

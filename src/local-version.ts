@@ -5,6 +5,7 @@ import { parseChat } from './cursor-parse.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { joinLines } from './cursor-transcript.js';
 import { sha256 } from './hash.js';
+import type { Answer } from './local-thread.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
 import type { PathMap } from './path-map.js';
@@ -29,6 +30,13 @@ export interface Settled {
   rows?: Start;
   /** `length` counts characters, and `count` messages. */
   lines?: Start & { count: number };
+}
+
+/** What spares a read some of its work. */
+export interface Shortcuts {
+  known?: Settled & { archived: Chat };
+  /** The first sighting, as another thread has read it. */
+  early?: Answer;
 }
 
 const FEWEST_SETTLED_LINES = 200;
@@ -73,13 +81,13 @@ export function readVersion(
   local: LocalChat,
   rules: RedactRules,
   paths: PathMap,
-  known?: Settled & { archived: Chat },
+  { known, early }: Shortcuts = {},
 ): LocalVersion {
   const matcher = new Matcher(rules, paths);
   const transcripts: string[] = [];
   let stored: StoredChat | undefined;
   for (const sighting of local.sightings) {
-    const found = sighting.read(known?.rows);
+    const found = (sighting === local.sightings[0] && early) || sighting.read(known?.rows);
     if ('transcript' in found) transcripts.push(found.transcript);
     else if (found.stored.rows.length > 0) stored ??= found.stored;
   }
@@ -96,7 +104,8 @@ export function readVersion(
     transcript: original.slice(length),
     stored: stored && { ...stored, skipped: undefined },
   };
-  const { sources, secrets } = redactChat(unredacted, rules, paths);
+  const areRowsClear = early?.clearOf !== undefined && stored === early.stored;
+  const { sources, secrets } = redactChat(unredacted, rules, paths, areRowsClear);
   // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
   const chat = older.reduce(
     (newer, transcript) =>

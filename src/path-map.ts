@@ -62,6 +62,8 @@ function startsSlug(found: string, before: string): boolean {
   return IN_PROJECTS_FOLDER.test(before) || (found.split('-').length > 2 && !/\w-?$/.test(before.slice(-2)));
 }
 
+const made = new Map<string, PathMap>();
+
 /** Swaps this machine's project and home folders for placeholders, and back. */
 export class PathMap {
   private readonly known = new Map<string, { place: Place; spelling: string }>();
@@ -70,6 +72,12 @@ export class PathMap {
   private readonly ignoreCase: boolean;
   /** Every spelling of a path holds one of these, and looking for them is much faster than the pattern. */
   private readonly landmarks: string[];
+
+  /** The same map for the same places, since making one is slow. */
+  static for(places: Places): PathMap {
+    const key = JSON.stringify(places);
+    return made.get(key) ?? made.set(key, new PathMap(places)).get(key)!;
+  }
 
   constructor(places: Places) {
     this.own = { project: listSpellings(places.project[0]), home: listSpellings(places.home[0]) };

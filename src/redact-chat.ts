@@ -68,11 +68,15 @@ export function scrubText(text: string, rules: RedactRules, paths?: PathMap): st
   return applyEdits(text, scrubber(rules, paths)(text));
 }
 
-/** Makes a chat safe to commit. Without a path map, it is taken to hold placeholders already. */
+/**
+ * Makes a chat safe to commit. Without a path map, it is taken to hold placeholders already.
+ * With `areRowsClear`, all but the transcript has been through this before, and held no secret.
+ */
 export function redactChat<T extends Redactable>(
   sources: T,
   rules: RedactRules,
   paths?: PathMap,
+  areRowsClear = false,
 ): { sources: T; secrets: Secrets } {
   const secrets: Secrets = new Map();
   const inFiles: Secrets = new Map();
@@ -85,9 +89,14 @@ export function redactChat<T extends Redactable>(
   const withheld = mapSources(
     sources,
     (line) => withholdInLine(line, note),
-    (rest) => withholdInValue(rest, note),
+    (rest) => (areRowsClear ? rest : withholdInValue(rest, note)),
   );
-  const scrubbed = editSources(withheld, scrubber(rules, paths, secrets));
+  const find = scrubber(rules, paths, secrets);
+  const scrubbed = mapSources(
+    withheld,
+    (line) => editLine(line, find),
+    (rest) => (areRowsClear ? rest : editValue(rest, find)),
+  );
   const learned = distinctive(new Map([...secrets, ...inFiles]));
   for (const [value, kind] of learned) rules.known?.learn(value, kind);
   let result = removeValues(scrubbed, learned);

@@ -40,20 +40,18 @@ function namesSecretFile(fields: JsonObject | undefined): boolean {
   for (const name in fields) {
     const field = fields[name];
     if (typeof field !== 'string') continue;
-    if (
-      name === 'command'
-        ? PRINTS_SECRET_FILE.test(field)
-        : PATH_FIELDS.has(name) && SECRET_PATH.test(field.slice(-200))
-    ) {
-      return true;
-    }
+    if (name === 'command' && PRINTS_SECRET_FILE.test(field)) return true;
+    if (PATH_FIELDS.has(name) && SECRET_PATH.test(field.slice(-200))) return true;
   }
   return false;
 }
 
 function touchesSecretFile(object: JsonObject): boolean {
-  return [object, object.params, object.rawArgs, object.uri].some(
-    (fields) => fields && namesSecretFile(asObject(unwrapJson(fields))),
+  if (namesSecretFile(object)) return true;
+  const { params, rawArgs, uri } = object;
+  return (
+    Boolean(params || rawArgs || uri) &&
+    [params, rawArgs, uri].some((fields) => namesSecretFile(asObject(unwrapJson(fields))))
   );
 }
 
@@ -87,8 +85,9 @@ export function withholdInValue<T>(value: T, withheld: (text: string) => void): 
     const inside = secret || touchesSecretFile(node);
     let result = node;
     for (const name in node) {
-      const field = visit(node[name]!, name, inside);
-      if (field !== node[name]) result = { ...result, [name]: field };
+      const field = node[name];
+      const visited = field && visit(field, name, inside);
+      if (visited !== field) result = { ...result, [name]: visited };
     }
     return result;
   };

@@ -25,7 +25,15 @@ export class KnownSecrets {
     traces: Trace[] = [],
     private readonly shortest = 6,
   ) {
+    this.add(traces);
+  }
+
+  add(traces: Trace[]): void {
     for (const trace of traces) this.keep(trace);
+  }
+
+  listHashes(): string[] {
+    return [...this.kinds.keys()];
   }
 
   /** Tells whether the value was new. */

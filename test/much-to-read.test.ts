@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { chat, fakeToken, turn } from './support/chats.js';
+import { chat, fakeToken, turn, uuid } from './support/chats.js';
 import { Desk } from './support/desk.js';
 
 const manyTurns = (count, fields = () => undefined) =>
@@ -102,4 +103,21 @@ test("the hook after one chat's turn takes other chats' new turns, and leaves th
     [true, true, false],
     [true, true, true],
   ]);
+});
+
+test('a secret that only a transcript gives away goes from the chats that a thread has read meanwhile', () => {
+  const [desk, value] = [new Desk(), fakeToken('', 20)];
+  const idOf = (n) => `${String(n).padStart(8, '0')}${uuid(n).slice(8)}`;
+  desk.cursor.saveTranscript(chat('Named', turn(`DB_PASSWORD=${value}`), { id: idOf(10) }));
+  desk.cursor.keepOpen(() => {
+    for (let n = 0; n < 30; n++) {
+      const prompt = `Look at ${join(desk.project, 'a.ts')}${n > 10 ? ` and try ${value}` : ''}`;
+      if (n !== 10) desk.cursor.save(chat(`Chat ${n}`, turn(prompt), { id: idOf(n) }));
+    }
+  });
+  desk.cam('export');
+  expect(desk.ids()).toHaveLength(30);
+  expect(desk.everything()).not.toContain(value);
+  expect(desk.everything()).not.toContain(desk.home);
+  desk.cam('doctor');
 });

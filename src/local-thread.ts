@@ -1,0 +1,67 @@
+import { Worker } from 'node:worker_threads';
+import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
+import type { Places } from './path-map.js';
+import type { RedactRules } from './redact.js';
+import type { Trace } from './redact-known.js';
+
+export interface Setup extends Omit<RedactRules, 'known'> {
+  database: string;
+}
+
+export interface Request extends DatabaseRequest {
+  places: Places;
+  /** The known secrets that are new since the last request. */
+  traces: Trace[];
+}
+
+export interface Answer extends DatabaseSnapshot {
+  /** If the rows hold no secret, their paths are hidden, and these are the known secrets that were looked for. */
+  clearOf?: string[];
+}
+
+/** Reads and screens a database's chats on another core. Where it fails, the caller does so itself and reports why. */
+export class ReadingThread {
+  private readonly worker: Worker;
+  private readonly waiting: ((answer: string | undefined) => void)[] = [];
+  private tracesSent = 0;
+  private hasEnded = false;
+
+  constructor(
+    database: string,
+    private readonly rules: RedactRules,
+    debug: (message: string) => void,
+  ) {
+    this.worker = new Worker(new URL('../dist/local-worker.js', import.meta.url), {
+      workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies Setup,
+      resourceLimits: { maxYoungGenerationSizeMb: 12 },
+    });
+    this.worker.on('message', (answer?: string) => this.waiting.shift()?.(answer));
+    this.worker.on('error', (error: Error) => debug(`The reading thread failed: ${error.message}`));
+    this.worker.on('exit', () => {
+      this.hasEnded = true;
+      for (const resolve of this.waiting.splice(0)) resolve(undefined);
+    });
+  }
+
+  /** Starts on a chat. The answer stays as compact text until it is asked for. */
+  request(chat: DatabaseRequest, places: Places): () => Promise<Answer | undefined> {
+    if (this.hasEnded) return () => Promise.resolve(undefined);
+    const traces = this.rules.known?.traces.slice(this.tracesSent) ?? [];
+    this.tracesSent += traces.length;
+    this.worker.postMessage({ ...chat, places, traces } satisfies Request);
+    const text = new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
+    return async () => this.accept(await text);
+  }
+
+  async close(): Promise<void> {
+    await this.worker.terminate();
+  }
+
+  /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */
+  private accept(text: string | undefined): Answer | undefined {
+    const answer = text === undefined ? undefined : (JSON.parse(text) as Answer);
+    const sought = answer?.clearOf && new Set(answer.clearOf);
+    const isStale = sought && this.rules.known?.listHashes().some((hash) => !sought.has(hash));
+    return isStale ? undefined : answer;
+  }
+}

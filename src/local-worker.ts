@@ -1,0 +1,35 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { takeSnapshot } from './cursor-db-chat.js';
+import type { Answer, Request, Setup } from './local-thread.js';
+import { PathMap } from './path-map.js';
+import { redactChat } from './redact-chat.js';
+import { KnownSecrets } from './redact-known.js';
+import { loadSqlite } from './sqlite-reader.js';
+
+// The far side of `ReadingThread`. It answers in order, and as JSON, which crosses faster than objects do.
+
+const setup = workerData as Setup;
+const database = (await loadSqlite())(setup.database);
+const rules = { ...setup, known: new KnownSecrets() };
+
+/** What a secret does to a chat depends on the chats before it, so rows that hold one go back as they are. */
+function answer(request: Request): Answer {
+  rules.known.add(request.traces);
+  const snapshot = takeSnapshot(database, request);
+  const { sources, secrets } = redactChat(
+    { transcript: '', stored: snapshot.stored },
+    rules,
+    PathMap.for(request.places),
+  );
+  return secrets.size > 0
+    ? snapshot
+    : { ...snapshot, stored: sources.stored, clearOf: rules.known.listHashes() };
+}
+
+parentPort!.on('message', (request: Request) => {
+  try {
+    parentPort!.postMessage(JSON.stringify(answer(request)));
+  } catch {
+    parentPort!.postMessage(undefined);
+  }
+});
