@@ -5,15 +5,12 @@ import { build } from 'esbuild';
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 rmSync('dist', { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: ['src/main.ts', 'src/local-worker.ts'],
-  outdir: 'dist',
+const options = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20.19',
   // What is installed with CAM stays outside, and what is in devDependencies is bundled.
+  // A static import of the former would load it for every command.
   external: Object.keys({ ...dependencies, ...optionalDependencies }),
   // jsonc-parser's `main` is a UMD file, whose imports a bundler cannot follow.
   mainFields: ['module', 'main'],
@@ -27,13 +24,17 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   metafile: true,
-});
+};
+const builds = await Promise.all([
+  build({ ...options, entryPoints: ['src/main.ts', 'src/local-worker.ts'], outdir: 'dist', format: 'esm' }),
+  build({ ...options, entryPoints: ['any-ascii'], outfile: 'dist/any-ascii.cjs', format: 'cjs' }),
+]);
 
 copyFileSync('node_modules/sql.js/dist/sql-wasm-browser.wasm', 'dist/sql-wasm.wasm');
 
-const packages = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-);
+const packages = builds
+  .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+  .flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
 
 /** protobuf has no licence file. It is under Apache 2.0, as TypeScript is, with a BSD notice atop one module. */
 function readLicence(folder) {

@@ -29,6 +29,7 @@ export function defineAsking(cli: Parser, choose: Choose): Parser {
           .options({
             markdown: flag("For a pull request's description"),
             ...FILTERS,
+            since: text('Only since a date (2026-05-04) or an age (7d)'),
             limit: positive('limit', 'The most commits to look at (500)'),
           })
           .example('$0 log main..HEAD --markdown', "A branch's story")

@@ -24,7 +24,7 @@ export function defineCarrying(cli: Parser, choose: Choose): Parser {
           .options({
             'dry-run': SELECTION['dry-run'],
             yes: { ...flag('Do not ask'), alias: 'y' },
-            push: flag('With --no-push, only receive'),
+            push: flag('Send too; --no-push only receives'),
             remote: text("A remote's name or a URL (origin)"),
             branch: text('The branch there (cam-chats)'),
             purge: flag("Replace the branch's history with one commit"),

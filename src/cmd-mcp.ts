@@ -1,6 +1,4 @@
 import type { Readable, Writable } from 'node:stream';
-import { McpServer } from '@modelcontextprotocol/server';
-import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { EXIT, type ExitCode } from './errors.js';
 import { handoffTool, listTool, searchTool } from './mcp-chats.js';
 import { blameTool, logTool } from './mcp-history.js';
@@ -11,17 +9,18 @@ import type { Session } from './session.js';
 
 const TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTool];
 
-function createServer(session: Session): McpServer {
-  const instructions = `This project's archived Cursor chats. ${RECORD_NOTICE}`;
-  const server = new McpServer({ name: 'cam', version: VERSION }, { instructions });
-  for (const register of TOOLS) register(server, session);
-  return server;
-}
-
 /** Serves until the client closes stdin. */
-export function mcp(session: Session): ExitCode {
+export async function mcp(session: Session): Promise<ExitCode> {
+  const { fromJsonSchema, McpServer } = await import('@modelcontextprotocol/server');
+  const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
+  const createServer = (): InstanceType<typeof McpServer> => {
+    const instructions = `This project's archived Cursor chats. ${RECORD_NOTICE}`;
+    const server = new McpServer({ name: 'cam', version: VERSION }, { instructions });
+    for (const register of TOOLS) register(server, session, fromJsonSchema);
+    return server;
+  };
   const { stdin, stdout } = session.env;
-  serveStdio(() => createServer(session), {
+  serveStdio(createServer, {
     transport: new StdioServerTransport(stdin as Readable, stdout as Writable),
   });
   return EXIT.done;

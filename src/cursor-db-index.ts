@@ -17,13 +17,18 @@ export interface Listing {
   entry?: JsonObject;
 }
 
+/** Thousands of chats name the same few workspaces. */
+const locations = new Map<string, string | undefined>();
+
 function readLocation(workspace: Json | undefined): string | undefined {
   const uri = dig(workspace, 'uri') ?? dig(workspace, 'configPath');
   const { external, scheme, authority, path } = asObject(uri) ?? {};
   const composed =
     asString(path) &&
     `${asString(scheme) ?? 'file'}://${asString(authority) ?? ''}${asString(path)?.replaceAll('%', '%25')}`;
-  return toLocation(asString(uri) ?? asString(external) ?? composed ?? '');
+  const text = asString(uri) ?? asString(external) ?? composed ?? '';
+  if (!locations.has(text)) locations.set(text, toLocation(text));
+  return locations.get(text);
 }
 
 function toListing(composerId: string, head: JsonObject | undefined): Listing {

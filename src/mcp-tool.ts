@@ -1,4 +1,4 @@
-import { fromJsonSchema, type McpServer } from '@modelcontextprotocol/server';
+import type { fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import type { Archive } from './archive.js';
 import { describeProblem, explain } from './errors.js';
 import { moveHome } from './project.js';
@@ -35,7 +35,7 @@ interface Definition<Input> {
   answer: (input: Input, archive: Archive, session: Session) => Answer | Promise<Answer>;
 }
 
-export type McpTool = (server: McpServer, session: Session) => void;
+export type McpTool = (server: McpServer, session: Session, toSchema: typeof fromJsonSchema) => void;
 
 /** The bytes that a text takes on the wire, where a quote or a line end takes two. */
 export function measureBytes(answer: string): number {
@@ -80,9 +80,9 @@ const toContent = (texts: string[]) => texts.map((one) => ({ type: 'text' as con
 /** A read-only tool. Its answer is marked as a record and kept within the size limit here. */
 export function defineTool<Input>(definition: Definition<Input>): McpTool {
   const { name, description, properties, required = [], answer } = definition;
-  return (server, session) => {
+  return (server, session, toSchema) => {
     const schema = { type: 'object', properties, required, additionalProperties: false } as const;
-    const inputSchema = fromJsonSchema<Input>(schema);
+    const inputSchema = toSchema<Input>(schema);
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: true, openWorldHint: false } },
