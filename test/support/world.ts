@@ -49,11 +49,10 @@ export class World {
 
   newTurn(kind = this.pick(['unique', 'unique', 'equal prompt', 'equal turn'])) {
     const n = this.draws++;
-    // The full stop keeps "reply 6" from reading as "reply 61" cut short, which CAM would complete.
     return [
       { user: kind === 'unique' ? `prompt ${n}` : 'continue' },
       { run: 'npm test', output: 'ok' },
-      { reply: kind === 'equal turn' ? 'Done.' : `reply ${n}.` },
+      { reply: kind === 'equal turn' ? 'Done.' : `reply ${n}` },
     ].map((message, index) => ({ ...message, id: uuid(`${this.seed} ${n} ${index}`) }));
   }
 
