@@ -2,6 +2,7 @@ import type { Chat, Entry, Turn } from './chat.js';
 import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { readTitle } from './chat-reading.js';
+import { findOpenEnds } from './chat-unfinished.js';
 import { has, listAdded, listMissing, rowId, subtract, type Change } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
 import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
@@ -62,9 +63,12 @@ function pairTurns(
   now: Turn[],
   matcher: Matcher,
 ): { turns: TurnComparison[]; idsHold: boolean } {
+  const ends = findOpenEnds(old, now);
   const compared = new Map<Turn, TurnComparison>();
   const compare = (a: Turn, b: Turn): TurnComparison =>
-    compared.get(b)?.old === a ? compared.get(b)! : compared.set(b, compareTurns(a, b, matcher)).get(b)!;
+    compared.get(b)?.old === a
+      ? compared.get(b)!
+      : compared.set(b, compareTurns(a, b, matcher, ends)).get(b)!;
   const agree = (a: Turn, b: Turn): boolean =>
     samePrompt(a, b, matcher) &&
     !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));

@@ -1,5 +1,6 @@
 import type { Entry } from './chat.js';
-import { isLostRow } from './chat-events.js';
+import { isLostRow, listSteps } from './chat-events.js';
+import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 
@@ -16,7 +17,15 @@ export function rowId(entry: Entry | undefined): string | undefined {
   return entry?.store === 'database' && !entry.rebuilt ? entry.id : undefined;
 }
 
-export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher): Change[] {
+/** Whether `short`, with which `long` starts, is an earlier form of it rather than another message. */
+function isUnfinished(short: Entry, long: Entry, cut: Cut, ends: OpenEnds): boolean {
+  if (short.id === long.id || listSteps(short.events)[0]?.result?.status === 'running') return true;
+  if (rowId(short) && rowId(long)) return false;
+  // What CAM rebuilt lacks the visible reasoning that Cursor puts on further lines.
+  return (short.rebuilt && cut === 'line') || mayStopAt(cut, short.events[0], ends);
+}
+
+export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher, ends: OpenEnds): Change[] {
   if (old.length === now.length && old.every((entry, index) => entry === now[index])) {
     return old.map((entry) => ({ old: entry, now: entry, kind: 'same' }));
   }
@@ -24,8 +33,13 @@ export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher): Ch
   // A lost message can stand for any other, unless its own row is there to be found.
   const isMisplaced = (lost: Entry, other: Entry, ids: Set<string>): boolean =>
     isLostRow(lost) && lost.id !== other.id && ids.has(lost.id);
+  const compare = (a: Entry, b: Entry): Match | undefined => {
+    const match = matcher.entries(a, b);
+    const [short, long] = match?.growth === 'shorter' ? [b, a] : [a, b];
+    return !match?.cut || isUnfinished(short, long, match.cut, ends) ? match : undefined;
+  };
   const fits = (a: Entry, b: Entry): boolean =>
-    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && matcher.entries(a, b) !== undefined;
+    !isMisplaced(a, b, nowIds!) && !isMisplaced(b, a, oldIds!) && compare(a, b) !== undefined;
   const pairs = pairUp(old, now, [
     byKey((entry) => rowId(entry) && entry.id + describeEntry(entry)),
     fromStart(fits),
@@ -33,7 +47,7 @@ export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher): Ch
     byFit(fits),
   ]);
   return pairs.flatMap(([a, b]): Change[] => {
-    const match = a && b && matcher.entries(a, b);
+    const match = a && b && compare(a, b);
     if (match) return [{ old: a, now: b, kind: match.growth, secrets: match.secrets }];
     const apart: Change[] = [
       { old: a, kind: 'missing' },

@@ -1,6 +1,7 @@
 import type { Entry, Event } from './chat.js';
 import { findPrompt, isLostRow, isMessage, listSteps } from './chat-events.js';
 import { readable } from './chat-reading.js';
+import { findCut, type Cut } from './chat-unfinished.js';
 import { listLeaves } from './json.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
@@ -12,6 +13,8 @@ import { applyEdits } from './text-edits.js';
 /** How the newer side of two versions of one message stands to the older. */
 export interface Match {
   growth: 'same' | 'grown' | 'shorter';
+  /** Where the shorter text stops, if the longer says more. */
+  cut?: Cut;
   /** Text on one side where the other has `[secret:…]`, with the kind. */
   secrets?: [value: string, kind: string][];
 }
@@ -53,7 +56,8 @@ function continues(masked: string, text: string): Match | undefined {
     secrets.push([text.slice(position, end), kind]);
     position = end + literal.length;
   }
-  return { growth: position === text.length ? 'same' : 'grown', secrets };
+  if (position === text.length) return { growth: 'same', secrets };
+  return { growth: 'grown', secrets, cut: text.slice(position).trim() ? findCut(text, position) : undefined };
 }
 
 function describe(event: Event, next: Event | undefined): string {

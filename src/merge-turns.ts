@@ -1,5 +1,6 @@
-import type { Entry, Turn } from './chat.js';
-import { isLostRow, listReplies, listTexts, mainEntries } from './chat-events.js';
+import type { Entry, Event, Turn } from './chat.js';
+import { isLostRow, joinEvents, listReplies, mainEntries } from './chat-events.js';
+import { holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
 import { compareEntries, has, listMissing, mergeEntries, type Change } from './merge-entries.js';
 import type { Matcher } from './merge-match.js';
 
@@ -17,9 +18,11 @@ export interface TurnComparison {
   merge(follow: boolean): { turn?: Omit<Turn, 'unsaved'>; dropped: Entry[] };
 }
 
-function holdsReplies(holder: Entry[], replies: string[], matcher: Matcher): boolean {
+function holdsReplies(holder: Entry[], events: Event[], matcher: Matcher, ends: OpenEnds): boolean {
   const text = matcher.normalise(listReplies(holder).join('\n'));
-  return replies.every((reply) => text.includes(matcher.normalise(reply).trim()));
+  return listReplyEvents(events).every((reply) =>
+    holdsReply(text, matcher.normalise(reply.text), reply, ends),
+  );
 }
 
 const asMissing = (old: Entry): Change => ({ kind: 'missing', old });
@@ -44,12 +47,17 @@ export function compareLoneTurn(old: Turn | undefined, now: Turn | undefined): T
 }
 
 /** Lines against rows: only the replies can be compared, and only loosely. Undefined if they do not clash. */
-function compareAcrossStores(old: Turn, now: Turn, matcher: Matcher): TurnComparison | undefined {
-  const stored = listReplies(now.rows);
-  const added = now.rows.filter((row) => !holdsReplies(old.lines, listReplies([row]), matcher));
+function compareAcrossStores(
+  old: Turn,
+  now: Turn,
+  matcher: Matcher,
+  ends: OpenEnds,
+): TurnComparison | undefined {
+  const stored = listReplyEvents(joinEvents(now.rows));
+  const added = now.rows.filter((row) => !holdsReplies(old.lines, row.events, matcher, ends));
   const missing = old.lines.filter(
     (line) =>
-      listReplies([line]).length > 0 && !stored.some((reply) => holdsReplies([line], [reply], matcher)),
+      listReplies([line]).length > 0 && !stored.some((reply) => holdsReplies([line], [reply], matcher, ends)),
   );
   if (added.length === 0 || missing.length === 0) return undefined;
   const changes = [...missing.map(asMissing), ...added.map(asAdded)];
@@ -69,26 +77,29 @@ function fitLines(
   now: Turn,
   lines: Change[],
   matcher: Matcher,
+  ends: OpenEnds,
 ): 'absent' | 'agree' | 'replace' | 'clash' {
   if (old.lines.length === 0 || now.lines.length === 0) return 'absent';
   if (!has(lines, 'added') || !has(lines, 'missing')) return 'agree';
   if (old.rows.length === 0 || !areRebuilt(old.lines) || areRebuilt(now.lines)) return 'clash';
-  return now.rows.length > 0 || holdsReplies(now.lines, listReplies(old.rows), matcher) ? 'replace' : 'clash';
+  return now.rows.length > 0 || holdsReplies(now.lines, joinEvents(old.rows), matcher, ends)
+    ? 'replace'
+    : 'clash';
 }
 
-export function compareTurns(old: Turn, newer: Turn, matcher: Matcher): TurnComparison {
+export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: OpenEnds): TurnComparison {
   // Rows that an import built from the transcript tell nothing that the transcript does not.
   const now = { ...newer, rows: newer.rows.filter(({ rebuilt }) => !rebuilt) };
-  const clash = old.rows.length + now.lines.length === 0 && compareAcrossStores(old, now, matcher);
+  const clash = old.rows.length + now.lines.length === 0 && compareAcrossStores(old, now, matcher, ends);
   if (clash) return clash;
 
-  const lines = compareEntries(old.lines, now.lines, matcher);
-  const rows = compareEntries(old.rows, now.rows, matcher);
-  const fit = fitLines(old, now, lines, matcher);
+  const lines = compareEntries(old.lines, now.lines, matcher, ends);
+  const rows = compareEntries(old.rows, now.rows, matcher, ends);
+  const fit = fitLines(old, now, lines, matcher, ends);
   const endsOtherwise =
     fit === 'clash' &&
     !has(rows, 'added') &&
-    !holdsReplies([...old.lines, ...old.rows], listTexts(now.unsaved, 'assistant'), matcher);
+    !holdsReplies([...old.lines, ...old.rows], now.unsaved, matcher, ends);
   const rowsSpeak = old.rows.length > 0 && now.rows.length > 0 && !endsOtherwise;
   // After a plain import, the transcript has what the database still lacks.
   const linesMakeUp = fit !== 'absent' && !has(lines, 'missing', 'shorter') && !has(rows, 'added');
