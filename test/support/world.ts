@@ -24,6 +24,8 @@ export class World {
   /** Kills every writing command, instead of one in four. */
   isRuthless = false;
   draws = 0;
+  /** Each desk's chats as an import left them. */
+  imported = new Set();
 
   constructor(seed) {
     this.seed = seed;
@@ -72,6 +74,14 @@ export class World {
   /** Each chat's messages as Cursor would go on from them: from the database if the chat is there. */
   readCursor(desk) {
     return new Map(this.readStores(desk).flatMap((store) => [...store]));
+  }
+
+  /** An export leaves out someone else's chat that this branch lacks, until it is continued here. */
+  listDue(desk) {
+    const archived = new Set(readArchive(desk.archive).map(({ id }) => id));
+    return [...this.readCursor(desk)].filter(
+      ([id, messages]) => archived.has(id) || !this.imported.has([desk.home, id, messages].join()),
+    );
   }
 
   pickChat(desk) {
@@ -134,13 +144,12 @@ export class World {
   }
 
   export(desk) {
-    const held = this.readCursor(desk);
-    if (held.size === 0) return;
+    if (this.readCursor(desk).size === 0) return;
     const before = readArchive(desk.archive);
     this.cam(desk, 'export');
     desk.commit();
     const after = readArchive(desk.archive);
-    this.ledger.expectExported(after, held);
+    this.ledger.expectExported(after, this.listDue(desk));
     this.ledger.expectFollowed(
       before,
       after,
@@ -169,7 +178,7 @@ export class World {
       desk.git('stash', 'clear');
       desk.commit();
     }
-    this.ledger.expectExported(readArchive(desk.archive), this.readCursor(desk));
+    this.ledger.expectExported(readArchive(desk.archive), this.listDue(desk));
   }
 
   import(desk, name = this.pick(['import', 'import --sidebar', 'import --sidebar'])) {
@@ -182,8 +191,9 @@ export class World {
       const before = stores[index];
       for (const [id, messages] of before) expect(after.get(id).slice(0, messages.length)).toEqual(messages);
       for (const [id, messages] of after) {
-        if (messages.length !== before.get(id)?.length)
-          expect(archive.map(({ live }) => live)).toContainEqual(messages);
+        if (messages.length === before.get(id)?.length) continue;
+        expect(archive.map(({ live }) => live)).toContainEqual(messages);
+        this.imported.add([desk.home, id, messages].join());
       }
     }
   }
