@@ -7,7 +7,7 @@ import { readTimes, readTitle } from './chat-reading.js';
 import { startsSubagent } from './chat-subagents.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
-import { fileAsImported, findPrivateMark, markEnd } from './export-screen.js';
+import { fileAsImported, findPrivateMark, stillEnds } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
 import type { LocalChats } from './local-chats.js';
@@ -72,7 +72,7 @@ export function exportChat(job: Job, found: LocalChat): Verdict {
   const { standing, target, isNews } = placement;
   if (standing === 'forgotten' || parent === false) return leave('forgotten');
   const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
-  if (origin?.end === markEnd(chat)) return leave('imported');
+  if (origin && stillEnds(chat, origin.end)) return leave('imported');
   // With a store unreadable, what looks like an edit may be only the part that could be read.
   const isDoubtful =
     local.survey.problems.length > 0 && !chat.head && ['edited', 'diverged'].includes(standing);

@@ -1,6 +1,6 @@
 import type { Draft } from './archive-draft.js';
-import type { Chat } from './chat.js';
-import { findPrompt, mainEntries } from './chat-events.js';
+import type { Chat, Event } from './chat.js';
+import { findPrompt, joinEvents, listEvents, listTexts, mainEntries } from './chat-events.js';
 import type { LocalChat } from './cursor-chats.js';
 import { digest } from './hash.js';
 import type { Registry } from './registry.js';
@@ -32,13 +32,19 @@ export function findPrivateMark(draft: Draft, chats: Map<string, LocalChat>, id:
   return [id, ...listAncestry(draft, chats, id)].map((one) => marks.get(one)).find(Boolean);
 }
 
-/** Changes when a turn is added or the last one is edited, in whichever store. */
+/** A mark for how a chat ends, and one for how its transcript alone does, which is all that a plain import gives. */
 export function markEnd({ turns }: Chat): string {
-  const last = turns.at(-1);
-  return digest(
-    turns.length,
-    squeeze((last && findPrompt(mainEntries(last)[0]?.events ?? [])?.text) ?? ''),
-  ).slice(0, 12);
+  const last = turns.at(-1) ?? { rows: [], lines: [], unsaved: [] };
+  const prompt = squeeze(findPrompt(mainEntries(last)[0]?.events ?? [])?.text ?? '');
+  // An edit may send the same prompt again, and then only the reply tells.
+  const mark = (events: Event[]): string =>
+    digest(turns.length, prompt, listTexts(events, 'assistant').at(-1)?.split('\n', 1)[0]).slice(0, 12);
+  return `${mark(listEvents({ turns: [last] }))} ${mark(joinEvents(last.lines))}`;
+}
+
+/** False once a turn is added or the last one is edited, in whichever store. */
+export function stillEnds(chat: Chat, marks: string): boolean {
+  return marks.includes(markEnd(chat).split(' ')[0]!);
 }
 
 /** Files an imported chat under the workstation and, if that is free, the code that it came with. */

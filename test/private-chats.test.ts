@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { chat, turn, turns } from './support/chats.js';
-import { Desk, filesIn } from './support/desk.js';
+import { Desk, filesIn, twoDesks } from './support/desk.js';
 import { published, withRemote } from './support/publishing.js';
 import { divergeChat, runAndSettle } from './support/scenes.js';
 
@@ -88,4 +88,19 @@ test('on another branch a forgotten chat stays out, codes hold, and an imported 
   a.cam('sync', '--yes');
   expect(a.entry(theirs).code).toBe('w1-1');
   expect(published(a, remote)).not.toMatch(/hush|other@example/i);
+});
+
+test("an imported chat is this machine's to export once its last prompt is sent again", () => {
+  const [a, b] = twoDesks();
+  const [left, resent] = ['Left', 'Resent'].map((title) => b.cursor.save(chat(title, turn('Go', 'Theirs'))));
+  for (const talk of [left, resent])
+    b.cursor.saveTranscript({ ...talk, messages: [...turn('Go', 'Theirs\n\nWhy'), { reply: 'Unsaved' }] });
+  b.exportAndCommit();
+  a.git('switch', '-qc', 'feature');
+  a.pull(b);
+  a.cam('import');
+  a.git('switch', '-q', 'main');
+  a.cursor.saveTranscript({ ...resent, messages: turn('Go', 'Mine') });
+  a.cam('export');
+  expect(a.ids()).toEqual([resent.id]);
 });
