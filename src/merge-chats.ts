@@ -3,7 +3,15 @@ import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.j
 import { completeTurns } from './chat-line-up.js';
 import { readTitle } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
-import { has, listAdded, listMissing, rowId, subtract, type Change } from './merge-entries.js';
+import {
+  has,
+  listAdded,
+  listMissing,
+  rowId,
+  subtract,
+  subtractDropped,
+  type Change,
+} from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
 import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
@@ -125,7 +133,7 @@ export function compareChats(old: Chat, now: Chat, matcher: Matcher): Comparison
   const all = turns.flatMap((turn) => turn.all);
   const relation = judgeRelation(changes);
   const added = listAdded(changes);
-  const newlyDropped = subtract(now.dropped, [...old.dropped, ...listMissing(all)], matcher, false);
+  const newlyDropped = subtractDropped(now.dropped, [...old.dropped, ...listMissing(all)], matcher);
   const isStaler = (now.head?.updated ?? '') < (old.head?.updated ?? '');
   const retitled =
     Boolean(now.head?.name) && !isStaler && matcher.texts(readTitle(old), readTitle(now))?.growth !== 'same';

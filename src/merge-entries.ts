@@ -1,5 +1,5 @@
 import type { Entry } from './chat.js';
-import { isLostRow, listSteps } from './chat-events.js';
+import { findPrompt, isLostRow, listSteps } from './chat-events.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
@@ -105,4 +105,34 @@ export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, by
   const unused = others.filter((other) => !used.has(other));
   const normalised = byKey<Entry>((entry) => tell(entry) + matcher.normalise(describeEntry(entry)));
   return pairUp(unused, left, [normalised, byFit(isSame)]).flatMap(([other, entry]) => (other ? [] : entry));
+}
+
+/** For each prompt of a transcript, all that its turn says. */
+function describeTurns(entries: Entry[]): Map<Entry, string> {
+  const starts = [...entries.keys()].filter((index) => entries[index]!.startsTurn);
+  const turns = starts.map((start, n) => entries.slice(start, starts[n + 1]));
+  return new Map(
+    turns
+      .filter(([prompt]) => prompt!.store === 'transcript')
+      .map((turn) => [turn[0]!, turn.map(describeEntry).join('\n')]),
+  );
+}
+
+/** Like `subtract`, but one transcript may give a prompt's time where another does not. Its answer then tells. */
+export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matcher): Entry[] {
+  const left = subtract(entries, others, matcher, false);
+  if (left.length === 0) return left;
+  const [ours, theirs] = [describeTurns(entries), describeTurns(others)];
+  const hasTime = ({ events }: Entry): boolean => Boolean(findPrompt(events)?.time);
+  const spare = new Map<string, number>();
+  for (const other of subtract(others, entries, matcher, false).filter((one) => theirs.has(one))) {
+    const key = `${hasTime(other)} ${theirs.get(other)}`;
+    spare.set(key, (spare.get(key) ?? 0) + 1);
+  }
+  return left.filter((entry) => {
+    const key = `${!hasTime(entry)} ${ours.get(entry)}`;
+    const count = spare.get(key) ?? 0;
+    spare.set(key, count - 1);
+    return count <= 0;
+  });
 }

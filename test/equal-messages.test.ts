@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { parseLines, readArchive } from './support/archived.js';
+import { describeEvents, parseLines, readArchive } from './support/archived.js';
 import { chat, uuid } from './support/chats.js';
-import { Desk } from './support/desk.js';
+import { Desk, twoDesks } from './support/desk.js';
+import { runAndSettle } from './support/scenes.js';
 
 /** `c2` is the prompt "continue" and the reply "Step 2.", `d2` has the reply "Done.", and `x2` is like no other. */
 function messages(names) {
@@ -94,4 +95,21 @@ describe('a prompt that one store has twice', () => {
   test('is settled after one export', () => {
     expect(desk.json('export', '--full').files).toEqual([]);
   });
+});
+
+test('a prompt that two workstations dropped is listed once, though only one transcript gave its time', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', messages('x0 x1'));
+  a.cursor.saveTranscript(talk);
+  b.cursor.saveTranscript({ ...talk, created: undefined });
+  for (const [desk, edited] of [
+    [a, 'x0 x2'],
+    [b, 'x0 x2 x3'],
+  ]) {
+    desk.cam('export');
+    desk.cursor.saveTranscript({ id: talk.id, messages: messages(edited) });
+    desk.exportAndCommit();
+  }
+  runAndSettle(a, 'pull', '-q', b.project, 'main');
+  expect(describeEvents(a.json('show', talk.id, '--dropped').events)).toEqual(texts(messages('x1')));
 });
