@@ -12,6 +12,8 @@ import { compareText } from './text.js';
 export interface Sighting {
   id: string;
   parent?: string;
+  /** From a list of chats, so it is known even where the chat cannot be read. */
+  title?: string;
   /** The project's folder, as the chat spells it. */
   root: string;
   store: Store;

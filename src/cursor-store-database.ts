@@ -16,7 +16,7 @@ import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { digest } from './hash.js';
-import { isEmpty, type JsonObject } from './json.js';
+import { asString, isEmpty, type JsonObject } from './json.js';
 import { loadSqlite, type OpenDatabase, type SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
 
@@ -59,7 +59,9 @@ function reportAgentHost(survey: Survey, chats: DatabaseChat[]): void {
 /** What the chats that no index names say of themselves. A record is large, so each is read only once. */
 function ownListings(survey: Survey, database: SqliteReader, index: GlobalIndex): Listing[] {
   const indexed = new Set(
-    index.listings.filter(({ workspaceId }) => workspaceId).map(({ composerId }) => composerId),
+    index.listings
+      .filter(({ workspaceId, entry }) => workspaceId && entry)
+      .map(({ composerId }) => composerId),
   );
   return [...index.records]
     .filter(([id]) => !indexed.has(id))
@@ -115,6 +117,7 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
   return {
     id: toChatId(composerId),
     parent: parent && toChatId(parent),
+    title: asString(listed.name),
     root,
     store: 'database',
     address: `cursor-db:${composerId}@${file}`,

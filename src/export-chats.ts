@@ -7,7 +7,7 @@ import { isMarkedPrivate } from './chat-private.js';
 import { readingAhead, type LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
-import { findPrivateMark, listAncestry } from './export-screen.js';
+import { findPrivateMark, listAncestry, screenTitles } from './export-screen.js';
 import { listParents, selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
@@ -42,6 +42,7 @@ export async function exportChats(
     const job = { session, draft, local, holdings };
     const { chats, named } = selectLocalChats(draft, local.chats, selection);
     if (selection.lifts) for (const id of named) lift(job, id);
+    screenTitles(draft, local.chats);
     screenAncestry(job, chats);
 
     const outcomes: Outcome[] = [];

@@ -1,6 +1,7 @@
 import type { Draft } from './archive-draft.js';
 import type { Chat, Event } from './chat.js';
 import { findPrompt, joinEvents, listEvents, listTexts, mainEntries } from './chat-events.js';
+import { isPrivateTitle } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
 import { digest } from './hash.js';
 import type { Registry } from './registry.js';
@@ -23,6 +24,13 @@ export function listAncestry(
     for (const above of [chats.get(one)?.parent, record?.parent, forkOf]) if (above) found.add(above);
   }
   return [...found].slice(1);
+}
+
+/** A chat that cannot be read never shows its mark, but its subagents must stay out all the same. */
+export function screenTitles({ settings }: Draft, chats: Map<string, LocalChat>): void {
+  for (const { id, sightings } of chats.values()) {
+    if (sightings.some(({ title }) => isPrivateTitle(title))) settings.memory.private.set(id, id);
+  }
 }
 
 /** The chat whose `#private` covers this one, if there is one. */

@@ -104,3 +104,31 @@ test("an imported chat is this machine's to export once its last prompt is sent 
   a.cam('export');
   expect(a.ids()).toEqual([resent.id]);
 });
+
+const remove = (cursor, key) => cursor.sql('DELETE FROM cursorDiskKV WHERE instr(key, ?)', key);
+
+test.each([
+  ["the chat's record is not JSON", (cursor, id) => cursor.put(`composerData:${id}`, '{"name":')],
+  ["the chat's record and messages are gone", remove],
+  [
+    'the chat cannot be read at all',
+    (cursor, id) =>
+      cursor.carryOn(id, [
+        { reply: 'Deep', fields: { context: JSON.parse('['.repeat(300) + ']'.repeat(300)) } },
+      ]),
+  ],
+  ['its own record is not JSON', (cursor, _, id) => cursor.put(`composerData:${id}`, '{"name":')],
+  [
+    'its own header is not JSON',
+    (cursor, _, id) => cursor.sql("UPDATE composerHeaders SET value = '{' WHERE composerId = ?", id),
+  ],
+])("a private chat's subagent stays out when %s", (_, damage) => {
+  const desk = new Desk();
+  const open = desk.cursor.save(chat('Open'));
+  const diary = desk.cursor.save(chat('Diary #private'));
+  const helper = desk.cursor.save(chat('Hush helper', undefined, { parent: diary.id }));
+  damage(desk.cursor, diary.id, helper.id);
+  desk.run(['export']);
+  desk.run(['export', '--context', helper.id]);
+  expect(desk.ids()).toEqual([open.id]);
+});
