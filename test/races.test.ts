@@ -56,10 +56,16 @@ describe('git changes the archive while CAM writes it', () => {
       : points;
     for (const point of tried) {
       const scene = prepare();
-      const { status, struck } = runWithFault(scene.a, args, { ...point, command: ['git', ...command] });
+      const { status, struck, calls } = runWithFault(scene.a, args, {
+        ...point,
+        command: ['git', ...command],
+      });
       expect(struck).toBe(true);
       // It may stop and say so, but success must mean that the job is done.
-      if (status !== 0) scene.a.cam(...args);
+      // Once the archive is written, git comes after the command, and what it undoes takes another run.
+      const isAfter =
+        IS_SWEEP && !calls.slice(point.nth - 1).some(({ path }) => path.includes(WHILE_MOVING.path));
+      if (status !== 0 || (isAfter && command[0] === 'stash')) scene.a.cam(...args);
       check(scene);
     }
   }
