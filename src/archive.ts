@@ -159,7 +159,8 @@ export class Archive {
     return new Date(this.folder.stat(this.fileNames(id).raw)?.mtimeMs ?? 0).toISOString();
   }
 
-  protected measure(id: string): number {
+  /** The size of a chat's files. */
+  measure(id: string): number {
     return Object.values(this.fileNames(id)).reduce(
       (sum, name) => sum + (this.folder.stat(name)?.size ?? 0),
       0,

@@ -4,6 +4,7 @@ import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { groupByChat, readBase } from './branch-state.js';
 import { updateView, VIEW } from './branch-view.js';
+import { undoSplices } from './change-unsplice.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { isBetweenBranches } from './git-layout.js';
@@ -79,6 +80,7 @@ function openDraft(
     memory,
   });
   draft.problems.push(...problems);
+  undoSplices(session, draft);
   draft.adopt();
   return draft;
 }

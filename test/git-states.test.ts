@@ -131,3 +131,26 @@ test('resolve puts nothing of a forgotten chat into one that git takes for its n
   expect(a.everything()).not.toContain('confidential');
   expect(readVersions(a.archive, similar)).toEqual(['one, two, three, four, public']);
 });
+
+test.each([[[]], [['--rebase']]])(
+  "a forgotten chat's new turns leave a similar chat into which git pull %j merged them cleanly",
+  (flags) => {
+    const [a, b] = twoDesks();
+    const shared = ['two', 'three', 'four', 'five'];
+    const [talk, similar] = ['one', 'other'].map((first) => chat(first, turns(first, ...shared)));
+    a.cursor.saveTranscript(talk);
+    a.exportAndCommit();
+    b.pull(a);
+    b.cam('forget', talk.id, '--yes');
+    b.cursor.saveTranscript(similar);
+    b.exportAndCommit();
+    a.cursor.saveTranscript({ ...talk, messages: turns('one', ...shared, 'confidential') });
+    a.exportAndCommit();
+    b.exec('git', ['pull', '--no-edit', ...flags, a.project, 'main']);
+    expect(b.read(`raw/${similar.id}.jsonl`)).toContain('confidential');
+    b.cam('resolve');
+    expect(b.everything()).not.toContain('confidential');
+    expect(readVersions(b.archive, similar)).toEqual(['other, two, three, four, five']);
+    b.cam('doctor');
+  },
+);
