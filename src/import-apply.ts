@@ -46,7 +46,7 @@ export async function applyImport(
 ): Promise<ImportStep[]> {
   const { env, out, project } = session;
   const paths = new PathMap(project.scope.listPlaces());
-  const record = openUndoRecord(project.stateDir);
+  const record = openUndoRecord(project.undoDirs);
   const steps = new Set(plan);
   const noteChat = ({ entry }: ImportStep) => ({
     id: entry.id,
@@ -172,6 +172,6 @@ export async function applyImport(
 
   for (const { entry, turnKeys } of steps) if (turnKeys.length > 0) rememberTurns(memory, entry.id, turnKeys);
   saveMemory(project.memoryDir, memory);
-  closeUndoRecord(project.stateDir);
+  closeUndoRecord(project.undoDirs);
   return [...steps];
 }

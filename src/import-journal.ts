@@ -45,19 +45,20 @@ export function listSavedFiles({ transcript, cli }: Touch): SavedFile[] {
 }
 
 /** Oldest first. */
-export function listUndoRecords(stateDir: string): string[] {
-  const folder = join(stateDir, 'undo');
-  return listFolder(folder).flatMap(({ name }) =>
-    /^\d+\.(?:json|unfinished)$/.test(name) ? join(folder, name) : [],
+export function listUndoRecords(undoDirs: string[]): string[] {
+  return undoDirs.flatMap((folder) =>
+    listFolder(folder).flatMap(({ name }) =>
+      /^\d+\.(?:json|unfinished)$/.test(name) ? join(folder, name) : [],
+    ),
   );
 }
 
-export function openUndoRecord(stateDir: string): string {
-  const last = listUndoRecords(stateDir).at(-1) ?? '';
+export function openUndoRecord(undoDirs: string[]): string {
+  const last = listUndoRecords(undoDirs).at(-1) ?? '';
   const number = Number(/(\d+)\.json$/.exec(last)?.[1] ?? 0) + 1;
   return last.endsWith(UNFINISHED)
     ? last
-    : join(stateDir, 'undo', String(number).padStart(8, '0') + UNFINISHED);
+    : join(undoDirs.at(-1)!, String(number).padStart(8, '0') + UNFINISHED);
 }
 
 /** `flush` waits for the disk, for this note and those before it. */
@@ -67,8 +68,8 @@ export function addNote(record: string, note: UndoNote, flush = false): void {
   fs.appendFileSync(record, `\n${JSON.stringify(note)}`, { mode: 0o600, flush });
 }
 
-export function closeUndoRecord(stateDir: string): void {
-  const records = listUndoRecords(stateDir);
+export function closeUndoRecord(undoDirs: string[]): void {
+  const records = listUndoRecords(undoDirs);
   const last = records.at(-1);
   if (last?.endsWith(UNFINISHED)) moveFile(last, last.replace(/\.\w+$/, '.json'));
   for (const old of records.slice(0, -IMPORTS_KEPT)) removeFile(old);

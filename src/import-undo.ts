@@ -63,7 +63,7 @@ export async function undoImport(
   { env, project }: Session,
   dryRun: boolean,
 ): Promise<{ undone: Touch[]; kept: Touch[] }> {
-  const record = listUndoRecords(project.stateDir).at(-1);
+  const record = listUndoRecords(project.undoDirs).at(-1);
   if (!record) throw new CamError('not-found', 'There is no import to undo for this archive.');
   const notes = readNotes(record);
   const databases = notes.flatMap(({ database }) => database ?? []);

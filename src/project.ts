@@ -32,8 +32,10 @@ export interface Project extends Home {
   pagesDir: string;
   cursor: CursorPaths;
   scope: ProjectScope;
-  /** This user's private files about this archive: lock, journal, undo records. */
+  /** This user's private files about this archive: lock and journal. */
   stateDir: string;
+  /** Where imports keep their undo records: the work tree's folder, then the branch's if the archive has moved. */
+  undoDirs: string[];
   /** What this machine remembers of the project, for all its worktrees. */
   memoryDir: string;
   cacheFile: string;
@@ -134,13 +136,15 @@ export function moveHome(
   const home = wanted ?? found.home;
   const archiveDir = home === 'branch' ? locateCopy(root, found) : workTreeDir;
   const [folders, archive] = [userFolders(env), canonicalPath(archiveDir)];
+  const locateState = (dir: string): string => join(folders.state, 'archives', digest(canonicalPath(dir)));
   return {
     ...project,
     ...found,
     home,
     archiveDir,
     pagesDir: archiveDir === workTreeDir ? archiveDir : join(root, VIEW),
-    stateDir: join(folders.state, 'archives', digest(archive)),
+    stateDir: locateState(archiveDir),
+    undoDirs: [...new Set([workTreeDir, archiveDir].map((dir) => join(locateState(dir), 'undo')))],
     cacheFile: join(folders.cache, `${digest(archive, root, cursor.database)}.json`),
   };
 }

@@ -1,8 +1,9 @@
-import { appendFileSync, existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { isCursorProgram } from '../src/restore-cursor-closed.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
+import { Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { readSidebarState } from './support/cursor-messages.js';
 import { Desk, filesIn, scratch, stampsIn, twoDesks } from './support/desk.js';
@@ -90,6 +91,21 @@ test.each([[[]], [['--sidebar']]])(
     expect(b.run(['import', '--undo']).stderr).toContain('no import to undo');
   },
 );
+
+test('--undo takes back, latest first, imports from before and after the move to the chats branch', () => {
+  const desk = new Remote().clone('a');
+  const [early, late] = ['Early', 'Late'].map((title) => desk.cursor.save(chat(title)));
+  desk.cam('export');
+  rmSync(desk.cursor.transcriptsDir(), { recursive: true, force: true });
+  rmSync(desk.cursor.databasePath);
+  desk.cam('import', '--mask', desk.entry(early).code);
+  desk.cam('sync', '--yes');
+  desk.cam('import');
+
+  expect(desk.json('import', '--undo').undone).toEqual([late.id]);
+  expect(desk.json('import', '--undo').undone).toEqual([early.id]);
+  expect(filesIn(desk.cursor.transcriptsDir())).toEqual({});
+});
 
 test("the Agents window's lists gain the chats, and keep what they had", () => {
   const { b, workspace, main } = arrive();
