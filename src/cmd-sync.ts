@@ -55,16 +55,17 @@ function maySignSilently(git: Git): boolean {
   );
 }
 
-function createJob(current: Session, flags: SyncFlags): SyncJob {
+function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJob {
   const { env, out, project } = current;
   const { yes = false, background } = flags;
   const session = { ...current, project: moveHome(env, project, 'branch') };
   const git = new Git(background ? { ...env, vars: { ...env.vars, ...NO_PROMPTS } } : env, project.root);
   const destination = findDestination(session, git, flags);
-  const place = `${destination.branch} at ${destination.url}`;
+  const { place } = destination;
   return {
     current,
     session,
+    cloneDir,
     git,
     destination,
     push: flags.push ?? true,
@@ -87,7 +88,7 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
     async askToTakeIn(chats, forgotten) {
       const folder = shownPath(session, project.workTreeDir);
       if (background) {
-        updateBackground(project.cloneDir!, { waiting: `${folder} holds what the chats branch lacks.` });
+        updateBackground(cloneDir, { waiting: `${folder} holds what the chats branch lacks.` });
         return false;
       }
       const forgets = forgotten > 0 ? ` It also forgets ${plural(forgotten, 'chat')}.` : '';
@@ -140,7 +141,7 @@ function report(job: SyncJob, { received, forked, sent, commit, problems }: Sync
       .map(({ id, code, title }) => ({ id, code, title }));
   };
   const chats = { received: describe(received), forked: describe(forked), sent: describe(sent) };
-  const { url, branch } = destination;
+  const { url, branch, place } = destination;
   session.out.summary(
     { dryRun: false, remote: url, branch, commit: commit ?? null, ...chats, problems },
     () => [
@@ -151,8 +152,8 @@ function report(job: SyncJob, { received, forked, sent, commit, problems }: Sync
         ),
       ),
       commit || received.length > 0
-        ? `Synced with ${branch} at ${url}: ${chats.received.length} received, ${chats.sent.length} sent.`
-        : `Nothing new ${job.push ? 'here or ' : ''}on ${branch} at ${url}.`,
+        ? `Synced with ${place}: ${chats.received.length} received, ${chats.sent.length} sent.`
+        : `Nothing new ${job.push ? 'here or ' : ''}on ${place}.`,
       ...(job.purge && commit
         ? [
             'The branch now has one commit.',
@@ -167,7 +168,7 @@ function report(job: SyncJob, { received, forked, sent, commit, problems }: Sync
 
 async function preview(job: SyncJob): Promise<ExitCode> {
   const { out } = job.session;
-  const { url, branch } = job.destination;
+  const { url, branch, place } = job.destination;
   const { sent: outgoing, received, problems } = await previewSync(job, fetchTree(job));
   const sent = job.push ? outgoing : [];
   const exitCode = out.problems(problems);
@@ -175,7 +176,7 @@ async function preview(job: SyncJob): Promise<ExitCode> {
     { dryRun: true, remote: url, branch, received: received.map((id) => ({ id })), sent, problems },
     () => [
       ...listRows(job.session, 'send', sent),
-      `Would sync with ${branch} at ${url}: ${received.length} to receive, ${sent.length} to send.`,
+      `Would sync with ${place}: ${received.length} to receive, ${sent.length} to send.`,
       ...(job.purge ? ["Would replace the branch's history with one commit."] : []),
       'This was a dry run, so nothing was written or sent.',
     ],
@@ -183,14 +184,13 @@ async function preview(job: SyncJob): Promise<ExitCode> {
   return exitCode;
 }
 
-async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
-  const job = createJob(current, flags);
+async function syncNow(job: SyncJob, flags: SyncFlags): Promise<ExitCode> {
   const { session, git, destination } = job;
   if (flags.dryRun) return preview(job);
-  const place = destination.isOwn ? undefined : `${destination.branch} at ${destination.url}`;
-  await checkPrivacy(session, flags, place);
+  const privatePlace = destination.isOwn ? undefined : destination.place;
+  await checkPrivacy(session, flags, privatePlace);
   if (job.purge && !flags.yes) {
-    const what = `the history of ${destination.branch} at ${destination.url} with one commit`;
+    const what = `the history of ${destination.place} with one commit`;
     await session.out.confirm(`Replace ${what}?`, `Replacing ${what}`);
   }
   const result = await syncChats(job);
@@ -200,7 +200,7 @@ async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
         git.run(['config', `cam.${key}`, destination[key]]);
       }
     }
-    await rememberPlace(session, place);
+    await rememberPlace(session, privatePlace);
     showPages(session);
   }
   const exitCode = session.out.problems(result.problems);
@@ -222,7 +222,7 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   try {
     // In the background it is cleared first, since a sync that succeeds may still leave something waiting.
     if (flags.background) clearWaiting();
-    const exitCode = await syncNow(session, flags);
+    const exitCode = await syncNow(createJob(session, cloneDir, flags), flags);
     if (!flags.background && !flags.dryRun && flags.push !== false) clearWaiting();
     return exitCode;
   } catch (error) {

@@ -25,9 +25,11 @@ export interface Named {
 }
 
 export interface SyncJob {
-  /** In the home that the clone has now, and in the one that it has once this sync is done. */
+  /** With the archive where it is now, which before the first sync is the work tree. */
   current: Session;
+  /** With the archive where this sync leaves it: in the clone's copy of the branch. */
   session: Session;
+  cloneDir: string;
   git: Git;
   destination: Destination;
   push: boolean;
@@ -56,7 +58,7 @@ const MOST_ROUNDS = 20;
 export function fetchTree({ git, destination, push }: SyncJob): BranchTree | undefined {
   const { tip, isEmpty } = fetchBranch(git, destination);
   if (!tip && push) checkNewBranch(git, destination, isEmpty);
-  return tip ? readBranchTree(git, tip, `${destination.branch} at ${destination.url}`) : undefined;
+  return tip ? readBranchTree(git, tip, destination.place) : undefined;
 }
 
 /** What a sync would send and receive. Nothing is written. */
@@ -64,8 +66,8 @@ export async function previewSync(
   job: SyncJob,
   tree: BranchTree | undefined,
 ): Promise<{ sent: Named[]; received: string[]; problems: Problem[] }> {
-  const { current, session, git } = job;
-  const { cloneDir = '', memoryDir } = session.project;
+  const { current, session, cloneDir, git } = job;
+  const { memoryDir } = session.project;
   const own = openArchive(session);
   const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
   const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
@@ -100,8 +102,7 @@ export async function previewSync(
 async function gather(job: SyncJob): Promise<Problem[]> {
   const { session } = job;
   const news = findWorkTreeNews(session);
-  const isExpected =
-    !readBranchState(session.project.cloneDir).synced && job.current.project.home === 'work-tree';
+  const isExpected = !readBranchState(job.cloneDir).synced && job.current.project.home === 'work-tree';
   const isWanted =
     news &&
     (isExpected ||
@@ -126,8 +127,8 @@ async function publish(
   result: SyncResult,
   agree: (chats: Named[]) => Promise<void>,
 ): Promise<void> {
-  const { session, git, destination, purge } = job;
-  const { cloneDir = '', archiveDir } = session.project;
+  const { session, cloneDir, git, destination, purge } = job;
+  const { archiveDir } = session.project;
   const archive = openArchive(session);
   const { chats, isAnything } = findUnpublished(cloneDir, archive);
   const isDue = tree ? purge || isAnything : archive.chats.length > 0;
@@ -189,8 +190,8 @@ async function fetchAfterRefusal(
 }
 
 /** From here on, the clone's home is the branch. */
-function markSynced({ session, destination }: SyncJob, isAgreed: boolean): Promise<void> {
-  const { cloneDir = '', archiveDir } = session.project;
+function markSynced({ session, cloneDir, destination }: SyncJob, isAgreed: boolean): Promise<void> {
+  const { archiveDir } = session.project;
   const consent = describeConsent(session, destination);
   const synced = {
     folder: archiveDir,
@@ -238,7 +239,7 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
 
 /** Exports, fetches, merges, commits and pushes. One sync runs at a time, but the hook can export meanwhile. */
 export function syncChats(job: SyncJob): Promise<SyncResult> {
-  const { env, out, project } = job.session;
+  const { env, out } = job.session;
   const onWait = (pid: number): void => out.note(`Waiting for another cam sync (process ${pid}).`);
-  return withLock(env, join(project.cloneDir!, 'claims'), onWait, () => runSync(job));
+  return withLock(env, join(job.cloneDir, 'claims'), onWait, () => runSync(job));
 }

@@ -8,12 +8,12 @@ import type { Destination } from './sync-destination.js';
 /** Consent is for one push URL and branch, under the settings that decide what is exported. */
 export function describeConsent(
   { project }: Session,
-  { url, branch }: Destination,
+  { place }: Destination,
 ): { place: string; settings: string } {
   const { config } = project;
   const patterns = config.export.redact.patterns.map(String);
   return {
-    place: `${branch} at ${url}`,
+    place,
     settings: digest(config.project, config.cursor, config.export, patterns),
   };
 }

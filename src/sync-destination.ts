@@ -15,6 +15,8 @@ export interface Destination {
   branch: string;
   /** Where a push goes, without credentials. */
   url: string;
+  /** Both, as messages name them and as consent is recorded: `cam-chats at git@example.com:team/app.git`. */
+  place: string;
   /** What to fetch from, to see what was pushed. */
   source: string;
   /** The local ref that follows the branch. */
@@ -72,19 +74,21 @@ export function findDestination(
     ? listUrls(remote, '--push', '--all')
     : [git.run(['ls-remote', '--get-url', '--', remote]).trim()];
   const isTracked = isName && listUrls(remote)[0] === urls[0];
-  const own =
+  const originUrls =
     remote === 'origin'
       ? urls
       : remotes.includes('origin')
         ? [...listUrls('origin'), ...listUrls('origin', '--push')]
         : [];
+  const url = urls.map(withoutCredentials).join(' and ');
   return {
     remote,
     branch,
-    url: urls.map(withoutCredentials).join(' and '),
+    url,
+    place: `${branch} at ${url}`,
     source: isTracked || !isName ? remote : urls[0]!,
     ref: isTracked ? `refs/remotes/${remote}/${branch}` : `refs/cam/${digest(urls, branch).slice(0, 12)}`,
-    isOwn: urls.some((url) => own.map(nameRepository).includes(nameRepository(url))),
+    isOwn: urls.some((one) => originUrls.map(nameRepository).includes(nameRepository(one))),
   };
 }
 
