@@ -1,23 +1,15 @@
 import { readBackground, updateBackground } from './branch-state.js';
 import { showPages } from './change-archive.js';
+import { listRows, reportDryRun, reportSync } from './cmd-sync-report.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
 import { checkPrivacy, rememberPlace, type PrivacyFlags } from './export-guards.js';
-import { exists } from './files.js';
 import { Git } from './git.js';
 import { readGitConfig } from './git-remote.js';
-import { shellWord } from './output-layout.js';
-import { chatRows } from './output-reports.js';
 import { moveHome } from './project.js';
-import { openArchive, shownPath, type Session } from './session.js';
-import {
-  fetchTree,
-  previewSync,
-  syncChats,
-  type Named,
-  type SyncJob,
-  type SyncResult,
-} from './sync-chats.js';
+import { shownPath, type Session } from './session.js';
+import { syncChats } from './sync-chats.js';
 import { findDestination } from './sync-destination.js';
+import type { SyncJob } from './sync-job.js';
 import { isSigning } from './sync-publish.js';
 import { plural } from './text.js';
 
@@ -39,14 +31,6 @@ const NO_PROMPTS = {
   SSH_ASKPASS_REQUIRE: 'never',
   GCM_INTERACTIVE: 'never',
 };
-
-function listRows({ out }: Session, state: string, chats: Named[]): string[] {
-  return chatRows(
-    out,
-    chats.map(({ code, title }) => [state, code, title]),
-    Infinity,
-  );
-}
 
 /** An SSH key fails when it cannot ask. GnuPG and other signing programs open a window of their own. */
 function maySignSilently(git: Git): boolean {
@@ -112,81 +96,9 @@ function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJo
   };
 }
 
-function adviseRemoval({ session, git, push }: SyncJob): string[] {
-  const { env, out, project } = session;
-  if (project.workTreeDir === project.archiveDir || !exists(project.workTreeDir)) return [];
-  const folder = shownPath(session, project.workTreeDir);
-  if (!git.run(['ls-files', '--', `:(literal)${project.workTreeDir}`])) {
-    return [`${folder} is no longer used, and can be deleted.`];
-  }
-  const word = shellWord(folder, env.platform);
-  const isWhole = !git.run(['ls-files', '--others', '--', `:(literal)${project.workTreeDir}`]);
-  const commands = [...(isWhole ? [] : [`git add ${word}`]), `git rm -rqf ${word}`];
-  return [
-    push
-      ? 'The chats now live on the branch.'
-      : "The chats are in this clone's copy. Publish them with cam sync.",
-    'Move any files of your own out of the old archive, then remove it and commit:',
-    ...commands.map((command) => `  ${out.style.cyan(command)}`),
-  ];
-}
-
-function report(job: SyncJob, { received, forked, sent, commit, problems }: SyncResult): void {
-  const { session, current, destination } = job;
-  const archive = openArchive(session);
-  const describe = (ids: string[]): Named[] => {
-    const wanted = new Set(ids);
-    return archive
-      .list(archive.chats.filter(({ id }) => wanted.has(id)))
-      .map(({ id, code, title }) => ({ id, code, title }));
-  };
-  const chats = { received: describe(received), forked: describe(forked), sent: describe(sent) };
-  const { url, branch, place } = destination;
-  session.out.summary(
-    { dryRun: false, remote: url, branch, commit: commit ?? null, ...chats, problems },
-    () => [
-      ...chatRows(
-        session.out,
-        Object.entries(chats).flatMap(([state, some]) =>
-          some.map(({ code, title }): [string, string, string] => [state, code, title]),
-        ),
-      ),
-      commit || received.length > 0
-        ? `Synced with ${place}: ${chats.received.length} received, ${chats.sent.length} sent.`
-        : `Nothing new ${job.push ? 'here or ' : ''}on ${place}.`,
-      ...(job.purge && commit
-        ? [
-            'The branch now has one commit.',
-            'The host and other clones may keep the old ones, so revoke any secret in them.',
-          ]
-        : []),
-      ...(current.project.home === 'work-tree' && (commit ?? archive.exists) ? adviseRemoval(job) : []),
-      ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),
-    ],
-  );
-}
-
-async function preview(job: SyncJob): Promise<ExitCode> {
-  const { out } = job.session;
-  const { url, branch, place } = job.destination;
-  const { sent: outgoing, received, problems } = await previewSync(job, fetchTree(job));
-  const sent = job.push ? outgoing : [];
-  const exitCode = out.problems(problems);
-  out.summary(
-    { dryRun: true, remote: url, branch, received: received.map((id) => ({ id })), sent, problems },
-    () => [
-      ...listRows(job.session, 'send', sent),
-      `Would sync with ${place}: ${received.length} to receive, ${sent.length} to send.`,
-      ...(job.purge ? ["Would replace the branch's history with one commit."] : []),
-      'This was a dry run, so nothing was written or sent.',
-    ],
-  );
-  return exitCode;
-}
-
 async function syncNow(job: SyncJob, flags: SyncFlags): Promise<ExitCode> {
   const { session, git, destination } = job;
-  if (flags.dryRun) return preview(job);
+  if (flags.dryRun) return reportDryRun(job);
   const privatePlace = destination.isOwn ? undefined : destination.place;
   await checkPrivacy(session, flags, privatePlace);
   if (job.purge && !flags.yes) {
@@ -204,7 +116,7 @@ async function syncNow(job: SyncJob, flags: SyncFlags): Promise<ExitCode> {
     showPages(session);
   }
   const exitCode = session.out.problems(result.problems);
-  report(job, result);
+  reportSync(job, result);
   return exitCode;
 }
 

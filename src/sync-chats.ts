@@ -1,47 +1,20 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findUnpublished, groupByChat, readBranchState, updateBranchState } from './branch-state.js';
+import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { asOnlyWriter, changeArchive, changeAsWriter } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
-import type { Git } from './git.js';
-import { Registry } from './registry.js';
-import { listChats } from './registry-chats.js';
-import { openArchive, type Session } from './session.js';
+import { openArchive } from './session.js';
 import { describeConsent, findReasonToAsk } from './sync-consent.js';
-import { checkNewBranch, fetchBranch, type Destination } from './sync-destination.js';
+import { checkNewBranch, fetchBranch } from './sync-destination.js';
+import type { NamedChat, SyncJob } from './sync-job.js';
+import { previewSync } from './sync-preview.js';
 import { makeCommit, push, storeFiles, writeTree } from './sync-publish.js';
-import { planReceipt, receive } from './sync-receive.js';
+import { receive } from './sync-receive.js';
 import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
 import { plural } from './text.js';
 import { withLock } from './user-lock.js';
-import { loadMemory } from './user-memory.js';
-
-export interface Named {
-  id: string;
-  code: string;
-  title: string;
-}
-
-export interface SyncJob {
-  /** With the archive where it is now, which before the first sync is the work tree. */
-  current: Session;
-  /** With the archive where this sync leaves it: in the clone's copy of the branch. */
-  session: Session;
-  cloneDir: string;
-  git: Git;
-  destination: Destination;
-  push: boolean;
-  purge: boolean;
-  /** With `--yes`, nothing need be worked out in order to ask. */
-  isPreapproved: boolean;
-  /** Returns only if the user agrees. */
-  askToPublish(reason: string, chats: Named[]): Promise<void>;
-  askToTakeIn(chats: Named[], forgotten: number): Promise<boolean>;
-  /** The last word before a commit is made. */
-  checkBeforeCommit(problems: Problem[]): void;
-}
 
 export interface SyncResult {
   received: string[];
@@ -59,43 +32,6 @@ export function fetchTree({ git, destination, push }: SyncJob): BranchTree | und
   const { tip, isEmpty } = fetchBranch(git, destination);
   if (!tip && push) checkNewBranch(git, destination, isEmpty);
   return tip ? readBranchTree(git, tip, destination.place) : undefined;
-}
-
-/** What a sync would send and receive. Nothing is written. */
-export async function previewSync(
-  job: SyncJob,
-  tree: BranchTree | undefined,
-): Promise<{ sent: Named[]; received: string[]; problems: Problem[] }> {
-  const { current, session, cloneDir, git } = job;
-  const { memoryDir } = session.project;
-  const own = openArchive(session);
-  const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
-  const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
-    exportChats(current, draft),
-  );
-  const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
-  const news = readBranchState(cloneDir).synced ? undefined : findWorkTreeNews(session);
-  const unpublished = new Set(findUnpublished(cloneDir, own).chats);
-  const sent = new Map<string, Named>();
-  for (const { id, code, title } of [
-    ...own.list(own.chats.filter((chat) => unpublished.has(chat) || !onBranch.has(chat.id))),
-    ...(news?.archive.list(news.chats) ?? []),
-    ...outcomes.flatMap(({ target, title, written }) =>
-      written ? { id: target, code: codes.get(target) ?? '', title } : [],
-    ),
-  ]) {
-    if (!published.isForgotten(id)) sent.set(id, { id, code, title });
-  }
-  for (const id of [...draft.settings.memory.private.keys(), ...loadMemory(memoryDir).forgotten.keys()]) {
-    sent.delete(id);
-  }
-  const plan =
-    tree && planReceipt(session, own, tree, followsFrom(git, tree.tip, readBranchState(cloneDir).base?.tip));
-  return {
-    sent: [...sent.values()],
-    received: [...(plan?.taken ?? []), ...(plan?.merged ?? [])],
-    problems: draft.problems,
-  };
 }
 
 /** Brings the work tree's archive and Cursor's chats into the clone's copy. */
@@ -125,7 +61,7 @@ async function publish(
   job: SyncJob,
   tree: BranchTree | undefined,
   result: SyncResult,
-  agree: (chats: Named[]) => Promise<void>,
+  agree: (chats: NamedChat[]) => Promise<void>,
 ): Promise<void> {
   const { session, cloneDir, git, destination, purge } = job;
   const { archiveDir } = session.project;
@@ -207,7 +143,7 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
   let tree = await fetchOrSave(job);
 
   let isAgreed = false;
-  const agree = async (chats: Named[]): Promise<void> => {
+  const agree = async (chats: NamedChat[]): Promise<void> => {
     const reason = findReasonToAsk(session, git, destination, tree?.tip);
     if (reason && !isAgreed) await job.askToPublish(reason, chats);
     isAgreed ||= reason !== undefined;
