@@ -63,7 +63,7 @@ export function readBase(cloneDir: string | undefined, folder: string): BranchSt
   return base?.folder === folder ? base : undefined;
 }
 
-/** The names of each chat's files in `raw/` and `state/`. */
+/** Each chat's blobs by its id: `raw/<id>.jsonl`, `raw/<parent>/subagents/<id>.jsonl` and `state/<id>.jsonl`. */
 export function groupByChat(blobs: Blobs = {}): Map<string, Blobs> {
   const chats = new Map<string, Blobs>();
   for (const name of Object.keys(blobs).sort()) {
@@ -77,10 +77,13 @@ export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
 
-/** The ids that git would give these files, worked out without making an object. `like` is any id of the repository. */
-export function hashFiles(cloneDir: string, { folder }: Archive, names: string[], like = ''): Blobs {
+/**
+ * The ids that git would give these files, worked out without making an object.
+ * `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256.
+ */
+export function hashFiles(cloneDir: string, { folder }: Archive, names: string[], sampleId = ''): Blobs {
   const cache = Cache.load(join(cloneDir, 'hashes'));
-  const algorithm = like.length > 40 ? 'sha256' : 'sha1';
+  const algorithm = sampleId.length > 40 ? 'sha256' : 'sha1';
   const hash = (name: string): string => {
     const bytes = readBytes(folder.resolve(name)) ?? Buffer.alloc(0);
     return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
@@ -94,10 +97,14 @@ export function hashFiles(cloneDir: string, { folder }: Archive, names: string[]
   return Object.fromEntries(blobs) as Blobs;
 }
 
-/** The registry, and each chat's files. */
-export function hashTruth(cloneDir: string, archive: Archive, like: string | undefined): Blobs {
+/** Pages and indexes are left out, since they are derived from these files. */
+export function hashRegistryAndChats(
+  cloneDir: string,
+  archive: Archive,
+  sampleId: string | undefined,
+): Blobs {
   const names = archive.chats.flatMap(({ id }) => Object.values(archive.fileNames(id)));
-  return hashFiles(cloneDir, archive, [REGISTRY, ...names], like);
+  return hashFiles(cloneDir, archive, [REGISTRY, ...names], sampleId);
 }
 
 /** What the archive has that the branch lacks, as far as this clone knows. */
@@ -106,7 +113,7 @@ export function findUnpublished(
   archive: Archive,
 ): { chats: RegisteredChat[]; isAnything: boolean } {
   const base = readBase(cloneDir, archive.folder.dir);
-  const blobs = hashTruth(cloneDir, archive, base?.tip);
+  const blobs = hashRegistryAndChats(cloneDir, archive, base?.tip);
   const [ours, published] = [groupByChat(blobs), groupByChat(base?.blobs)];
   const chats = archive.chats.filter(({ id }) => ours.has(id) && !sameBlobs(ours.get(id), published.get(id)));
   return { chats, isAnything: chats.length > 0 || blobs[REGISTRY] !== base?.blobs[REGISTRY] };

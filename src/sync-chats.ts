@@ -35,13 +35,13 @@ export function fetchTree({ git, destination, push }: SyncJob): BranchTree | und
 }
 
 /** Brings the work tree's archive and Cursor's chats into the clone's copy. */
-async function gather(job: SyncJob): Promise<Problem[]> {
+async function takeInAndExport(job: SyncJob): Promise<Problem[]> {
   const { session } = job;
   const news = findWorkTreeNews(session);
-  const isExpected = !readBranchState(job.cloneDir).synced && job.current.project.home === 'work-tree';
+  const isFirstSync = !readBranchState(job.cloneDir).synced && job.current.project.home === 'work-tree';
   const isWanted =
     news &&
-    (isExpected ||
+    (isFirstSync ||
       news.chats.length + news.forgotten.length === 0 ||
       (await job.askToTakeIn(news.archive.list(news.chats), news.forgotten.length)));
   return asOnlyWriter(session, async () => {
@@ -61,7 +61,7 @@ async function publish(
   job: SyncJob,
   tree: BranchTree | undefined,
   result: SyncResult,
-  agree: (chats: NamedChat[]) => Promise<void>,
+  askIfNeeded: (chats: NamedChat[]) => Promise<void>,
 ): Promise<void> {
   const { session, cloneDir, git, destination, purge } = job;
   const { archiveDir } = session.project;
@@ -69,7 +69,7 @@ async function publish(
   const { chats, isAnything } = findUnpublished(cloneDir, archive);
   const isDue = tree ? purge || isAnything : archive.chats.length > 0;
   if (!isDue) return;
-  await agree(archive.list(chats));
+  await askIfNeeded(archive.list(chats));
   job.checkBeforeCommit(result.problems);
 
   const { blobs, sent } = await asOnlyWriter(session, async () => {
@@ -93,7 +93,7 @@ async function publish(
   Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
 }
 
-async function fetchOrSave(job: SyncJob): Promise<BranchTree | undefined> {
+async function fetchOrExportOffline(job: SyncJob): Promise<BranchTree | undefined> {
   const { current, session } = job;
   await session.out.progress('Fetching');
   try {
@@ -107,7 +107,7 @@ async function fetchOrSave(job: SyncJob): Promise<BranchTree | undefined> {
   }
 }
 
-/** The branch as it is after a failed push. If it has not moved, no rival was the cause, and the failure stands. */
+/** Fetches again after a failed push. If the branch has not moved, nobody pushed first, so the failure is thrown. */
 async function fetchAfterRefusal(
   job: SyncJob,
   refusal: unknown,
@@ -115,7 +115,7 @@ async function fetchAfterRefusal(
   round: number,
 ): Promise<BranchTree | undefined> {
   if (toProblem(refusal).kind !== 'git') throw refusal;
-  // A rival's push may still be landing.
+  // Someone else's push may still be landing.
   await sleep(50 + Math.random() * 100 * round);
   const tree = fetchTree(job);
   if (tree?.tip === tip) throw refusal;
@@ -140,10 +140,10 @@ function markSynced({ session, cloneDir, destination }: SyncJob, isAgreed: boole
 async function runSync(job: SyncJob): Promise<SyncResult> {
   const { session, git, destination } = job;
   const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
-  let tree = await fetchOrSave(job);
+  let tree = await fetchOrExportOffline(job);
 
   let isAgreed = false;
-  const agree = async (chats: NamedChat[]): Promise<void> => {
+  const askIfNeeded = async (chats: NamedChat[]): Promise<void> => {
     const reason = findReasonToAsk(session, git, destination, tree?.tip);
     if (reason && !isAgreed) await job.askToPublish(reason, chats);
     isAgreed ||= reason !== undefined;
@@ -151,16 +151,16 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
   // Asked before anything changes, so that a "no" leaves the clone as it was.
   if (job.push && findReasonToAsk(session, git, destination, tree?.tip)) {
     const sent = job.isPreapproved ? undefined : (await previewSync(job, tree)).sent;
-    if (sent?.length !== 0) await agree(sent ?? []);
+    if (sent?.length !== 0) await askIfNeeded(sent ?? []);
   }
 
   for (let round = 1; ; round++) {
     const { taken, merged, forked } = await asOnlyWriter(session, () => receive(session, git, tree));
     result.received.push(...taken, ...merged);
     result.forked.push(...forked);
-    if (round === 1) result.problems = await gather(job);
+    if (round === 1) result.problems = await takeInAndExport(job);
     try {
-      if (job.push) await publish(job, tree, result, agree);
+      if (job.push) await publish(job, tree, result, askIfNeeded);
       break;
     } catch (error) {
       const earlier = tree?.tip;

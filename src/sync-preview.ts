@@ -7,7 +7,7 @@ import { Registry } from './registry.js';
 import { listChats } from './registry-chats.js';
 import { openArchive } from './session.js';
 import type { NamedChat, SyncJob } from './sync-job.js';
-import { planReceipt } from './sync-receive.js';
+import { planIncoming } from './sync-receive.js';
 import { findWorkTreeNews } from './sync-work-tree.js';
 import { loadMemory } from './user-memory.js';
 
@@ -40,7 +40,7 @@ export async function previewSync(
     sent.delete(id);
   }
   const plan =
-    tree && planReceipt(session, own, tree, followsFrom(git, tree.tip, readBranchState(cloneDir).base?.tip));
+    tree && planIncoming(session, own, tree, followsFrom(git, tree.tip, readBranchState(cloneDir).base?.tip));
   return {
     sent: [...sent.values()],
     received: [...(plan?.taken ?? []), ...(plan?.merged ?? [])],

@@ -15,7 +15,7 @@ const PLAIN_INDEX = ['core.splitIndex', 'core.sparseCheckout', 'core.fsmonitor',
   (key) => ['-c', `${key}=false`],
 );
 
-/** What people have added to the branch themselves stays. Of a forgotten chat, nothing does. */
+/** The branch's files that CAM did not write, such as a LICENSE. They stay in the next commit. */
 function listOthersFiles(git: Git, { registry }: Archive, { blobs }: BranchTree): Blobs {
   const manifest = blobs[MANIFEST] ? String(git.readBlobs([blobs[MANIFEST]])[0]) : '';
   const own = new Set(manifest.match(/(?<=")markdown\/[^"]+/g));
@@ -38,7 +38,7 @@ export function storeFiles(
   const names = [...TOP_FILES];
   for (const { id, markdown } of archive.chats) {
     names.push(markdown, ...(readable.has(id) ? Object.values(archive.fileNames(id)) : []));
-    // Damage here must not replace a sound version there.
+    // A chat that is damaged in this clone keeps the files that the branch has.
     if (!readable.has(id)) Object.assign(blobs, published.get(id));
   }
   const known = tree ? hashFiles(cloneDir, archive, names, tree.tip) : {};

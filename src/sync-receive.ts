@@ -6,7 +6,7 @@ import type { ArchiveTransaction } from './archive-transaction.js';
 import {
   DEFAULT_REF,
   groupByChat,
-  hashTruth,
+  hashRegistryAndChats,
   readBase,
   readBranchState,
   sameBlobs,
@@ -31,34 +31,37 @@ import { loadMemory } from './user-memory.js';
 
 const READ_AT_ONCE = 40;
 
-export interface Receipt {
-  /** Chats that the branch alone has changed, and those that both sides have. */
+export interface Incoming {
+  /** Chats whose files on the branch replace this clone's. */
   taken: string[];
+  /** Chats that both sides have changed. */
   merged: string[];
+  /** The forks that merging them made. */
   forked: string[];
 }
 
 /** A three-way comparison of each chat's files: the clone's copy, the branch, and the branch as it last was. */
-export function planReceipt(
+export function planIncoming(
   { project }: Session,
   own: Archive,
   tree: BranchTree,
   isLinear: boolean,
-): Receipt {
+): Incoming {
   const base = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
-  const ours = groupByChat(hashTruth(project.cloneDir!, own, tree.tip));
-  const { private: kept } = loadMemory(project.memoryDir);
+  const ours = groupByChat(hashRegistryAndChats(project.cloneDir!, own, tree.tip));
+  const { private: privateChats } = loadMemory(project.memoryDir);
   const registry = new Registry(tree.records);
-  const receipt: Receipt = { taken: [], merged: [], forked: [] };
+  const incoming: Incoming = { taken: [], merged: [], forked: [] };
   for (const [id, theirs] of groupByChat(tree.blobs)) {
     const mine = ours.get(id);
     if (!registry.get('chat', id) || own.registry.isForgotten(id) || sameBlobs(mine, theirs)) continue;
     const lacksFile = Object.keys(base.get(id) ?? {}).length > Object.keys(mine ?? {}).length;
-    // Once a published chat is private, what was exported of it since must not follow. Cursor still has that.
-    if (!mine || kept.has(id) || (isLinear && sameBlobs(mine, base.get(id)))) receipt.taken.push(id);
-    else if (lacksFile || !sameBlobs(theirs, base.get(id))) receipt.merged.push(id);
+    // A chat that was marked private after it was published goes back to the branch's version, so that its
+    // later turns are never sent. Cursor still has them.
+    if (!mine || privateChats.has(id) || (isLinear && sameBlobs(mine, base.get(id)))) incoming.taken.push(id);
+    else if (lacksFile || !sameBlobs(theirs, base.get(id))) incoming.merged.push(id);
   }
-  return receipt;
+  return incoming;
 }
 
 function* readChats(git: Git, chats: Map<string, Blobs>, ids: string[]): Iterable<[string, ChatFiles]> {
@@ -86,8 +89,8 @@ function forgetForks(registry: Registry, own: Archive, published: Registry): voi
   }
 }
 
-/** Forks that were published while a `forget` was on its way, and that it therefore could not name. */
-function nameLateForks(own: Registry, published: Registry): string[] {
+/** Forks that a teammate published before this clone's `forget` reached them, so that it could not warn of them. */
+function warnOfLateForks(own: Registry, published: Registry): string[] {
   return published
     .all('chat')
     .filter(({ id }) => !own.get('chat', id) && !own.isForgotten(id))
@@ -114,7 +117,7 @@ function findSecrets({ project }: Session, own: Archive, theirs: Iterable<[strin
 }
 
 interface Staged {
-  plan: Receipt;
+  plan: Incoming;
   arrival: Arrival;
   notes: string[];
   secrets: Secrets;
@@ -129,10 +132,10 @@ function stageTree(
 ): Staged {
   const own = new Archive(transaction);
   const [published, chats] = [new Registry(tree.records), groupByChat(tree.blobs)];
-  const plan = planReceipt(session, own, tree, isLinear);
+  const plan = planIncoming(session, own, tree, isLinear);
   const { registry, notes } = uniteRegistries(published, own.registry);
   forgetForks(registry, own, published);
-  notes.push(...nameLateForks(own.registry, published));
+  notes.push(...warnOfLateForks(own.registry, published));
 
   const read = (ids: string[]) =>
     readChats(
@@ -153,7 +156,7 @@ function stageTree(
   return { plan, arrival, notes, secrets };
 }
 
-function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Receipt {
+function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Incoming {
   const forked = mergeArrival(draft, arrival);
   draft.clashes.push(...notes);
   // A secret that someone has removed must not come back in another chat, such as an unpublished fork.
@@ -166,28 +169,29 @@ function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): R
 /** Whether the copy has lost something that the branch has, as when someone deletes a file of it. */
 function lacksFiles(session: Session, tree: BranchTree): boolean {
   const own = openArchive(session);
-  const { taken, merged } = planReceipt(session, own, tree, true);
+  const { taken, merged } = planIncoming(session, own, tree, true);
   return !own.folder.stat(REGISTRY) || taken.length + merged.length > 0;
 }
 
 /** Merges a commit of the branch into the clone's copy. The caller must be the archive's only writer. */
-export async function receive(session: Session, git: Git, tree: BranchTree | undefined): Promise<Receipt> {
+export async function receive(session: Session, git: Git, tree: BranchTree | undefined): Promise<Incoming> {
   const { cloneDir = '', archiveDir } = session.project;
   const base = readBase(cloneDir, archiveDir);
   const isLinear = followsFrom(git, tree?.tip, base?.tip);
   const { consent } = readBranchState(cloneDir);
+  // The branch was purged or deleted. Dropping `settings` makes the next push ask again.
   if (!isLinear && consent) updateBranchState(cloneDir, { consent: { place: consent.place } });
 
-  let receipt: Receipt = { taken: [], merged: [], forked: [] };
+  let incoming: Incoming = { taken: [], merged: [], forked: [] };
   if (tree && (tree.tip !== base?.tip || lacksFiles(session, tree))) {
     const options: ChangeOptions<Staged> = {
       published: new Set(groupByChat(tree.blobs).keys()),
       prepare: (transaction) => stageTree(session, git, tree, isLinear, transaction),
     };
-    receipt = (await changeAsWriter(session, options, mergeStaged)).result;
+    incoming = (await changeAsWriter(session, options, mergeStaged)).result;
   }
   updateBranchState(cloneDir, { base: tree && { folder: archiveDir, tip: tree.tip, blobs: tree.blobs } });
-  return receipt;
+  return incoming;
 }
 
 /** Takes in what git has fetched since the last command. It uses no network. */

@@ -3,6 +3,7 @@ import type { ChatFiles } from './archive-chat-files.js';
 import { ArchiveFolder } from './archive-folder.js';
 import { toHoldings } from './archive-holdings.js';
 import { REGISTRY } from './archive-layout.js';
+import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
 import { changeAsWriter } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
@@ -75,7 +76,7 @@ export async function takeInWorkTree(
   { archive, stamp, chats, forgotten }: WorkTreeNews,
 ): Promise<void> {
   if (chats.length + forgotten.length > 0) {
-    const prepare = (transaction: Parameters<typeof stageArrival>[0]): Arrival => {
+    const prepare = (transaction: ArchiveTransaction): Arrival => {
       const own = new Archive(transaction);
       const wanted = new Set(chats.map(({ id }) => id));
       for (const { id } of archive.chats) if (!wanted.has(id)) archive.registry.remove(id);
