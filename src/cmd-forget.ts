@@ -24,16 +24,25 @@ async function findTarget(session: Session, archive: Archive, name: string): Pro
   return isInCursor ? { id: name, code: '', automaticCode: '' } : findChat(known, name);
 }
 
+/** Such as `w1-3 "Fix the login" and 2 subagents`. `all` has the chat itself, and those that go with it. */
+function describeForgotten(
+  chat: Selectable,
+  title: string | undefined,
+  all: (Selectable & { forkOf?: string })[],
+): string {
+  const name = `${chat.code || chat.id}${title ? ` "${title}"` : ''}`;
+  const noun = all.some(({ forkOf }) => forkOf === chat.id) ? 'related chat' : 'subagent';
+  return all.length > 1 ? `${name} and ${plural(all.length - 1, noun)}` : name;
+}
+
 export async function forget(session: Session, name: string, yes: boolean): Promise<ExitCode> {
   const { out, project } = session;
   const archive = requireArchive(session);
   const chat = await findTarget(session, archive, name);
   const title = archive.manifest.get(chat.id)?.title;
-  const describe = (chats: (Selectable & { forkOf?: string })[]): string =>
-    `${chat.code || chat.id}${title ? ` "${title}"` : ''}${chats.length > 1 ? ` and ${plural(chats.length - 1, chats.some(({ forkOf }) => forkOf === chat.id) ? 'related chat' : 'subagent')}` : ''}`;
 
   if (!yes && !archive.registry.isForgotten(chat.id)) {
-    const described = describe(withSubagents<Selectable>(archive.chats, [chat]));
+    const described = describeForgotten(chat, title, withSubagents<Selectable>(archive.chats, [chat]));
     const answer = await out.ask(`Forget ${described} on every workstation? [y/N] `);
     if (answer === undefined) {
       throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
@@ -68,7 +77,7 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
   }
   const exitCode = out.problems(draft.problems);
   out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
-    `Forgot ${describe(chats)}.`,
+    `Forgot ${describeForgotten(chat, title, chats)}.`,
     project.home === 'branch'
       ? "The branch's history has what was published, until cam sync --purge. Cursor keeps its own copy."
       : 'Git history still has what was committed, and Cursor keeps its own copy.',

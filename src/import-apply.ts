@@ -4,7 +4,7 @@ import { readTimes } from './chat-reading.js';
 import { listEvents } from './chat-events.js';
 import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
-import { attempt, CamError } from './errors.js';
+import { attempt, CamError, toProblem } from './errors.js';
 import { clearSwapFiles, replaceIfUnchanged, stampFile } from './files.js';
 import { fillTranscript, listAdditions } from './import-additions.js';
 import { storeIsOpen, type CliStep } from './import-cli-plan.js';
@@ -36,7 +36,7 @@ function changedMeanwhile(what: string): CamError {
   );
 }
 
-/** Carries out a plan, and gives the steps that held. One whose chat changed meanwhile goes to `problems`. */
+/** Carries out a plan, and gives the steps that were done. One whose chat changed meanwhile goes to `problems`. */
 export async function applyImport(
   session: Session,
   archive: Archive,
@@ -100,9 +100,8 @@ export async function applyImport(
       const saved = saveFile(path, text);
       addNote(record, { chats: [{ ...noteChat(step), transcript: saved }] }, saved.before !== undefined);
       if (!replaceIfUnchanged(path, text, stamp)) {
-        orSkip(step, () => {
-          throw changedMeanwhile(path);
-        });
+        archive.problems.push(toProblem(changedMeanwhile(path), nameChat(step.entry)));
+        steps.delete(step);
       }
     }
   };

@@ -33,14 +33,14 @@ const NoteSchema = v.object({
 });
 export type UndoNote = v.InferOutput<typeof NoteSchema>;
 
-export type Touch = UndoNote['chats'][number];
+export type ChatChange = UndoNote['chats'][number];
 
 export function saveFile(path: string, replacement: string | Uint8Array): SavedFile {
   return { path, before: readBytes(path)?.toString('base64'), after: sha256(replacement) };
 }
 
 /** In the order of writing. */
-export function listSavedFiles({ transcript, cli }: Touch): SavedFile[] {
+export function listSavedFiles({ transcript, cli }: ChatChange): SavedFile[] {
   return [transcript, cli?.description, cli?.store].filter((file) => file !== undefined);
 }
 

@@ -42,6 +42,7 @@ export interface ImportStep {
   cli?: CliStep;
   /** The turns that the store which Cursor continues from will have, so that later edits follow on from them. */
   turnKeys: string[];
+  /** Marks where the archived chat ends. See `markEnd`. */
   end: string;
 }
 
@@ -55,10 +56,13 @@ interface Job extends ImportOptions {
   openStore?: OpenDatabase;
 }
 
-/** `own` is a version that an export will bring into the archive, or already has, as a fork. */
+/**
+ * How Cursor's version stands to the archived chat. `same` includes one that is ahead. `own` is this machine's
+ * edit of the chat, or the original of an archived fork: an export deals with it, so an import leaves it alone.
+ */
 type Standing = 'missing' | 'behind' | 'same' | 'own' | 'diverged';
 
-function judge(
+function findStanding(
   { local, machine, overwrite }: Job,
   entry: RegisteredChat,
   archived: Chat,
@@ -91,6 +95,24 @@ function locateTranscript(
     throw new CamError('unsafe', `${path} is there but could not be compared, so it was left alone.`);
   }
   return existing?.file ?? path;
+}
+
+/** Undefined if Cursor's transcript stays as it is. One that has diverged gets here only with `--overwrite`. */
+function planTranscript(
+  paths: PathMap,
+  file: { path: string; stamp: string },
+  standing: Standing,
+  archived: Chat,
+  archivedText: string,
+  version?: LocalVersion,
+): ImportStep['transcript'] {
+  const own = version?.transcript.original ?? '';
+  if (standing === 'missing') return file;
+  if (standing === 'diverged') return own === fillTranscript(archivedText, paths) ? undefined : file;
+  if (standing !== 'behind') return undefined;
+  if (parseTranscript(own).length === 0) return file;
+  const text = extendTranscript(archived, version!, paths);
+  return text === undefined ? undefined : { ...file, text };
 }
 
 function planSidebar(
@@ -126,7 +148,7 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
   const comparison = version?.chat.turns.length
     ? compareChats(archived, version.chat, version.matcher)
     : undefined;
-  const standing = judge(job, entry, archived, comparison);
+  const standing = findStanding(job, entry, archived, comparison);
   session.out.debug(`${entry.id}: Cursor's version is ${standing}`);
 
   const step: ImportStep = {
@@ -148,15 +170,7 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
   if (standing === 'own') return step;
   if (standing === 'diverged' && !job.overwrite) return { ...step, action: 'diverged' };
 
-  const own = version?.transcript.original ?? '';
-  if (standing === 'missing' || (standing === 'behind' && parseTranscript(own).length === 0)) {
-    step.transcript = file;
-  } else if (standing === 'diverged' && own !== fillTranscript(sources.transcript, paths)) {
-    step.transcript = file;
-  } else if (standing === 'behind') {
-    const text = extendTranscript(archived, version!, paths);
-    if (text !== undefined) step.transcript = { ...file, text };
-  }
+  step.transcript = planTranscript(paths, file, standing, archived, sources.transcript, version);
   if (job.sidebar) step.sidebar = planSidebar(job, entry, archived, version);
 
   const keys = listTurnKeys(archived);
@@ -166,10 +180,10 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
     const inCursor = listTurnsInCursor(comparison!, version!.chat, false);
     return { ...step, turnKeys: keys.filter((_, index) => inCursor[index]) };
   }
-  const isStored = version?.chat.head !== undefined;
-  const isFirst = standing === 'missing' || (writesStore && !isStored);
-  const action = standing === 'diverged' ? 'replaced' : isFirst ? 'added' : 'extended';
-  return { ...step, action, turnKeys: !isStored || writesStore ? keys : [] };
+  const hasStore = version?.chat.head !== undefined;
+  const isNew = standing === 'missing' || (writesStore && !hasStore);
+  const action = standing === 'diverged' ? 'replaced' : isNew ? 'added' : 'extended';
+  return { ...step, action, turnKeys: !hasStore || writesStore ? keys : [] };
 }
 
 /** Works out what an import would do. A chat that cannot be read goes to the archive's `problems`. */

@@ -3,7 +3,13 @@ import { readOrder } from './cursor-db-chat.js';
 import { CamError } from './errors.js';
 import { clearSwapFiles, readBytes, removeFile, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
-import { listSavedFiles, listUndoRecords, readNotes, type SavedFile, type Touch } from './import-journal.js';
+import {
+  listSavedFiles,
+  listUndoRecords,
+  readNotes,
+  type SavedFile,
+  type ChatChange,
+} from './import-journal.js';
 import { isStoreOpen } from './restore-cli-store.js';
 import { checkCursorIsClosed } from './restore-cursor-closed.js';
 import { orderFingerprint, typedFingerprint, type ChatWrite } from './restore-sidebar.js';
@@ -13,8 +19,11 @@ import { loadSqlite, type Query, type SqliteReader } from './sqlite-reader.js';
 import { loadWriter } from './sqlite-writer.js';
 import { loadMemory, saveMemory } from './user-memory.js';
 
-/** Whether a store came to a state that no run of the import left: before one of its retries, or by now. */
-function hasStrayed(runs: { before?: string; after: string }[], now: string | undefined): boolean {
+/**
+ * Whether anything but the import has written to a store, between its retries or since. After the runs A→B and
+ * B→C, it may be A, B, C or gone.
+ */
+function wasChangedByOthers(runs: { before?: string; after: string }[], now: string | undefined): boolean {
   const known = [runs[0]?.before, ...runs.map(({ after }) => after)];
   return [...runs.map(({ before }) => before), now].some(
     (state) => state !== undefined && !known.includes(state),
@@ -27,7 +36,7 @@ function hasFileChanged(runs: SavedFile[]): boolean {
     before: before === undefined ? undefined : sha256(Buffer.from(before, 'base64')),
     after,
   }));
-  return hasStrayed(hashes, bytes && sha256(bytes));
+  return wasChangedByOthers(hashes, bytes && sha256(bytes));
 }
 
 function haveRowsChanged(writes: ChatWrite[], query: Query): boolean {
@@ -35,17 +44,17 @@ function haveRowsChanged(writes: ChatWrite[], query: Query): boolean {
   const orders = writes.map(({ orderBefore, orderAfter }) => ({ before: orderBefore, after: orderAfter }));
   const typed = writes.flatMap((write) => write.typed ?? []);
   return (
-    hasStrayed(orders, orderFingerprint(readOrder(query, composerId))) ||
-    (typed.length > 0 && hasStrayed(typed, typedFingerprint(query, composerId)))
+    wasChangedByOthers(orders, orderFingerprint(readOrder(query, composerId))) ||
+    (typed.length > 0 && wasChangedByOthers(typed, typedFingerprint(query, composerId)))
   );
 }
 
 /** Whether a chat was continued, renamed or given a draft, or the agent is at work in it. */
-function wasUsed(touches: Touch[], reader: SqliteReader | undefined): boolean {
-  const files = touches.flatMap(listSavedFiles);
-  const writes = touches.flatMap(({ database }) => database ?? []);
+function wasUsed(changes: ChatChange[], reader: SqliteReader | undefined): boolean {
+  const files = changes.flatMap(listSavedFiles);
+  const writes = changes.flatMap(({ database }) => database ?? []);
   return (
-    touches.some(({ cli }) => cli && isStoreOpen(cli.store.path)) ||
+    changes.some(({ cli }) => cli && isStoreOpen(cli.store.path)) ||
     files.some(({ path }) => hasFileChanged(files.filter((file) => file.path === path))) ||
     (writes.length > 0 && reader?.read((query) => haveRowsChanged(writes, query)) === true)
   );
@@ -62,7 +71,7 @@ function restoreFile({ path, before }: SavedFile, stop: string): void {
 export async function undoImport(
   { env, project }: Session,
   dryRun: boolean,
-): Promise<{ undone: Touch[]; kept: Touch[] }> {
+): Promise<{ undone: ChatChange[]; kept: ChatChange[] }> {
   const record = listUndoRecords(project.undoDirs).at(-1);
   if (!record) throw new CamError('not-found', 'There is no import to undo for this archive.');
   const notes = readNotes(record);
@@ -70,20 +79,20 @@ export async function undoImport(
   const [database] = databases;
   if (database) checkCursorIsClosed(env, project.cursor);
 
-  const byChat = new Map<string, Touch[]>();
-  for (const touch of notes.flatMap(({ chats }) => chats)) {
-    byChat.set(touch.id, [...(byChat.get(touch.id) ?? []), touch]);
+  const byChat = new Map<string, ChatChange[]>();
+  for (const change of notes.flatMap(({ chats }) => chats)) {
+    byChat.set(change.id, [...(byChat.get(change.id) ?? []), change]);
   }
   const reader = database && (await loadSqlite())(database.path);
-  const [undone, kept]: [Touch[][], Touch[][]] = [[], []];
-  for (const touches of byChat.values()) (wasUsed(touches, reader) ? kept : undone).push(touches);
+  const [undone, kept]: [ChatChange[][], ChatChange[][]] = [[], []];
+  for (const changes of byChat.values()) (wasUsed(changes, reader) ? kept : undone).push(changes);
   reader?.close();
   const result = { undone: undone.map(([first]) => first!), kept: kept.map(([first]) => first!) };
   if (dryRun) return result;
 
   const latestFirst = undone.flat().reverse();
   if (database) {
-    const listWrites = (touches: Touch[]) => touches.flatMap((touch) => touch.database ?? []);
+    const listWrites = (changes: ChatChange[]) => changes.flatMap((change) => change.database ?? []);
     const lists = databases.findLast((one) => one.lists.length > 0)?.lists ?? [];
     const transact = await loadWriter();
     await transact(database.path, (transaction) =>

@@ -26,7 +26,7 @@ export interface Resolution {
 }
 
 /** A registry's records may stand in any order, so every version of it is simply kept. */
-function uniteRegistries(transaction: ArchiveTransaction, others: string[]): void {
+function concatenateRegistries(transaction: ArchiveTransaction, others: string[]): void {
   const text = transaction.read(REGISTRY) ?? '';
   const versions = [
     ...(hasConflictMarkers(text) ? splitConflict(text) : [text]),
@@ -46,14 +46,15 @@ function listVersions(
   readSide?: ReturnType<typeof createSideReader>,
 ): Version[] {
   const names = draft.fileNames(id);
-  const [raws, states] = [names.raw, names.state].map((name) => splitConflict(draft.folder.read(name) ?? ''));
+  const raws = splitConflict(draft.folder.read(names.raw) ?? '');
+  const states = splitConflict(draft.folder.read(names.state) ?? '');
   const writer = draft.registry.get('copy', id)?.writer;
   const sides = unmerged.flatMap(({ name, blobs }) =>
     blobs.map((blob, side): Version => {
       const [raw = '', state = '', registry = ''] =
         readSide!(blob, name, [names.raw, names.state, REGISTRY]) ??
         [names.raw, names.state].map((other, index) =>
-          other === name ? git!.run(['cat-file', 'blob', blob]) : [raws!, states!][index]![side],
+          other === name ? git!.run(['cat-file', 'blob', blob]) : [raws, states][index]![side],
         );
       const records = isOwnRegistry(registry)
         ? splitConflict(registry).flatMap((text) => parseRegistry(text, REGISTRY))
@@ -62,10 +63,10 @@ function listVersions(
     }),
   );
   const working = [0, 1].map((side): Version => ({
-    files: { raw: raws![side]!, state: states![side]! },
+    files: { raw: raws[side]!, state: states[side]! },
     writer,
   }));
-  const isMarked = raws![0] !== raws![1] || states![0] !== states![1];
+  const isMarked = raws[0] !== raws[1] || states[0] !== states[1];
   // The same order on every clone, whichever way the merge goes: the chat's first workstation comes first.
   const owner = draft.registry.get('chat', id)?.workstation;
   const key = ({ files, writer }: Version): string => `${writer === owner ? 0 : 1}${files.raw}${files.state}`;
@@ -178,7 +179,7 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
     const blobs = unmerged.flatMap((file) =>
       file.folder !== prefix && file.name === REGISTRY ? file.blobs : [],
     );
-    uniteRegistries(transaction, git?.readBlobs(blobs).map(String) ?? []);
+    concatenateRegistries(transaction, git?.readBlobs(blobs).map(String) ?? []);
   };
   const { draft, result } = await changeArchive(session, { prepare }, (draft) =>
     settleChats(draft, unmerged, git),
