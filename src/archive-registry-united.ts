@@ -1,5 +1,5 @@
 import { asObject, asString } from './json.js';
-import { AUTOMATIC_CODE, RecordSchema } from './registry.js';
+import { AUTOMATIC_CODE, FIELD_NAMES } from './registry.js';
 import { parseYaml } from './yaml.js';
 
 // Prettier gives each field a line. Where both sides then add a record, git's union keeps the lines that they
@@ -15,15 +15,13 @@ import { parseYaml } from './yaml.js';
 
 type Fields = Record<string, unknown>;
 
-/** Fields in a record's order. One that is cut shares its end with a later one, which closes both. */
+/** A run of fields in a record's order. `isCut` means that no `}` follows it, as with `id: ours` above. */
 interface Piece {
   fields: Fields;
   isCut: boolean;
 }
 
-const KEYS = new Map<unknown, string[]>(
-  RecordSchema.options.map(({ entries }) => [entries.kind.literal, Object.keys(entries)]),
-);
+const KEYS: ReadonlyMap<unknown, string[]> = FIELD_NAMES;
 /** The last field that a record of each kind nearly always has, where that is not its last. */
 const LAST_USUAL: Record<string, string> = { chat: 'created', label: 'code', workstation: 'index' };
 
@@ -67,7 +65,7 @@ function splitPieces(text: string): Piece[] | undefined {
   return pieces;
 }
 
-function fits(fields: Fields, kind: unknown): boolean {
+function couldBeOfKind(fields: Fields, kind: unknown): boolean {
   if (!Object.keys(fields).every((key) => KEYS.get(kind)?.includes(key))) return false;
   const isAutomatic = AUTOMATIC_CODE.test(asString(fields.code) ?? '');
   // A wrong guess at `forgotten` would delete a chat.
@@ -81,23 +79,26 @@ function pick(fields: Fields, keys: string[]): Fields {
   return Object.fromEntries(keys.filter((key) => key in fields).map((key) => [key, fields[key]]));
 }
 
-/** The records of a registry that was reformatted and then united. Undefined if it is damaged in another way. */
-export function readUnitedRecords(text: string): Fields[] | undefined {
-  const pieces = splitPieces(text);
-  if (!pieces?.length) return undefined;
+/** Gives a piece with no `kind` the first fields of an earlier record. False if it cannot tell which. */
+function restoreStarts(pieces: Piece[]): boolean {
   for (const [index, piece] of pieces.entries()) {
     if (piece.fields.kind) continue;
-    const donor = pieces.findLast(({ fields }, at) => at < index && fits(piece.fields, fields.kind));
+    const donor = pieces.findLast(({ fields }, at) => at < index && couldBeOfKind(piece.fields, fields.kind));
     // Without an id, only the record just above can be its own. A guess could swap two chats' codes.
-    if (!donor || (!piece.fields.id && donor !== pieces[index - 1])) return undefined;
+    if (!donor || (!piece.fields.id && donor !== pieces[index - 1])) return false;
     const keys = KEYS.get(donor.fields.kind)!;
     const start = keys.indexOf(Object.keys(piece.fields)[0]!);
     piece.fields = { ...pick(donor.fields, keys.slice(0, start)), ...piece.fields };
   }
+  return true;
+}
+
+/** Gives a piece with no closing brace the last fields of a later record. False if none is closed. */
+function restoreEnds(pieces: Piece[]): boolean {
   for (const [index, { fields, isCut }] of pieces.entries()) {
     if (!isCut) continue;
     const closed = pieces.slice(index + 1).filter((other) => !other.isCut);
-    if (closed.length === 0) return undefined;
+    if (closed.length === 0) return false;
     const isSubagent = fields.kind === 'chat' && 'created' in fields && !fields.code;
     const donor =
       closed.find((other) => other.fields.kind === fields.kind && (!isSubagent || other.fields.parent))
@@ -116,5 +117,12 @@ export function readUnitedRecords(text: string): Fields[] | undefined {
       pick(donor, isUndated ? [...shared, ...rest.filter((key) => key === 'estimated')] : shared),
     );
   }
+  return true;
+}
+
+/** The records of a registry that was reformatted and then united. Undefined if it is damaged in another way. */
+export function readUnitedRecords(text: string): Fields[] | undefined {
+  const pieces = splitPieces(text);
+  if (!pieces?.length || !restoreStarts(pieces) || !restoreEnds(pieces)) return undefined;
   return pieces.map(({ fields }) => fields);
 }

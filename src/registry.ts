@@ -50,7 +50,8 @@ export type RecordOf<K extends Kind> = Extract<AnyRecord, { kind: K }>;
 export type ChatRecord = RecordOf<'chat'>;
 type Fields<K extends Kind> = Omit<RecordOf<K>, 'kind' | 'id' | 'rev'>;
 
-const FIELDS = new Map(
+/** The fields of each kind of record, in the order in which they are written. */
+export const FIELD_NAMES = new Map(
   RecordSchema.options.map(({ entries }) => [entries.kind.literal, Object.keys(entries)]),
 );
 const PER_CHAT: Kind[] = ['chat', 'copy', 'label'];
@@ -58,7 +59,7 @@ const PER_CHAT: Kind[] = ['chat', 'copy', 'label'];
 /** One line of YAML. A value is quoted unless it reads as the same text in any YAML parser. */
 export function formatRecord(item: AnyRecord): string {
   const values = item as Record<string, string | number | undefined>;
-  const fields = FIELDS.get(item.kind)!.flatMap((name) => {
+  const fields = FIELD_NAMES.get(item.kind)!.flatMap((name) => {
     const value = values[name];
     const isPlain =
       typeof value === 'number' ||
@@ -72,7 +73,7 @@ export function formatRecord(item: AnyRecord): string {
 /** The current revision of each record. The same lines give the same registry, in any order. */
 export class Registry {
   private readonly records = new Map<Kind, Map<string, AnyRecord>>(
-    [...FIELDS.keys()].map((kind) => [kind, new Map()]),
+    [...FIELD_NAMES.keys()].map((kind) => [kind, new Map()]),
   );
   private readonly loaded = new Set<AnyRecord>();
   private readonly sorted = new Map<Kind, AnyRecord[]>();
@@ -148,7 +149,7 @@ export class Registry {
   }
 
   list(): AnyRecord[] {
-    return [...FIELDS.keys()].flatMap((kind) => this.all(kind));
+    return [...FIELD_NAMES.keys()].flatMap((kind) => this.all(kind));
   }
 
   lines(): string[] {
