@@ -1,45 +1,20 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findUnpublished, groupByChat, readBranchState, updateBranchState } from './branch-state.js';
+import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { asOnlyWriter, changeArchive, changeAsWriter } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
-import type { Git } from './git.js';
-import { Registry } from './registry.js';
-import { listChats } from './registry-chats.js';
-import { openArchive, type Session } from './session.js';
+import { openArchive } from './session.js';
 import { describeConsent, findReasonToAsk } from './sync-consent.js';
-import { checkNewBranch, fetchBranch, type Destination } from './sync-destination.js';
+import { checkNewBranch, fetchBranch } from './sync-destination.js';
+import type { NamedChat, SyncJob } from './sync-job.js';
+import { previewSync } from './sync-preview.js';
 import { makeCommit, push, storeFiles, writeTree } from './sync-publish.js';
-import { planReceipt, receive } from './sync-receive.js';
+import { receive } from './sync-receive.js';
 import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
 import { plural } from './text.js';
 import { withLock } from './user-lock.js';
-import { loadMemory } from './user-memory.js';
-
-export interface Named {
-  id: string;
-  code: string;
-  title: string;
-}
-
-export interface SyncJob {
-  /** In the home that the clone has now, and in the one that it has once this sync is done. */
-  current: Session;
-  session: Session;
-  git: Git;
-  destination: Destination;
-  push: boolean;
-  purge: boolean;
-  /** With `--yes`, nothing need be worked out in order to ask. */
-  isPreapproved: boolean;
-  /** Returns only if the user agrees. */
-  askToPublish(reason: string, chats: Named[]): Promise<void>;
-  askToTakeIn(chats: Named[], forgotten: number): Promise<boolean>;
-  /** The last word before a commit is made. */
-  checkBeforeCommit(problems: Problem[]): void;
-}
 
 export interface SyncResult {
   received: string[];
@@ -56,55 +31,17 @@ const MOST_ROUNDS = 20;
 export function fetchTree({ git, destination, push }: SyncJob): BranchTree | undefined {
   const { tip, isEmpty } = fetchBranch(git, destination);
   if (!tip && push) checkNewBranch(git, destination, isEmpty);
-  return tip ? readBranchTree(git, tip, `${destination.branch} at ${destination.url}`) : undefined;
-}
-
-/** What a sync would send and receive. Nothing is written. */
-export async function previewSync(
-  job: SyncJob,
-  tree: BranchTree | undefined,
-): Promise<{ sent: Named[]; received: string[]; problems: Problem[] }> {
-  const { current, session, git } = job;
-  const { cloneDir = '', memoryDir } = session.project;
-  const own = openArchive(session);
-  const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
-  const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
-    exportChats(current, draft),
-  );
-  const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
-  const news = readBranchState(cloneDir).synced ? undefined : findWorkTreeNews(session);
-  const unpublished = new Set(findUnpublished(cloneDir, own).chats);
-  const sent = new Map<string, Named>();
-  for (const { id, code, title } of [
-    ...own.list(own.chats.filter((chat) => unpublished.has(chat) || !onBranch.has(chat.id))),
-    ...(news?.archive.list(news.chats) ?? []),
-    ...outcomes.flatMap(({ target, title, written }) =>
-      written ? { id: target, code: codes.get(target) ?? '', title } : [],
-    ),
-  ]) {
-    if (!published.isForgotten(id)) sent.set(id, { id, code, title });
-  }
-  for (const id of [...draft.settings.memory.private.keys(), ...loadMemory(memoryDir).forgotten.keys()]) {
-    sent.delete(id);
-  }
-  const plan =
-    tree && planReceipt(session, own, tree, followsFrom(git, tree.tip, readBranchState(cloneDir).base?.tip));
-  return {
-    sent: [...sent.values()],
-    received: [...(plan?.taken ?? []), ...(plan?.merged ?? [])],
-    problems: draft.problems,
-  };
+  return tip ? readBranchTree(git, tip, destination.place) : undefined;
 }
 
 /** Brings the work tree's archive and Cursor's chats into the clone's copy. */
-async function gather(job: SyncJob): Promise<Problem[]> {
+async function takeInAndExport(job: SyncJob): Promise<Problem[]> {
   const { session } = job;
   const news = findWorkTreeNews(session);
-  const isExpected =
-    !readBranchState(session.project.cloneDir).synced && job.current.project.home === 'work-tree';
+  const isFirstSync = !readBranchState(job.cloneDir).synced && job.current.project.home === 'work-tree';
   const isWanted =
     news &&
-    (isExpected ||
+    (isFirstSync ||
       news.chats.length + news.forgotten.length === 0 ||
       (await job.askToTakeIn(news.archive.list(news.chats), news.forgotten.length)));
   return asOnlyWriter(session, async () => {
@@ -124,15 +61,15 @@ async function publish(
   job: SyncJob,
   tree: BranchTree | undefined,
   result: SyncResult,
-  agree: (chats: Named[]) => Promise<void>,
+  askIfNeeded: (chats: NamedChat[]) => Promise<void>,
 ): Promise<void> {
-  const { session, git, destination, purge } = job;
-  const { cloneDir = '', archiveDir } = session.project;
+  const { session, cloneDir, git, destination, purge } = job;
+  const { archiveDir } = session.project;
   const archive = openArchive(session);
   const { chats, isAnything } = findUnpublished(cloneDir, archive);
   const isDue = tree ? purge || isAnything : archive.chats.length > 0;
   if (!isDue) return;
-  await agree(archive.list(chats));
+  await askIfNeeded(archive.list(chats));
   job.checkBeforeCommit(result.problems);
 
   const { blobs, sent } = await asOnlyWriter(session, async () => {
@@ -156,7 +93,7 @@ async function publish(
   Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
 }
 
-async function fetchOrSave(job: SyncJob): Promise<BranchTree | undefined> {
+async function fetchOrExportOffline(job: SyncJob): Promise<BranchTree | undefined> {
   const { current, session } = job;
   await session.out.progress('Fetching');
   try {
@@ -170,7 +107,7 @@ async function fetchOrSave(job: SyncJob): Promise<BranchTree | undefined> {
   }
 }
 
-/** The branch as it is after a failed push. If it has not moved, no rival was the cause, and the failure stands. */
+/** Fetches again after a failed push. If the branch has not moved, nobody pushed first, so the failure is thrown. */
 async function fetchAfterRefusal(
   job: SyncJob,
   refusal: unknown,
@@ -178,7 +115,7 @@ async function fetchAfterRefusal(
   round: number,
 ): Promise<BranchTree | undefined> {
   if (toProblem(refusal).kind !== 'git') throw refusal;
-  // A rival's push may still be landing.
+  // Someone else's push may still be landing.
   await sleep(50 + Math.random() * 100 * round);
   const tree = fetchTree(job);
   if (tree?.tip === tip) throw refusal;
@@ -189,8 +126,8 @@ async function fetchAfterRefusal(
 }
 
 /** From here on, the clone's home is the branch. */
-function markSynced({ session, destination }: SyncJob, isAgreed: boolean): Promise<void> {
-  const { cloneDir = '', archiveDir } = session.project;
+function markSynced({ session, cloneDir, destination }: SyncJob, isAgreed: boolean): Promise<void> {
+  const { archiveDir } = session.project;
   const consent = describeConsent(session, destination);
   const synced = {
     folder: archiveDir,
@@ -203,10 +140,10 @@ function markSynced({ session, destination }: SyncJob, isAgreed: boolean): Promi
 async function runSync(job: SyncJob): Promise<SyncResult> {
   const { session, git, destination } = job;
   const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
-  let tree = await fetchOrSave(job);
+  let tree = await fetchOrExportOffline(job);
 
   let isAgreed = false;
-  const agree = async (chats: Named[]): Promise<void> => {
+  const askIfNeeded = async (chats: NamedChat[]): Promise<void> => {
     const reason = findReasonToAsk(session, git, destination, tree?.tip);
     if (reason && !isAgreed) await job.askToPublish(reason, chats);
     isAgreed ||= reason !== undefined;
@@ -214,16 +151,16 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
   // Asked before anything changes, so that a "no" leaves the clone as it was.
   if (job.push && findReasonToAsk(session, git, destination, tree?.tip)) {
     const sent = job.isPreapproved ? undefined : (await previewSync(job, tree)).sent;
-    if (sent?.length !== 0) await agree(sent ?? []);
+    if (sent?.length !== 0) await askIfNeeded(sent ?? []);
   }
 
   for (let round = 1; ; round++) {
     const { taken, merged, forked } = await asOnlyWriter(session, () => receive(session, git, tree));
     result.received.push(...taken, ...merged);
     result.forked.push(...forked);
-    if (round === 1) result.problems = await gather(job);
+    if (round === 1) result.problems = await takeInAndExport(job);
     try {
-      if (job.push) await publish(job, tree, result, agree);
+      if (job.push) await publish(job, tree, result, askIfNeeded);
       break;
     } catch (error) {
       const earlier = tree?.tip;
@@ -238,7 +175,7 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
 
 /** Exports, fetches, merges, commits and pushes. One sync runs at a time, but the hook can export meanwhile. */
 export function syncChats(job: SyncJob): Promise<SyncResult> {
-  const { env, out, project } = job.session;
+  const { env, out } = job.session;
   const onWait = (pid: number): void => out.note(`Waiting for another cam sync (process ${pid}).`);
-  return withLock(env, join(project.cloneDir!, 'claims'), onWait, () => runSync(job));
+  return withLock(env, join(job.cloneDir, 'claims'), onWait, () => runSync(job));
 }
