@@ -28,8 +28,8 @@ export function shareBlankFields(rows: Row[]): Pick<StoredChat, 'blank' | 'rows'
   const blanks = [...new Set(rows.filter(({ lost }) => !lost).map(({ blank }) => blank ?? {}))];
   const blank = findBlankFields(blanks);
   const listExtras = (own: JsonObject): JsonObject | undefined => {
-    const fields = Object.entries(own).filter(([key]) => !Object.hasOwn(blank, key));
-    return fields.length > 0 ? Object.fromEntries(fields) : undefined;
+    const names = Object.keys(own).filter((name) => !Object.hasOwn(blank, name));
+    return names.length > 0 ? Object.fromEntries(names.map((name) => [name, own[name]])) : undefined;
   };
   const extras = new Map(blanks.map((own) => [own, listExtras(own)]));
   return {

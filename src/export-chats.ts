@@ -33,7 +33,8 @@ export async function exportChats(
   const { cache, workstation, memory, rules } = draft.settings;
   await out.progress('Looking for chats');
   const ours = [...draft.chats.map(({ id }) => id), ...(selection.context ?? [])];
-  return withLocalChats(session, { ours, rules, cache, focus: selection.focus }, async (local) => {
+  const readsAll = cache.isNew && !selection.context && !selection.mask;
+  return withLocalChats(session, { ours, rules, cache, focus: selection.focus, readsAll }, async (local) => {
     for (const note of local.survey.notes) out.warn(note);
     draft.problems.push(...local.survey.problems);
     const holdings = toHoldings(
@@ -50,7 +51,7 @@ export async function exportChats(
     const outcomes: Outcome[] = [];
     const isUnread = ({ id }: LocalChat): boolean => !cache.has(`export:${id}`) && !holdings.isForgotten(id);
     let count = 0;
-    for await (const { chat, early } of local.readAhead(chats, isUnread)) {
+    for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
       await out.progress(`Reading chat ${++count} of ${chats.length}`);
       const [{ address, store }] = chat.sightings;
       const verdict = attempt(nameSubject(draft, chat), draft.problems, () =>

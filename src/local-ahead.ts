@@ -1,47 +1,60 @@
 import { availableParallelism } from 'node:os';
 import type { LocalChat } from './cursor-chats.js';
-import type { Survey } from './cursor-survey.js';
-import type { Answer, ReadingThread } from './local-thread.js';
+import { statFile } from './files.js';
+import { ReadingThread, type Answer } from './local-thread.js';
 import type { Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 
-const FEWEST_FOR_A_THREAD = 24;
+const FEWEST_CHATS = 24;
+/** A smaller database seldom holds that many. */
+const SMALLEST_DATABASE = 20_000_000;
 /** These are read by the caller, while the thread starts. */
 const FIRST_CHATS = 6;
 const CHATS_AHEAD = 8;
 
-interface Context {
-  survey: Survey;
-  rules: RedactRules;
-  listPlaces: (chat: LocalChat) => Places;
-}
+/** Has another thread read a few chats ahead, where there are enough of them to pay for its start. */
+export class ReadAhead {
+  private thread: ReadingThread | undefined;
 
-/** Gives chats in order. If many have to be read whole, another thread reads them a few ahead. */
-export async function* readAhead(
-  chats: LocalChat[],
-  isUnread: (chat: LocalChat) => boolean,
-  { survey, rules, listPlaces }: Context,
-): AsyncGenerator<{ chat: LocalChat; early?: Answer }> {
-  const unread = chats.filter((chat) => chat.sightings[0].inThread && isUnread(chat));
-  if (unread.length < FEWEST_FOR_A_THREAD || availableParallelism() < 2) {
-    return yield* chats.map((chat) => ({ chat }));
+  constructor(
+    private readonly database: string,
+    private readonly rules: RedactRules,
+    private readonly listPlaces: (chat: LocalChat) => Places,
+    private readonly debug: (message: string) => void,
+  ) {}
+
+  /** For a run that will read every chat: the thread starts while they are being found. */
+  expectAll(): void {
+    if ((statFile(this.database)?.size ?? 0) >= SMALLEST_DATABASE) this.start();
   }
-  const { ReadingThread } = await import('./local-thread.js');
-  const thread = new ReadingThread(survey.cursor.database, rules, survey.debug);
-  const queue = unread.slice(FIRST_CHATS).reverse();
-  const started = new Map<LocalChat, ReturnType<ReadingThread['request']>>();
-  try {
+
+  /** Gives the chats in order, each with what the thread has read of it. */
+  async *walk(
+    chats: LocalChat[],
+    isUnread: (chat: LocalChat) => boolean,
+  ): AsyncGenerator<{ chat: LocalChat; early?: Answer }> {
+    const unread = chats.filter((chat) => chat.sightings[0].inThread && isUnread(chat));
+    const thread = unread.length >= FEWEST_CHATS ? this.start() : undefined;
+    const queue = unread.slice(FIRST_CHATS).reverse();
+    const started = new Map<LocalChat, ReturnType<ReadingThread['request']>>();
     for (const chat of chats) {
-      while (started.size < CHATS_AHEAD && queue.length > 0) {
+      while (thread && started.size < CHATS_AHEAD && queue.length > 0) {
         const next = queue.pop()!;
-        started.set(next, thread.request(next.sightings[0].inThread!.request, listPlaces(next)));
+        started.set(next, thread.request(next.sightings[0].inThread!.request, this.listPlaces(next)));
       }
       const early = await started.get(chat)?.();
       started.delete(chat);
       if (early) chat.sightings[0].inThread!.note(early);
       yield { chat, early };
     }
-  } finally {
-    await thread.close();
+  }
+
+  close(): void {
+    this.thread?.close();
+  }
+
+  private start(): ReadingThread | undefined {
+    if (availableParallelism() > 1) this.thread ??= new ReadingThread(this.database, this.rules, this.debug);
+    return this.thread;
   }
 }

@@ -3,7 +3,7 @@ import type { Archive } from './archive.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
 import { Survey } from './cursor-survey.js';
 import { exists } from './files.js';
-import { readAhead } from './local-ahead.js';
+import { ReadAhead } from './local-ahead.js';
 import { readVersion, type LocalVersion, type Shortcuts } from './local-version.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap, type Places } from './path-map.js';
@@ -17,7 +17,7 @@ export interface LocalChats {
   survey: Survey;
   chats: Map<string, LocalChat>;
   read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion;
-  readAhead: (chats: LocalChat[], isUnread: (chat: LocalChat) => boolean) => ReturnType<typeof readAhead>;
+  ahead: ReadAhead;
 }
 
 /** Opens Cursor's stores for the length of `work`. Chats that are `ours` belong here whatever their slug says. */
@@ -26,25 +26,27 @@ export async function withLocalChats<T>(
   {
     ours,
     focus,
+    readsAll = false,
     rules = session.project.config.export.redact,
     cache = Cache.load(session.project.cacheFile, session.out.debug),
-  }: { ours: string[]; focus?: string; rules?: RedactRules; cache?: Cache },
+  }: { ours: string[]; focus?: string; readsAll?: boolean; rules?: RedactRules; cache?: Cache },
   work: (local: LocalChats) => Promise<T> | T,
 ): Promise<T> {
   const { cursor, scope } = session.project;
-  const survey = new Survey(cursor, scope, cache, new Set(ours), session.out.debug);
-  survey.focus = focus;
   const listPlaces = ({ sightings }: LocalChat): Places =>
     scope.listPlaces([...new Set(sightings.map(({ root }) => root))]);
+  const read: LocalChats['read'] = (chat, shortcuts) =>
+    readVersion(chat, rules, PathMap.for(listPlaces(chat)), shortcuts);
+  const ahead = new ReadAhead(cursor.database, rules, listPlaces, session.out.debug);
+  let survey: Survey | undefined;
   try {
-    return await work({
-      survey,
-      chats: await findChats(survey),
-      read: (chat, shortcuts) => readVersion(chat, rules, PathMap.for(listPlaces(chat)), shortcuts),
-      readAhead: (chats, isUnread) => readAhead(chats, isUnread, { survey, rules, listPlaces }),
-    });
+    if (readsAll) ahead.expectAll();
+    survey = new Survey(cursor, scope, cache, new Set(ours), session.out.debug);
+    survey.focus = focus;
+    return await work({ survey, chats: await findChats(survey), read, ahead });
   } finally {
-    survey.close();
+    ahead.close();
+    survey?.close();
   }
 }
 

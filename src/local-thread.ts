@@ -53,8 +53,8 @@ export class ReadingThread {
     return async () => this.accept(await text);
   }
 
-  async close(): Promise<void> {
-    await this.worker.terminate();
+  close(): void {
+    void this.worker.terminate();
   }
 
   /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */

@@ -20,6 +20,7 @@ const GREP_HIT = new RegExp(
   'gi',
 );
 const PATCH_SECTION = /^((?:\*\*\* (?:Add|Update) File: |diff --git )(.*)\n)([^]*)$/;
+/** Each of `NAMES` holds one of these, which are far cheaper to look for. */
 const HINT =
   /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
 
@@ -39,9 +40,12 @@ const WITHHELD = formatMarker('file');
 function namesSecretFile(fields: JsonObject | undefined): boolean {
   for (const name in fields) {
     const field = fields[name];
-    if (typeof field !== 'string') continue;
-    if (name === 'command' && PRINTS_SECRET_FILE.test(field)) return true;
-    if (PATH_FIELDS.has(name) && SECRET_PATH.test(field.slice(-200))) return true;
+    if (typeof field !== 'string' || !(name === 'command' || PATH_FIELDS.has(name)) || !HINT.test(field)) {
+      continue;
+    }
+    if (name === 'command' ? PRINTS_SECRET_FILE.test(field) : SECRET_PATH.test(field.slice(-200))) {
+      return true;
+    }
   }
   return false;
 }

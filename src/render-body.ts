@@ -36,7 +36,7 @@ function renderWithin(turns: Event[][], indexes: number[], style: TurnStyle, byt
     const prompt = findPrompt(events);
     const heading = prompt && formatHeading(prompt, number, style.words);
     const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
-    const body = renderTurn(events, number, style);
+    const body = renderTurn(events, heading, style);
     if ((bytes -= Buffer.byteLength(body) + Buffer.byteLength(item) + 3) < 0) break;
     taken.push({ body, item });
   }

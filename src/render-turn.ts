@@ -20,7 +20,12 @@ export interface TurnStyle extends WorkStyle {
 const HEADING_LENGTH = 46;
 const NOTICE_LENGTH = 70;
 
-export function formatHeading(prompt: Message, number: number, words: Words): { gist: string; text: string } {
+export interface Heading {
+  gist: string;
+  text: string;
+}
+
+export function formatHeading(prompt: Message, number: number, words: Words): Heading {
   const gist = describePrompt(prompt, HEADING_LENGTH) || words.prompt;
   return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${formatMinute(prompt.time)}` : ''}` };
 }
@@ -30,9 +35,8 @@ function renderSpeech(text: string, kind: 'prompt' | 'reply', { proseLength, wor
   return [renderProse(clip(text, proseLength), kind), left > 0 ? `*${words.clipped(left)}*` : ''];
 }
 
-function renderPrompt(prompt: Message, number: number, style: TurnStyle): string[] {
+function renderPrompt(prompt: Message, { gist, text }: Heading, style: TurnStyle): string[] {
   const { words, outputLines } = style;
-  const { gist, text } = formatHeading(prompt, number, words);
   const body =
     prompt.text === '' || plainInline(gist) === prompt.text ? [] : renderSpeech(prompt.text, 'prompt', style);
   return [
@@ -45,10 +49,10 @@ function renderPrompt(prompt: Message, number: number, style: TurnStyle): string
   ];
 }
 
-function renderMessage(message: Message, number: number, style: TurnStyle): string[] {
+function renderMessage(message: Message, heading: Heading | undefined, style: TurnStyle): string[] {
   const { role, text, wrappers = [] } = message;
   const { words, outputLines } = style;
-  if (role === 'user') return renderPrompt(message, number, style);
+  if (role === 'user') return renderPrompt(message, heading!, style);
   if (role === 'assistant') return renderSpeech(text, 'reply', style);
   if (role === 'cursor') {
     const whole = [...wrappers.map((wrapper) => wrapper.text), text].filter(Boolean).join('\n\n');
@@ -85,8 +89,8 @@ function joinWithin(blocks: string[], { turnBytes, words }: TurnStyle): string {
   return [...blocks.slice(0, start), note, ...blocks.slice(end)].join('\n\n');
 }
 
-/** One turn as Markdown. The work between two things that were said shares one fold. */
-export function renderTurn(events: Event[], number: number, style: TurnStyle): string {
+/** One turn as Markdown, with the heading of its prompt. The work between two things that were said shares one fold. */
+export function renderTurn(events: Event[], heading: Heading | undefined, style: TurnStyle): string {
   const blocks: string[][] = [];
   let work: Event[] = [];
   const say = (said: string[]): void => {
@@ -95,7 +99,7 @@ export function renderTurn(events: Event[], number: number, style: TurnStyle): s
   };
   for (const [index, event] of events.entries()) {
     const step = stepAt(events, event.type === 'tool_result' ? index - 1 : index);
-    if (event.type === 'message') say(renderMessage(event, number, style));
+    if (event.type === 'message') say(renderMessage(event, heading, style));
     else if (!step || !isCard(step.call)) work.push(event);
     else if (event.type === 'tool_call') say(renderDecision(step, style));
   }

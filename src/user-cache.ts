@@ -8,6 +8,8 @@ type Entries = Map<string, [stamp: string, value: unknown]>;
 
 /** Remembers results for as long as their stamp holds. Losing it costs time and nothing else. */
 export class Cache {
+  /** Nothing came from an earlier run. */
+  isNew = true;
   private changed = false;
   private entries: Entries = new Map();
 
@@ -26,6 +28,7 @@ export class Cache {
     try {
       const [seal, body = ''] = readText(path, LIMITS.chatFile)?.split('\n') ?? [];
       if (seal === sha256(VERSION + body)) cache.entries = new Map(JSON.parse(body) as Entries);
+      cache.isNew = cache.entries.size === 0;
     } catch (error) {
       debug?.(`The cache was not read: ${explain(error)}`);
     }
