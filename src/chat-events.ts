@@ -13,7 +13,11 @@ export function joinEvents(holders: { events: Event[] }[]): Event[] {
 
 /** All that was said, once. */
 export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
-  return joinEvents(turns.flatMap(({ rows, unsaved }) => [...rows, { events: unsaved }]));
+  const all: Event[] = [];
+  for (const { rows, unsaved } of turns) {
+    for (const event of joinEvents(rows).concat(unsaved)) all.push(event);
+  }
+  return all;
 }
 
 /** A database says more than the transcript, wherever it has the turn. */
@@ -22,7 +26,9 @@ export function mainEntries({ rows, lines }: Turn): Entry[] {
 }
 
 export function listEntries({ turns, dropped }: Chat): Entry[] {
-  return turns.flatMap(({ rows, lines }) => [...rows, ...lines]).concat(dropped);
+  const all: Entry[] = [];
+  for (const { rows, lines } of turns) for (const entry of rows.concat(lines)) all.push(entry);
+  return all.concat(dropped);
 }
 
 /** The store that has all of the chat. */
@@ -56,8 +62,9 @@ export function listTexts(events: Event[], role: Role): string[] {
 }
 
 export function stepAt(events: Event[], index: number): Step | undefined {
-  const [call, next] = [events[index], events[index + 1]];
+  const call = events[index];
   if (call?.type !== 'tool_call') return undefined;
+  const next = events[index + 1];
   return { call, result: next?.type === 'tool_result' ? next : undefined };
 }
 

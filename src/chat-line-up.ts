@@ -90,17 +90,19 @@ function findUnsaved({ rows, lines }: Tracks, ends: OpenEnds, previous?: Tracks,
   if (anchor < 0) return [];
   let savedCalls = stored.slice(lastSaved + 1).filter(({ type }) => type === 'tool_call').length;
   const rest = written.slice(anchor + 1).filter(({ type }) => type !== 'tool_call' || savedCalls-- <= 0);
+  if (!rest.some((event) => isMessage(event, 'assistant'))) return [];
   const isSavedNearby = [previous, next].some(
     (other) => other?.lines.length === 0 && sharesReply([{ ...lines[0]!, events: rest }], other.rows, ends),
   );
-  return rest.some((event) => isMessage(event, 'assistant')) && !isSavedNearby ? rest : [];
+  return isSavedNearby ? [] : rest;
 }
 
 /** Works out what only the transcript says of each turn. */
 export function completeTurns(turns: Tracks[]): Turn[] {
   const ends = findOpenEnds(turns);
   return turns.map((turn, index) => ({
-    ...turn,
+    rows: turn.rows,
+    lines: turn.lines,
     unsaved: findUnsaved(turn, ends, turns[index - 1], turns[index + 1]),
   }));
 }

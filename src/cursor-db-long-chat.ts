@@ -59,7 +59,7 @@ export function readLongChat(
     );
     const whole = entries.map((entry, index) => toRow(entry, texts[index]));
     const batch = database.read((query) => filterRows(whole, readContents(query)));
-    for (const row of batch.rows) rows.push({ ...row, blank: batch.blank });
+    for (const { record, order, lost } of batch.rows) rows.push({ record, order, lost, blank: batch.blank });
   }
   return {
     ...shareBlankFields(rows),

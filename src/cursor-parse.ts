@@ -33,7 +33,10 @@ export function parseChat(
   { transcript, stored, dropped = [] }: Sources,
   before: Pick<Turn, 'rows' | 'lines'> = { rows: [], lines: [] },
 ): Chat {
-  const rows = stored?.rows.map((row) => parseRow({ ...row, blank: stored.blank }, stored.store)) ?? [];
+  const rows =
+    stored?.rows.map(({ record, order, lost }) =>
+      parseRow({ record, order, lost, blank: stored.blank }, stored.store),
+    ) ?? [];
   const lined = lineUp(before.lines.concat(parseTranscript(transcript)), before.rows.concat(rows));
   const earlier = dropped.flatMap((item) =>
     'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],

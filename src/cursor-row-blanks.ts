@@ -13,14 +13,18 @@ function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
 export function findBlankFields(records: JsonObject[]): JsonObject {
   checkNesting(records[0]);
   const blank = Object.entries(records[0] ?? {}).filter(([key, value]) => isBlank(value) && !NEVER.test(key));
+  const names = blank.map(([name]) => name);
+  const values = blank.map(([, value]) => value);
   const varying = new Set<string>();
   for (const record of records) {
-    for (let index = 0; index < blank.length; index++) {
-      const field = blank[index]!;
-      if (!sameBlank(field[1], record[field[0]])) varying.add(field[0]);
+    // Records mostly have their fields in one order, and walking those is far faster than looking each up.
+    let next = 0;
+    for (const name in record) {
+      if (name === names[next] && !sameBlank(values[next++], record[name])) varying.add(name);
     }
+    for (const name of names.slice(next)) if (!sameBlank(values[next++], record[name])) varying.add(name);
   }
-  return Object.fromEntries(blank.filter(([key]) => !varying.has(key)));
+  return Object.fromEntries(blank.filter(([name]) => !varying.has(name)));
 }
 
 /** For rows that were filtered apart, and so may have left out different empty fields. */

@@ -108,20 +108,20 @@ function filterTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   // What a read returned is the bulk of a chat, and is not even parsed.
   const isRead =
     stored.status !== 'error' && identifyTool(asString(stored.name) ?? '', asNumber(stored.tool)) === 'read';
-  const data: JsonObject = {
-    ...stored,
+  // A spread that is followed by new fields is several times slower.
+  const data: JsonObject = Object.assign({}, stored, {
     params: openArguments(stored.params),
     rawArgs: openArguments(stored.rawArgs),
     result: isRead ? stored.result && {} : unwrapJson(stored.result),
     error: unwrapJson(stored.error),
-  };
+  });
   const { params, rawArgs, result } = data;
   checkNesting(data);
   if (!isToolCall(data)) return keepListed(data, CALL) as JsonObject;
 
   const call = readCall(data);
   const kept = keepListed(
-    { ...data, params: undefined, rawArgs: undefined, result: undefined },
+    Object.assign({}, data, { params: undefined, rawArgs: undefined, result: undefined }),
     CALL,
   ) as JsonObject;
   if (SHOWN_WHOLE.includes(call.tool)) {
@@ -142,12 +142,12 @@ function filterTool(stored: JsonObject, readContent: ReadContent): JsonObject {
   if (call.tool === 'code_search' && typeof result === 'string' && data.status !== 'error') {
     payload.result = undefined;
   }
-  return { ...kept, ...payload };
+  return Object.assign(kept, payload);
 }
 
 function filterRow({ record, order = {}, lost }: Row, blank: Set<string>, readContent: ReadContent): Row {
   const rest: JsonObject = {};
-  for (const key of Object.keys(record)) {
+  for (const key in record) {
     if (!blank.has(key) && key !== '__proto__' && key !== 'toolFormerData') rest[key] = record[key];
   }
   const tool = blank.has('toolFormerData') ? undefined : asObject(record.toolFormerData);

@@ -155,7 +155,8 @@ function readEvents(row: Row): Event[] {
   const text = (asString(record.text) ?? '').trimEnd();
   if (record.type === USER) {
     const byCursor = record.isSimulatedMsg === true || isCursorsOwn(text) || undefined;
-    return [{ ...readMessage(record, 'user', text, time), byCursor, attachments: readAttachments(record) }];
+    const prompt = readMessage(record, 'user', text, time);
+    return [Object.assign(prompt, { byCursor, attachments: readAttachments(record) })];
   }
 
   const events: Event[] = [];

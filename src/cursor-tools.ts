@@ -102,14 +102,16 @@ export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
   },
 };
 
-const KNOWN = Object.entries(TOOLS) as [Tool, ToolNames][];
+// Where two tools share a name or a number, it means the first.
+const KNOWN = new Map<string | number | undefined, Tool>(
+  (Object.entries(TOOLS) as [Tool, ToolNames][])
+    .flatMap(([tool, { names, numbers }]) => [...names, ...numbers].map((key) => [key, tool] as const))
+    .reverse(),
+);
 
 export function identifyTool(name: string, number?: number): Tool {
   if (name.startsWith('mcp-') || name.startsWith('mcp_')) return 'mcp';
-  const found =
-    KNOWN.find(([, { names }]) => names.includes(name)) ??
-    KNOWN.find(([, { numbers }]) => numbers.includes(number ?? -1));
-  return found?.[0] ?? 'other';
+  return KNOWN.get(name) ?? KNOWN.get(number) ?? 'other';
 }
 
 function findPatch(input: Json): string | undefined {

@@ -76,7 +76,8 @@ export function listAdded(changes: Change[]): Entry[] {
 export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
   return changes.flatMap(({ old, now, kind }) => {
     if (!old || !now) return now ?? (cut ? [] : old!);
-    return { ...(kind === 'grown' ? now : old), padding: now.padding };
+    const kept = kind === 'grown' ? now : old;
+    return kept.padding === now.padding ? kept : { ...kept, padding: now.padding };
   });
 }
 

@@ -120,7 +120,7 @@ export class PathMap {
         match[0],
         text.slice(Math.max(0, match.index - 200), match.index),
       );
-      if (replacement) edits.push({ ...toSpan(match), text: replacement });
+      if (replacement) edits.push({ text: replacement, ...toSpan(match) });
       else this.pattern.lastIndex = match.index + 1;
     }
     return edits;
