@@ -3,14 +3,14 @@ import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
 import { REGISTRY } from './archive-layout.js';
-import { errorCode, explain, FatalError } from './errors.js';
+import { Syncing } from './archive-syncing.js';
+import { explain, FatalError } from './errors.js';
 import { exists, removeFile, removeFolder, stampFile, stampFrom } from './files.js';
 import { whenFree } from './files-held.js';
 import { sameLayoutAside } from './text.js';
 import { readState, writeState } from './user-state.js';
 
 const STAGING = '.cam-staging';
-const SYNCED_AT_ONCE = 64;
 
 /** A file to replace, or to remove if nothing is staged, and its stamp when it was first read. */
 const JournalSchema = v.array(
@@ -29,6 +29,7 @@ export class ArchiveTransaction extends ArchiveFolder {
   private readonly seen = new Map<string, fs.Stats | undefined>();
   private readonly stagedStats = new Map<Operation, fs.Stats | undefined>();
   private readonly disk: ArchiveFolder;
+  private readonly syncing = new Syncing();
   private count = 0;
   private isApplied = false;
   /** The topmost folder that staging had to create. */
@@ -89,9 +90,8 @@ export class ArchiveTransaction extends ArchiveFolder {
     // Removals come last, so that nothing is gone before its replacement is there.
     const rank = ({ name, staged }: Operation): number => (name === REGISTRY ? 0 : staged ? 1 : 2);
     const operations = [...this.operations.values()].sort((a, b) => rank(a) - rank(b));
-    for (let start = 0; start < operations.length; start += SYNCED_AT_ONCE) {
-      await Promise.all(operations.slice(start, start + SYNCED_AT_ONCE).map((one) => this.sync(one)));
-    }
+    const failed = await this.syncing.finish();
+    if (failed) throw this.failure(failed.name, failed.error);
     if (this.isStale()) return false;
     const stamps = operations.map(({ name }) => this.stamp(name));
     writeState(this.journal, operations);
@@ -114,15 +114,20 @@ export class ArchiveTransaction extends ArchiveFolder {
   }
 
   /** Drops whatever is staged and not part of a commit. */
-  clear(): void {
-    if (!this.journal || exists(this.journal)) return;
-    if (exists(this.resolve(STAGING))) removeFolder(this.resolve(STAGING));
-    if (this.created) removeFile(this.resolve(STAGING), dirname(this.created));
+  async close(): Promise<void> {
+    await this.syncing.abandon();
+    this.clear();
   }
 
   protected override locate(name: string): string {
     const operation = this.journal && !this.isApplied ? this.operations.get(name) : undefined;
     return operation ? this.stagedPath(operation.staged ?? 'removed') : this.resolve(name);
+  }
+
+  private clear(): void {
+    if (!this.journal || exists(this.journal)) return;
+    if (exists(this.resolve(STAGING))) removeFolder(this.resolve(STAGING));
+    if (this.created) removeFile(this.resolve(STAGING), dirname(this.created));
   }
 
   private see(name: string): fs.Stats | undefined {
@@ -149,22 +154,9 @@ export class ArchiveTransaction extends ArchiveFolder {
     } catch (error) {
       throw this.failure(name, error);
     }
+    this.syncing.add(name, this.stagedPath(staged));
     this.count++;
     return staged;
-  }
-
-  private async sync({ name, staged }: Operation): Promise<void> {
-    try {
-      if (!staged) return;
-      const [path, options] = [this.stagedPath(staged), { flag: 'r+', flush: true }];
-      // A virus scanner opens each new file.
-      await fs.promises.writeFile(path, '', options).catch((error: unknown) => {
-        if (!['EBUSY', 'EPERM', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
-        whenFree(path, () => fs.writeFileSync(path, '', options));
-      });
-    } catch (error) {
-      throw this.failure(name, error);
-    }
   }
 
   private failure(name: string, error: unknown): FatalError {

@@ -152,7 +152,7 @@ export async function changeAsWriter<T, P = undefined>(
       // What failed may have been a file that git was in the middle of replacing.
       if (error instanceof Interrupted || !transaction.isStale()) throw error;
     } finally {
-      transaction.clear();
+      await transaction.close();
     }
     out.debug('The archive changed meanwhile, so CAM starts again');
   }
