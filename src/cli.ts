@@ -3,13 +3,13 @@ import { defineAsking } from './cli-ask.js';
 import { defineCarrying } from './cli-carry.js';
 import { defineSetup, defineUpkeep } from './cli-maintain.js';
 import { flag, text, type Action, type Choose, type Parser } from './cli-options.js';
+import { reportFailure, runInSession } from './cli-run.js';
 import { openArchive } from './session.js';
 import type { Environment } from './environment.js';
-import { attempt, CamError, EXIT, explain, UsageError, type ExitCode, type Problem } from './errors.js';
+import { attempt, EXIT, UsageError, type ExitCode, type Problem } from './errors.js';
 import { Output } from './output.js';
 import { openProject } from './project.js';
 import { VERSION } from './package-info.js';
-import { openSession, refreshSession } from './session-open.js';
 
 const GLOBAL_OPTIONS = {
   config: { ...text('The config file'), alias: 'c' },
@@ -77,19 +77,19 @@ function codesStarting(env: Environment, out: Output, typed: string): string[] {
   );
 }
 
+/** A warning would land in the middle of the line being typed, so a failure is told only with --verbose. */
+async function completeCode(args: string[], env: Environment): Promise<ExitCode> {
+  const problems: Problem[] = [];
+  const out = await Output.create(env, { verbose: args.includes('--verbose') });
+  const codes = attempt('', problems, () => codesStarting(env, out, args.at(-1) ?? '')) ?? [];
+  for (const { message } of problems) out.debug(message);
+  out.result(codes, () => codes);
+  return EXIT.done;
+}
+
 export async function runCommand(args: string[], env: Environment): Promise<ExitCode> {
-  // Until the arguments are parsed, this is a good enough guess for reporting that they are wrong.
-  let out = await Output.create(env, { json: args.includes('--json') });
   try {
-    if (wantsCode(args)) {
-      // A warning would land in the middle of the line being typed, so a failure is told only with --verbose.
-      const problems: Problem[] = [];
-      out = await Output.create(env, { verbose: args.includes('--verbose') });
-      const codes = attempt('', problems, () => codesStarting(env, out, args.at(-1) ?? '')) ?? [];
-      for (const { message } of problems) out.debug(message);
-      out.result(codes, () => codes);
-      return EXIT.done;
-    }
+    if (wantsCode(args)) return await completeCode(args, env);
     let action: Action | undefined;
     let help = '';
     const parser: Parser = createParser(env, (chosen) => {
@@ -102,20 +102,12 @@ export async function runCommand(args: string[], env: Environment): Promise<Exit
       {},
       (_error, _flags, output) => void (help = output),
     );
-    if (!action) {
-      env.stdout.write(`${flags._.length === 0 ? groupCommands(help) : help}\n`);
-      return args.length > 0 ? EXIT.done : EXIT.usage;
-    }
     if (action === 'hook') return await (await import('./cmd-hooks-run.js')).runHook(env, flags);
-    out = await Output.create(env, flags);
-    const session = openSession(env, out, flags);
-    // A sync fetches for itself, and reports what arrives.
-    if (flags._[0] !== 'sync') await refreshSession(session);
-    return await action(session);
+    if (action) return await runInSession(env, flags, action);
+    env.stdout.write(`${flags._.length === 0 ? groupCommands(help) : help}\n`);
+    return args.length > 0 ? EXIT.done : EXIT.usage;
   } catch (error) {
-    out.error(explain(error));
-    return error instanceof CamError ? error.exitCode : EXIT.failed;
-  } finally {
-    out.endProgress();
+    // The arguments could not be parsed, and this is a good enough guess for saying so.
+    return reportFailure(await Output.create(env, { json: args.includes('--json') }), error);
   }
 }
