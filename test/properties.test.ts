@@ -81,11 +81,14 @@ function stateOf(records, name = '') {
     { store: 'database', recovered: false, head: { name }, rows: records.map((record) => ({ record })) },
     (keys) => keys,
   );
-  return formatChatFiles({ transcript: '', stored }).state;
+  return String(formatChatFiles({ transcript: '', stored }).state);
 }
 
 const parseFiles = (files) => parseChat(parseChatFiles(files));
-const toFiles = (chat) => formatChatFiles(toSources(chat));
+const toFiles = (chat) =>
+  Object.fromEntries(
+    Object.entries(formatChatFiles(toSources(chat))).map(([name, bytes]) => [name, String(bytes)]),
+  );
 const bubblesOf = (messages) =>
   messages.map((message, n) => bubble(message, `b${n}`, START + n, (text) => text));
 const render = (files) => renderChat(parseFiles(files), PAGE);
