@@ -1,20 +1,25 @@
 import { CHAT, FILTERS, flag, positive, text, type Choose, type Parser } from './cli-options.js';
+import { UsageError } from './errors.js';
 
 export function defineAsking(cli: Parser, choose: Choose): Parser {
   return cli
     .command(
-      'blame <file>',
+      'blame [file]',
       'Say which chat wrote each line, and why',
       (y) =>
         y
           .positional('file', {
             type: 'string',
-            demandOption: true,
             describe: 'FILE, FILE:LINE or FILE:FROM-TO',
           })
           .example('$0 blame src/login.ts:42', 'Why is this line so?')
           .example('$0 blame src/login.ts', 'The whole file'),
-      ({ file }) => choose(async (session) => (await import('./cmd-blame.js')).blame(session, file)),
+      (flags) => {
+        // As with git, the file may follow `--`.
+        const [file, ...more] = [flags.file ?? [], flags._.slice(1).map(String)].flat();
+        if (file === undefined || more.length > 0) throw new UsageError('Give one file.');
+        choose(async (session) => (await import('./cmd-blame.js')).blame(session, file));
+      },
     )
     .command(
       'log [revisions..]',

@@ -112,7 +112,7 @@ export function init(session: Session, mcp: boolean): ExitCode {
   out.summary({ config: configFile ?? newConfig, written }, () => [
     ...(configFile ? [`Using the config ${shownPath(session, configFile)}.`] : []),
     ...written.map((path) => `Wrote ${shownPath(session, path)}`),
-    `Next: ${out.style.cyan('cam export')}`,
+    `Next: ${out.style.cyan(project.home === 'branch' ? 'cam sync' : 'cam export')}`,
   ]);
   return EXIT.done;
 }

@@ -1,4 +1,4 @@
-import { openArchive, type Session } from './session.js';
+import { HOW_TO_GET_ONE, openArchive, type Session } from './session.js';
 import type { ExitCode } from './errors.js';
 import { fit, table } from './output-layout.js';
 import { inReadingOrder, listing } from './registry-listing.js';
@@ -14,7 +14,7 @@ export function list(session: Session, filters: PeopleFilters): ExitCode {
     out.note(
       archive.exists
         ? 'No chats match.'
-        : `There is no archive in ${project.archiveDir} yet. Run cam export.`,
+        : `There is no archive in ${project.archiveDir} yet. ${HOW_TO_GET_ONE}`,
     );
   }
   out.result(chats.map(listing), () => {

@@ -33,6 +33,9 @@ export interface Origin {
   lines: [there: number, here: number][];
 }
 
+/** Whatever `i18n.logOutputEncoding` says. */
+export const IN_UTF8 = '--encoding=UTF-8';
+
 const LOG = [
   'log',
   '-z',
@@ -42,6 +45,7 @@ const LOG = [
   '--no-abbrev',
   '--no-show-signature',
   '--no-follow',
+  IN_UTF8,
   '--format=%x01%H%n%ae%n%at%n%ct%n%s%n%b',
 ];
 
@@ -118,7 +122,7 @@ export function listFormerPaths(git: Git, path: string): string[] {
 
 /** The origins of a file's lines, in a commit or else in the work tree. */
 export function blameLines(git: Git, path: string, commit?: string): Origin[] {
-  const options = ['--incremental', '--root', '-w', '--no-textconv', '--no-ignore-revs-file'];
+  const options = ['--incremental', '--root', '-w', '--no-textconv', '--no-ignore-revs-file', IN_UTF8];
   const output = git.run([
     '-c',
     'core.quotePath=false',

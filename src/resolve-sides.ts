@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { REGISTRY, TOP_FILES } from './archive-layout.js';
 import { splitItems, type Git } from './git.js';
+import { IN_UTF8 } from './git-history.js';
 
 /** A file that git stopped at. Its folder is the archive's, or a place that one side moved the archive from. */
 export interface Unmerged {
@@ -78,6 +79,7 @@ export function createSideReader(
       '--diff-merges=first-parent',
       '-s',
       '--format=%H',
+      IN_UTF8,
       `--find-object=${blob}`,
     ];
     const files = readFrom(heads) ?? readFrom(git.run(search).split('\n').filter(Boolean));

@@ -14,6 +14,10 @@ export interface Session {
   project: Project;
 }
 
+/** A shallow or single-branch clone has not fetched the chats branch, so it cannot know of it. */
+export const HOW_TO_GET_ONE =
+  'Run cam export to make one. If your team has one, pull it, or fetch its chats branch with cam sync --no-push.';
+
 export function openArchive({ project }: Session): Archive {
   return new Archive(new ArchiveFolder(project.archiveDir));
 }
@@ -23,11 +27,7 @@ export function requireArchive(session: Session): Archive {
   const archive = openArchive(session);
   if (archive.exists) return archive;
   session.out.problems(archive.problems);
-  throw new CamError(
-    'not-found',
-    `There is no archive in ${session.project.archiveDir}.`,
-    'Run cam export to make one, or pull the commit that has it.',
-  );
+  throw new CamError('not-found', `There is no archive in ${session.project.archiveDir}.`, HOW_TO_GET_ONE);
 }
 
 /** A path as the user would type it here: relative within the project, and absolute outside it. */

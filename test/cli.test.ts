@@ -28,6 +28,7 @@ test.each([
   [['exprot'], 'Did you mean export?'],
   [['export', '--dryrun'], 'Unknown argument'],
   [['show'], 'Not enough'],
+  [['blame'], 'Give one file'],
   [['code'], 'set, unset, list'],
   [['search'], 'Give words'],
   [['search', 'x', '--limit', '0'], 'whole number'],

@@ -153,3 +153,16 @@ test('search --file follows a rename that is only staged, also where the project
     }
   }
 });
+
+test.each(['cp1251', 'UTF-16'])(
+  'log and blame read subjects rightly where git prints them in %s',
+  (encoding) => {
+    const desk = new CodeDesk();
+    desk.edit('Backoff', 'src/retry.ts', BACKOFF);
+    commit(desk, 'Исправить вход');
+    desk.cam('export');
+    desk.git('config', 'i18n.logOutputEncoding', encoding);
+    expect(story(desk.json('log'))).toEqual([['Исправить вход', 'w1-1']]);
+    expect(desk.cam('blame', '--', 'src/retry.ts:1')).toContain('Исправить вход');
+  },
+);
