@@ -18,7 +18,7 @@ import { listTurnKeys } from './merge-memory.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, editSources, redactChat, removeValues, scrubber, type Secrets } from './redact-chat.js';
-import type { Workstation } from './registry-codes.js';
+import { describeClash, type Workstation } from './registry-codes.js';
 import type { Summary } from './registry-listing.js';
 import { slugify } from './registry-slug.js';
 import type { UncodedPage } from './render-chat.js';
@@ -37,6 +37,8 @@ export interface DraftSettings {
 export class Draft extends Archive {
   /** For each chat, how many secrets of each kind this change removed. */
   readonly redactions = new Map<string, Record<string, number>>();
+  /** What the user is told once the change is made. */
+  readonly notes = this.clashes.map(describeClash);
   readonly rulesStamp: string;
   /** Whether text that the archive had has been taken out of it. */
   hasLostText = false;

@@ -7,7 +7,7 @@ import { updatePage } from './archive-pages.js';
 import { formatRegistry } from './archive-registry.js';
 import { attempt } from './errors.js';
 import { FORMAT_VERSION, type Language } from './registry.js';
-import { assignCodes, enrol, settleCodes } from './registry-codes.js';
+import { assignCodes, describeClash, enrol, settleCodes } from './registry-codes.js';
 import { listChats } from './registry-chats.js';
 import type { Listed } from './registry-listing.js';
 
@@ -31,7 +31,7 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
     enrol(registry, settings.workstation);
   }
   assignCodes(registry, settings.workstation);
-  draft.clashes.push(...settleCodes(registry));
+  draft.notes.push(...settleCodes(registry).map(describeClash));
 }
 
 /** Stages every derived file that is out of date, then the indexes that name them. */

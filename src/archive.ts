@@ -13,7 +13,7 @@ import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
 import { Registry, type AnyRecord, type Language } from './registry.js';
-import { settleCodes } from './registry-codes.js';
+import { settleCodes, type Clash } from './registry-codes.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
 import { summarise, type Listed, type Summary } from './registry-listing.js';
 import type { Cache } from './user-cache.js';
@@ -27,7 +27,7 @@ export class Archive {
   /** Files that were refused. */
   readonly problems: Problem[] = [];
   /** Codes that had to move after a merge. */
-  readonly clashes: string[];
+  readonly clashes: Clash[];
   /** Each chat's files in raw/ and state/, forgotten chats' too. */
   readonly filesOnDisk = new Map<string, TranscriptFile[]>();
   /** Chats that have files but no record, as in the Python tool's archives. */

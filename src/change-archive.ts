@@ -44,7 +44,7 @@ function beginTransaction({ project }: Session): ArchiveTransaction {
 }
 
 /** Runs `work` as the one writer of the project's memory and its archive, after finishing what a kill cut short. */
-export function asOnlyWriter<T>(session: Session, work: () => Promise<T> | T): Promise<T> {
+export function withArchiveLock<T>(session: Session, work: () => Promise<T> | T): Promise<T> {
   const { env, out, project } = session;
   const onWait = (pid: number): void =>
     out.note(`Waiting for another cam (process ${pid}) to finish with this archive.`);
@@ -109,7 +109,15 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   if (options.dryRun) return;
   await out.progress('Writing Markdown');
   await finishFiles(draft, env.breathe);
+  rememberArchive(draft);
+  // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
+  saveMemory(project.memoryDir, memory);
+}
 
+/** Notes the codes that this machine has given, and the chats that anyone has forgotten. */
+function rememberArchive(draft: Draft): void {
+  const { registry, settings } = draft;
+  const { memory, workstation } = settings;
   for (const { id, code, workstation: by } of registry.all('chat')) {
     if (code && by === workstation.id) memory.codes.set(id, [by, code]);
   }
@@ -118,12 +126,10 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
     memory.forgotten.set(id, code);
     draft.hasLostText = true;
   }
-  // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
-  saveMemory(project.memoryDir, memory);
 }
 
-/** As `changeArchive`, for a caller that is the only writer already. */
-export async function changeAsWriter<T, P = undefined>(
+/** As `changeArchive`, for a caller that holds the lock already. */
+export async function changeWhileLocked<T, P = undefined>(
   session: Session,
   options: ChangeOptions<P>,
   work: Work<T, P>,
@@ -143,7 +149,7 @@ export async function changeAsWriter<T, P = undefined>(
         // A title that was cached may hold a value that has turned out to be a secret.
         draft.settings.cache.save((text) => draft.settings.rules.known.find(text).length > 0);
         if (draft.hasLostText) dropTextCaches(project.cacheFile);
-        for (const clash of draft.clashes) out.note(clash);
+        for (const note of draft.notes) out.note(note);
         // A page is named after its title, which is chat text.
         for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
         return { draft, result };
@@ -187,9 +193,9 @@ export async function changeArchive<T, P = undefined>(
   if (isInside(archiveDir, root) && !exists(root)) {
     throw new UsageError(`${configFile}: project.root is ${root}, which does not exist on this machine.`);
   }
-  if (options.dryRun) return changeAsWriter(session, options, work);
-  return asOnlyWriter(session, async () => {
-    const change = await changeAsWriter(session, options, work);
+  if (options.dryRun) return changeWhileLocked(session, options, work);
+  return withArchiveLock(session, async () => {
+    const change = await changeWhileLocked(session, options, work);
     showPages(session);
     return change;
   });

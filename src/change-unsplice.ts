@@ -31,7 +31,7 @@ const listLines = (texts: string[]): string[] => texts.flatMap((text) => text.sp
  * Puts back each chat that git has spliced so. The merged manifest tells: it still lists the forgotten chat,
  * and gives the other the size that it had.
  */
-export function undoSplices({ env, out, project }: Session, draft: Draft): void {
+export function undoSplices({ env, project }: Session, draft: Draft): void {
   const { manifest, registry, transaction } = draft;
   const forgotten = [...manifest.keys()].filter((id) => registry.isForgotten(id));
   if (forgotten.length === 0 || project.home === 'branch' || !findTopLevel(realPath(transaction.dir))) return;
@@ -56,6 +56,6 @@ export function undoSplices({ env, out, project }: Session, draft: Draft): void 
       if (now[index] !== before[index]) transaction.put(name, before[index]!);
     }
     draft.hasLostText = true;
-    out.note(`Git had merged a forgotten chat's turns into ${code}, which is now as it was.`);
+    draft.notes.push(`Git had merged a forgotten chat's turns into ${code}, which is now as it was.`);
   }
 }

@@ -5,7 +5,7 @@ import { chatRows, tally } from './output-reports.js';
 import { selectChats, withSubagents, type Selection } from './registry-select.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { loadWriter } from './sqlite-writer.js';
-import { asOnlyWriter } from './change-archive.js';
+import { withArchiveLock } from './change-archive.js';
 import { applyImport } from './import-apply.js';
 import type { CliObstacle } from './import-cli-plan.js';
 import { planImport, type ImportOptions, type ImportStep } from './import-plan.js';
@@ -152,5 +152,5 @@ export function importChats(session: Session, flags: ImportFlags): Promise<ExitC
   const dryRun = flags.dryRun ?? false;
   const work = (): Promise<ExitCode> =>
     flags.undo ? undo(session, dryRun) : importSelected(session, flags, dryRun);
-  return dryRun ? work() : asOnlyWriter(session, work);
+  return dryRun ? work() : withArchiveLock(session, work);
 }

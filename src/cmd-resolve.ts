@@ -2,7 +2,7 @@ import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { findOperation } from './git-layout.js';
 import { chatRows } from './output-reports.js';
-import { moveHome } from './project.js';
+import { withHome } from './project.js';
 import { listChats } from './registry-chats.js';
 import { resolveConflicts } from './resolve-conflicts.js';
 import type { Session } from './session.js';
@@ -10,7 +10,7 @@ import { plural } from './text.js';
 
 export async function resolve(current: Session): Promise<ExitCode> {
   // The chats branch has no conflicts, but an old branch's archive can.
-  const session = { ...current, project: moveHome(current.env, current.project, 'work-tree') };
+  const session = { ...current, project: withHome(current.env, current.project, 'work-tree') };
   const { out, project } = session;
   if (!exists(project.archiveDir) && current.project.home === 'branch') {
     out.summary({ chats: [], staged: [], problems: [] }, () => [

@@ -5,7 +5,7 @@ import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js'
 import { checkPrivacy, rememberPlace, type PrivacyFlags } from './export-guards.js';
 import { Git } from './git.js';
 import { readGitConfig } from './git-remote.js';
-import { moveHome } from './project.js';
+import { withHome } from './project.js';
 import { shownPath, type Session } from './session.js';
 import { syncChats } from './sync-chats.js';
 import { findDestination } from './sync-destination.js';
@@ -42,7 +42,7 @@ function maySignSilently(git: Git): boolean {
 function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJob {
   const { env, out, project } = current;
   const { yes = false, background } = flags;
-  const session = { ...current, project: moveHome(env, project, 'branch') };
+  const session = { ...current, project: withHome(env, project, 'branch') };
   const git = new Git(background ? { ...env, vars: { ...env.vars, ...NO_PROMPTS } } : env, project.root);
   const destination = findDestination(session, git, flags);
   const { place } = destination;
@@ -89,7 +89,7 @@ function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJo
     checkBeforeCommit(problems) {
       if (!background) return;
       // A title in the database may be all that marks a chat as private.
-      const unread = problems.find(({ subject }) => subject.startsWith(project.cursor.database));
+      const unread = problems.find(({ hidesChats }) => hidesChats);
       if (unread) throw new CamError('unreadable', `Cursor's database cannot be read: ${unread.message}`);
       if (!maySignSilently(git)) throw new CamError('usage', 'Signing the commit may ask for a passphrase.');
     },

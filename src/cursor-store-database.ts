@@ -11,7 +11,7 @@ import {
 } from './cursor-db-index.js';
 import { judgeElsewhere } from './cursor-elsewhere.js';
 import type { Survey } from './cursor-survey.js';
-import { attempt, describeProblem } from './errors.js';
+import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { digest } from './hash.js';
 import { asString, isEmpty, type JsonObject } from './json.js';
@@ -66,7 +66,7 @@ function ownListings(survey: Survey, database: SqliteReader, index: GlobalIndex)
     .flatMap(([id, rowid]) => {
       const read = (): Listing => database.read((query) => readOwnListing(query, id));
       return (
-        attempt(`${database.path} (chat ${id})`, survey.problems, () =>
+        attempt(`${database.path} (chat ${id})`, index.problems, () =>
           survey.cache.memo(`listing:${id}`, String(rowid), read),
         ) ?? []
       );
@@ -80,13 +80,14 @@ export async function findDatabaseChats(survey: Survey): Promise<Sighting[]> {
   if (!exists(file) && survey.workspaces.length === 0) return [];
   const open = await loadSqlite();
   const database = exists(file) ? open(file) : undefined;
+  const problems: Problem[] = [];
   const index =
     database &&
-    attempt(database.path, survey.problems, () =>
-      database.read((query) => readGlobalIndex(query, database.path)),
-    );
-  survey.problems.push(...(index?.problems ?? []));
+    attempt(database.path, problems, () => database.read((query) => readGlobalIndex(query, database.path)));
   const own = database && index ? ownListings(survey, database, index) : [];
+  for (const problem of problems.concat(index?.problems ?? [])) {
+    survey.problems.push({ ...problem, hidesChats: true });
+  }
   const strongestFirst = [
     ...(index?.listings ?? []),
     ...own.filter(({ workspaceId }) => workspaceId),

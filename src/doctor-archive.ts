@@ -172,7 +172,7 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
   );
   return [
     ...unsafe,
-    ...archive.clashes.map((clash) => damage('codes', clash.replace(/\. .*/, '.'), FIX)),
+    ...archive.clashes.map(({ problem }) => damage('codes', problem, FIX)),
     ...archive.strays.map((id) =>
       damage('codes', `${archive.fileNames(id).raw} has no record in ${REGISTRY}.`, FIX),
     ),

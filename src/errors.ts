@@ -55,6 +55,8 @@ export interface Problem {
   kind: Kind;
   /** The chat, file or folder. */
   subject: string;
+  /** It kept CAM from listing the chats in Cursor's database. */
+  hidesChats?: boolean;
   message: string;
   repair?: string;
 }

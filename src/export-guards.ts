@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as v from 'valibot';
 import { readBranchState } from './branch-state.js';
-import { asOnlyWriter } from './change-archive.js';
+import { withArchiveLock } from './change-archive.js';
 import { CamError } from './errors.js';
 import { realPath } from './files.js';
 import { Git } from './git.js';
@@ -83,7 +83,7 @@ async function remember(session: Session, change: Partial<Memory['privacy']>): P
   const { memoryDir } = session.project;
   const { privacy } = loadMemory(memoryDir);
   if (digest(privacy) === digest({ ...privacy, ...change })) return;
-  await asOnlyWriter(session, () => {
+  await withArchiveLock(session, () => {
     const memory = loadMemory(memoryDir);
     saveMemory(memoryDir, { ...memory, privacy: { ...memory.privacy, ...change } });
   });

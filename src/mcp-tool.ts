@@ -1,7 +1,7 @@
 import type { fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import type { Archive } from './archive.js';
 import { describeProblem, explain } from './errors.js';
-import { moveHome } from './project.js';
+import { withHome } from './project.js';
 import { requireArchive, type Session } from './session.js';
 import { refreshSession } from './session-open.js';
 
@@ -89,7 +89,7 @@ export function defineTool<Input>(definition: Definition<Input>): McpTool {
       async (input: Input) => {
         try {
           // Hooks and pulls change the archive while the server runs, and a sync may move its home.
-          session.project = moveHome(session.env, session.project);
+          session.project = withHome(session.env, session.project);
           await refreshSession(session);
           const archive = requireArchive(session);
           const texts = fitAnswer(await answer(input, archive, session));

@@ -122,11 +122,11 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   });
   const scope = new ProjectScope(root, also, env.home);
   const memoryDir = join(userFolders(env).state, 'projects', digest(scope.repository ?? scope.realRoot));
-  return moveHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir });
+  return withHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir });
 }
 
 /** The project with its archive in the given home, or else in the one that the clone has now. */
-export function moveHome(
+export function withHome(
   env: Environment,
   project: Pick<Project, 'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | 'memoryDir'>,
   wanted?: Home['home'],

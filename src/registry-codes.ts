@@ -12,6 +12,14 @@ export interface Workstation {
   given?: Map<string, string>;
 }
 
+/** Two claims to one code or index, and how they were settled. Each is a sentence. */
+export interface Clash {
+  problem: string;
+  outcome: string;
+}
+
+export const describeClash = ({ problem, outcome }: Clash): string => `${problem} ${outcome}`;
+
 function parseCode(code: string | undefined): { index: number; sequence: number } | undefined {
   const match = AUTOMATIC_CODE.exec(code ?? '');
   return match ? { index: Number(match[1]), sequence: Number(match[2]) } : undefined;
@@ -42,16 +50,17 @@ export function enrol(registry: Registry, workstation: Workstation): void {
 }
 
 /** Of two workstations with one index, the one with the larger id moves, and its codes with it. */
-function settleIndexes(registry: Registry): string[] {
-  const notes: string[] = [];
+function settleIndexes(registry: Registry): Clash[] {
+  const clashes: Clash[] = [];
   const taken = new Set<number>();
   for (const workstation of registry.all('workstation')) {
     if (taken.has(workstation.index)) {
       const index = lowestFreeIndex(registry);
       registry.set('workstation', workstation.id, { ...workstation, index });
-      notes.push(
-        `Two workstations took w${workstation.index}. ${workstation.label ?? workstation.id} is now w${index}, and its chats' codes follow.`,
-      );
+      clashes.push({
+        problem: `Two workstations took w${workstation.index}.`,
+        outcome: `${workstation.label ?? workstation.id} is now w${index}, and its chats' codes follow.`,
+      });
     }
     taken.add(workstation.index);
   }
@@ -62,7 +71,7 @@ function settleIndexes(registry: Registry): string[] {
       registry.updateChat(chat.id, { code: `w${index}-${parts.sequence}` });
     }
   }
-  return notes;
+  return clashes;
 }
 
 function listUsedCodes(registry: Registry): (string | undefined)[] {
@@ -89,8 +98,8 @@ function codeDispenser(registry: Registry, reserved: string[] = []): (index: num
  * Makes every code unique after a merge, and says what moved. The rules look only at the registry,
  * so every clone arrives at the same result.
  */
-export function settleCodes(registry: Registry): string[] {
-  const notes = settleIndexes(registry);
+export function settleCodes(registry: Registry): Clash[] {
+  const clashes = settleIndexes(registry);
   const next = codeDispenser(registry);
   const owners = new Map<string, string>();
   for (const chat of registry.all('chat')) {
@@ -98,7 +107,10 @@ export function settleCodes(registry: Registry): string[] {
     const code = owners.has(chat.code) ? next(parseCode(chat.code)!.index) : chat.code;
     owners.set(code, chat.id);
     if (code === chat.code) continue;
-    notes.push(`Two chats had the code ${chat.code}. The later one is now ${code}.`);
+    clashes.push({
+      problem: `Two chats had the code ${chat.code}.`,
+      outcome: `The later one is now ${code}.`,
+    });
     registry.updateChat(chat.id, { code });
   }
   for (const { id, code } of registry.all('label')) {
@@ -106,10 +118,11 @@ export function settleCodes(registry: Registry): string[] {
     if ((owners.get(code.toLowerCase()) ?? id) === id) owners.set(code.toLowerCase(), id);
     else {
       registry.set('label', id, {});
-      notes.push(`Two chats had the code ${code}. One of them is ${registry.get('chat', id)?.code} again.`);
+      const outcome = `One of them is ${registry.get('chat', id)?.code} again.`;
+      clashes.push({ problem: `Two chats had the code ${code}.`, outcome });
     }
   }
-  return notes;
+  return clashes;
 }
 
 /** Gives each chat that has no code the next one of its workstation, in order of creation. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { asOnlyWriter, changeArchive, changeAsWriter } from './change-archive.js';
+import { withArchiveLock, changeArchive, changeWhileLocked } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import { openArchive } from './session.js';
@@ -44,9 +44,9 @@ async function takeInAndExport(job: SyncJob): Promise<Problem[]> {
     (isFirstSync ||
       news.chats.length + news.forgotten.length === 0 ||
       (await job.askToTakeIn(news.archive.list(news.chats), news.forgotten.length)));
-  return asOnlyWriter(session, async () => {
+  return withArchiveLock(session, async () => {
     if (isWanted) await takeInWorkTree(session, news);
-    const { draft } = await changeAsWriter(session, {}, (draft) => exportChats(session, draft));
+    const { draft } = await changeWhileLocked(session, {}, (draft) => exportChats(session, draft));
     return draft.problems;
   });
 }
@@ -72,7 +72,7 @@ async function publish(
   await askIfNeeded(archive.list(chats));
   job.checkBeforeCommit(result.problems);
 
-  const { blobs, sent } = await asOnlyWriter(session, async () => {
+  const { blobs, sent } = await withArchiveLock(session, async () => {
     // The hook may have exported more, or found a chat to be private, while the user was asked.
     await receive(session, git, tree);
     const archive = openArchive(session);
@@ -87,7 +87,7 @@ async function publish(
   const commit = makeCommit(git, writeTree(git, cloneDir, blobs, tree), parent, subject);
   await session.out.progress('Pushing');
   push(git, destination, commit, tree?.tip);
-  await asOnlyWriter(session, () =>
+  await withArchiveLock(session, () =>
     updateBranchState(cloneDir, { base: { folder: archiveDir, tip: commit, blobs } }),
   );
   Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
@@ -134,7 +134,9 @@ function markSynced({ session, cloneDir, destination }: SyncJob, isAgreed: boole
     ref: destination.ref,
     privatePlace: destination.isOwn ? undefined : consent.place,
   };
-  return asOnlyWriter(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
+  return withArchiveLock(session, () =>
+    updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }),
+  );
 }
 
 async function runSync(job: SyncJob): Promise<SyncResult> {
@@ -155,7 +157,7 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
   }
 
   for (let round = 1; ; round++) {
-    const { taken, merged, forked } = await asOnlyWriter(session, () => receive(session, git, tree));
+    const { taken, merged, forked } = await withArchiveLock(session, () => receive(session, git, tree));
     result.received.push(...taken, ...merged);
     result.forked.push(...forked);
     if (round === 1) result.problems = await takeInAndExport(job);

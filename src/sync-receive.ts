@@ -14,7 +14,7 @@ import {
   type Blobs,
 } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { asOnlyWriter, changeAsWriter, showPages, type ChangeOptions } from './change-archive.js';
+import { withArchiveLock, changeWhileLocked, showPages, type ChangeOptions } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';
@@ -158,7 +158,7 @@ function stageTree(
 
 function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Incoming {
   const forked = mergeArrival(draft, arrival);
-  draft.clashes.push(...notes);
+  draft.notes.push(...notes);
   // A secret that someone has removed must not come back in another chat, such as an unpublished fork.
   for (const { id } of secrets.size > 0 ? draft.registry.all('chat') : []) {
     if (!plan.taken.includes(id)) attempt(id, draft.problems, () => draft.removeSecrets(id, secrets));
@@ -188,7 +188,7 @@ export async function receive(session: Session, git: Git, tree: BranchTree | und
       published: new Set(groupByChat(tree.blobs).keys()),
       prepare: (transaction) => stageTree(session, git, tree, isLinear, transaction),
     };
-    incoming = (await changeAsWriter(session, options, mergeStaged)).result;
+    incoming = (await changeWhileLocked(session, options, mergeStaged)).result;
   }
   updateBranchState(cloneDir, { base: tree && { folder: archiveDir, tip: tree.tip, blobs: tree.blobs } });
   return incoming;
@@ -206,7 +206,7 @@ export async function catchUp(session: Session): Promise<void> {
     return isKnown && openArchive(session).exists ? undefined : tip;
   };
   if (findNewTip()) {
-    await asOnlyWriter(session, async () => {
+    await withArchiveLock(session, async () => {
       const tip = findNewTip();
       if (tip) await receive(session, git, readBranchTree(git, tip, ref.replace('refs/remotes/', '')));
     });

@@ -5,7 +5,7 @@ import { toHoldings } from './archive-holdings.js';
 import { REGISTRY } from './archive-layout.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
-import { changeAsWriter } from './change-archive.js';
+import { changeWhileLocked } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { digest } from './hash.js';
@@ -101,7 +101,7 @@ export async function takeInWorkTree(
       stageArrival(transaction, own, arrival);
       return arrival;
     };
-    await changeAsWriter(session, { prepare }, mergeArrival);
+    await changeWhileLocked(session, { prepare }, mergeArrival);
   }
   updateBranchState(session.project.cloneDir!, { takenIn: stamp });
 }
