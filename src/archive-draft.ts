@@ -1,8 +1,8 @@
 import { Archive } from './archive.js';
 import { formatChatFiles } from './archive-chat-files.js';
-import { Kept } from './archive-kept.js';
+import { KeptChats } from './archive-kept.js';
 import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
-import type { ArchiveTransaction } from './archive-transaction.js';
+import type { ArchiveTransaction, Parked } from './archive-transaction.js';
 import type { Chat } from './chat.js';
 import { mainStore } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
@@ -21,7 +21,7 @@ import { countKinds, editSources, redactChat, removeValues, scrubber, type Secre
 import { describeClash, type Workstation } from './registry-codes.js';
 import type { Summary } from './registry-listing.js';
 import { slugify } from './registry-slug.js';
-import type { UncodedPage } from './render-chat.js';
+import type { Outline } from './render-chat.js';
 import type { Cache } from './user-cache.js';
 import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
 
@@ -42,9 +42,12 @@ export class Draft extends Archive {
   readonly rulesStamp: string;
   /** Whether text that the archive had has been taken out of it. */
   hasLostText = false;
-  /** Spares parsing a chat again for its merge and its page. A chat counts as the size of its files. */
-  readonly keptChats = new Kept<Chat>(16_000_000);
-  readonly startedPages = new Kept<{ page: UncodedPage; summary: Summary }>(80_000_000);
+  readonly keptChats = new KeptChats();
+  /** New chats' pages, which wait for their codes. */
+  readonly startedPages = new Map<
+    string,
+    { stamp: string; outline: Outline; body: Parked; summary: Summary }
+  >();
   /** Chats whose files hold fields that today's rules keep out. */
   private readonly refiltered = new Set<string>();
 
@@ -68,7 +71,7 @@ export class Draft extends Archive {
   }
 
   keep(id: string, chat: Chat): Chat {
-    this.keptChats.set(id, this.stampChat(id), chat, this.measure(id));
+    this.keptChats.set({ id, stamp: this.stampChat(id), chat, bytes: this.measure(id) });
     return chat;
   }
 

@@ -16,14 +16,19 @@ const loadRenderer = (): Promise<typeof import('./render-chat.js')> => import('.
  * chat, which is many times larger, can then be let go.
  */
 export async function startPage(draft: Draft, id: string, language: Language): Promise<void> {
-  const { keptChats, startedPages, registry } = draft;
+  const { keptChats, startedPages, registry, transaction } = draft;
   const stamp = draft.stampChat(id);
   const chat = keptChats.get(id, stamp);
-  if (!chat || startedPages.isFull) return;
+  if (!chat) return;
   const page = (await loadRenderer()).renderWithoutCodes(chat, language);
   if (!page) return;
   const summary = draft.summarise({ id, created: registry.get('chat', id)?.created }, chat);
-  startedPages.set(id, stamp, { page, summary }, page.body.length);
+  startedPages.set(id, {
+    stamp,
+    outline: page.outline,
+    body: transaction.park('markdown', page.body),
+    summary,
+  });
   keptChats.delete(id);
 }
 
@@ -41,8 +46,11 @@ export async function updatePage(
   if (known) return known;
   const { addCodes, renderChat } = await loadRenderer();
   const render = (): [markdown: Buffer, summary: Summary] => {
-    const started = draft.startedPages.get(entry.id, draft.stampChat(entry.id));
-    if (started) return [addCodes(started.page, page), started.summary];
+    const started = draft.startedPages.get(entry.id);
+    if (started?.stamp === draft.stampChat(entry.id)) {
+      const { outline, body, summary } = started;
+      return [addCodes({ outline, body: transaction.fetch(body) }, page), summary];
+    }
     const chat = draft.readChat(entry.id);
     return [Buffer.from(renderChat(chat, page)), draft.summarise(entry, chat)];
   };

@@ -11,11 +11,14 @@ import { sameLayoutAside } from './text.js';
 import { readState, writeState } from './user-state.js';
 
 const STAGING = '.cam-staging';
+const MOST_PARKED_IN_MEMORY = 16_000_000;
 
 /** A file to replace, or to remove if nothing is staged, and its stamp when it was first read. */
 const JournalSchema = v.array(
   v.object({ name: v.string(), staged: v.optional(v.string()), before: v.string() }),
 );
+/** Bytes, or the path of a file that has them. */
+export type Parked = Buffer | string;
 type Operation = v.InferOutput<typeof JournalSchema>[number];
 
 /**
@@ -31,6 +34,7 @@ export class ArchiveTransaction extends ArchiveFolder {
   private readonly disk: ArchiveFolder;
   private readonly syncing = new Syncing();
   private count = 0;
+  private parkedBytes = 0;
   private isApplied = false;
   /** The topmost folder that staging had to create. */
   private created: string | undefined;
@@ -62,7 +66,19 @@ export class ArchiveTransaction extends ArchiveFolder {
 
   put(name: string, text: string | Uint8Array): void {
     const before = stampFrom(this.see(name));
-    this.operations.set(name, { name, before, staged: this.journal && this.write(name, text) });
+    const staged = this.journal && this.write(name, text);
+    if (staged) this.syncing.add(name, this.stagedPath(staged));
+    this.operations.set(name, { name, before, staged });
+  }
+
+  /** Holds bytes that a file will need later: in memory while they are few, and then beside the staged files. */
+  park(name: string, bytes: Buffer): Parked {
+    this.parkedBytes += bytes.length;
+    return this.parkedBytes < MOST_PARKED_IN_MEMORY ? bytes : this.stagedPath(this.write(name, bytes));
+  }
+
+  fetch(parked: Parked): Buffer {
+    return typeof parked === 'string' ? fs.readFileSync(parked) : parked;
   }
 
   /** For derived files, which git and its hooks may have reformatted. */
@@ -154,7 +170,6 @@ export class ArchiveTransaction extends ArchiveFolder {
     } catch (error) {
       throw this.failure(name, error);
     }
-    this.syncing.add(name, this.stagedPath(staged));
     this.count++;
     return staged;
   }

@@ -20,7 +20,7 @@ export interface Page {
 }
 
 /** What the top of a page says of the chat. */
-interface Outline {
+export interface Outline {
   title: string;
   times: { created?: string; updated?: string };
   models: string[];
@@ -30,7 +30,7 @@ interface Outline {
 }
 
 /** A page with no codes or links in it yet. */
-export interface UncodedPage {
+interface UncodedPage {
   outline: Outline;
   body: Buffer;
 }

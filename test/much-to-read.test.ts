@@ -121,3 +121,12 @@ test('a secret that only a transcript gives away goes from the chats that a thre
   expect(desk.everything()).not.toContain(desk.home);
   desk.cam('doctor');
 });
+
+test('pages that wait on disk for their codes are those that doctor would write', () => {
+  const desk = new Desk();
+  const reply = 'Many words. '.repeat(38_000);
+  for (let n = 0; n < 37; n++) desk.cursor.saveTranscript(chat(`Chat ${n}`, turn(`Prompt ${n}`, reply)));
+  desk.cam('export');
+  desk.cam('doctor');
+  expect(desk.git('status', '--short', '--ignored', '-uall')).not.toContain('staging');
+});
