@@ -1,4 +1,5 @@
 import type { Sources } from './cursor-parse.js';
+import type { Row } from './cursor-row.js';
 import { CamError } from './errors.js';
 import { asObject, asString, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
 import { splitLines } from './text.js';
@@ -11,6 +12,9 @@ export interface ChatFiles {
   state: string;
 }
 
+/** The lines that messages were parsed from, by record, so that those that have not changed are not printed anew. */
+export type SavedLines = Map<JsonObject, Omit<Row, 'record'> & { text: string }>;
+
 /** Each line goes straight into the result, since a long chat's text would be tens of megabytes more. */
 function encodeLines(lines: string[]): Buffer {
   const bytes = Buffer.allocUnsafe(lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0));
@@ -22,23 +26,27 @@ function encodeLines(lines: string[]): Buffer {
   return bytes;
 }
 
-export function formatChatFiles({
-  transcript,
-  stored,
-  dropped = [],
-}: Sources): Record<keyof ChatFiles, Buffer> {
-  const lines: JsonObject[] = [];
+export function formatChatFiles(
+  { transcript, stored, dropped = [] }: Sources,
+  saved?: SavedLines,
+): Record<keyof ChatFiles, Buffer> {
+  const lines: string[] = [];
+  const add = (line: JsonObject): number => lines.push(JSON.stringify(line));
   if (stored) {
     const { store, recovered, unmarked, head, blank, rows } = stored;
-    lines.push({ kind: 'chat', store, recovered: recovered || undefined, marked: !unmarked, record: head });
-    if (!isEmpty(blank)) lines.push({ kind: 'blank', record: blank });
-    for (const { record, order, lost } of rows) lines.push({ kind: 'message', lost, order, record });
+    add({ kind: 'chat', store, recovered: recovered || undefined, marked: !unmarked, record: head });
+    if (!isEmpty(blank)) add({ kind: 'blank', record: blank });
+    for (const { record, order, lost } of rows) {
+      const old = saved?.get(record);
+      if (old && old.order === order && old.lost === lost) lines.push(old.text);
+      else add({ kind: 'message', lost, order, record });
+    }
   }
-  for (const item of dropped) lines.push({ kind: 'dropped', ...item });
-  return { raw: Buffer.from(transcript), state: encodeLines(lines.map((line) => JSON.stringify(line))) };
+  for (const item of dropped) add({ kind: 'dropped', ...item });
+  return { raw: Buffer.from(transcript), state: encodeLines(lines) };
 }
 
-export function parseChatFiles({ raw, state }: ChatFiles): Sources {
+export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): Sources {
   let stored: Sources['stored'];
   const dropped: Sources['dropped'] = [];
   for (const [index, text] of splitLines(state).entries()) {
@@ -54,7 +62,10 @@ export function parseChatFiles({ raw, state }: ChatFiles): Sources {
       stored = { blank: {}, rows: [], ...stored, ...facts, store, head: record };
     } else if (line.kind === 'blank' && record && stored) stored.blank = record;
     else if (line.kind === 'message' && record && stored) {
-      stored.rows.push({ record, order: asObject(line.order), lost: asString(line.lost) });
+      const order = asObject(line.order);
+      const lost = asString(line.lost);
+      stored.rows.push({ record, order, lost });
+      saved?.set(record, { order, lost, text: text.trim() });
     } else {
       throw new CamError('damaged', `Line ${index + 1} of its file in state/ is damaged.`, 'Run: cam doctor');
     }

@@ -1,5 +1,5 @@
 import { Archive } from './archive.js';
-import { formatChatFiles } from './archive-chat-files.js';
+import { formatChatFiles, parseChatFiles, type SavedLines } from './archive-chat-files.js';
 import { KeptChats } from './archive-kept.js';
 import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
 import type { ArchiveTransaction, Parked } from './archive-transaction.js';
@@ -50,6 +50,8 @@ export class Draft extends Archive {
   >();
   /** Chats whose files hold fields that today's rules keep out. */
   private readonly refiltered = new Set<string>();
+  /** Of the chat that was read last. */
+  private readonly savedLines: SavedLines = new Map();
 
   constructor(
     readonly transaction: ArchiveTransaction,
@@ -60,7 +62,8 @@ export class Draft extends Archive {
   }
 
   override readSources(id: string): Sources {
-    const sources = super.readSources(id);
+    this.savedLines.clear();
+    const sources = parseChatFiles(this.readFiles(id), this.savedLines);
     const filtered = filterAgain(sources);
     if (filtered) this.refiltered.add(id);
     return filtered ?? sources;
@@ -83,7 +86,7 @@ export class Draft extends Archive {
     parent = this.registry.get('chat', id)?.parent,
   ): void {
     const { transaction } = this;
-    const files = formatChatFiles(sources);
+    const files = formatChatFiles(sources, this.savedLines);
     // The messages that a merge kept are only as well redacted as they were.
     const checked = this.settings.cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
     const contents = [

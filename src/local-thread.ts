@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
 import type { Places } from './path-map.js';
@@ -31,6 +32,8 @@ export class ReadingThread {
     private readonly rules: RedactRules,
     debug: (message: string) => void,
   ) {
+    // Beside two busy threads, the garbage collector's helpers would mostly wait for a core.
+    setFlagsFromString('--no-parallel-scavenge');
     this.worker = new Worker(new URL('../dist/local-worker.js', import.meta.url), {
       workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies Setup,
       resourceLimits: { maxYoungGenerationSizeMb: 12 },

@@ -17,8 +17,6 @@ let engine: Promise<SqlJsStatic> | undefined;
 async function startEngine(): Promise<SqlJsStatic> {
   // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
   setFlagsFromString('--liftoff-only');
-  // Beside a reading thread, the garbage collector's helpers mostly wait for a core.
-  setFlagsFromString('--no-parallel-scavenge');
   // Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
   if (process.versions.v8.startsWith('11.')) {
     setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
