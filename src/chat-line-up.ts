@@ -37,10 +37,12 @@ function sharesReply(lines: Entry[], rows: Entry[], ends: OpenEnds): boolean | u
 function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
   const agree = (lines: Entry[], rows: Entry[]): boolean =>
     samePrompt(lines, rows) && (sharesReply(lines, rows, ends) ?? lines.length > 1 === rows.length > 1);
-  // The database may lag behind by replies, and then has every prompt in the transcript's order.
+  // Either store may lag behind by replies, and then has every prompt in the other's order.
   const inStep: Pass<Entry[]> = (written, stored) => {
+    const lags = (lines: Entry[], rows: Entry[]): boolean =>
+      rows.length === 1 || (lines.length === 1 && written.length === stored.length);
     const links = fromStart<Entry[]>(
-      (lines, rows) => agree(lines, rows) || (rows.length === 1 && samePrompt(lines, rows)),
+      (lines, rows) => agree(lines, rows) || (lags(lines, rows) && samePrompt(lines, rows)),
     )(written, stored);
     return links.length === stored.length ? links : [];
   };
