@@ -34,6 +34,10 @@ function sharesReply(lines: Entry[], rows: Entry[], ends: OpenEnds): boolean | u
   return stored.slice(0, 20).some((reply) => holdsReply(text, reply.text, reply, ends));
 }
 
+function describeStart(turn: Entry[]): string {
+  return `${promptText(turn)}\n${listReplies(turn)[0] ?? turn.length > 1}`;
+}
+
 function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
   const agree = (lines: Entry[], rows: Entry[]): boolean =>
     samePrompt(lines, rows) && (sharesReply(lines, rows, ends) ?? lines.length > 1 === rows.length > 1);
@@ -48,8 +52,9 @@ function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
   };
   return [
     fromStart((lines, rows) => agree(lines, rows) && listReplies(lines)[0] === listReplies(rows)[0]),
-    byKey((turn) => `${promptText(turn)}\n${listReplies(turn)[0] ?? turn.length > 1}`),
+    byKey((turn) => (listReplies(turn).length > 0 ? describeStart(turn) : undefined)),
     inStep,
+    byKey(describeStart),
     byFit(agree),
     byFit((lines, rows) => samePrompt(lines, rows) && sharesReply(lines, rows, ends) !== false),
     byKey(promptText),

@@ -3,6 +3,7 @@ import { chat } from './support/chats.js';
 import { Desk } from './support/desk.js';
 
 // Text built to make a pattern backtrack. Work that grew with its square would run into the step's limit.
+const LONG = process.env.FUZZ_RUNS ? 1_000_000 : 500_000;
 const UNITS = [
   'a',
   ' ',
@@ -53,7 +54,7 @@ test.each([0, 1, 2, 3])('hostile text is exported and read in linear time, part 
   const desk = new Desk();
   const units = UNITS.filter((_, index) => index % 4 === part);
   for (const unit of units) {
-    const [long, parsed] = [1_000_000, 90_000].map((length) => `.env x${unit.repeat(length / unit.length)}x`);
+    const [long, parsed] = [LONG, 90_000].map((length) => `.env x${unit.repeat(length / unit.length)}x`);
     desk.cursor.saveTranscript(
       chat('', [{ user: long }, { reply: parsed }, { user: parsed }, { run: long }, { read: long }]),
     );

@@ -233,9 +233,29 @@ test('merging two copies loses no message of either, and the result is settled',
         richer: false,
       });
     }),
-    // A repeated prompt, whose reply only the transcript has.
+    // Repeated prompts, where one store lags behind the other by a reply.
     {
       examples: [
+        [
+          { messages: [{ reply: 'one.' }, { user: 'three.' }], store: 'both' },
+          {
+            messages: [{ user: 'three.' }, { reply: 'four.' }, { user: 'three.' }, { reply: 'four.' }],
+            store: 'state',
+          },
+        ],
+        [
+          { messages: [{ user: 'three.' }, { user: 'four.' }], store: 'state' },
+          {
+            messages: [
+              { user: 'three.' },
+              { reply: 'one.' },
+              { user: 'four.' },
+              { user: 'three.' },
+              { user: 'one.' },
+            ],
+            store: 'raw',
+          },
+        ],
         [
           { messages: [{ user: 'two.' }, { user: 'two.' }], store: 'both' },
           {
