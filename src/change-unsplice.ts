@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Draft } from './archive-draft.js';
 import { MANIFEST } from './archive-layout.js';
 import { realPath } from './files.js';
@@ -11,8 +12,14 @@ import type { Session } from './session.js';
 
 const COMMITS_SEARCHED = 50;
 
-/** What commits have held in some of the archive's files, the newest first. `git` runs in the archive. */
-function readHistory(git: Git, names: string[]): string[][] {
+/** A chat's files in one commit, and the manifest beside them. */
+interface Version {
+  texts: string[];
+  manifest: string;
+}
+
+/** What commits have held in a chat's files, the newest first. `git` runs in the archive. */
+function readHistory(git: Git, names: string[]): Version[] {
   // A rebase leaves a commit as it was made only in the reflog, and what is being merged may be on no branch.
   const starts = ['--all', '--reflog', '--ignore-missing', 'MERGE_HEAD', 'FETCH_HEAD'];
   const options = [...starts, '--full-history', `--max-count=${COMMITS_SEARCHED}`];
@@ -20,12 +27,34 @@ function readHistory(git: Git, names: string[]): string[][] {
   return commits
     .split('\n')
     .filter(Boolean)
-    .map((commit) =>
-      git.readBlobs(names.map((name) => `${commit}:./${name}`)).map((blob) => String(blob ?? '')),
-    );
+    .map((commit) => {
+      const blobs = git.readBlobs([MANIFEST, ...names].map((name) => `${commit}:./${name}`));
+      const [manifest = '', ...texts] = blobs.map((blob) => String(blob ?? ''));
+      return { texts, manifest };
+    });
 }
 
 const listLines = (texts: string[]): string[] => texts.flatMap((text) => text.split('\n'));
+
+const measure = (texts: string[]): number => Buffer.byteLength(texts.join(''));
+
+/** A merged manifest may list a chat twice, and either line may be the right one. */
+const listSizes = (manifest: string): Set<number> =>
+  new Set(manifest.match(/(?<="bytes": ?)\d+/g)?.map(Number));
+
+/** Whether CAM itself wrote these texts, so that only the manifest is out of date. */
+function wasExported(texts: string[], history: Version[]): boolean {
+  return history.some(
+    (old) => isDeepStrictEqual(old.texts, texts) && listSizes(old.manifest).has(measure(texts)),
+  );
+}
+
+/** Whether a chat has gained lines, and all of them are foreign. */
+function hasGainedOnly(foreign: Set<string>, before: string[], now: string[]): boolean {
+  const own = new Set(listLines(before));
+  const gained = listLines(now).filter((line) => !own.has(line));
+  return gained.length > 0 && gained.every((line) => foreign.has(line));
+}
 
 /**
  * Puts back each chat that git has spliced so. The merged manifest tells: it still lists the forgotten chat,
@@ -35,23 +64,21 @@ export function undoSplices({ env, project }: Session, draft: Draft): void {
   const { manifest, registry, transaction } = draft;
   const forgotten = [...manifest.keys()].filter((id) => registry.isForgotten(id));
   if (forgotten.length === 0 || project.home === 'branch' || !findTopLevel(realPath(transaction.dir))) return;
-  // A merged manifest may list a chat twice, and either line may be the right one.
-  const text = transaction.read(MANIFEST, LIMITS.index)!;
-  const listedSizes = new Set(text.match(/(?<="bytes": ?)\d+/g)?.map(Number));
+  const listedSizes = listSizes(transaction.read(MANIFEST, LIMITS.index)!);
   const suspects = draft.chats.filter(({ id }) => manifest.has(id) && !listedSizes.has(draft.measure(id)));
   if (suspects.length === 0) return;
 
   const git = new Git(env, transaction.dir);
   const listNames = (id: string): string[] => Object.values(draft.fileNames(id));
-  const foreign = forgotten.flatMap((id) => readHistory(git, listNames(id)).flat());
+  const foreign = new Set(
+    forgotten.flatMap((id) => readHistory(git, listNames(id))).flatMap(({ texts }) => listLines(texts)),
+  );
   for (const { id, code } of suspects) {
     const names = listNames(id);
-    const before = readHistory(git, names).find(
-      (texts) => Buffer.byteLength(texts.join('')) === manifest.get(id)!.bytes,
-    );
-    const explained = new Set(listLines([...foreign, ...(before ?? [])]));
+    const history = readHistory(git, names);
+    const before = history.find(({ texts }) => measure(texts) === manifest.get(id)!.bytes)?.texts;
     const now = names.map((name) => transaction.read(name) ?? '');
-    if (!before || !listLines(now).every((line) => explained.has(line))) continue;
+    if (!before || !hasGainedOnly(foreign, before, now) || wasExported(now, history)) continue;
     for (const [index, name] of names.entries()) {
       if (now[index] !== before[index]) transaction.put(name, before[index]!);
     }

@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync } from 'node:fs';
+import { appendFileSync, cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive, readVersions } from './support/archived.js';
@@ -154,3 +154,38 @@ test.each([[[]], [['--rebase']]])(
     b.cam('doctor');
   },
 );
+
+/** `b` has merged a branch that forgot a chat, and has kept the manifest from before that branch. */
+function mergeKeepingOldManifest(onBranch = () => undefined) {
+  const [b] = twoDesks();
+  const [gone, kept] = [turns('one', 'go on'), turns('two', 'three')].map((messages) =>
+    chat('Undated', messages, { created: undefined }),
+  );
+  for (const talk of [gone, kept]) b.cursor.saveTranscript(talk);
+  b.exportAndCommit();
+  b.git('checkout', '-qb', 'topic');
+  b.cam('forget', gone.id, '--yes');
+  onBranch(b, kept);
+  b.exportAndCommit();
+  b.git('checkout', '-q', 'main');
+  b.git('merge', '-q', '--no-ff', '--no-commit', 'topic');
+  b.git('checkout', 'main', '--', `${ARCHIVE}/manifest.json`);
+  b.commit();
+  return { b, kept };
+}
+
+test("a chat's own turn stays, although a forgotten chat had the same and the manifest is out of date", () => {
+  const { b, kept } = mergeKeepingOldManifest((desk, talk) =>
+    desk.cursor.saveTranscript({ ...talk, messages: turns('two', 'three', 'go on') }),
+  );
+  b.cam('resolve');
+  expect(readVersions(b.archive, kept)).toEqual(['two, three, go on']);
+});
+
+test('a turn that was deleted by hand is not taken for a splice, and so does not come back', () => {
+  const { b, kept } = mergeKeepingOldManifest();
+  const name = `raw/${kept.id}.jsonl`;
+  writeFileSync(join(b.archive, name), b.read(name).replace(/^.*three.*\n/gm, ''));
+  expect(b.run(['resolve']).stderr).not.toContain('Git had merged');
+  expect(b.read(name)).not.toContain('three');
+});
