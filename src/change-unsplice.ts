@@ -38,14 +38,20 @@ const listLines = (texts: string[]): string[] => texts.flatMap((text) => text.sp
 
 const measure = (texts: string[]): number => Buffer.byteLength(texts.join(''));
 
-/** A merged manifest may list a chat twice, and either line may be the right one. */
-const listSizes = (manifest: string): Set<number> =>
-  new Set(manifest.match(/(?<="bytes": ?)\d+/g)?.map(Number));
+/** Whether a manifest gives a chat a size. A merged one may list it twice, and either line may be the right one. */
+function readSizes(manifest: string): (id: string, bytes: number) => boolean {
+  const listed = new Set<string>();
+  for (const entry of manifest.split(/^[ \t]+"chat:/m)) {
+    const [id] = entry.split('"', 1);
+    for (const bytes of entry.match(/(?<="bytes": ?)\d+/g) ?? []) listed.add(`${id} ${bytes}`);
+  }
+  return (id, bytes) => listed.has(`${id} ${bytes}`);
+}
 
 /** Whether CAM itself wrote these texts, so that only the manifest is out of date. */
-function wasExported(texts: string[], history: Version[]): boolean {
+function wasExported(id: string, texts: string[], history: Version[]): boolean {
   return history.some(
-    (old) => isDeepStrictEqual(old.texts, texts) && listSizes(old.manifest).has(measure(texts)),
+    (old) => isDeepStrictEqual(old.texts, texts) && readSizes(old.manifest)(id, measure(texts)),
   );
 }
 
@@ -64,8 +70,8 @@ export function undoSplices({ env, project }: Session, draft: Draft): void {
   const { manifest, registry, transaction } = draft;
   const forgotten = [...manifest.keys()].filter((id) => registry.isForgotten(id));
   if (forgotten.length === 0 || project.home === 'branch' || !findTopLevel(realPath(transaction.dir))) return;
-  const listedSizes = listSizes(transaction.read(MANIFEST, LIMITS.index)!);
-  const suspects = draft.chats.filter(({ id }) => manifest.has(id) && !listedSizes.has(draft.measure(id)));
+  const isListed = readSizes(transaction.read(MANIFEST, LIMITS.index)!);
+  const suspects = draft.chats.filter(({ id }) => manifest.has(id) && !isListed(id, draft.measure(id)));
   if (suspects.length === 0) return;
 
   const git = new Git(env, transaction.dir);
@@ -78,7 +84,7 @@ export function undoSplices({ env, project }: Session, draft: Draft): void {
     const history = readHistory(git, names);
     const before = history.find(({ texts }) => measure(texts) === manifest.get(id)!.bytes)?.texts;
     const now = names.map((name) => transaction.read(name) ?? '');
-    if (!before || !hasGainedOnly(foreign, before, now) || wasExported(now, history)) continue;
+    if (!before || !hasGainedOnly(foreign, before, now) || wasExported(id, now, history)) continue;
     for (const [index, name] of names.entries()) {
       if (now[index] !== before[index]) transaction.put(name, before[index]!);
     }

@@ -132,12 +132,19 @@ test('resolve puts nothing of a forgotten chat into one that git takes for its n
   expect(readVersions(a.archive, similar)).toEqual(['one, two, three, four, public']);
 });
 
-test.each([[[]], [['--rebase']]])(
-  "a forgotten chat's new turns leave a similar chat into which git pull %j merged them cleanly",
-  (flags) => {
+test.each([
+  [[], 'other'],
+  [['--rebase'], 'other'],
+  // The spliced chat is then as large as the manifest says that the forgotten one is.
+  [[], 'uno'],
+])(
+  "a forgotten chat's new turns leave a similar chat into which git pull %j merged them cleanly (%s)",
+  (flags, start) => {
     const [a, b] = twoDesks();
     const shared = ['two', 'three', 'four', 'five'];
-    const [talk, similar] = ['one', 'other'].map((first) => chat(first, turns(first, ...shared)));
+    const [talk, similar] = ['one', start].map((first) =>
+      chat(first, turns(first, ...shared), { created: undefined }),
+    );
     a.cursor.saveTranscript(talk);
     a.exportAndCommit();
     b.pull(a);
@@ -150,7 +157,7 @@ test.each([[[]], [['--rebase']]])(
     expect(b.read(`raw/${similar.id}.jsonl`)).toContain('confidential');
     b.cam('resolve');
     expect(b.everything()).not.toContain('confidential');
-    expect(readVersions(b.archive, similar)).toEqual(['other, two, three, four, five']);
+    expect(readVersions(b.archive, similar)).toEqual([`${start}, two, three, four, five`]);
     b.cam('doctor');
   },
 );
