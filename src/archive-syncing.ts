@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { errorCode } from './errors.js';
 import { whenFree } from './files-held.js';
 
-const BATCH = 48;
+/** A batch's files are all open at once, beside those that the other work opens. */
+const BATCH = 16;
 
 async function syncFile(path: string): Promise<void> {
   const options = { flag: 'r+', flush: true };

@@ -36,7 +36,8 @@ export class ReadingThread {
     setFlagsFromString('--no-parallel-scavenge');
     this.worker = new Worker(new URL('../dist/local-worker.js', import.meta.url), {
       workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies Setup,
-      resourceLimits: { maxYoungGenerationSizeMb: 12 },
+      // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
+      resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },
     });
     this.worker.on('message', (answer?: string) => this.waiting.shift()?.(answer));
     this.worker.on('error', (error: Error) => debug(`The reading thread failed: ${error.message}`));

@@ -130,3 +130,27 @@ test('pages that wait on disk for their codes are those that doctor would write'
   desk.cam('doctor');
   expect(desk.git('status', '--short', '--ignored', '-uall')).not.toContain('staging');
 });
+
+const onLinux = process.platform === 'linux' && process.arch === 'x64' ? test : test.skip;
+
+function exportUnder(desk, limit) {
+  return desk.exec('sh', ['-c', `ulimit ${limit} && exec "$@"`, 'sh', process.execPath, desk.bin, 'export']);
+}
+
+onLinux('a large export needs few open files', () => {
+  const desk = new Desk();
+  desk.cursor.keepOpen(() => {
+    for (let n = 0; n < 60; n++) desk.cursor.save(chat(`Chat ${n}`));
+  });
+  expect(exportUnder(desk, '-n 64')).toMatchObject({ status: 0, stderr: '' });
+});
+
+onLinux('too little memory is a plain error even where the reading thread starts first', () => {
+  const desk = new Desk();
+  desk.cursor.save(chat('Talk'));
+  desk.cursor.put('agentKv:blob:large', { text: 'x'.repeat(20_000_000) });
+  expect(exportUnder(desk, '-v 1200000')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^error: .*ulimit -v/),
+  });
+});
