@@ -17,8 +17,7 @@ const MOST_PARKED_IN_MEMORY = 16_000_000;
 const JournalSchema = v.array(
   v.object({ name: v.string(), staged: v.optional(v.string()), before: v.string() }),
 );
-/** Bytes, or the path of a file that has them. */
-export type Parked = Buffer | string;
+export type Parked = { bytes: Buffer } | { path: string };
 type Operation = v.InferOutput<typeof JournalSchema>[number];
 
 /**
@@ -74,11 +73,13 @@ export class ArchiveTransaction extends ArchiveFolder {
   /** Holds bytes that a file will need later: in memory while they are few, and then beside the staged files. */
   park(name: string, bytes: Buffer): Parked {
     this.parkedBytes += bytes.length;
-    return this.parkedBytes < MOST_PARKED_IN_MEMORY ? bytes : this.stagedPath(this.write(name, bytes));
+    return this.parkedBytes < MOST_PARKED_IN_MEMORY
+      ? { bytes }
+      : { path: this.stagedPath(this.write(name, bytes)) };
   }
 
   fetch(parked: Parked): Buffer {
-    return typeof parked === 'string' ? fs.readFileSync(parked) : parked;
+    return 'bytes' in parked ? parked.bytes : fs.readFileSync(parked.path);
   }
 
   /** For derived files, which git and its hooks may have reformatted. */

@@ -91,7 +91,8 @@ function checkChat(
       findings.push(damage('secret', `${entry.code} holds ${held}. If it was ever pushed, revoke it.`, FIX));
     }
     const markdown = archive.folder.read(entry.markdown, Infinity);
-    const expected = renderChat(chat, page);
+    // As it reads back from a file, where half of a surrogate pair does not survive.
+    const expected = Buffer.from(renderChat(chat, page)).toString();
     if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
     else if (!sameLayoutAside(markdown, expected)) {
       findings.push(

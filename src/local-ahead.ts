@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { LocalChat } from './cursor-chats.js';
 import { statFile } from './files.js';
-import { ReadingThread, type Answer } from './local-thread.js';
+import { ReadingThread, type Answer, type Pending } from './local-thread.js';
 import type { Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 
@@ -33,18 +33,21 @@ export class ReadAhead {
     chats: LocalChat[],
     isUnread: (chat: LocalChat) => boolean,
   ): AsyncGenerator<{ chat: LocalChat; early?: Answer }> {
-    const unread = chats.filter((chat) => chat.sightings[0].inThread && isUnread(chat));
+    const unread = chats.flatMap((chat) => {
+      const { inThread } = chat.sightings[0];
+      return inThread && isUnread(chat) ? { chat, request: inThread.request } : [];
+    });
     const thread = unread.length >= FEWEST_CHATS ? this.start() : undefined;
     const queue = unread.slice(FIRST_CHATS).reverse();
-    const started = new Map<LocalChat, ReturnType<ReadingThread['request']>>();
+    const pending = new Map<LocalChat, Pending>();
     for (const chat of chats) {
-      while (thread && started.size < CHATS_AHEAD && queue.length > 0) {
+      while (thread && pending.size < CHATS_AHEAD && queue.length > 0) {
         const next = queue.pop()!;
-        started.set(next, thread.request(next.sightings[0].inThread!.request, this.listPlaces(next)));
+        pending.set(next.chat, thread.request(next.request, this.listPlaces(next.chat)));
       }
-      const early = await started.get(chat)?.();
-      started.delete(chat);
-      if (early) chat.sightings[0].inThread!.note(early);
+      const early = await pending.get(chat)?.take();
+      pending.delete(chat);
+      if (early) chat.sightings[0].inThread?.note(early);
       yield { chat, early };
     }
   }

@@ -16,8 +16,15 @@ export interface Request extends DatabaseRequest {
 }
 
 export interface Answer extends DatabaseSnapshot {
-  /** If the rows hold no secret, their paths are hidden, and these are the known secrets that were looked for. */
-  clearOf?: string[];
+  /** The rows hold no secret, and their paths are hidden already. Otherwise they are as Cursor has them. */
+  areRowsClear: boolean;
+  /** Hashes of the known secrets that were looked for. */
+  sought: string[];
+}
+
+/** An answer on its way. It stays as compact text until it is taken. */
+export interface Pending {
+  take(): Promise<Answer | undefined>;
 }
 
 /** Reads and screens a database's chats on another core. Where it fails, the caller does so itself and reports why. */
@@ -47,14 +54,14 @@ export class ReadingThread {
     });
   }
 
-  /** Starts on a chat. The answer stays as compact text until it is asked for. */
-  request(chat: DatabaseRequest, places: Places): () => Promise<Answer | undefined> {
-    if (this.hasEnded) return () => Promise.resolve(undefined);
+  request(chat: DatabaseRequest, places: Places): Pending {
     const traces = this.rules.known?.traces.slice(this.tracesSent) ?? [];
     this.tracesSent += traces.length;
     this.worker.postMessage({ ...chat, places, traces } satisfies Request);
-    const text = new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
-    return async () => this.accept(await text);
+    const text = this.hasEnded
+      ? undefined
+      : new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
+    return { take: async () => this.accept(await text) };
   }
 
   close(): void {
@@ -63,9 +70,10 @@ export class ReadingThread {
 
   /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */
   private accept(text: string | undefined): Answer | undefined {
-    const answer = text === undefined ? undefined : (JSON.parse(text) as Answer);
-    const sought = answer?.clearOf && new Set(answer.clearOf);
-    const isStale = sought && this.rules.known?.listHashes().some((hash) => !sought.has(hash));
+    if (text === undefined) return undefined;
+    const answer = JSON.parse(text) as Answer;
+    const sought = new Set(answer.sought);
+    const isStale = answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !sought.has(hash));
     return isStale ? undefined : answer;
   }
 }

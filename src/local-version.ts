@@ -104,8 +104,9 @@ export function readVersion(
     transcript: original.slice(length),
     stored: stored && { ...stored, skipped: undefined },
   };
-  const areRowsClear = early?.clearOf !== undefined && stored === early.stored;
-  const { sources, secrets } = redactChat(unredacted, rules, paths, areRowsClear);
+  // With no rows in the database, they may be another store's.
+  const areRowsClear = stored === early?.stored && early?.areRowsClear;
+  const { sources, secrets } = redactChat(unredacted, rules, paths, { areRowsClear });
   // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
   const chat = older.reduce(
     (newer, transcript) =>

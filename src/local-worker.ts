@@ -21,9 +21,9 @@ function answer(request: Request): Answer {
     rules,
     PathMap.for(request.places),
   );
-  return secrets.size > 0
-    ? snapshot
-    : { ...snapshot, stored: sources.stored, clearOf: rules.known.listHashes() };
+  const areRowsClear = secrets.size === 0;
+  const stored = areRowsClear ? sources.stored : snapshot.stored;
+  return { ...snapshot, stored, areRowsClear, sought: rules.known.listHashes() };
 }
 
 parentPort!.on('message', (request: Request) => {

@@ -76,7 +76,7 @@ export function redactChat<T extends Redactable>(
   sources: T,
   rules: RedactRules,
   paths?: PathMap,
-  areRowsClear = false,
+  { areRowsClear = false }: { areRowsClear?: boolean } = {},
 ): { sources: T; secrets: Secrets } {
   const secrets: Secrets = new Map();
   const inFiles: Secrets = new Map();

@@ -17,14 +17,14 @@ interface RenderedTurn {
 const PROMPTS_WORTH_A_LIST = 5;
 /** For a turn's line in the list of prompts, and its note of what is left out. */
 const TURN_MARGIN = 2000;
-const MOST_DETAIL = { outputLines: 60, diffLines: 400, hasThinking: true, proseLength: Infinity };
+const MOST_DETAIL = { outputLines: 60, diffLines: 400, hasThinking: true };
 /** A large page gives up tool output first, then thinking, and prose last. */
 const WITH_WHOLE_PROSE = [
   MOST_DETAIL,
-  { outputLines: 16, diffLines: 80, hasThinking: true, proseLength: Infinity },
-  { outputLines: 4, diffLines: 12, hasThinking: true, proseLength: Infinity },
-  { outputLines: 4, diffLines: 4, hasThinking: false, proseLength: Infinity },
-  { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: Infinity },
+  { outputLines: 16, diffLines: 80, hasThinking: true },
+  { outputLines: 4, diffLines: 12, hasThinking: true },
+  { outputLines: 4, diffLines: 4, hasThinking: false },
+  { outputLines: 0, diffLines: 0, hasThinking: false },
 ];
 const LEAST_DETAIL = { outputLines: 0, diffLines: 0, hasThinking: false, proseLength: 50_000 };
 
@@ -49,15 +49,19 @@ function joinTurns(turns: RenderedTurn[], words: Words): string {
   return `${['', ...contents, ...turns.map(({ body }) => body).filter(Boolean)].join('\n\n')}\n`;
 }
 
-/** Undefined unless every turn fits, with that much detail. */
-export function renderWholeBody(
-  turns: Event[][],
-  context: Context,
-  room: number,
-  detail: Omit<TurnStyle, keyof Context | 'turnBytes'> & Partial<TurnStyle> = MOST_DETAIL,
-): string | undefined {
-  const taken = renderWithin(turns, [...turns.keys()], { turnBytes: Infinity, ...detail, ...context }, room);
-  return taken.length === turns.length ? joinTurns(taken, context.words) : undefined;
+function withWholeProse(detail: typeof MOST_DETAIL, context: Context): TurnStyle {
+  return { ...detail, ...context, proseLength: Infinity, turnBytes: Infinity };
+}
+
+/** Undefined unless every turn fits. */
+function renderAll(turns: Event[][], style: TurnStyle, room: number): string | undefined {
+  const taken = renderWithin(turns, [...turns.keys()], style, room);
+  return taken.length === turns.length ? joinTurns(taken, style.words) : undefined;
+}
+
+/** Undefined unless every turn fits with nothing given up. */
+export function renderWholeBody(turns: Event[][], context: Context, room: number): string | undefined {
+  return renderAll(turns, withWholeProse(MOST_DETAIL, context), room);
 }
 
 /** All turns at the most detail that fits. If none does, the first and the last turns at the least. */
@@ -67,8 +71,9 @@ export function renderBody(turns: Event[][], context: Context, room: number, cod
   const spoken = turns
     .flat()
     .reduce((sum, event) => sum + (event.type === 'message' ? event.text.length : 0), 0);
-  for (const detail of spoken < room ? [...WITH_WHOLE_PROSE, least] : [least]) {
-    const body = renderWholeBody(turns, context, room, detail);
+  const fuller = spoken < room ? WITH_WHOLE_PROSE.map((detail) => withWholeProse(detail, context)) : [];
+  for (const style of [...fuller, least]) {
+    const body = renderAll(turns, style, room);
     if (body !== undefined) return body;
   }
   const all = [...turns.keys()];

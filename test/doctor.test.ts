@@ -1,7 +1,7 @@
 import { rmSync, symlinkSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { fakeToken } from './support/chats.js';
+import { chat, fakeToken, turn } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, stampsIn } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
@@ -114,4 +114,11 @@ test('a hint does not fail the check', () => {
     { level: 'hint', kind: 'untidy' },
     { level: 'hint', kind: 'cursor' },
   ]);
+});
+
+test('a reply that was cut inside an emoji is no reason to call its page reformatted', () => {
+  const desk = new Desk();
+  desk.cursor.saveTranscript(chat('Cut', turn('Smile', 'Sure \ud83d and so on')));
+  desk.cam('export');
+  expect(desk.cam('doctor')).not.toContain('reformatted');
 });
