@@ -122,7 +122,7 @@ export class Desk {
       this.env.NODE_OPTIONS;
     const result = needsProcess
       ? this.exec(process.execPath, [this.bin, ...args], options)
-      : runWarm(args, options?.cwd ?? this.project, this.env, STEP_LIMIT_MS);
+      : runWarm('cam', args, options?.cwd ?? this.project, this.env, STEP_LIMIT_MS);
     if (/^\s+at .*:\d+:\d+\)?$/m.test(result.stderr))
       throw new Error(`cam ${args.join(' ')} crashed:\n${result.stderr}`);
     return result;
@@ -153,7 +153,9 @@ export class Desk {
   }
 
   git(...args) {
-    const { status, stdout, stderr } = this.exec('git', args);
+    const { status, stdout, stderr } = canRunWarm
+      ? runWarm('git', args, this.project, this.env, STEP_LIMIT_MS)
+      : this.exec('git', args);
     if (status !== 0) throw new Error(`git ${args.join(' ')} failed:\n${stdout}${stderr}`);
     return stdout;
   }

@@ -1,26 +1,25 @@
-import { Readable, Writable } from 'node:stream';
+/* global URL */
+import { fork } from 'node:child_process';
 import { workerData } from 'node:worker_threads';
-import { processEnvironment, runCli } from '../../dist/main.js';
 
-const { port, isDone } = workerData;
-const machine = processEnvironment();
+// A test waits without an event loop, so this thread talks to the process for it.
 
-port.on('message', async ({ args, cwd, vars }) => {
-  const result = { stdout: '', stderr: '' };
-  const collect = (name) =>
-    new Writable({
-      write(chunk, _encoding, done) {
-        result[name] += chunk;
-        done();
-      },
-    });
-  const streams = { stdin: Readable.from([]), stdout: collect('stdout'), stderr: collect('stderr') };
-  try {
-    result.status = await runCli(args, { ...machine, ...streams, home: vars.HOME, cwd, vars });
-  } catch (error) {
-    result.stderr += error.stack;
-  }
+const { port, isDone, pid } = workerData;
+const child = fork(new URL('./warm-cli-process.js', import.meta.url), {
+  execArgv: [],
+  serialization: 'advanced',
+});
+pid[0] = child.pid;
+
+function answer(result) {
   port.postMessage(result);
   Atomics.store(isDone, 0, 1);
   Atomics.notify(isDone, 0);
+}
+
+port.on('message', (request) => child.send(request));
+child.on('message', answer);
+child.on('exit', (status, signal) => {
+  pid[0] = 0;
+  answer({ stdout: '', stderr: `The warm process ended with ${signal ?? status}.` });
 });

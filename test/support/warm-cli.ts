@@ -1,32 +1,36 @@
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 
-// Starting Node takes far longer than most commands, so the built CLI stays loaded in a thread.
+// Starting Node takes far longer than most commands, so the built CLI stays loaded in a process. That also
+// starts git, since a fork costs in proportion to memory, and jest's is large.
 
-let thread;
+let helper;
 
 function start() {
   const { port1, port2 } = new MessageChannel();
-  const isDone = new Int32Array(new SharedArrayBuffer(4));
+  const [isDone, pid] = [0, 1].map(() => new Int32Array(new SharedArrayBuffer(4)));
   const worker = new Worker(new URL('./warm-cli-thread.js', import.meta.url), {
-    workerData: { port: port2, isDone },
+    workerData: { port: port2, isDone, pid },
     transferList: [port2],
   });
-  return { worker, port: port1, isDone };
+  return { worker, port: port1, isDone, pid };
 }
 
-export function runWarm(args, cwd, vars, timeout) {
-  const { port, isDone } = (thread ??= start());
+/** `program` is `cam` or `git`. */
+export function runWarm(program, args, cwd, vars, timeout) {
+  if (helper?.pid[0] === 0) void stopWarm();
+  const { port, isDone } = (helper ??= start());
   Atomics.store(isDone, 0, 0);
-  port.postMessage({ args, cwd, vars });
+  port.postMessage({ program, args, cwd, vars });
   if (Atomics.wait(isDone, 0, 0, timeout) === 'timed-out') {
     void stopWarm();
-    throw new Error(`cam ${args.join(' ')} did not end`);
+    throw new Error(`${program} ${args.join(' ')} did not end`);
   }
   return { ...receiveMessageOnPort(port).message };
 }
 
 export function stopWarm() {
-  const ending = thread?.worker.terminate();
-  thread = undefined;
-  return ending;
+  const { worker, pid } = helper ?? {};
+  helper = undefined;
+  if (pid?.[0]) process.kill(pid[0]);
+  return worker?.terminate();
 }
