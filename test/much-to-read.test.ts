@@ -145,7 +145,10 @@ onLinux('a large export needs few open files', () => {
   expect(exportUnder(desk, '-n 64')).toMatchObject({ status: 0, stderr: '' });
 });
 
-onLinux('too little memory is a plain error even where the reading thread starts first', () => {
+// The limit lets this version of Node start, and little more.
+const onNode20 = process.versions.node.startsWith('20.') ? onLinux : test.skip;
+
+onNode20('too little memory is a plain error even where the reading thread starts first', () => {
   const desk = new Desk();
   desk.cursor.save(chat('Talk'));
   desk.cursor.put('agentKv:blob:large', { text: 'x'.repeat(20_000_000) });
