@@ -3,9 +3,8 @@ import { renameSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { measureBlame } from './support/bench-blame.js';
-import { commitEdits, fillDatabase, longChat } from './support/bench-data.js';
+import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
-import { turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -61,14 +60,14 @@ function timeSyncs(desk, time, [mine, theirs]) {
   other.cam('import', '--sidebar', '--context', theirs);
   let turns = 0;
   time('Sync, a chat continued on each side', ['sync'], () => {
-    other.cursor.carryOn(theirs, turn(`There ${turns++}`));
+    other.cursor.carryOn(theirs, laterTurn(`There ${turns++}`));
     other.cam('sync', '--yes');
-    desk.cursor.carryOn(mine, turn(`Here ${turns++}`));
+    desk.cursor.carryOn(mine, laterTurn(`Here ${turns++}`));
   });
 
   const before = stampsIn(objects);
   for (let run = 0; run < HOOK_RUNS; run++) {
-    desk.cursor.carryOn(mine, turn(`Hook ${run}`));
+    desk.cursor.carryOn(mine, laterTurn(`Hook ${run}`));
     desk.run(['hooks', 'run'], { input: stopEvent(mine) });
   }
   assert.ok(desk.cam('show', mine).includes(`Hook ${HOOK_RUNS - 1}`));
@@ -98,7 +97,7 @@ function timeGiantChat(report) {
   report('One chat of 20,000 messages', measure(desk, [desk.bin, 'export', '--full'], remove));
   let turns = 0;
   const carryOn = () => {
-    const more = turn(`More ${turns++}`);
+    const more = laterTurn(`More ${turns++}`);
     desk.cursor.carryOn(giant.id, more);
     giant.messages.push(...more);
     desk.cursor.saveTranscript(giant);
@@ -148,7 +147,7 @@ function showSpeed() {
   time(
     'The hook, after one more turn',
     ['hooks', 'run'],
-    () => desk.cursor.carryOn(id, turn(`More ${turns++}`)),
+    () => desk.cursor.carryOn(id, laterTurn(`More ${turns++}`)),
     stopEvent(id),
   );
   time('`list`', ['list']);

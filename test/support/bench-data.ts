@@ -1,6 +1,6 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { chat } from './chats.js';
+import { chat, turn } from './chats.js';
 
 const MESSAGES = 100;
 const OTHER_PROJECTS_PER_CHAT = 4;
@@ -9,6 +9,8 @@ const BYTES_PER_CHAT = 10_000_000;
 const EMPTY_LISTS = Object.fromEntries(
   Array.from({ length: 70 }, (_, n) => [`unusedContextFieldNo${n}`, []]),
 );
+
+const withEmptyLists = (message) => ({ ...message, fields: EMPTY_LISTS });
 
 let state = 1;
 const random = () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
@@ -48,11 +50,10 @@ export function longChat(title, folder, length = MESSAGES) {
       { reply: text(PROSE, 700) },
     ];
   });
-  return chat(
-    title,
-    turns.flat().map((message) => ({ ...message, fields: EMPTY_LISTS })),
-  );
+  return chat(title, turns.flat().map(withEmptyLists));
 }
+
+export const laterTurn = (prompt) => turn(prompt).map(withEmptyLists);
 
 /** The project's chats, among four times as many of another project, and blobs up to 10 MB for each. */
 export function fillDatabase({ cursor, project, home }, count) {
