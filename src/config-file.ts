@@ -19,13 +19,15 @@ function readConfigText(file: string): string {
   }
 }
 
-/** Many applications have a `config/config.yml` of their own. */
+/** Many applications have a `config/config.yml` of their own. A team's for CAM may hold only its patterns. */
 function isForCam(file: string): boolean {
   const size = statFile(file)?.size;
+  if (size === undefined || size > LIMITS.config) return false;
+  const text = readConfigText(file);
+  const hasSection = (name: string): boolean =>
+    new RegExp(String.raw`^\uFEFF?(?:\s*\{\s*)?["']?${name}["']?\s*:`, 'im').test(text);
   return (
-    size !== undefined &&
-    size <= LIMITS.config &&
-    /^\uFEFF?(?:\s*\{\s*)?["']?workstation["']?\s*:/im.test(readConfigText(file))
+    hasSection('workstation') || (hasSection('export') && /\bredact\b[^]{0,2000}\bpatterns\b/i.test(text))
   );
 }
 

@@ -53,6 +53,17 @@ test("the first config that exists wins, in the project and then in CAM's own fo
   });
 });
 
+test("a team's config.yml counts when it holds only patterns, and an application's export section does not", () => {
+  const desk = new Desk();
+  desk.cursor.save(chat('Ship the Bluebird'));
+  const file = join(desk.project, 'config/config.yml');
+  write(file, 'export:\n  output_dir: build\n');
+  expect(desk.json('paths').config).toBeNull();
+  write(file, 'export:\n  redact:\n    patterns: [Bluebird]\n');
+  desk.cam('export');
+  expect(desk.json('list')[0].title).toBe('Ship the [secret:custom]');
+});
+
 test.each(
   [
     ['export:\n  index_language: de', 'export.index_language must be en or ru, not "de"'],
