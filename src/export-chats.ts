@@ -8,7 +8,7 @@ import { isMarkedPrivate } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
-import { findPrivateMark, listAncestry, screenTitles } from './export-screen.js';
+import { findPrivateMark, listAncestry, refuseIfUnscreened, screenTitles } from './export-screen.js';
 import { listParents, selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
@@ -50,13 +50,16 @@ export async function exportChats(
 
     const outcomes: Outcome[] = [];
     const isUnread = ({ id }: LocalChat): boolean => !cache.has(`export:${id}`) && !holdings.isForgotten(id);
+    const failed = new Set<string>();
     let count = 0;
     for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
       await out.progress(`Reading chat ${++count} of ${chats.length}`);
       const [{ address, store }] = chat.sightings;
-      const verdict = attempt(nameSubject(draft, chat), draft.problems, () =>
-        exportIfChanged(job, chat, early),
-      );
+      const verdict = attempt(nameSubject(draft, chat), draft.problems, () => {
+        refuseIfUnscreened(draft, local.chats, chat, failed);
+        return exportIfChanged(job, chat, early);
+      });
+      if (!verdict) failed.add(chat.id);
       out.debug(
         `${chat.id}: ${verdict?.standing ?? 'unreadable'}${verdict?.written ? `, written to ${verdict.target}` : ''}`,
       );

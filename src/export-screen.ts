@@ -3,6 +3,7 @@ import type { Chat, Event } from './chat.js';
 import { findPrompt, joinEvents, listEvents, listTexts, mainEntries } from './chat-events.js';
 import { isPrivateTitle } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
+import { CamError } from './errors.js';
 import { digest } from './hash.js';
 import type { Registry } from './registry.js';
 import { chooseIndex } from './registry-codes.js';
@@ -38,6 +39,18 @@ export function findPrivateMark(draft: Draft, chats: Map<string, LocalChat>, id:
   const marks = draft.settings.memory.private;
   if (marks.size === 0) return undefined;
   return [id, ...listAncestry(draft, chats, id)].map((one) => marks.get(one)).find(Boolean);
+}
+
+/** A chat that could not be read may have `#private` in a prompt, so its new subagents and forks wait for it. */
+export function refuseIfUnscreened(
+  draft: Draft,
+  chats: Map<string, LocalChat>,
+  { id }: LocalChat,
+  unreadable: Set<string>,
+): void {
+  const above = listAncestry(draft, chats, id).find((one) => unreadable.has(one));
+  if (!above || draft.registry.get('chat', id) || findPrivateMark(draft, chats, id)) return;
+  throw new CamError('unreadable', `It comes from ${above}, which could not be read and may be private.`);
 }
 
 /** A mark for how a chat ends, and one for how its transcript alone does, which is all that a plain import gives. */

@@ -132,3 +132,20 @@ test.each([
   desk.run(['export', '--context', helper.id]);
   expect(desk.ids()).toEqual([open.id]);
 });
+
+test('a new subagent waits, and is named, while its parent cannot be read', () => {
+  const desk = new Desk();
+  const parents = ['#private Diary', 'Open'].map((prompt) => desk.cursor.save(chat('Talk', turn(prompt))));
+  const helpers = parents.map(({ id }, n) =>
+    desk.cursor.save(chat(`Helper ${n}`, undefined, { parent: id })),
+  );
+  const tooDeep = { reply: 'Deep', fields: { context: JSON.parse('['.repeat(300) + ']'.repeat(300)) } };
+  for (const { id } of parents) desk.cursor.carryOn(id, [tooDeep]);
+  const { stderr } = desk.run(['export']);
+  for (const { id } of helpers) expect(stderr).toMatch(new RegExp(`${id}.*may be private`));
+  expect(filesIn(join(desk.archive, 'raw'))).toEqual({});
+
+  for (const { id } of parents) desk.cursor.carryOn(id, [], 2);
+  desk.cam('export');
+  expect(desk.ids().sort()).toEqual([parents[1].id, helpers[1].id].sort());
+});
