@@ -50,15 +50,27 @@ function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
     )(written, stored);
     return links.length === stored.length ? links : [];
   };
+  const mayAgree = (lines: Entry[], rows: Entry[]): boolean =>
+    samePrompt(lines, rows) && sharesReply(lines, rows, ends) !== false;
+  const weaker: Pass<Entry[]>[] = [
+    byKey(describeStart),
+    byFit(agree),
+    byFit(mayAgree),
+    byKey(promptText),
+    byFit((lines, rows) => samePrompt(lines, rows) || sharesReply(lines, rows, ends) === true),
+  ];
+  // Of two equal prompts, the likeliest partner for the first may leave none for the second.
+  const leavingNone: Pass<Entry[]> = (written, stored) => {
+    if (pairUp(written, stored, weaker).every(([lines]) => lines)) return [];
+    const links = byFit(mayAgree)(written, stored);
+    return links.length === stored.length ? links : [];
+  };
   return [
     fromStart((lines, rows) => agree(lines, rows) && listReplies(lines)[0] === listReplies(rows)[0]),
     byKey((turn) => (listReplies(turn).length > 0 ? describeStart(turn) : undefined)),
     inStep,
-    byKey(describeStart),
-    byFit(agree),
-    byFit((lines, rows) => samePrompt(lines, rows) && sharesReply(lines, rows, ends) !== false),
-    byKey(promptText),
-    byFit((lines, rows) => samePrompt(lines, rows) || sharesReply(lines, rows, ends) === true),
+    leavingNone,
+    ...weaker,
   ];
 }
 

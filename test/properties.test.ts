@@ -257,6 +257,19 @@ test('merging two copies loses no message of either, and the result is settled',
           },
         ],
         [
+          { messages: [{ user: 'one.' }, { user: 'one.' }], store: 'state' },
+          {
+            messages: [
+              { user: 'four.' },
+              { user: 'one.' },
+              { reply: 'one.' },
+              { user: 'one.' },
+              { user: 'three.' },
+            ],
+            store: 'raw',
+          },
+        ],
+        [
           { messages: [{ user: 'two.' }, { user: 'two.' }], store: 'both' },
           {
             messages: [{ user: 'two.' }, { reply: 'one.' }, { user: 'two.' }, { user: 'one.' }],
