@@ -3,14 +3,18 @@ import { formatMarker } from './redact-marker.js';
 
 // Some files are secret as a whole, whatever their lines look like.
 
-const NAMES = String.raw`(?:[\w-]{0,60}(?<!process|meta)\.env(?:\.(?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
+const NAMES = String.raw`(?:[\w-]{0,60}(?<!process|meta)\.env(?:[.-](?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
 const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
+/** After another word, `more` and `type` are English. `git diff` is withheld file by file. */
+const PRINTERS = String.raw`cat|bat|head|tail|(?<!(?<!sudo|\/c)(?<=\w) )(?:less|more|type)|nl|strings|base64|xxd|Get-Content|gc|(?<!git )diff|git show|(?:sed|awk|grep|rg)(?: -\S{1,30}){0,5} [^\s-]\S{0,200}`;
 const PRINTS_SECRET_FILE = new RegExp(
-  String.raw`(?:^|[\s;&|(])(?:cat|bat|head|tail|less|more|type|nl|strings|base64|xxd|Get-Content|gc|(?:sed|awk|grep|rg)(?: -\S{1,30}){0,5} [^\s-]\S{0,200}) (?:[^\n;&|]{0,300}?[\s\\/"'])?${NAMES}(?![\w.-])`,
+  String.raw`(?:^|[\s;&|("'])(?<!export \$\()(?:${PRINTERS}) (?:[^\n;&|]{0,300}?[\s\\/"':])?${NAMES}(?![\w.-])`,
   'i',
 );
 const ATTACHED =
   /(<(code_selection|file_contents|file)\b[^>]{0,500}?path="([^"]{1,500})"[^>]{0,200}>)((?:(?!<\/?\2\b)[^]){0,200000})(?=<\/\2>)/g;
+/** A reply quotes a file in a fence that starts with its lines and its path: `1:2:.env`. */
+const CITED = /(```\d+:\d+:([^\n]{1,500}?)\r?\n)((?:(?!```)[^]){0,50000}?)(?=\n```)/g;
 const HERE_DOCUMENT = new RegExp(
   String.raw`(?<=^|\n)((?=[^\n]{0,300}(?:>|tee) ?(?:[^\s]{0,200}[\\/])?${NAMES}(?![\w.-]))[^\n]{0,300}<<-? ?["']?(\w{1,30})["']?[^\n]{0,300}\n)(?:(?!<<)[^]){0,50000}?(?=\n\2(?:\n|$))`,
   'gi',
@@ -55,7 +59,13 @@ function touchesSecretFile(object: JsonObject): boolean {
   const { params, rawArgs, uri } = object;
   return (
     Boolean(params || rawArgs || uri) &&
-    [params, rawArgs, uri].some((fields) => namesSecretFile(asObject(unwrapJson(fields))))
+    [params, rawArgs, uri].some((stored) => {
+      const fields = asObject(unwrapJson(stored));
+      // An MCP tool's own arguments are one level down.
+      return (
+        namesSecretFile(fields) || namesSecretFile(asObject(unwrapJson(fields?.toolArgs ?? fields?.args)))
+      );
+    })
   );
 }
 
@@ -75,6 +85,9 @@ export function withholdInValue<T>(value: T, withheld: (text: string) => void): 
       })
       .join('')
       .replace(ATTACHED, (all, open: string, _tag, path: string, body: string) =>
+        SECRET_PATH.test(path) ? open + withhold(body) : all,
+      )
+      .replace(CITED, (all, open: string, path: string, body: string) =>
         SECRET_PATH.test(path) ? open + withhold(body) : all,
       )
       .replace(HERE_DOCUMENT, (all, start: string) => start + withhold(all.slice(start.length)))
