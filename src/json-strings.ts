@@ -11,6 +11,12 @@ const LONG_NUMBER = /\s*:\s*(\d{4,})(?=\s*[,}])/y;
 const PLAIN_NAME = /^[A-Za-z_]{0,32}$/;
 const CONTAINER = /^\s*[[{]/;
 
+/** A field's name. In `{"name": "DB_PASSWORD", "value": "…"}`, the field before gives the second its name. */
+function nameField(name: string, nameBefore: string | undefined, valueBefore: unknown): string {
+  const isPair = (name === 'value' || name === 'Value') && /^(?:name|key)$/i.test(nameBefore ?? '');
+  return isPair && typeof valueBefore === 'string' ? valueBefore : name;
+}
+
 /**
  * Edits the decoded strings of a JSON line, and of JSON inside those strings, while every other byte
  * stays as it was. A line that is not JSON is edited as plain text.
@@ -35,9 +41,11 @@ export function editValue<T>(value: T, find: EditFinder, key?: string): T {
 function editFields<T extends object>(object: T, find: EditFinder): T {
   let edited = object;
   let hasOddName = false;
+  let before: Extract<keyof T, string> | undefined;
   for (const name in object) {
     const field = object[name];
-    const result = field && editValue(field, find, name);
+    const result = field && editValue(field, find, nameField(name, before, before && object[before]));
+    before = name;
     if (result !== field) edited = { ...edited, [name]: result };
     hasOddName ||= !PLAIN_NAME.test(name);
   }
@@ -50,6 +58,7 @@ function editFields<T extends object>(object: T, find: EditFinder): T {
 function jsonEdits(json: string, find: EditFinder): Edit[] {
   const edits: Edit[] = [];
   let key: string | undefined;
+  let value: string | undefined;
   for (let open = json.indexOf('"'); open >= 0;) {
     const close = closingQuote(json, open);
     const body = json.slice(open + 1, close);
@@ -59,10 +68,11 @@ function jsonEdits(json: string, find: EditFinder): Edit[] {
     const found = isKey ? keyEdits(text, find) : valueEdits(text, key, find);
     if (found.length > 0) for (const edit of encodeEdits(json, open + 1, found)) edits.push(edit);
     if (isKey) {
-      key = text;
+      key = nameField(text, key, value);
       const number = numberEdit(json, close + 1, key, find);
       if (number) edits.push(number);
     }
+    value = isKey ? undefined : text;
     open = json.indexOf('"', close + 1);
   }
   return edits;

@@ -1,31 +1,48 @@
 import type { Secret } from './redact-marker.js';
-import { isLiteralSecret, classifyName, looksLikeCode, type NameKind } from './redact-values.js';
+import { isLiteralSecret, classifyName, looksLikeCode, repeatsName, type NameKind } from './redact-values.js';
 import { findAll } from './text-edits.js';
 
 // Secrets with no format of their own, known by the name that they are given.
 
 const NAME_END =
-  /(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|auth)(?:_(?:prod|production|staging|dev|test|live|v?\d))?/;
-const CLOSER_OR_TYPE = /(?:\\{0,3}["'`]\]?|\*\*|: ?&?\w{1,20}(?= =))?/;
+  /(?:pass(?:word|wd|phrase)?|pwd|_pw|_pat|secret|token|key(?:_base)?|credentials?|auth)(?:_[a-z\d]{1,20})?\b/;
+/** As in `env["KEY"]`, `**Key**`, `key: Optional[str]`, `key string` and `key[32]`. */
+const CLOSER_OR_TYPE =
+  /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?&?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
+const QUOTE = /\\{0,3}["'`]/.source;
+/** A formatter may have moved a long string to the next line, which in a diff starts with a mark. */
+const LINE_BREAK = /\r?\n[-+ \t][ \t]{0,40}(?=["'`][^\n"'`]{1,4000}["'`](?! ?:))/.source;
+const WRAPPER = /(?:b|\[\]byte\(|Field\((?:default=)?|SecretStr\()(?=["'])/.source;
 const OPERATORS = [
-  // A formatter may have moved a long string to the next line.
-  /[ \t]{0,40}(?::=|=>|[:=])(?:\*\*)?[ \t]{0,40}(?:(?<==)\r?\n[+ \t]{1,40}(?=["'`]))?/,
+  String.raw`[ \t]{0,40}(?::=|=>|(?<=\$\{\w{1,60}):-|[:=])(?:\*\*)?[ \t]{0,40}(?:${LINE_BREAK}|${WRAPPER})?`,
   // A fallback for an environment variable.
-  / (?:\|\||\?\?) (?=["'`])/,
+  String.raw`(?: \|\|| \?\?|(?<=[\])]) or)(?: (?=${QUOTE})|${LINE_BREAK})`,
+  // define('DB_PASSWORD', '…') and getenv("DB_PASSWORD", "…")
+  String.raw`(?<=(?:define|env|environ\.get|env\.fetch|property)\(${QUOTE}[\w.-]{1,60}${QUOTE}), ?(?=${QUOTE})`,
   // A variable in Kubernetes YAML.
-  /\r?\n[+ \t]{1,40}value: /,
+  String.raw`\r?\n[-+ \t][ \t]{0,40}value: `,
+  // {"name": "DB_PASSWORD", "value": "…"} and <add key="Password" value="…" />
+  String.raw`(?<=(?:name|key)\W{1,8}[\w.:-]{1,60}${QUOTE}),?[-+\s]{0,40}(?:${QUOTE})?value(?:${QUOTE})?(?:: ?|=)(?=${QUOTE})`,
+  // A Dockerfile, C, Gradle and SQL need only a space.
+  String.raw`(?<=(?:^|\n)[-+]?ENV \w{1,60}) `,
+  String.raw`(?<=#define \w{1,60}|(?:store|key)Password|(?:with|login|encrypted|(?:user|role) \w{1,60}) password) {1,40}(?=${QUOTE})`,
+  // In a sentence, only a word with a digit in it is surely the password.
+  String.raw`(?<=password) is (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
 ];
 const ASSIGNMENT = new RegExp(
-  `${NAME_END.source}${CLOSER_OR_TYPE.source}(?<operator>${OPERATORS.map(({ source }) => source).join('|')})`,
+  `${NAME_END.source}${CLOSER_OR_TYPE.source}(?<operator>${OPERATORS.join('|')})`,
   'gi',
 );
 /** In `shown ? 'password' : 'text'`, the colon assigns nothing. */
 const IN_CONDITIONAL = /\? ?["'`][\w.-]*$/;
 /** Nor does it in a Mermaid relation: `User ||--o{ ResetToken : requests`. */
 const IN_DIAGRAM = /(?:(?:--|\.\.)(?:[|o][|{]|[|o]?>>?|[*o]) ?|\w ?->>?[+-]? ?(?=[A-Z]))(?:"[^"]*" )?[\w-]*$/;
+/** Nor in Go's `--- PASS: TestParse`. And in Vue's `:token="authToken"`, the value is code. */
+const IN_RESULT_OR_BINDING = /--- PASS: $|\s(?:v-bind)?:[\w-]+=$/;
 const NAME_BEFORE = /[\w.-]{0,60}$/;
 const QUOTED = /(\\{0,3}["'`])((?:(?!\1)[^\n\\]|(?!\1)\\.){1,4000})\1/y;
-const BARE = /(?:[^\s"'`\\]|\\(?![nrt"\\])){1,200}/y;
+/** Google's app passwords are four groups of four letters. */
+const BARE = /[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])|(?:[^\s"'`\\]|\\(?![nrt"\\])){1,200}/y;
 /** A value is judged by its start, and only a secret is followed to its end. */
 const REST_OF_VALUE = /(?:[\w+/=.~%-]*[\w+/=])?/y;
 const YAML_BLOCK = /[|>][+-]?\r?\n([ \t]{1,40})(\S[^\n]{0,4000}(?:\n\1\S[^\n]{0,4000}){0,200})/dy;
@@ -44,13 +61,15 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   const name = (NAME_BEFORE.exec(before)?.[0] ?? '') + (/^\w+/.exec(match[0])?.[0] ?? '');
   const kind = classifyName(name);
   if (!kind || IN_CONDITIONAL.test(before) || IN_DIAGRAM.test(before)) return undefined;
+  if (IN_RESULT_OR_BINDING.test(before + match[0])) return undefined;
   const start = match.index + match[0].length;
   const block = matchAt(YAML_BLOCK, text, start)?.indices?.[2];
   if (block) return kind === 'unsure' ? undefined : secretAt(block[0], block[1], kind);
   const [, quote, quoted] = matchAt(QUOTED, text, start) ?? [];
   if (quote && quoted) {
     const from = start + quote.length;
-    return isLiteralSecret(kind, quoted) ? secretAt(from, from + quoted.length, kind) : undefined;
+    const isSecret = isLiteralSecret(kind, quoted) && !repeatsName(name, quoted);
+    return isSecret ? secretAt(from, from + quoted.length, kind) : undefined;
   }
   const operator = (match.groups?.operator ?? '').replace(/^\s.*value/s, '');
   const word = matchAt(BARE, text, start)?.[0] ?? '';
@@ -58,6 +77,7 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   const end = start + value.length;
   // A colon with no space after it mostly joins the parts of a name, as in an ARN.
   if (operator === ':' && (/:[\w.-]*$/.test(before) || !/\d/.test(value))) return undefined;
+  if (name === 'PWD' && value.startsWith('/')) return undefined;
   // "Unexpected token: identifier" is a sentence, not YAML.
   if (kind === 'key' && /^[a-z]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=') {
     return undefined;
@@ -96,6 +116,6 @@ export function findSecretField(text: string, key: string): Secret[] {
       ? [{ start, end: text.length, kind: 'authorization' }]
       : [];
   }
-  const kind = /pass|pwd|secret|token|key|credential|auth/i.test(key) ? classifyName(key) : undefined;
+  const kind = /pass|pw|_pat|secret|token|key|credential|auth/i.test(key) ? classifyName(key) : undefined;
   return kind && isLiteralSecret(kind, text) ? [secretAt(0, text.length, kind)] : [];
 }

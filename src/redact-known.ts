@@ -42,8 +42,21 @@ export class KnownSecrets {
     // A file of the archive spells it as JSON does, once or twice over.
     const escape = (text: string): string => JSON.stringify(text).slice(1, -1);
     // A URL spells it with percent signs, and may be where it was learned.
-    const inUrls = [encodeURIComponent(Buffer.from(value).toString()), unescape(value)];
-    const spellings = new Set([value, escape(value), escape(escape(value)), ...inUrls]);
+    const encoded = encodeURIComponent(Buffer.from(value).toString());
+    const strictly = encoded.replace(
+      /[!'()*]/g,
+      (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+    );
+    const inUrls = [encoded, strictly, unescape(value)];
+    const inShell = value.replace(/[!$&]/g, '\\$&');
+    const spellings = new Set([
+      value,
+      escape(value),
+      escape(escape(value)),
+      ...inUrls,
+      inShell,
+      escape(inShell),
+    ]);
     for (const spelling of spellings) {
       if (spelling.length < this.shortest) continue;
       let rolling = 0;

@@ -4,6 +4,16 @@ import { findAll } from './text-edits.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
 
+/** A pattern that starts with a command's name and its first arguments, which may go on in further lines. */
+function inCommand(name: RegExp, rest: RegExp): RegExp {
+  const between = String.raw`(?:(?!${name.source} )[^\n]|(?<=\\\r?)\n){0,600}?(?<=\s)`;
+  return new RegExp(`${name.source} ${between}${rest.source}`, 'g');
+}
+
+const COOKIES =
+  /(?=[^\n"']{0,300}?=[^\s"'\\;]{8})([\w.-]{1,100}=[^\s"'\\;]{1,4000}(?:; [\w.-]{1,100}=[^\s"'\\;]{1,4000}){0,50})/
+    .source;
+
 /** Each pattern ends with the secret, as its only group. The hint is a cheap test that comes first. */
 const SYNTAX: {
   kind: string;
@@ -23,7 +33,7 @@ const SYNTAX: {
     least: 8,
     hint: /authorization/i,
     pattern:
-      /authorization\\{0,3}["']?\]? ?[:=,] {0,4}\\{0,3}["'`]?(?:(?:Bearer|Basic|Token|Bot|ApiKey|Digest) {1,4}|(?=[A-Za-z\d+/=]{20}))([\w.~+/=:-]{8,8000})/gi,
+      /authorization\\{0,3}["']?\]? ?[:=,] {0,4}\\{0,3}["'`]?(?:(?:Bearer|Basic|Token|Bot|(?:Api-?)?Key|SSWS|Digest) {1,4}|(?=[A-Za-z\d+/=]{20}))([\w.~+/=:-]{8,8000})/gi,
   },
   {
     kind: 'authorization',
@@ -34,20 +44,36 @@ const SYNTAX: {
   {
     kind: 'authorization',
     least: 8,
-    hint: /Cookie: /,
-    pattern: /Cookie: ([\w.-]{1,100}=[^\s"'\\;]{8,4000}(?:; [\w.-]{1,100}=[^\s"'\\;]{1,4000}){0,50})/g,
+    hint: /cookie: /i,
+    pattern: new RegExp(`cookie: ${COOKIES}`, 'gi'),
+  },
+  {
+    kind: 'authorization',
+    least: 8,
+    hint: /curl /,
+    pattern: inCommand(/curl/, new RegExp(`(?:-b|--cookie) ["']?${COOKIES}`)),
+  },
+  // A key in the place of the user's name.
+  {
+    kind: 'key',
+    least: 20,
+    hint: /curl /,
+    pattern: inCommand(/curl/, /(?:-u|--user) ["']?([\w-]{20,200})(?=:(?:[\s"']|$))/),
   },
   {
     kind: 'password',
     least: 4,
     hint: /curl /,
-    pattern: /curl [^\n]{0,300}?(?:-u|--user) ["']?[^\s:"']{1,100}:([^\s"'\\]{1,200})/g,
+    pattern: inCommand(/curl/, /(?:-u|--user) ["']?[^\s:"']{1,100}:([^\s"'\\]{1,200})/),
   },
   {
     kind: 'password',
     least: 4,
     hint: /mysql/,
-    pattern: /mysql(?:dump|admin)? [^\n]{0,200}?(?<= )-p(?!\d+:\d)["']?([^\s"'\\]{1,200})/g,
+    pattern: inCommand(
+      /mysql(?:dump|admin)?/,
+      /-p(?!\d+:\d|(?:rint0?|ath|erm|rune)\b)["']?([^\s"'\\]{1,200})/,
+    ),
   },
   {
     kind: 'password',
@@ -67,6 +93,28 @@ const SYNTAX: {
     hint: /sshpass|redis-cli|docker login/,
     pattern:
       /(?:sshpass -p|redis-cli [^\n]{0,100}?(?<= )-a|docker login [^\n]{0,100}?(?<= )-p) ["']?([^\s"'\\]{1,200})/g,
+  },
+  // A mail server's user name is an address.
+  {
+    kind: 'password',
+    least: 4,
+    hint: /:\/\//,
+    pattern: /(?:smtp|imap|ftp)s?:\/\/[\w.+-]{1,100}@[\w.-]{1,100}:([^\s@/"'\\]{1,200})(?=@\w)/g,
+  },
+  // Go's address of a MySQL database.
+  { kind: 'password', least: 4, hint: /@tcp\(/, pattern: /\w:([^\s:"'`\\]{1,200})(?=@tcp\()/g },
+  {
+    kind: 'password',
+    least: 4,
+    hint: /identified /i,
+    pattern: /identified (?<!\b(?:is|are|be) identified )(?:with \w{1,40} )?by '([^\s']{1,200})(?=')/gi,
+  },
+  // A variable's default, in a shell or in Spring.
+  {
+    kind: 'password',
+    least: 4,
+    hint: /(?:PASSWORD|SECRET|TOKEN|API_KEY):/,
+    pattern: /\$\{\w{0,60}(?:PASSWORD|SECRET|TOKEN|API_KEY):[-=]?(?![-=?+]|\d{1,3}:)([^\s"'}]{1,200})(?=\})/g,
   },
   { kind: 'key', least: 20, hint: /:\/\//, pattern: /https?:\/\/(\w{20,200})(?=@\w)/g },
   {

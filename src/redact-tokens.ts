@@ -131,8 +131,10 @@ for (let code = 0; code < 128; code++) {
 const CONTEXT = 5;
 
 const UNBROKEN_RUN = /[\w+/-]{16,}={0,2}/g;
+/** Perhaps in one letter case. Shorter runs of hex are mostly ids. */
+const PLAIN_KEY = /^(?=\D*\d)[a-z\d]{32,}$/i;
 const TELLING_WORD_BEFORE =
-  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?)keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
+  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?|cache.?|recv-)keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
 
 const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
 /** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */
@@ -170,7 +172,7 @@ export function findGeneratedTokens(text: string, { start, end }: Span): Secret[
   return findAll(UNBROKEN_RUN, text.slice(start, end))
     .filter(
       ({ 0: value, index }) =>
-        looksGenerated(value) &&
+        (looksGenerated(value) || (PLAIN_KEY.test(value) && isRandom(value))) &&
         TELLING_WORD_BEFORE.test(text.slice(Math.max(0, start + index - 50), start + index)),
     )
     .map(({ 0: value, index }) => ({ start: start + index, end: start + index + value.length, kind: 'key' }));

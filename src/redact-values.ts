@@ -1,11 +1,14 @@
 // Judges whether a name is a secret's, and whether its value is a real one.
 
 const PASSWORD_NAME =
-  /(?:password|passwd|passphrase|(?:^|_)pwd|(?:db|user|admin|root|smtp|mail|mysql|pg|redis|ftp|auth)_?pass)$/;
+  /(?:password|passwd|passphrase|(?:^|_)pwd|(?:db|user|admin|root|smtp|mail|mysql|pg|redis|ftp|auth)_?(?:pass|pw))$/;
 const KEY_NAME =
   /(?:secret|token|credentials?|^pass|secret_key_base|(?:api|access|secret|private|signing|encryption|master|license|account|auth|client|app|service|role|session|subscription)_?key)$/;
 const HARMLESS_NAME =
-  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$/;
+  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$|(?:existing|pull|tls)_secret$/;
+/** `API_KEY_WEATHER` says whose secret it is, where `API_KEY_HEADER` is about one. */
+const QUALIFIED_NAME =
+  /(?:PASSWORD|SECRET|API_KEY|_TOKEN)_(?!IDS?$|UR[LI]|NAME|FILE|PATH|HASH|ARN|HEADER|PREFIX|REGEX|PATTERN|ADDR|MINT|CHARS|TYPE|VERSION)[A-Z\d]+$|(?:HUB|GH|LAB|GIT|AZURE|ADO|DEVOPS|TABLE)_PAT$/;
 
 const REFERENCE =
   /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|%\w+%|%\(?\w*\)?s$|[#]?\{[{\w ]|<[^>]*>?$|\[secret:|!(?:Ref|Sub|vault)\b)|\$\{\w/;
@@ -14,11 +17,14 @@ const PATH_OR_URL =
 const FILLERS = [
   // Settings and versions.
   /true|false|yes|no|null|nil|none|undefined|include|omit|same-origin|read|write|bearer|basic/,
-  /(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|\w+\.(?:json|ya?ml|pem|txt)/,
+  /(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[\w./-]+\.(?:json|ya?ml|pem|txt|p8|p12)/,
   // Rules for a form's field, perhaps in bold.
   /\**(?:required|optional|\d{1,3}[-–+]\d{0,3}|(?:min|max)(?:imum)?\.?)\**/,
+  /(?:required|nullable|sometimes)\|.*|hashed|[a-z\d]+-(?:encoded|based|signed|encrypted|hashed|generated)/,
+  // Its labels.
+  /show|hide|passwort|contraseña|senha|wachtwoord|hasło|пароль|パスワード|비밀번호/,
   // Blanks, perhaps after a provider's prefix.
-  /[x*.•…_-]+|(?:[a-z\d]{1,10}[_-]){1,3}x{4}[x_-]*|\[[A-Z]+\]|redacted|placeholder|example|todo/,
+  /[x*.•…_-]+|(?:[a-z\d]{1,10}[_-]){1,3}x{4}[x_-]*|sk[_-](?:[a-z]{2,5}[_-])?[.…]*|\[[A-Z]+\]|redacted|placeholder|example|todo/,
   // Requests to fill something in.
   /(?:[a-z]{1,10}[_-]){0,3}your[_ -].*|.*[_-]here|(?:[a-z]+[_-])*(?:please)?change[_-]?(?:me|this|it)[a-z_!-]*/,
   /(?:replace|insert|enter|generate|put[_ -]an?)[_ -][a-z_ -]*(?:\d{1,3}[a-z_ -]*)?/,
@@ -40,16 +46,22 @@ export function classifyName(name: string): NameKind | undefined {
     .replace(/([a-z])([A-Z])/g, '$1_$2')
     .replace(/[.-]/g, '_')
     .toLowerCase()
-    .replace(/_(?:prod|production|staging|dev|test|live|v?\d)$/, '');
-  if (PASSWORD_NAME.test(words) || name.endsWith('_PASS')) return 'password';
+    .replace(/_(?:prod|production|staging|dev|local|test|live|v?\d)$/, '');
+  if (PASSWORD_NAME.test(words) || /_(?:PASS|PW)$/.test(name)) return 'password';
   if (HARMLESS_NAME.test(words)) return undefined;
   if (KEY_NAME.test(words)) return 'key';
-  return /_key$|(?:^|_)auth$/i.test(name) ? 'unsure' : undefined;
+  return /_key$|(?:^|_)auth$/i.test(name) || QUALIFIED_NAME.test(name) ? 'unsure' : undefined;
 }
 
 /** A variable or a template, such as `${API_KEY}` or `your-key-here`. */
 export function isStandIn(value: string): boolean {
   return REFERENCE.test(value) || FILLER.test(value);
+}
+
+/** A constant or a route, as in `SET_TOKEN = 'auth/SET_TOKEN'` and `resetPassword: '/reset-password/:id'`. */
+export function repeatsName(name: string, value: string): boolean {
+  const fold = (text: string): string => text.replace(/^.*\.|[_-]/g, '').toLowerCase();
+  return !/\d/.test(value) && value.split('/').map(fold).includes(fold(name));
 }
 
 export function isLiteralSecret(kind: NameKind, value: string): boolean {

@@ -39,6 +39,8 @@ const UNITS = [
   'eyJ',
   'sk-',
   'curl ',
+  'curl -b ',
+  'key_a',
   'mysql ',
   'authorization: ',
   'Bearer ',

@@ -70,12 +70,18 @@ test("the project's .env files give their secrets away, and their ordinary setti
     'swordfishing',
     madeUp('tracked'),
     madeUp('public', 32),
+    'bookshop',
+    'secrets/cloud-key.json',
+    'Qwen/Qwen3-30B-A3B',
   ];
   const lines = [
     '\uFEFFNODE_ENV=development',
     'PORT=3000',
     'REGION=eu-west-1',
     'DB_PASSWORD=postgres',
+    'BOOKSHOP_ADMIN_PASSWORD=bookshop',
+    'CLOUD_CREDENTIALS=secrets/cloud-key.json',
+    'MODEL=Qwen/Qwen3-30B-A3B',
     `NEXT_PUBLIC_SITE=${ordinary[6]}`,
     `export ADMIN_PASSWORD=${secrets[0]} # for now`,
     `PASSPHRASE="${secrets[1]}"`,

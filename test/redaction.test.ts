@@ -89,6 +89,39 @@ test.each([
   'secret: |\n  §\nnext: 1',
   'Cookie: sid=§',
   '**Password:** `§`',
+  'api_key: Optional[str] = "§"',
+  'api_key: str | None = "§"',
+  'api_key: str = Field(default="§")',
+  'const apiKey string = "§"',
+  'var jwtSecret = []byte("§")',
+  'const char password[] = "§";',
+  'API_KEY = b"§"',
+  'key = os.getenv("API_KEY") or "§"',
+  'process.env.JWT_SECRET ||\n  "§";',
+  'apiKey:\n  "§",',
+  '-const apiKey =\n-  "§";',
+  '-  - name: DB_PASSWORD\n-    value: "§"',
+  'DB_PASSWORD_LOCAL=§',
+  'API_KEY_WEATHER=§',
+  'GITHUB_PAT=§',
+  'DB_PW=§',
+  "CREATE USER app WITH PASSWORD '§';",
+  "CREATE USER 'app'@'%' IDENTIFIED BY '§';",
+  "define('DB_PASSWORD', '§');",
+  'os.getenv("DB_PASSWORD", "§")',
+  'password=${DB_PASSWORD:§}',
+  'PASSWORD: ${DB_PASSWORD:-§}',
+  'env: [{"name": "DB_PASSWORD", "value": "§"}]',
+  '<add key="SmtpPassword" value="§" />',
+  'FROM node\nENV DB_PASSWORD §',
+  '#define WIFI_PASSWORD "§"',
+  "storePassword '§'",
+  'my password is §, I think',
+  'curl https://x.example \\\n  -u kim:§ \\\n  -d a=1',
+  'mysql -h db \\\r\n  -p§ app',
+  'Authorization: Api-Key §',
+  'smtp://kim@x.example:§@smtp.x.example:587',
+  'root:§@tcp(db:3306)/app',
 ])('the value goes from %j', (template) => {
   expect(
     redact(template.replace('§', value))
@@ -181,6 +214,28 @@ test.each([
   'ssh://git@github.com:org/repo',
   '"jsonwebtoken": "^9.0.2-beta"',
   'SyntaxError: Unexpected token: identifier',
+  "SyntaxError: Unexpected token 'function'",
+  '--- PASS: TestParseV2Header (0.00s)',
+  '- Token: base64-encoded',
+  "'password' => 'required|string|min:8',",
+  "'password' => 'hashed',",
+  '"password": "Contraseña",',
+  'showPassword: "Show",',
+  "resetPassword: '/reset-password/:token'",
+  "FORGOT_PASSWORD: 'ForgotPassword',",
+  "SET_TOKEN = 'auth/SET_TOKEN'",
+  '<Login :token="authToken" />',
+  'existingSecret: postgres-credentials',
+  'PWD=/srv/App/Current',
+  'OPENAI_API_KEY=sk-proj-...',
+  'find /var/lib/mysql -print',
+  'API_KEY_HEADER=X-Weather-Key-V2x',
+  '${DB_PASSWORD:?missing} ${API_TOKEN:0:4}',
+  "Users are identified by 'email'",
+  'The password is stored in argon2id form',
+  'secret:\n  "description": "text"',
+  `Cache key: ${token('', 40, HEX)}`,
+  `Two children with the same key, ${token('', 24, HEX)}`,
 ])('ordinary text is left alone: %s', (text) => {
   expect(redact(text)).toBe(text);
 });
@@ -188,13 +243,39 @@ test.each([
 test.each([
   'API key: §',
   'ENV API_KEY §',
-  "define('DB_PASSWORD', '§');",
+  "define('SECRET', '§');",
   'my token is §',
   '{"name":"API_KEY","value":"§"}',
   'stripeKey: "§"',
   'https://§@git.example/a',
 ])('a generated value goes from %j', (template) => {
-  expect(redact(template.replace('§', fakeToken('', 24)))).toBe(template.replace('§', '[secret:key]'));
+  for (const generated of [fakeToken('', 24), token('', 32, HEX)]) {
+    expect(redact(template.replace('§', generated))).toBe(template.replace('§', '[secret:key]'));
+  }
+});
+
+test.each([
+  ["curl x.example -H 'cookie: sid=§'", "curl x.example -H 'cookie: [secret:authorization]'"],
+  ["curl x.example \\\n -b 'sid=§'", "curl x.example \\\n -b '[secret:authorization]'"],
+  ['Cookie: theme=dark; sid=§', 'Cookie: [secret:authorization]'],
+  ['curl -u §§: x.example', 'curl -u [secret:key]: x.example'],
+  ['MAIL_PASSWORD=abcd efgh ijkl mnop\nA=1', 'MAIL_PASSWORD=[secret:password]\nA=1'],
+])('all of the credential goes from %j', (template, redacted) => {
+  expect(redact(template.replaceAll('§', value))).toBe(redacted);
+});
+
+test('a JSON value is judged by the name that stands before it', () => {
+  const list = (password) => [
+    { name: 'DB_PASSWORD', value: password },
+    { name: 'DB_USER', value: 'swordfish' },
+  ];
+  const sources = (password) => ({ transcript: JSON.stringify(list(password)), stored: list(password) });
+  expect(redactChat(sources('swordfish'), RULES).sources).toEqual(sources('[secret:password]'));
+});
+
+test('a password goes where a URL or a shell spells it otherwise', () => {
+  const stored = [`PASSWORD=${value}!`, `${value}%21`, `${value}\\!`];
+  expect(JSON.stringify(redactChat({ transcript: '', stored }, RULES).sources)).not.toContain(value);
 });
 
 test('a password with a comma goes whole from a connection string', () => {
@@ -240,10 +321,22 @@ test.each([
     },
     false,
   ],
-  ...['cat .env', 'head -20 ~/.netrc', 'grep -i X .env'].map((command) => [
+  [{ name: 'Write', input: { path: '/a/.env-prod', contents: 'X=words' } }, false],
+  [{ params: { toolArgs: { path: '/a/.env' } }, result: { result: 'X=words' } }, false],
+  [{ text: '```1:2:.env\nX=words\n```' }, false],
+  ...['export $(cat .env | xargs) && npm test', "git commit -m 'Add more .env docs'"].map((command) => [
     { params: { command }, result: { output: 'X=words' } },
-    false,
+    true,
   ]),
+  ...[
+    'cat .env',
+    'head -20 ~/.netrc',
+    'grep -i X .env',
+    'cd a && type .env',
+    'ssh box "cat /srv/.env"',
+    'git show HEAD~1:.env',
+    'diff .env .env.example',
+  ].map((command) => [{ params: { command }, result: { output: 'X=words' } }, false]),
   [{ name: 'Write', input: { path: '/a/.env.example', contents: 'X=words' } }, true],
   [{ params: { command: 'grep -rn process.env src' }, result: { output: 'X=words' } }, true],
   [{ params: { command: 'rg item.key src' }, result: { output: 'X=words' } }, true],
