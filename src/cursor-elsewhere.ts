@@ -1,7 +1,6 @@
 import { readRepositories } from './cursor-db-index.js';
 import { hasSlug } from './cursor-slug-folders.js';
 import type { Survey } from './cursor-survey.js';
-import { exists } from './files.js';
 import { isUri, lastSegment, samePath, toCursorSlug } from './path-rules.js';
 import { toPath } from './path-uris.js';
 import type { SqliteReader } from './sqlite-reader.js';
@@ -19,12 +18,7 @@ export function judgeElsewhere(
   database: SqliteReader | undefined,
 ): void {
   const isRemote = isUri(location);
-  if (
-    survey.claim(location) !== 'foreign' ||
-    (!isRemote && survey.glance(location, () => exists(location)) !== false)
-  ) {
-    return;
-  }
+  if (survey.claim(location) !== 'foreign' || (!isRemote && !survey.isGone(location))) return;
   const repository = CURSOR_WORKTREE.exec(location)?.[1];
   const records = [...(isRemote ? [] : chats)].flatMap(([id, rowid]) => {
     const read = () => database?.read((query) => readRepositories(query, id));
@@ -41,7 +35,6 @@ export function judgeElsewhere(
     others.length > 0 && isWorktree ? others.some(isOurs) : names.some((one) => one?.toLowerCase() === name);
   // A local folder with the project's own slug is told apart transcript by transcript.
   const isTwin = !isRemote && hasSlug(location, toCursorSlug(survey.scope.root));
-  if (isLikely && !isTwin && [...chats.keys()].some((id) => !survey.ours.has(id))) {
-    survey.reportLikely(location, chats.size);
-  }
+  const unarchived = [...chats.keys()].filter((id) => !survey.ours.has(id)).length;
+  if (isLikely && !isTwin && unarchived > 0) survey.reportLikely(location, unarchived);
 }

@@ -183,8 +183,9 @@ function placeListings(
   const chats: DatabaseChat[] = [];
   for (const [composerId, all] of byId) {
     const location = locate(composerId);
+    const family = [composerId, parentOf(composerId) ?? composerId].map(toChatId);
     const claim =
-      location === undefined ? survey.claimByTranscript(toChatId(composerId)) : survey.claim(location);
+      location === undefined ? survey.claimByTranscript(family[0]!) : survey.claimForChat(location, family);
     const entries = all.map(({ entry }) => entry).filter((entry) => entry !== undefined);
     const listed = entries.find((entry) => !isEmpty(entry.conversation)) ?? entries[0];
     if (typeof claim === 'object') {

@@ -3,6 +3,8 @@ import type { CursorPaths } from './cursor-paths.js';
 import { findSlugFolders, type SlugFolder } from './cursor-slug-folders.js';
 import { judgeClaim, listWorkspaces, type Claim, type Workspace } from './cursor-workspaces.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
+import { exists } from './files.js';
+import { isUri } from './path-rules.js';
 import type { ProjectScope } from './project-scope.js';
 import type { SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
@@ -52,6 +54,17 @@ export class Survey {
       'foreign';
     this.claims.set(location, claim);
     return claim;
+  }
+
+  /** A chat that the archive has stays the project's when its folder is gone, and so do its subagents. */
+  claimForChat(location: string, family: string[]): Claim {
+    const claim = this.claim(location);
+    const isOrphan = claim === 'foreign' && family.some((id) => this.ours.has(id)) && this.isGone(location);
+    return isOrphan ? { root: location } : claim;
+  }
+
+  isGone(location: string): boolean {
+    return !isUri(location) && this.glance(location, () => exists(location)) === false;
   }
 
   findRoot(location: string): string | undefined {

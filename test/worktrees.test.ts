@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { chat } from './support/chats.js';
+import { chat, turn } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, filesIn } from './support/desk.js';
 
@@ -53,4 +53,17 @@ test('init in a worktree puts the config in the main checkout, where git ignores
     '.cursorignore': expect.stringContaining('\n!.cam/\n'),
     '.prettierignore': expect.stringContaining('\n/docs/cursor_agents/\n'),
   });
+});
+
+test("an archived chat's last turn and its mark are seen after its worktree is removed", () => {
+  const { desk, tree } = withWorktree();
+  const workspace = desk.cursor.open(tree);
+  const [job, pay] = ['Job', 'Pay'].map((title) => desk.cursor.save(chat(title), { workspace }));
+  desk.cam('export');
+  desk.cursor.carryOn(job.id, turn('The last word'));
+  desk.cursor.carryOn(pay.id, turn('#private My salary'));
+  desk.git('worktree', 'remove', tree);
+  expect(desk.run(['export']).stderr).toContain('is private now');
+  expect(desk.everything()).toContain('The last word');
+  expect(desk.everything()).not.toContain('salary');
 });
