@@ -2,7 +2,7 @@ import { readBackground, updateBackground } from './branch-state.js';
 import { showPages } from './change-archive.js';
 import { listRows, reportDryRun, reportSync } from './cmd-sync-report.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
-import { checkPrivacy, rememberPlace, type PrivacyFlags } from './export-guards.js';
+import { checkPrivacy, type PrivacyFlags } from './export-guards.js';
 import { Git } from './git.js';
 import { readGitConfig } from './git-remote.js';
 import { withHome } from './project.js';
@@ -97,24 +97,15 @@ function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJo
 }
 
 async function syncNow(job: SyncJob, flags: SyncFlags): Promise<ExitCode> {
-  const { session, git, destination } = job;
+  const { session, destination } = job;
   if (flags.dryRun) return reportDryRun(job);
-  const privatePlace = destination.isOwn ? undefined : destination.place;
-  await checkPrivacy(session, flags, privatePlace);
+  await checkPrivacy(session, flags, destination.isOwn ? undefined : destination.place);
   if (job.purge && !flags.yes) {
     const what = `the history of ${destination.place} with one commit`;
     await session.out.confirm(`Replace ${what}?`, `Replacing ${what}`);
   }
   const result = await syncChats(job);
-  if (result.isSynced) {
-    for (const key of ['remote', 'branch'] as const) {
-      if (readGitConfig(git, `cam.${key}`) !== destination[key]) {
-        git.run(['config', `cam.${key}`, destination[key]]);
-      }
-    }
-    await rememberPlace(session, privatePlace);
-    showPages(session);
-  }
+  if (result.isSynced) showPages(session);
   const exitCode = session.out.problems(result.problems);
   reportSync(job, result);
   return exitCode;

@@ -5,6 +5,8 @@ import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { withArchiveLock, changeArchive, changeWhileLocked } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
+import { rememberPlace } from './export-guards.js';
+import { readGitConfig } from './git-remote.js';
 import { openArchive } from './session.js';
 import { describeConsent, findReasonToAsk } from './sync-consent.js';
 import { checkNewBranch, fetchBranch } from './sync-destination.js';
@@ -125,18 +127,25 @@ async function fetchAfterRefusal(
   return tree;
 }
 
-/** From here on, the clone's home is the branch. */
-function markSynced({ session, cloneDir, destination }: SyncJob, isAgreed: boolean): Promise<void> {
-  const { archiveDir } = session.project;
+/** From here on, the clone's home is the branch, and its syncs go to this destination. */
+async function markSynced(
+  { session, cloneDir, git, destination }: SyncJob,
+  isAgreed: boolean,
+): Promise<void> {
   const consent = describeConsent(session, destination);
-  const synced = {
-    folder: archiveDir,
-    ref: destination.ref,
-    privatePlace: destination.isOwn ? undefined : consent.place,
-  };
-  return withArchiveLock(session, () =>
-    updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }),
-  );
+  const privatePlace = destination.isOwn ? undefined : destination.place;
+  const synced = { folder: session.project.archiveDir, ref: destination.ref, privatePlace };
+  await withArchiveLock(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
+  for (const key of ['remote', 'branch'] as const) {
+    if (readGitConfig(git, `cam.${key}`) !== destination[key]) {
+      git.run(['config', `cam.${key}`, destination[key]]);
+    }
+  }
+  await rememberPlace(session, privatePlace);
+}
+
+function isNewPrivatePlace({ cloneDir, destination }: SyncJob): boolean {
+  return !destination.isOwn && !readBranchState(cloneDir).synced?.privatePlace;
 }
 
 async function runSync(job: SyncJob): Promise<SyncResult> {
@@ -160,7 +169,11 @@ async function runSync(job: SyncJob): Promise<SyncResult> {
     const { taken, merged, forked } = await withArchiveLock(session, () => receive(session, git, tree));
     result.received.push(...taken, ...merged);
     result.forked.push(...forked);
-    if (round === 1) result.problems = await takeInAndExport(job);
+    if (round === 1) {
+      result.problems = await takeInAndExport(job);
+      // Even if the push fails, the next export or sync must not turn to the project's own repository.
+      if (isNewPrivatePlace(job)) await markSynced(job, false);
+    }
     try {
       if (job.push) await publish(job, tree, result, askIfNeeded);
       break;

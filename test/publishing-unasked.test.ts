@@ -144,3 +144,21 @@ test('two projects never share a place, however it is written, and a declined sy
   b.configure({ export: { output_dir: join(link, 'chats') } });
   expectRefusal(b, ['export'], 'another project', 1);
 });
+
+test.each([['--yes'], ['--no-push']])(
+  'a private place holds after a first sync %s that sent nothing',
+  (flag) => {
+    const { a, remote } = withRemote();
+    const place = bareRemote(a);
+    a.cursor.save(chat('Diary'));
+    a.git('-C', place, 'config', 'receive.maxInputSize', '1');
+    expect(a.run(['sync', flag, '--remote', place]).status).toBe(flag === '--yes' ? 1 : 0);
+    a.cam('export');
+    expect(a.git('status', '--porcelain', '--', ARCHIVE)).toBe('');
+
+    a.git('-C', place, 'config', '--unset', 'receive.maxInputSize');
+    a.cam('sync', '--yes');
+    expect(published(a, remote)).toBe('');
+    expect(published(a, place)).toContain('Diary');
+  },
+);
