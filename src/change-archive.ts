@@ -15,7 +15,7 @@ import type { Session } from './session.js';
 import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { loadMemory, saveMemory } from './user-memory.js';
+import { inheritMemory, loadMemory, saveMemory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 import { dropTextCaches } from './user-text-caches.js';
 
@@ -68,6 +68,7 @@ function openDraft(
   const { workstation } = project.config;
   const id = workstation.id ?? readWorkstationId(env, !options.dryRun);
   const memory = loadMemory(project.memoryDir);
+  inheritMemory(memory, project.formerMemoryDirs);
   const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const problems: Problem[] = [];
   const draft = new Draft(transaction, {

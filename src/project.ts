@@ -1,4 +1,4 @@
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { VIEW } from './branch-view.js';
 import type { Config } from './config.js';
 import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG } from './config-file.js';
@@ -38,6 +38,8 @@ export interface Project extends Home {
   undoDirs: string[];
   /** What this machine remembers of the project, for all its worktrees. */
   memoryDir: string;
+  /** What it would remember if the project was once in a folder of `project.also`. */
+  formerMemoryDirs: string[];
   cacheFile: string;
 }
 
@@ -81,6 +83,15 @@ function resolveRoot(path: string, discovered: string, configFile: string, home:
     : root;
 }
 
+/** The project's memory, if it is or was in that folder. A clone's git folder moves with it. */
+function locateMemory(env: Environment, { repository, realRoot }: ProjectScope, folder: string): string {
+  const moved = repository && {
+    ...repository,
+    common: resolve(folder, relative(realRoot, repository.common)),
+  };
+  return join(userFolders(env).state, 'projects', digest(moved ?? folder));
+}
+
 export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
@@ -121,14 +132,20 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const scope = new ProjectScope(root, also, env.home);
-  const memoryDir = join(userFolders(env).state, 'projects', digest(scope.repository ?? scope.realRoot));
-  return withHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir });
+  const memoryDir = locateMemory(env, scope, scope.realRoot);
+  const formerMemoryDirs = also
+    .filter((location) => !isUri(location))
+    .map((folder) => locateMemory(env, scope, canonicalPath(folder)));
+  return withHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir, formerMemoryDirs });
 }
 
 /** The project with its archive in the given home, or else in the one that the clone has now. */
 export function withHome(
   env: Environment,
-  project: Pick<Project, 'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | 'memoryDir'>,
+  project: Pick<
+    Project,
+    'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | 'memoryDir' | 'formerMemoryDirs'
+  >,
   wanted?: Home['home'],
 ): Project {
   const { root, workTreeDir, cursor } = project;

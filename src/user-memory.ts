@@ -33,6 +33,8 @@ const MemorySchema = v.object({
   ),
   /** Hashes of the values that are known to be secrets. See `redact-known`. */
   secrets: v.optional(v.array(v.tuple([v.number(), v.number(), v.string(), v.string()])), () => []),
+  /** The memories of the project's former folders that this one has taken over. */
+  inherited: v.optional(v.array(v.string()), () => []),
   /** The settings that kept the last export private. Patterns may be secret, so these are their hashes. */
   privacy: v.optional(
     v.object({
@@ -71,4 +73,18 @@ export function recallTurns({ turns }: Memory, id: string): Set<string> {
 
 export function rememberTurns(memory: Memory, id: string, keys: string[]): void {
   memory.turns.set(id, [...new Set([...recallTurns(memory, id), ...keys])].join(' '));
+}
+
+/** Takes over what was remembered before the project moved. Only once, so that what is lifted stays lifted. */
+export function inheritMemory(memory: Memory, folders: string[]): void {
+  for (const folder of folders.filter((one) => !memory.inherited.includes(one))) {
+    const old = loadMemory(folder);
+    for (const id of old.turns.keys()) rememberTurns(memory, id, [...recallTurns(old, id)]);
+    memory.forgotten = new Map([...old.forgotten, ...memory.forgotten]);
+    memory.private = new Map([...old.private, ...memory.private]);
+    memory.codes = new Map([...old.codes, ...memory.codes]);
+    memory.imported = new Map([...old.imported, ...memory.imported]);
+    memory.secrets = memory.secrets.concat(old.secrets);
+    memory.inherited.push(folder);
+  }
 }

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from '@jest/globals';
 import { Client } from '@modelcontextprotocol/client';
@@ -182,4 +182,24 @@ test('forget asks first, removes a chat and its subagents from every file, and h
       .split('\n')
       .filter((line) => line.includes(main.id)),
   ).toEqual([expect.stringMatching(/kind: forgotten.*code: w1-1 }$/)]);
+});
+
+test('what a machine remembers follows a project to the folder that it moves to', () => {
+  const old = new Desk();
+  const [, diary, pay] = ['Open', 'Diary', 'Pay'].map((title) => old.cursor.save(chat(title)));
+  old.cursor.carryOn(pay.id, turn('#private'));
+  old.cam('export');
+  old.cam('forget', diary.id, '--yes');
+  rmSync(old.archive, { recursive: true });
+  old.cursor.carryOn(pay.id, turn('My salary'), 2);
+  renameSync(old.project, `${old.project}-2`);
+
+  const moved = new Desk({ home: old.home, name: 'my-app-2' });
+  moved.configure({ project: { also: [old.project] } });
+  moved.cam('export');
+  expect(moved.json('list').map(({ title }) => title)).toEqual(['Open']);
+  moved.cam('export', '--context', pay.id);
+  moved.cursor.carryOn(pay.id, turn('Lifted'));
+  moved.cam('export');
+  expect(moved.everything()).toContain('Lifted');
 });
