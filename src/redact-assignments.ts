@@ -8,7 +8,7 @@ const NAME_END =
   /(?:pass(?:word|wd|phrase)?|pwd|_pw|_pat|secret|token|key(?:_base)?|credentials?|auth)(?:_[a-z\d]{1,20})?\b/;
 /** As in `env["KEY"]`, `**Key**`, `key: Optional[str]`, `key string` and `key[32]`. */
 const CLOSER_OR_TYPE =
-  /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?&?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
+  /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?(?:&(?:'static )?)?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
 const QUOTE = /\\{0,3}["'`]/.source;
 /** A formatter may have moved a long string to the next line, which in a diff starts with a mark. */
 const LINE_BREAK = /\r?\n[-+ \t][ \t]{0,40}(?=["'`][^\n"'`]{1,4000}["'`](?! ?:))/.source;
@@ -18,16 +18,20 @@ const OPERATORS = [
   // A fallback for an environment variable.
   String.raw`(?: \|\|| \?\?|(?<=[\])]) or)(?: (?=${QUOTE})|${LINE_BREAK})`,
   // define('DB_PASSWORD', '…') and getenv("DB_PASSWORD", "…")
-  String.raw`(?<=(?:define|env|environ\.get|env\.fetch|property)\(${QUOTE}[\w.-]{1,60}${QUOTE}), ?(?=${QUOTE})`,
-  // A variable in Kubernetes YAML.
-  String.raw`\r?\n[-+ \t][ \t]{0,40}value: `,
+  String.raw`(?<=(?:define|env|environ\.get|env\.fetch|property|\.fill)\(${QUOTE}[#\w.-]{1,60}${QUOTE}), ?(?=${QUOTE})`,
+  String.raw`(?<=\.setPassword)\((?=${QUOTE})`,
+  // A variable in Kubernetes YAML, perhaps in a diff or with line numbers, and in Terraform.
+  String.raw`\r?\n[-+ \t\d|]{1,50}value: `,
+  String.raw`(?<=variable "\w{1,60}") \{[^{}]{0,300}?\sdefault {1,20}= (?=")`,
   // {"name": "DB_PASSWORD", "value": "…"} and <add key="Password" value="…" />
   String.raw`(?<=(?:name|key)\W{1,8}[\w.:-]{1,60}${QUOTE}),?[-+\s]{0,40}(?:${QUOTE})?value(?:${QUOTE})?(?:: ?|=)(?=${QUOTE})`,
   // A Dockerfile, C, Gradle and SQL need only a space.
   String.raw`(?<=(?:^|\n)[-+]?ENV \w{1,60}) `,
   String.raw`(?<=#define \w{1,60}|(?:store|key)Password|(?:with|login|encrypted|(?:user|role) \w{1,60}) password) {1,40}(?=${QUOTE})`,
-  // In a sentence, only a word with a digit in it is surely the password.
-  String.raw`(?<=password) is (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
+  // gh secret set API_KEY --body "…"
+  String.raw`(?<=(?:setx|(?:secrets?|configure) set) "?[\w:]{1,60}"?) (?:--body |-b )?(?![-<])`,
+  // In a sentence or a comparison, only a word with a digit in it is surely the password.
+  String.raw`(?<=password) (?:is|[!=]==?) (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
 ];
 const ASSIGNMENT = new RegExp(
   `${NAME_END.source}${CLOSER_OR_TYPE.source}(?<operator>${OPERATORS.join('|')})`,

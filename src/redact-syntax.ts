@@ -14,6 +14,14 @@ const COOKIES =
   /(?=[^\n"']{0,300}?=[^\s"'\\;]{8})([\w.-]{1,100}=[^\s"'\\;]{1,4000}(?:; [\w.-]{1,100}=[^\s"'\\;]{1,4000}){0,50})/
     .source;
 
+/** The option by which each command takes a password. */
+const PASSWORD_OPTIONS = {
+  'redis-cli': '-a',
+  '(?:docker|az) login': '-p',
+  'mongo(?:sh|dump|restore)': '-p',
+  sqlcmd: '-P',
+};
+
 /** Each pattern ends with the secret, as its only group. The hint is a cheap test that comes first. */
 const SYNTAX: {
   kind: string;
@@ -26,7 +34,7 @@ const SYNTAX: {
     least: 1,
     hint: /:\/\//,
     pattern:
-      /:\/\/[^\s:/@"'<>]{0,200}:(?!\d{1,5}[/?#])((?:(?!@[\w-]{1,63}[.:][\w.:-]{1,200}[/?,])[^\s"'<>\\]){1,200})(?=@[\w[$])/g,
+      /:\/\/[^\s:/@"'<>]{0,200}:(?!\d{1,5}[/?#])((?:(?!@[\w-]{1,63}[.:][\w.:-]{1,200}[/?,])[^\s"'<>\\]){1,200})(?=@(?!sha256:)[\w[$])/g,
   },
   {
     kind: 'authorization',
@@ -44,8 +52,8 @@ const SYNTAX: {
   {
     kind: 'authorization',
     least: 8,
-    hint: /cookie: /i,
-    pattern: new RegExp(`cookie: ${COOKIES}`, 'gi'),
+    hint: /cookie["']?: /i,
+    pattern: new RegExp(`cookie["']?: ["']?${COOKIES}`, 'gi'),
   },
   {
     kind: 'authorization',
@@ -90,16 +98,43 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 4,
-    hint: /sshpass|redis-cli|docker login/,
-    pattern:
-      /(?:sshpass -p|redis-cli [^\n]{0,100}?(?<= )-a|docker login [^\n]{0,100}?(?<= )-p) ["']?([^\s"'\\]{1,200})/g,
+    hint: /(?:ssh|store|key|require)pass /,
+    pattern: /(?:sshpass -p|-(?:store|key)pass|(?<=^|\n|--)requirepass) ["']?([^\s"'\\]{1,200})/g,
   },
-  // A mail server's user name is an address.
+  ...Object.entries(PASSWORD_OPTIONS).map(([command, option]) => ({
+    kind: 'password',
+    least: 4,
+    hint: new RegExp(`${command} `),
+    pattern: inCommand(new RegExp(command), new RegExp(String.raw`${option} ["']?(?!-)([^\s"'\\]{1,200})`)),
+  })),
+  {
+    kind: 'password',
+    least: 4,
+    hint: /-stdin|sudo -S|vercel env/,
+    pattern:
+      /echo (?:-n )?["']?([^\s"'\\]{1,200})(?=["']? ?\| ?(?:[^\n|]{0,100}--password-stdin|sudo -S|vercel env add \w{0,60}(?:KEY|TOKEN|SECRET|PASSWORD) ))/g,
+  },
+  // Python's requests and smtplib.
+  {
+    kind: 'password',
+    least: 4,
+    hint: /auth=\(|\.login\(/,
+    pattern: /(?:auth=|\.login)\(["'][^\s"']{1,100}["'], ?["']([^\s"'\\]{1,200})(?=["']\))/g,
+  },
+  {
+    kind: 'password',
+    least: 6,
+    hint: /ароль|密码/,
+    pattern:
+      /(?:[Пп]ароль|密码)\*{0,2}[:：]\*{0,2} ?["'`]?(?=[!-~]{0,60}\d)([A-Za-z][!#-&(-+\--_a-~]{1,200})/g,
+  },
+  // A user name that is an address.
   {
     kind: 'password',
     least: 4,
     hint: /:\/\//,
-    pattern: /(?:smtp|imap|ftp)s?:\/\/[\w.+-]{1,100}@[\w.-]{1,100}:([^\s@/"'\\]{1,200})(?=@\w)/g,
+    pattern:
+      /(?:smtp|imap|ftp|mysql|postgres(?:ql)?)s?:\/\/[\w.+-]{1,100}@[\w.-]{1,100}:([^\s@/"'\\]{1,200})(?=@\w)/g,
   },
   // Go's address of a MySQL database.
   { kind: 'password', least: 4, hint: /@tcp\(/, pattern: /\w:([^\s:"'`\\]{1,200})(?=@tcp\()/g },
