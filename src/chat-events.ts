@@ -14,7 +14,8 @@ export function joinEvents(holders: { events: Event[] }[]): Event[] {
 /** All that was said, once. */
 export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
   const all: Event[] = [];
-  for (const { rows, unsaved } of turns) {
+  for (const { rows, unsaved, prompt } of turns) {
+    if (prompt) all.push(prompt);
     for (const event of joinEvents(rows).concat(unsaved)) all.push(event);
   }
   return all;

@@ -1,4 +1,4 @@
-import type { Chat, Entry, Event, Turn } from './chat.js';
+import type { Chat, Entry, Event, Message, Turn } from './chat.js';
 import { isLostRow, isMessage, joinEvents, listReplies, listTexts } from './chat-events.js';
 import { findOpenEnds, holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
 import { byFit, byKey, fromStart, pairUp, type Pass } from './pairing.js';
@@ -116,6 +116,13 @@ function findUnsaved({ rows, lines }: Tracks, ends: OpenEnds, previous?: Tracks,
   return isSavedNearby ? [] : rest;
 }
 
+function findFullerPrompt({ rows, lines }: Tracks, ends: OpenEnds): Message | undefined {
+  const written = lines[0]?.events[0];
+  if (!isMessage(written, 'user') || lines[0]!.rebuilt || rows.every(isLostRow)) return undefined;
+  // A lost prompt pairs with any, but one that got another answer is from before an edit.
+  return isLostRow(rows[0]!) && sharesReply(lines, rows, ends) !== false ? written : undefined;
+}
+
 /** Works out what only the transcript says of each turn. */
 export function completeTurns(turns: Tracks[]): Turn[] {
   const ends = findOpenEnds(turns);
@@ -123,6 +130,7 @@ export function completeTurns(turns: Tracks[]): Turn[] {
     rows: turn.rows,
     lines: turn.lines,
     unsaved: findUnsaved(turn, ends, turns[index - 1], turns[index + 1]),
+    prompt: findFullerPrompt(turn, ends),
   }));
 }
 

@@ -144,6 +144,8 @@ export interface Turn {
   lines: Entry[];
   /** What only the lines say: the whole turn, or the end that Cursor has not saved yet. */
   unsaved: Event[];
+  /** The prompt, where the lines say more of it than its row does. */
+  prompt?: Message;
 }
 
 /** What a database says of a chat as a whole. */

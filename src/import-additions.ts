@@ -64,8 +64,9 @@ export function extendTranscript(
 }
 
 /** A turn's rows: the original ones, and built ones for what only the transcript has. */
-function restoreTurn(id: string, { rows, unsaved }: Turn, index: number): Entry[] {
-  return [...rows.filter((row) => !isLostRow(row)), ...buildRows(unsaved, `${id}:${index}`)];
+function restoreTurn(id: string, { rows, unsaved, prompt }: Turn, index: number): Entry[] {
+  const recovered = prompt ? buildRows([prompt], `${id}:${index}:prompt`) : [];
+  return [...recovered, ...rows.filter((row) => !isLostRow(row)), ...buildRows(unsaved, `${id}:${index}`)];
 }
 
 export function listAdditions(id: string, { turns }: Chat, { turn, skip }: Position): Entry[] {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { chat, fakeToken, transcript, transcriptLine, turn, turns } from './support/chats.js';
 import { write } from './support/cursor.js';
-import { Desk, scratch, stampsIn } from './support/desk.js';
+import { Desk, scratch, stampsIn, twoDesks } from './support/desk.js';
 
 const said = (desk, { id }) =>
   desk
@@ -43,6 +43,49 @@ test('a damaged row costs one message, which is marked in place and gives exit 3
   desk.cam('export');
   expect(said(desk, talk)).toEqual(['go', 'null', 'empty', 'broken', 'gone', 'blob', 'bom', 'bytes', 'fine']);
   desk.cam('doctor');
+});
+
+test.each([
+  ['has it', turn('zebra', 'Second'), ['zebra', 'LOST', 'Second']],
+  ['is from before an edit', turn('zebra', 'Another answer'), ['LOST', 'Second']],
+  ['lacks the turn', [], ['LOST', 'Second']],
+])('a lost prompt, where the transcript %s', (_, written, expected) => {
+  const desk = new Desk();
+  const talk = desk.cursor.save(
+    chat('Lost', [...turn('one', 'First'), { user: 'zebra', id: 'lost' }, { reply: 'Second' }]),
+  );
+  desk.cursor.saveTranscript({ ...talk, messages: [...turn('one', 'First'), ...written] });
+  desk.cursor.put(`bubbleId:${talk.id}:lost`, null);
+  expect(desk.run(['export']).status).toBe(3);
+  expect(said(desk, talk)).toEqual(['one', 'First', ...expected]);
+  expect(desk.json('export', '--full').files).toEqual([]);
+});
+
+test('a prompt that was recovered starts its turn, is found, and reaches another sidebar', () => {
+  const [a, b] = twoDesks();
+  const talk = a.cursor.save(
+    chat('Lost', [...turn('one', 'First'), { user: 'zebra', id: 'lost' }, { reply: 'Second' }]),
+  );
+  a.cursor.saveTranscript(talk);
+  a.cursor.put(`bubbleId:${talk.id}:lost`, null);
+  a.run(['export']);
+  a.exportAndCommit();
+  expect(a.markdown(talk)).toMatch(/First\n\n## 2\. zebra[^]*Second/);
+  expect(a.json('search', 'zebra')).toMatchObject([{ id: talk.id }]);
+
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  expect(b.cursor.bubblesOf(talk.id).map(({ text }) => text)).toEqual(['one', 'First', 'zebra', 'Second']);
+  expect(b.json('export').files).toEqual([]);
+  b.cursor.carryOn(talk.id, turn('three', 'Third'));
+  b.cam('export');
+  expect(b.ids()).toEqual([talk.id]);
+  expect(
+    said(b, talk)
+      .filter((text) => text !== 'LOST')
+      .join(),
+  ).toBe('one,First,zebra,Second,three,Third');
 });
 
 test('a damaged chat costs one chat, and is named', () => {
