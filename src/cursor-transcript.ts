@@ -17,10 +17,18 @@ import {
   type JsonObject,
 } from './json.js';
 import { checkSize, LIMITS } from './limits.js';
-import { splitLines } from './text.js';
+import { findFencedLines, splitLines } from './text.js';
 
 /** Cursor's stand-in for reasoning that the provider hid. */
-const FILLER = /(?:^|\n)\[REDACTED\](?=\n|$)/g;
+const FILLER = '[REDACTED]';
+
+/** In a code fence, the same line is the reply's own. */
+function withoutFiller(text: string): string {
+  if (!text.includes(FILLER)) return text;
+  const lines = text.split('\n');
+  const fenced = findFencedLines(lines);
+  return lines.filter((line, index) => line !== FILLER || fenced.has(index)).join('\n');
+}
 
 function keyword(value: Json | undefined): string {
   return asString(value)?.trim().toLowerCase() ?? '';
@@ -30,7 +38,8 @@ function blockEvents(block: Json, role: string): Event[] {
   const fields = typeof block === 'string' ? { type: 'text', text: block } : (asObject(block) ?? {});
   switch (keyword(fields.type)) {
     case 'text': {
-      const text = (asString(fields.text) ?? '').replace(role === 'user' ? '' : FILLER, '').trimEnd();
+      const written = asString(fields.text) ?? '';
+      const text = (role === 'user' ? written : withoutFiller(written)).trimEnd();
       return text ? [message('assistant', text)] : [];
     }
     case 'thinking':

@@ -72,6 +72,23 @@ export function splitLines(text: string, most = Infinity): string[] {
   return lines;
 }
 
+/** The numbers of the lines inside code fences. A fence that is not closed before a line that `breaks` holds none. */
+export function findFencedLines(lines: string[], breaks?: (index: number) => boolean): Set<number> {
+  const fenced = new Set<number>();
+  let open: { mark: string; index: number } | undefined;
+  for (const [index, line] of lines.entries()) {
+    // Indented tildes are how compilers underline an error.
+    const [, mark, info] = /^(?:\s*(?=`))?(`{3,}(?=[^`]*$)|~{3,})\s*(\S?)/.exec(line) ?? [];
+    if (breaks?.(index)) open = undefined;
+    else if (!open) open = mark ? { mark, index } : undefined;
+    else if (mark?.startsWith(open.mark) && !info) {
+      for (let inside = open.index + 1; inside < index; inside++) fenced.add(inside);
+      open = undefined;
+    }
+  }
+  return fenced;
+}
+
 /** Equal but for what git's line-end conversion and whitespace hooks change. */
 export function sameLayoutAside(a: string, b: string): boolean {
   const tidy = (text: string): string =>

@@ -273,6 +273,15 @@ test('wrappers and filler go, while unknown tools, lines and wrappers are shown 
   expect(markdown).not.toMatch(/REDACTED|noise/);
 });
 
+test("a line in a reply's code fence is no filler, though it reads like it", () => {
+  const desk = new Desk();
+  const kept = ['```\na\n[REDACTED]\nb\n```', '~~~~log\n~~~\n[REDACTED]\n~~~~', '```\nnever closed'];
+  const talk = chat('', [{ user: 'go' }, ...kept.map((text) => ({ reply: `${text}\n\n[REDACTED]` }))]);
+  desk.cursor.saveTranscript(talk);
+  desk.cam('export');
+  expect(said(desk, talk)).toEqual(['go', ...kept]);
+});
+
 test('an older text transcript is archived as JSONL', () => {
   const desk = new Desk();
   const lines = [
