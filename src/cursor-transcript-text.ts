@@ -1,5 +1,6 @@
 import { formatLine } from './cursor-transcript-write.js';
 import type { JsonObject } from './json.js';
+import { findFencedLines } from './text.js';
 
 // The older `.txt` transcripts escape nothing, so a line is structure only where structure can stand.
 
@@ -24,15 +25,35 @@ const FOLLOWERS = [
   'block_until_ms',
 ];
 
+const SPEAKER = /^(user|assistant):\s*$/i;
+const STEP = /^\[(Thinking|Tool call|Tool result)\] ?(.*)$/;
+const ENDING = /^Turn ended: (?:success|error|aborted)/;
+
+/** Tells a `user:` that only stands in the agent's code: in a closed fence, or as a YAML key in a file that it wrote. */
+function findQuotedSpeakers(lines: string[]): (index: number) => boolean {
+  const wrapsPrompts = lines.some((line) => line.startsWith('<user_query>'));
+  const speech = wrapsPrompts ? /^(?:<|\[Image\])/ : /^[^\s-]/;
+  // No fence runs on through one of these, or an unclosed one would swallow the turns up to the next.
+  const fenced = findFencedLines(lines, (index) => {
+    const line = lines[index]!;
+    if (SPEAKER.test(line)) return speech.test(lines[index + 1] ?? '');
+    return STEP.test(line) || ENDING.test(line) || line.trimEnd().endsWith('</user_query>');
+  });
+  return (index) =>
+    fenced.has(index) || (wrapsPrompts && /^user:\s*\n[ \t]+\S/.test(`${lines[index]}\n${lines[index + 1]}`));
+}
+
 function splitBlocks(text: string): Block[] {
+  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
+  const isQuoted = findQuotedSpeakers(lines);
   const blocks: Block[] = [];
   let role = 'assistant';
   let inQuery = false;
   let afterBlank = true;
-  for (const line of text.replace(/^\uFEFF/, '').split(/\r?\n/)) {
-    const speaker = afterBlank && !inQuery ? /^(user|assistant):\s*$/i.exec(line)?.[1] : undefined;
-    const step = role === 'assistant' ? /^\[(Thinking|Tool call|Tool result)\] ?(.*)$/.exec(line) : null;
-    const ending = afterBlank && !inQuery && /^Turn ended: (?:success|error|aborted)/.test(line);
+  for (const [index, line] of lines.entries()) {
+    const speaker = afterBlank && !inQuery && !isQuoted(index) ? SPEAKER.exec(line)?.[1] : undefined;
+    const step = role === 'assistant' ? STEP.exec(line) : null;
+    const ending = afterBlank && !inQuery && ENDING.test(line);
     if (speaker) blocks.push({ role: (role = speaker.toLowerCase()), kind: 'text', name: '', lines: [] });
     else if (step) blocks.push({ role, kind: step[1] as Block['kind'], name: step[2]!, lines: [] });
     else if (ending) {

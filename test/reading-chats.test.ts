@@ -325,6 +325,34 @@ test('an older text transcript is archived as JSONL', () => {
   ).toEqual({ type: 'turn_ended', status: 'success' });
 });
 
+test.each([
+  ['wrapped', (text) => `<user_query>\n${text}\n</user_query>`],
+  ['bare', (text) => text],
+])('in a text transcript with %s prompts, code neither starts a turn nor swallows one', (_, wrap) => {
+  const desk = new Desk();
+  const texts = [
+    ['YAML?', '```yaml\ndb: x\n\nuser:\n  name: ana\n\nassistant:\n- bob\n```\nRestart it.'],
+    ['More?', '```yaml\nnever: closed'],
+    ['And\n```\nthis?', '```\ncode\n```'],
+    ['Last?', 'Yes.'],
+  ];
+  const text = texts.map(([prompt, reply]) => `user:\n${wrap(prompt)}\n\nassistant:\n${reply}\n`).join('\n');
+  write(join(desk.cursor.transcriptsDir(), 'old.txt'), text);
+  desk.cam('export');
+  expect(said(desk, { id: 'old' })).toEqual(texts.flat());
+});
+
+test('in a text transcript, a key named user does not cut the file that the agent wrote', () => {
+  const desk = new Desk();
+  const contents = 'db: x\n\nuser:\n  name: ana';
+  write(
+    join(desk.cursor.transcriptsDir(), 'old.txt'),
+    `user:\n<user_query>\ngo\n</user_query>\n\nassistant:\n[Tool call] Write\n  path: a.yml\n  contents: ${contents}\n`,
+  );
+  desk.cam('export');
+  expect(desk.json('show', 'old').events).toMatchObject([{ text: 'go' }, { input: { contents } }]);
+});
+
 test("a read-only folder with a log and no -shm works, and export leaves Cursor's files exactly as they are", () => {
   const desk = new Desk();
   const copy = scratch();
