@@ -15,8 +15,10 @@ export function joinEvents(holders: { events: Event[] }[]): Event[] {
 export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
   const all: Event[] = [];
   for (const { rows, unsaved, prompt } of turns) {
-    if (prompt) all.push(prompt);
-    for (const event of joinEvents(rows).concat(unsaved)) all.push(event);
+    const events = joinEvents(rows).concat(unsaved);
+    // A lost row keeps its mark.
+    if (prompt) events.splice(0, isLostRow(rows[0]!) ? 0 : 1, prompt);
+    for (const event of events) all.push(event);
   }
   return all;
 }

@@ -120,7 +120,12 @@ function findFullerPrompt({ rows, lines }: Tracks, ends: OpenEnds): Message | un
   const written = lines[0]?.events[0];
   if (!isMessage(written, 'user') || lines[0]!.rebuilt || rows.every(isLostRow)) return undefined;
   // A lost prompt pairs with any, but one that got another answer is from before an edit.
-  return isLostRow(rows[0]!) && sharesReply(lines, rows, ends) !== false ? written : undefined;
+  if (isLostRow(rows[0]!)) return sharesReply(lines, rows, ends) === false ? undefined : written;
+  // A row has no place for what was sent along, such as a `<terminal_selection>`.
+  const [{ wrappers }, stored] = [written, rows[0]!.events[0]];
+  return wrappers && isMessage(stored, 'user') && samePrompt(lines, rows)
+    ? { ...stored, wrappers }
+    : undefined;
 }
 
 /** Works out what only the transcript says of each turn. */

@@ -65,7 +65,7 @@ export function extendTranscript(
 
 /** A turn's rows: the original ones, and built ones for what only the transcript has. */
 function restoreTurn(id: string, { rows, unsaved, prompt }: Turn, index: number): Entry[] {
-  const recovered = prompt ? buildRows([prompt], `${id}:${index}:prompt`) : [];
+  const recovered = prompt && isLostRow(rows[0]!) ? buildRows([prompt], `${id}:${index}:prompt`) : [];
   return [...recovered, ...rows.filter((row) => !isLostRow(row)), ...buildRows(unsaved, `${id}:${index}`)];
 }
 

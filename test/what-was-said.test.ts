@@ -154,6 +154,27 @@ test("a prompt is whole, though it quotes Cursor's tags or is only in the editor
   expect(texts(desk, stored, 'user')).toEqual(['First\nsecond', '@a.ts\nwhy?']);
 });
 
+test.each(['database', 'cli'])(
+  'what was sent along with a prompt is shown, though the %s speaks',
+  (store) => {
+    const desk = new Desk();
+    const sent =
+      '<terminal_selection>\nTypeError: boom\n</terminal_selection>\n<user_query>\nFix it\n</user_query>';
+    const talk = chat('Selection', turn('Fix it', 'Done.'));
+    if (store === 'database') desk.cursor.save(talk);
+    else
+      desk.cursor.saveCliChat(talk.id, [
+        ['user', sent],
+        ['assistant', 'Done.'],
+      ]);
+    desk.cursor.saveTranscript({ ...talk, messages: [userLine(sent), { reply: 'Done.' }] });
+    desk.cam('export');
+    expect(desk.json('show', talk.id).source).toBe(store);
+    expect(texts(desk, talk, 'user')).toEqual(['Fix it']);
+    expect(desk.markdown(talk)).toMatch(/terminal_selection[^]*TypeError: boom[^]*Done\./);
+  },
+);
+
 test('in a text transcript, what may be a reply is one', () => {
   const desk = new Desk();
   const lines = [

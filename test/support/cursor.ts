@@ -59,6 +59,25 @@ export class Cursor {
     return write(this.transcriptPath(chat, folder), chat.text ?? transcript(chat));
   }
 
+  /** Writes a chat of the command-line agent afresh. A message is a role and its content. */
+  saveCliChat(id, messages) {
+    withDatabase(
+      join(this.home, '.cursor/chats', hash('md5', this.project), id, 'store.db'),
+      'CREATE TABLE blobs (id TEXT PRIMARY KEY, data BLOB); CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT)',
+      (store) => {
+        const put = (bytes) => {
+          store.prepare('REPLACE INTO blobs VALUES (?, ?)').run(hash('sha256', bytes), bytes);
+          return hash('sha256', bytes);
+        };
+        const ids = messages.map(([role, content]) => put(Buffer.from(JSON.stringify({ role, content }))));
+        const meta = { latestRootBlobId: put(Buffer.from(ids.map((one) => `0a20${one}`).join(''), 'hex')) };
+        store
+          .prepare(`REPLACE INTO meta VALUES ('0', ?)`)
+          .run(Buffer.from(JSON.stringify(meta)).toString('hex'));
+      },
+    );
+  }
+
   /** Uses the connection that `keepOpen` holds, if there is one. */
   database(work) {
     return this.connection
