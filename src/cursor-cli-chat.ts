@@ -116,19 +116,18 @@ function readContent(content: Json | undefined): JsonObject[] {
 }
 
 function promptRecord(parts: JsonObject[]): JsonObject[] {
-  const {
-    text,
-    time,
-    byCursor,
-    attachments = [],
-  } = parsePrompt(parts.map((part) => asString(part.text) ?? '').join('\n'));
+  const sent = parts.map((part) => asString(part.text) ?? '').join('\n');
+  const attached = parts.flatMap(({ type }) => (type === 'image' || type === 'file' ? type : []));
+  const { text, time, byCursor, attachments = text ? [] : attached } = parsePrompt(sent);
   const context =
     attachments.length > 0 ? { fileSelections: attachments.map((path) => ({ uri: { path } })) } : undefined;
   if (byCursor && text) {
     return [{ type: USER, text, createdAt: time, isSimulatedMsg: true }];
   }
-  // With no words of the user's, it is Cursor's preamble.
-  return text || context ? [{ type: USER, text, createdAt: time, context }] : [];
+  // With nothing of the user's, not even an empty query, it is Cursor's preamble.
+  return text || context || /^(?:\[Image\]$|<user_query>\s*<\/user_query>)/m.test(sent)
+    ? [{ type: USER, text, createdAt: time, context }]
+    : [];
 }
 
 function replyRecords(
@@ -196,8 +195,10 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     lastUpdatedAt: described.updatedAtMs,
     modelConfig: { modelName: meta.lastUsedModel },
   };
+  // An earlier CAM left out a prompt with no words, so in an archive the next row may have its number.
+  const seed = ({ type, text }: JsonObject): string => (type === USER && !text ? `${id}:wordless` : id);
   const withIds = rows.map(({ record, lost }, index) => ({
-    record: { bubbleId: (index < rebuilt.length ? rebuiltId : derivedId)(id, index), ...record },
+    record: { bubbleId: (index < rebuilt.length ? rebuiltId : derivedId)(seed(record), index), ...record },
     lost,
   }));
   return filterChat({ store: 'cli', recovered: false, head, rows: withIds }, () => []);

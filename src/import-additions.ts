@@ -7,6 +7,7 @@ import { editLine } from './json-strings.js';
 import type { LocalVersion } from './local-version.js';
 import { compareChats } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
+import { addWordlessPrompts } from './merge-wordless.js';
 import type { PathMap } from './path-map.js';
 import { OPENER } from './chat-placeholders.js';
 import { buildRows } from './restore-build-rows.js';
@@ -82,7 +83,7 @@ export function findSidebarPosition(
   local: Chat,
   matcher: Matcher,
 ): Position | undefined {
-  const held = keepOnly(local, 'rows');
+  const held = addWordlessPrompts(keepOnly(local, 'rows'), archived, matcher);
   const turn = held.turns.length - 1;
   if (turn < 0) return { turn: 0, skip: 0 };
   if (!['same', 'behind'].includes(compareChats(archived, held, matcher).relation)) return undefined;

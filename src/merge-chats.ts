@@ -14,6 +14,7 @@ import {
 } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
 import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
+import { addWordlessPrompts } from './merge-wordless.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 import type { Secrets } from './redact-chat.js';
 import { squeeze } from './text.js';
@@ -127,7 +128,9 @@ function findRevealed(changes: Change[], chats: Chat[]): Secrets {
 }
 
 /** Compares two versions of a chat, message by message. Export, import, `resolve` and `sync` all start here. */
-export function compareChats(old: Chat, now: Chat, matcher: Matcher): Comparison {
+export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Comparison {
+  const old = addWordlessPrompts(older, newer, matcher);
+  const now = addWordlessPrompts(newer, older, matcher);
   const { turns, idsHold } = pairTurns(old.turns, now.turns, matcher);
   const changes = turns.flatMap((turn) => turn.changes);
   const all = turns.flatMap((turn) => turn.all);
@@ -150,6 +153,7 @@ export function compareChats(old: Chat, now: Chat, matcher: Matcher): Comparison
     relation,
     turns,
     richer:
+      old !== older ||
       turns.some((turn) => turn.richer) ||
       newlyDropped.length > 0 ||
       (relation === 'same' && hasEnded(old, now)),

@@ -93,23 +93,25 @@ function weigh(
   const held = archive.read(target);
   if (!held) return [];
   const [keys, hasHad] = [listTurnKeys(held), machine?.recall(target)];
-  const had = new Set(held.turns.filter((_, index) => hasHad?.(keys[index]!)));
+  // By their messages, since a comparison may divide the turns anew.
+  const known = new Set(held.turns.filter((_, index) => hasHad?.(keys[index]!)).flatMap(mainEntries));
+  const had = (turn: Turn): boolean => mainEntries(turn).some((entry) => known.has(entry));
   let [version, comparison] = [read, compareChats(held, read, matcher)];
   const skipped = new Set(
-    machine && [
-      ...findSkippedTurns(comparison.turns, (turn) => had.has(turn)),
-      ...findCutTurns(comparison.turns, held, matcher),
-    ],
+    machine && [...findSkippedTurns(comparison.turns, had), ...findCutTurns(comparison.turns, held, matcher)],
   );
   if (skipped.size > 0) {
-    version = { ...read, turns: read.turns.filter((turn) => !skipped.has(turn)) };
+    version = {
+      ...read,
+      turns: comparison.turns.flatMap(({ now }) => (now && !skipped.has(now) ? now : [])),
+    };
     comparison = compareChats(held, version, matcher);
   }
 
   const { relation, turns, superseded, added } = comparison;
   const cutsOthers =
-    relation === 'different' && turns.some(({ old, changes }) => has(changes, 'missing') && !had.has(old!));
-  const undoesOthers = superseded && !(machine?.wroteLast(target) && had.size === held.turns.length);
+    relation === 'different' && turns.some(({ old, changes }) => has(changes, 'missing') && !had(old!));
+  const undoesOthers = superseded && !(machine?.wroteLast(target) && held.turns.every(had));
   // Two chats of Cursor's must not take turns at overwriting one archived chat.
   const isTaken =
     target !== localId && machine?.isInCursor(target) && (relation === 'different' || added.length > 0);

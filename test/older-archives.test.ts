@@ -1,8 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { chat, fakeToken, transcript, turn } from './support/chats.js';
-import { Desk, filesIn, idsOf, REPOSITORY, stampsIn } from './support/desk.js';
+import { Desk, filesIn, idsOf, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
 
 const FROZEN = join(REPOSITORY, 'test/frozen/v1');
 
@@ -122,4 +122,83 @@ test('a registry that was edited by hand keeps its comments while nothing change
   desk.cam('export');
   expect(desk.read('INDEX.md')).toContain('| Офис |');
   expect(desk.read('registry.yaml')).toBe(edited);
+});
+
+describe('a command-line chat that was archived without its wordless prompts', () => {
+  const ask = (text) => ['user', `<user_query>\n${text}\n</user_query>`];
+  const image = ['user', [{ type: 'image', image: 'AAAA' }]];
+  const answer = (text) => ['assistant', text];
+  const whole = [
+    image,
+    answer('A dog'),
+    ask('Hi'),
+    answer('Hello'),
+    image,
+    answer('A cat'),
+    ask(''),
+    answer('Yes?'),
+  ];
+  const misread = whole.filter((message) => message !== image && message[1] !== ask('')[1]);
+  const expected = ['', 'A dog', 'Hi', 'Hello', '', 'A cat', '', 'Yes?'];
+  const said = (desk) => desk.json('show', 'cli').events.map(({ text }) => text);
+  const expectWhole = (desk, more = []) => {
+    expect([desk.ids(), said(desk)]).toEqual([['cli'], [...expected, ...more]]);
+    const state = desk.read('state/cli.jsonl');
+    expect(state).not.toContain('"dropped"');
+    expect(new Set(state.match(/"bubbleId":"[^"]+"/g)).size).toBe(expected.length + more.length);
+    expect(desk.read('raw/cli.jsonl').trim().split('\n')).toHaveLength(expected.length + more.length);
+    expect(desk.json('export', '--full').files).toEqual([]);
+    desk.cam('doctor');
+  };
+
+  test.each([false, true])('gets them, and nothing is dropped (with a transcript: %s)', (hasTranscript) => {
+    const desk = new Desk();
+    const lines = whole.map(([role, text]) =>
+      JSON.stringify({ role, message: { content: typeof text === 'string' ? text : '[Image]' } }),
+    );
+    if (hasTranscript) desk.cursor.saveTranscript({ id: 'cli', text: `${lines.join('\n')}\n` });
+    desk.cursor.saveCliChat('cli', misread);
+    desk.cam('export');
+    desk.cursor.saveCliChat('cli', whole);
+    desk.cam('export');
+    expectWhole(desk);
+    expect(desk.markdown({ id: 'cli' })).toMatch(/Hello\n\n## 3\. .*\n\n\*Attached:\* `image`\n\nA cat/);
+  });
+
+  test('may be edited meanwhile', () => {
+    const desk = new Desk();
+    desk.cursor.saveCliChat('cli', [...misread, ask('Old'), answer('Gone')]);
+    desk.cam('export');
+    desk.cursor.saveCliChat('cli', [...whole, ask('New'), answer('Here')]);
+    desk.cam('export');
+    expect([desk.ids(), said(desk)]).toEqual([['cli'], [...expected, 'New', 'Here']]);
+  });
+
+  test.each([[[]], [['--sidebar']], [['--cli']]])(
+    'does not fork from a copy that import %j made',
+    (flags) => {
+      const [a, b] = twoDesks();
+      a.cursor.saveCliChat('cli', misread);
+      a.exportAndCommit();
+      b.pull(a);
+      b.cursor.open();
+      b.cam('import', ...flags);
+      a.cursor.saveCliChat('cli', [...whole, ask('More'), answer('Done')]);
+      a.exportAndCommit();
+      b.pull(a);
+      b.cam('export');
+      expectWhole(b, ['More', 'Done']);
+      b.cam('import', ...flags);
+      b.cam('export');
+      expectWhole(b, ['More', 'Done']);
+      if (flags[0] === '--sidebar') {
+        expect(
+          b.cursor
+            .bubblesOf('cli')
+            .map(({ text }) => text)
+            .filter(Boolean),
+        ).toEqual([...expected.filter(Boolean), 'More', 'Done']);
+      }
+    },
+  );
 });
