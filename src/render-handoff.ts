@@ -25,7 +25,7 @@ const SHARES = { request: 0.25, plan: 0.3, files: 0.1, todos: 0.1, prompts: 0.2 
 
 const lengthOf = (blocks: string[]): number => blocks.reduce((sum, block) => sum + block.length + 2, 0);
 
-/** Escaping makes text longer, so it is cut until the rendered form fits. */
+/** Escaping makes text longer, so it is cut until the rendered form fits. An agent reads the source, so a prompt is an `aside`. */
 function proseWithin(text: string, style: ProseStyle, room: number): string[] {
   for (let length = room; length > 10; length = Math.floor(length * 0.8)) {
     const prose = renderProse(clip(text, length), style);
@@ -55,7 +55,7 @@ function turnBlocks(events: Event[], number: number): string[] {
     }
     if (event.type !== 'message') return [];
     return event.role === 'user' || event.role === 'assistant'
-      ? [renderProse(event.text, event.role === 'user' ? 'prompt' : 'reply')]
+      ? [renderProse(event.text, event.role === 'user' ? 'aside' : 'reply')]
       : [];
   });
   return [`### Turn ${number}`, ...blocks];
@@ -74,7 +74,7 @@ function lastTurns(turns: Event[][], room: number): { count: number; blocks: str
   if (count > 0 || !last) return { count, blocks };
   const prompt = [
     `### Turn ${turns.length}, shortened`,
-    ...proseWithin(findPrompt(last)?.text ?? '', 'prompt', room / 3),
+    ...proseWithin(findPrompt(last)?.text ?? '', 'aside', room / 3),
   ];
   const reply = last.findLast((event) => event.type === 'message' && event.role === 'assistant');
   const shortened = [
@@ -96,7 +96,7 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
   const events = readEvents(chat);
   const turns = splitAtPrompts(events);
   const prompts = turns.map((turn) => findPrompt(turn)?.text ?? '');
-  const request = proseWithin(prompts[0] ?? '', 'prompt', room * SHARES.request - 20);
+  const request = proseWithin(prompts[0] ?? '', 'aside', room * SHARES.request - 20);
   const open = readTodos(chat).filter(({ status }) => status !== 'completed' && status !== 'cancelled');
   const plan = listSteps(events).findLast(({ call }) => call.plan?.text)?.call.plan;
   const planText = plan

@@ -1,16 +1,19 @@
 import createParser, { type Env, type Token } from 'markdown-it';
 import { codeBlock, quote } from './render-markup.js';
+import { renderTyped } from './render-typed.js';
 import { findAll } from './text-edits.js';
 
 // Chat text keeps its lists, emphasis and code, but cannot become HTML or an image, pose as a prompt's
 // heading, or reach into the next message.
 
+/** An `aside` is quoted Markdown. A `prompt` is quoted too, and reads as it was typed. */
 export type ProseStyle = 'reply' | 'aside' | 'prompt';
 
 const LARGEST_PARSED = 300_000;
 /** GitHub takes two of either for a formula or a strike-through. */
 const PAIRED_SIGNS = /\$[^$]*\$|~[^~]*~/;
 const NEEDS_PARSING = /<|!\[|\]:|```|~~~|^[^\p{L}\n]*(?:#|[=-][ \t]*$)|^\s+\S/mu;
+const ONLY_WORDS = /^\p{L}[^\n\\`*_~$<&\]]*$/u;
 const STARTS_MARKUP = /\\?<(?=[A-Za-z/!?])(?!https?:\/\/[^\s<>`]+>)|!\[/g;
 /** A URL runs on through a `<`, once that is escaped. */
 const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s`]*`*/g;
@@ -31,13 +34,16 @@ function escapeSigns(text: string): string {
 }
 
 /** Escapes markup everywhere but in code spans. */
-function escapeOutsideCode(text: string): string {
+function escapeOutsideCode(
+  text: string,
+  escape = PAIRED_SIGNS.test(text) ? (part: string) => escapeSigns(escapeMarkup(part)) : escapeMarkup,
+): string {
+  if (!text.includes('`')) return escape(text);
   const runs = new Map<number, number[]>();
   for (const { 0: run, index } of findAll(/`+/g, text).reverse()) {
     if (!runs.has(run.length)) runs.set(run.length, []);
     runs.get(run.length)!.push(index);
   }
-  const escape = PAIRED_SIGNS.test(text) ? (part: string) => escapeSigns(escapeMarkup(part)) : escapeMarkup;
   let result = '';
   let position = 0;
   INLINE_LANDMARK.lastIndex = 0;
@@ -51,7 +57,7 @@ function escapeOutsideCode(text: string): string {
     const kept = end
       ? text.slice(index, end)
       : found.startsWith('`')
-        ? found
+        ? escape(found)
         : escapeMarkup(found).replaceAll('`', '&#96;');
     result += escape(text.slice(position, index)) + kept;
     INLINE_LANDMARK.lastIndex = position = end ?? index + found.length;
@@ -63,12 +69,7 @@ function escapeDefinitions(text: string): string {
   return text.includes(']:') ? text.replace(/^([\s>*+\d.)-]{0,40})\[(?=[^\]]{0,1000}\]:)/gm, '$1\\[') : text;
 }
 
-function rewriteBlock(
-  token: Token,
-  source: string,
-  escape: (text: string) => string,
-  style: ProseStyle,
-): string {
+function rewriteBlock(token: Token, source: string, escape: (text: string) => string): string {
   switch (token.type) {
     case 'code_block':
       // Indented, it would join a list that ends the message before.
@@ -85,22 +86,14 @@ function rewriteBlock(
     case 'tr_open':
       return source
         .split(/(?<!\\)\|/)
-        .map(escape)
+        .map((cell) => escape(cell))
         .join('|');
-    default: {
-      // People break lines in a prompt on purpose, and Markdown would run them together.
-      const keepsBreaks =
-        style === 'prompt' &&
-        !source.includes(']:') &&
-        source.split('\n').every((line) => line.split('`').length % 2 === 1);
-      return escapeDefinitions(
-        escape(keepsBreaks ? source.replace(/(?<=[^\\\s])[ \t]?\n/g, '\\\n') : source),
-      );
-    }
+    default:
+      return escapeDefinitions(escape(source));
   }
 }
 
-function rewrite(text: string, escape: (text: string) => string, style: ProseStyle): string {
+function rewrite(text: string, escape: (text: string) => string): string {
   const lines = text.split('\n');
   const blocks: string[] = [];
   let next = 0;
@@ -116,9 +109,7 @@ function rewrite(text: string, escape: (text: string) => string, style: ProseSty
       continue;
     }
     skipTo(token.map[0]);
-    blocks.push(
-      rewriteBlock(token, lines.slice(token.map[0], (next = token.map[1])).join('\n'), escape, style),
-    );
+    blocks.push(rewriteBlock(token, lines.slice(token.map[0], (next = token.map[1])).join('\n'), escape));
   }
   skipTo(lines.length);
   return blocks.join('\n');
@@ -146,11 +137,15 @@ export function renderProse(source: string, style: ProseStyle): string {
   const text = source.replace(/^\s*\n|^ {1,3}(?=\S)/, '').trimEnd();
   const wrap = style === 'reply' ? (markdown: string) => markdown : quote;
   if (text.length > LARGEST_PARSED) return wrap(codeBlock(text));
-  if (!NEEDS_PARSING.test(text) && !PAIRED_SIGNS.test(text) && !(style === 'prompt' && text.includes('\n'))) {
-    return wrap(text);
+  if (style === 'prompt') {
+    if (ONLY_WORDS.test(text)) return wrap(text);
+    // Pasted code may start with its indentation.
+    const markdown = wrap(renderTyped(text.includes('\n') ? source : text, escapeOutsideCode));
+    return !/[<`]|\][(:]/.test(text) || isContained(markdown) ? markdown : wrap(codeBlock(text));
   }
+  if (!NEEDS_PARSING.test(text) && !PAIRED_SIGNS.test(text)) return wrap(text);
   for (const escape of [escapeOutsideCode, escapeMarkup]) {
-    const markdown = wrap(rewrite(text, escape, style));
+    const markdown = wrap(rewrite(text, escape));
     if (isContained(markdown)) return markdown;
   }
   return wrap(codeBlock(text));

@@ -47,7 +47,7 @@ function inputBlocks({ call }: Step, { words, outputLines, diffLines }: WorkStyl
     case 'todo':
       return [renderTodos(call.todos?.items ?? [])];
     case 'task':
-      return [renderProse(asString(dig(call.input, 'prompt')) ?? '', 'prompt')].filter(
+      return [renderProse(asString(dig(call.input, 'prompt')) ?? '', 'aside')].filter(
         (block) => block !== '>',
       );
     default:

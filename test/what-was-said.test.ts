@@ -5,6 +5,7 @@ import { parseChat } from '../src/cursor-parse.js';
 import { compareChats } from '../src/merge-chats.js';
 import { Matcher } from '../src/merge-match.js';
 import { PathMap } from '../src/path-map.js';
+import { renderProse } from '../src/render-prose.js';
 import { chat, turn, turns } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk } from './support/desk.js';
@@ -262,6 +263,48 @@ test('$ and ~ stay text, and code and links keep theirs', () => {
     'From \\$5 to \\$9, in \\~2 or \\~3 days: `$a ~b` https://example.com/~kim/$1',
   );
   expect(toHtml(desk.markdown(talk))).toContain('From $5 to $9, in ~2 or ~3 days');
+});
+
+describe('a prompt reads as typed', () => {
+  const render = (text) => toHtml(renderProse(text, 'prompt'));
+  const source = (text) => renderProse(text, 'prompt').replace(/^> ?/gm, '');
+
+  test.each([
+    'File "pkg/__init__.py"\ny = a*b*c\n# comment\nrun("\\.")',
+    'cd C:\\app\\\nls \\\\host\\*.ts \\`a\\` \\<b> &amp; <i>',
+    'handlers[0](event) ![a](b)\n[x]: y',
+    '> app@1.0.0 build\n---\n===\n***\na | b\n--- | ---',
+    '- old\n+ new\n context',
+    '1. yes\n3. no',
+    'echo $A $B ~/a ~/b `open\nclosed`',
+    'https://example.com/__a__/b\nand on',
+  ])('%j', (text) => {
+    const shown = render(text)
+      .replace(/<\/?(?:blockquote|p|br|a)\b[^>]*>/g, '')
+      .replace(/&(\w+);/g, (_, name) => ({ lt: '<', gt: '>', amp: '&', quot: '"' })[name]);
+    expect(shown.replace(/ +$/gm, '').replaceAll('\u00a0', ' ').trim()).toBe(text);
+  });
+
+  test.each([
+    'Rename snake_case_name and _private in src/*.ts, as in a * b * c',
+    'See C:\\app, #12, items[0] & a < b for $5',
+    'Use `__init__` and `a*b*c`\n\n```py\n# comment\n  x = a*b*c\n```',
+    'Do this:\n1. First\n   - with `care`\n2. Second\n\n3. Third',
+  ])('and is not escaped without need: %j', (text) => expect(source(text)).toBe(text));
+
+  test('with indented lines in a code block, and the words around them outside it', () => {
+    const code = 'def __init__(self):\n    a = 1\n\n    return a*b*c\n    ~~~~^^^';
+    expect(source(`Why does \`f\` fail?\n${code}\nFix \`f\``)).toBe(
+      `Why does \`f\` fail?\n\n\`\`\`text\n${code}\n\`\`\`\n\nFix \`f\``,
+    );
+  });
+
+  test('with its numbers, and a fence that is indented or left open', () => {
+    expect(render('1. yes\n\n5. no')).toContain('<p>5. no</p>');
+    expect(source('1. Run\n   ```sh\n   ls\n   ```\n```\na*b*')).toBe(
+      '1. Run\n\n```sh\nls\n```\n\n```\na*b*\n```',
+    );
+  });
 });
 
 test('one giant turn keeps its request and its outcome', () => {
