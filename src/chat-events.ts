@@ -14,8 +14,11 @@ export function joinEvents(holders: { events: Event[] }[]): Event[] {
 /** All that was said, once. */
 export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
   const all: Event[] = [];
-  for (const { rows, unsaved } of turns) {
-    for (const event of joinEvents(rows).concat(unsaved)) all.push(event);
+  for (const { rows, unsaved, prompt } of turns) {
+    const events = joinEvents(rows).concat(unsaved);
+    // A lost row keeps its mark.
+    if (prompt) events.splice(0, isLostRow(rows[0]!) ? 0 : 1, prompt);
+    for (const event of events) all.push(event);
   }
   return all;
 }

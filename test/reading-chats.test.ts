@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { chat, fakeToken, transcript, transcriptLine, turn, turns } from './support/chats.js';
 import { write } from './support/cursor.js';
-import { Desk, scratch, stampsIn } from './support/desk.js';
+import { Desk, scratch, stampsIn, twoDesks } from './support/desk.js';
 
 const said = (desk, { id }) =>
   desk
@@ -43,6 +43,49 @@ test('a damaged row costs one message, which is marked in place and gives exit 3
   desk.cam('export');
   expect(said(desk, talk)).toEqual(['go', 'null', 'empty', 'broken', 'gone', 'blob', 'bom', 'bytes', 'fine']);
   desk.cam('doctor');
+});
+
+test.each([
+  ['has it', turn('zebra', 'Second'), ['zebra', 'LOST', 'Second']],
+  ['is from before an edit', turn('zebra', 'Another answer'), ['LOST', 'Second']],
+  ['lacks the turn', [], ['LOST', 'Second']],
+])('a lost prompt, where the transcript %s', (_, written, expected) => {
+  const desk = new Desk();
+  const talk = desk.cursor.save(
+    chat('Lost', [...turn('one', 'First'), { user: 'zebra', id: 'lost' }, { reply: 'Second' }]),
+  );
+  desk.cursor.saveTranscript({ ...talk, messages: [...turn('one', 'First'), ...written] });
+  desk.cursor.put(`bubbleId:${talk.id}:lost`, null);
+  expect(desk.run(['export']).status).toBe(3);
+  expect(said(desk, talk)).toEqual(['one', 'First', ...expected]);
+  expect(desk.json('export', '--full').files).toEqual([]);
+});
+
+test('a prompt that was recovered starts its turn, is found, and reaches another sidebar', () => {
+  const [a, b] = twoDesks();
+  const talk = a.cursor.save(
+    chat('Lost', [...turn('one', 'First'), { user: 'zebra', id: 'lost' }, { reply: 'Second' }]),
+  );
+  a.cursor.saveTranscript(talk);
+  a.cursor.put(`bubbleId:${talk.id}:lost`, null);
+  a.run(['export']);
+  a.exportAndCommit();
+  expect(a.markdown(talk)).toMatch(/First\n\n## 2\. zebra[^]*Second/);
+  expect(a.json('search', 'zebra')).toMatchObject([{ id: talk.id }]);
+
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  expect(b.cursor.bubblesOf(talk.id).map(({ text }) => text)).toEqual(['one', 'First', 'zebra', 'Second']);
+  expect(b.json('export').files).toEqual([]);
+  b.cursor.carryOn(talk.id, turn('three', 'Third'));
+  b.cam('export');
+  expect(b.ids()).toEqual([talk.id]);
+  expect(
+    said(b, talk)
+      .filter((text) => text !== 'LOST')
+      .join(),
+  ).toBe('one,First,zebra,Second,three,Third');
 });
 
 test('a damaged chat costs one chat, and is named', () => {
@@ -230,6 +273,15 @@ test('wrappers and filler go, while unknown tools, lines and wrappers are shown 
   expect(markdown).not.toMatch(/REDACTED|noise/);
 });
 
+test("a line in a reply's code fence is no filler, though it reads like it", () => {
+  const desk = new Desk();
+  const kept = ['```\na\n[REDACTED]\nb\n```', '~~~~log\n~~~\n[REDACTED]\n~~~~', '```\nnever closed'];
+  const talk = chat('', [{ user: 'go' }, ...kept.map((text) => ({ reply: `${text}\n\n[REDACTED]` }))]);
+  desk.cursor.saveTranscript(talk);
+  desk.cam('export');
+  expect(said(desk, talk)).toEqual(['go', ...kept]);
+});
+
 test('an older text transcript is archived as JSONL', () => {
   const desk = new Desk();
   const lines = [
@@ -271,6 +323,34 @@ test('an older text transcript is archived as JSONL', () => {
       .map((line) => JSON.parse(line))
       .at(-1),
   ).toEqual({ type: 'turn_ended', status: 'success' });
+});
+
+test.each([
+  ['wrapped', (text) => `<user_query>\n${text}\n</user_query>`],
+  ['bare', (text) => text],
+])('in a text transcript with %s prompts, code neither starts a turn nor swallows one', (_, wrap) => {
+  const desk = new Desk();
+  const texts = [
+    ['YAML?', '```yaml\ndb: x\n\nuser:\n  name: ana\n\nassistant:\n- bob\n```\nRestart it.'],
+    ['More?', '```yaml\nnever: closed'],
+    ['And\n```\nthis?', '```\ncode\n```'],
+    ['Last?', 'Yes.'],
+  ];
+  const text = texts.map(([prompt, reply]) => `user:\n${wrap(prompt)}\n\nassistant:\n${reply}\n`).join('\n');
+  write(join(desk.cursor.transcriptsDir(), 'old.txt'), text);
+  desk.cam('export');
+  expect(said(desk, { id: 'old' })).toEqual(texts.flat());
+});
+
+test('in a text transcript, a key named user does not cut the file that the agent wrote', () => {
+  const desk = new Desk();
+  const contents = 'db: x\n\nuser:\n  name: ana';
+  write(
+    join(desk.cursor.transcriptsDir(), 'old.txt'),
+    `user:\n<user_query>\ngo\n</user_query>\n\nassistant:\n[Tool call] Write\n  path: a.yml\n  contents: ${contents}\n`,
+  );
+  desk.cam('export');
+  expect(desk.json('show', 'old').events).toMatchObject([{ text: 'go' }, { input: { contents } }]);
 });
 
 test("a read-only folder with a log and no -shm works, and export leaves Cursor's files exactly as they are", () => {
