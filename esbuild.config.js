@@ -1,8 +1,17 @@
 // Bundles src/ into dist/. Loading some 200 separate modules took longer than most commands' own work.
+import { hash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+
+const sources = [
+  'package.json',
+  ...readdirSync('src')
+    .sort()
+    .map((name) => `src/${name}`),
+];
+const sourceHash = hash('sha256', sources.map((path) => readFileSync(path, 'utf8')).join(''));
 
 rmSync('dist', { recursive: true, force: true });
 const options = {
@@ -20,6 +29,7 @@ const options = {
     // One library measures all text. The two versions of string-width that yargs brings take 30 ms to load.
     'string-width': 'fast-string-width',
   },
+  define: { 'process.env.CAM_BUILD': JSON.stringify(sourceHash) },
   lineLimit: 120,
   minifyWhitespace: true,
   minifySyntax: true,

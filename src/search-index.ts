@@ -5,7 +5,7 @@ import { listEvents, splitAtPrompts } from './chat-events.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { listFolder, readBytes } from './files.js';
 import { digest, sha256 } from './hash.js';
-import { VERSION } from './package-info.js';
+import { BUILD } from './package-info.js';
 import { readTurnText, type TurnText } from './search-passages.js';
 import { writePostings } from './search-postings.js';
 import { type Session } from './session.js';
@@ -14,14 +14,12 @@ import { locateTextCache } from './user-text-caches.js';
 // Each chat has two files, named by a digest of its stamp. A name therefore always means the same content, so runs
 // need no lock, and whatever has another name is out of date.
 
-/** Raise it with any change to what the files hold, or to how words are split or stemmed. */
-const FORMAT = 1;
 const SEAL_LENGTH = 64;
 
 type Part = 'words' | 'text';
 
 function nameEntry(archive: Archive, id: string): string {
-  return digest(VERSION, FORMAT, id, archive.stampChat(id));
+  return digest(BUILD, id, archive.stampChat(id));
 }
 
 /** A cache that cannot be used costs time and nothing else. */

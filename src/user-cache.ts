@@ -2,7 +2,7 @@ import { explain } from './errors.js';
 import { readText, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
-import { VERSION } from './package-info.js';
+import { BUILD } from './package-info.js';
 
 type Entries = Map<string, [stamp: string, value: unknown]>;
 
@@ -22,12 +22,12 @@ export class Cache {
     return new Cache(path, debug);
   }
 
-  /** The first line is a checksum, so a file that is damaged or from another version is passed over whole. */
+  /** The first line is a checksum, so a file that is damaged or from another build is passed over whole. */
   static load(path: string, debug?: (message: string) => void): Cache {
     const cache = new Cache(path, debug);
     try {
       const [seal, body = ''] = readText(path, LIMITS.chatFile)?.split('\n') ?? [];
-      if (seal === sha256(VERSION + body)) cache.entries = new Map(JSON.parse(body) as Entries);
+      if (seal === sha256(BUILD + body)) cache.entries = new Map(JSON.parse(body) as Entries);
       cache.isNew = cache.entries.size === 0;
     } catch (error) {
       debug?.(`The cache was not read: ${explain(error)}`);
@@ -68,7 +68,7 @@ export class Cache {
       .filter((text) => !isUnfit?.(text))
       .join()}]`;
     try {
-      writeAtomic(this.path, `${sha256(VERSION + body)}\n${body}`, 'private');
+      writeAtomic(this.path, `${sha256(BUILD + body)}\n${body}`, 'private');
     } catch (error) {
       this.debug?.(`The cache was not saved: ${explain(error)}`);
     }
