@@ -14,6 +14,7 @@ import { countKinds, redactChat } from './redact-chat.js';
 import { listChats, type RegisteredChat } from './registry-chats.js';
 import type { Listed, Summary } from './registry-listing.js';
 import { renderChat, type Page } from './render-chat.js';
+import { WORDS } from './render-words.js';
 import { plural, sameLayoutAside, stripFormatting } from './text.js';
 
 /** GitHub starts to warn here. */
@@ -21,6 +22,21 @@ const LARGE_FILE = 50_000_000;
 
 /** Gives the repair for a damaged file of the archive. */
 type Restore = (name: string) => string;
+
+const FROM_VERSION_1 = hint(
+  'older',
+  'Some pages are as CAM 1.0 wrote them. If you wrote in one, move your words to a file of your own first.',
+  FIX,
+);
+
+/** CAM 1.0 rendered otherwise, and put no notice above a page's turns or the index's table. */
+function isFromVersion1({ language }: Archive, markdown: string): boolean {
+  return (
+    /^(?:## |\|)/m.test(markdown) &&
+    !markdown.includes(WORDS[language].generated) &&
+    !hasConflictMarkers(markdown)
+  );
+}
 
 /** `raw/` and `state/` are the truth, so only git or Cursor can bring back what they lose. */
 function checkFiles(
@@ -94,6 +110,7 @@ function checkChat(
     // As it reads back from a file, where half of a surrogate pair does not survive.
     const expected = Buffer.from(renderChat(chat, page)).toString();
     if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
+    else if (markdown.includes(entry.id) && isFromVersion1(archive, markdown)) findings.push(FROM_VERSION_1);
     else if (!sameLayoutAside(markdown, expected)) {
       findings.push(
         stripFormatting(markdown) === stripFormatting(expected)
@@ -131,9 +148,12 @@ function isComplete(name: string, actual: string, expected: string): boolean {
 function checkIndexes(archive: Archive, chats: Listed[]): Finding[] {
   const untidy = (name: string): Finding =>
     hint('untidy', `${name} is not as CAM writes it, as after a merge or a formatter.`, FIX);
+  const isOlder = isFromVersion1(archive, archive.folder.read(INDEX) ?? '');
   const findings = indexFiles(archive, chats).flatMap(([name, expected]) => {
     const actual = archive.folder.read(name) ?? '';
     if (name === PRETTIER_CONFIG || sameLayoutAside(actual, expected)) return [];
+    // Titles and counts have changed since then too.
+    if (isOlder && (name === INDEX || (name === MANIFEST && parseJson(actual)))) return FROM_VERSION_1;
     return isComplete(name, actual, expected)
       ? untidy(name)
       : damage('index', `${name} is ${actual ? 'out of date or damaged' : 'missing'}.`, FIX);
@@ -171,7 +191,7 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
   const chats = checked.flatMap(({ entry, summary = archive.manifest.get(entry.id) }) =>
     summary ? { ...entry, ...summary } : [],
   );
-  return [
+  const findings = [
     ...unsafe,
     ...archive.clashes.map(({ problem }) => damage('codes', problem, FIX)),
     ...archive.strays.map((id) =>
@@ -183,4 +203,5 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
     ),
     ...checkIndexes(archive, chats),
   ];
+  return [...new Set(findings)];
 }

@@ -2,7 +2,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { chat, fakeToken, transcript, turn } from './support/chats.js';
-import { Desk, filesIn, idsOf, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
+import { ARCHIVE, Desk, filesIn, idsOf, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
 
 const FROZEN = join(REPOSITORY, 'test/frozen/v1');
 
@@ -36,6 +36,18 @@ test('an archive and a config of format version 1 open whole', () => {
   const isTruth = ([name]) => /\.jsonl$|^registry/.test(name);
   expect(Object.entries(desk.files()).filter(isTruth)).toEqual(Object.entries(frozen).filter(isTruth));
   desk.cam('doctor');
+});
+
+test("doctor takes version 1's pages for old, not for damaged, and still finds damage beside them", () => {
+  const desk = withFrozenArchive();
+  const { ok, findings } = desk.json('doctor');
+  expect([ok, findings.filter(({ kind }) => kind === 'older').length]).toEqual([true, 1]);
+  desk.write(desk.entry(desk.json('list')[0]).markdown.replace(`${ARCHIVE}/`, ''), '---\n');
+  expect(desk.run(['doctor'])).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('does not match'),
+  });
+  expect(desk.json('doctor', '--fix').findings.map(({ kind }) => kind)).toEqual(['cursor']);
 });
 
 test.each([
