@@ -181,6 +181,11 @@ function wasKept(a: Bid, b: Bid, length: number, resemblance: (edit: Edit) => nu
   return a.edit.order < b.edit.order && resemblance(a.edit) < resemblance(b.edit);
 }
 
+/** Sending a prompt again drops the first try, and the second often writes the same lines. */
+export function supersedes(a: Edit, b: Edit): boolean {
+  return a.chat === b.chat && !a.isDropped && b.isDropped === true;
+}
+
 function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number, Credit>): void {
   const { lines } = change.after;
   const [byEdit, byChat] = [new Map<Edit, number>(), new Map<string, number>()];
@@ -196,10 +201,13 @@ function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number
     byChat.get(b.edit.chat.id)! - byChat.get(a.edit.chat.id)! ||
     // A fork repeats its original's edits.
     Number(Boolean(a.edit.chat.forkOf)) - Number(Boolean(b.edit.chat.forkOf)) ||
+    Number(Boolean(a.edit.isDropped)) - Number(Boolean(b.edit.isDropped)) ||
     b.run.length - a.run.length ||
     b.edit.order - a.edit.order;
   for (const [line, rivals] of bids) {
-    const anchored = rivals.filter(({ isAnchored }) => isAnchored);
+    const anchored = rivals
+      .filter(({ isAnchored }) => isAnchored)
+      .filter((b, _, all) => !all.some((a) => supersedes(a.edit, b.edit)));
     const authors = anchored.filter(
       (b) =>
         !anchored.some((a) => a !== b && wasKept(a, b, lines[line]!.length, (edit) => byEdit.get(edit)!)),

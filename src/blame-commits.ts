@@ -1,6 +1,7 @@
-import { attribute, CLOCK_SLACK_MS } from './blame-attribute.js';
+import { attribute, CLOCK_SLACK_MS, supersedes } from './blame-attribute.js';
+import type { Deed } from './blame-deeds.js';
 import { EMPTY, type History } from './blame-history.js';
-import type { Ledger } from './blame-ledger.js';
+import type { Edit, Ledger } from './blame-ledger.js';
 import { isTelling, squash, type Text } from './blame-text.js';
 import type { Commit } from './git-history.js';
 import type { RegisteredChat } from './registry-chats.js';
@@ -14,9 +15,13 @@ export interface Link {
   committedIn?: number;
 }
 
+/** Stands in a link for any turn that the chat no longer has. */
+export const DROPPED = 0;
 const COMMITS_AT_ONCE = 25;
 const DAY_MS = 86_400_000;
 const SHORTEST_TELLING_SUBJECT = 14;
+
+const placeTurn = ({ turn, isDropped }: Deed): number => (isDropped ? DROPPED : turn);
 
 export function countLines({ lines }: Link): number {
   return [...lines.values()].reduce((sum, count) => sum + count, 0);
@@ -24,7 +29,7 @@ export function countLines({ lines }: Link): number {
 
 /** Edits that took out what the commit took out. That is all the evidence there is for a commit that adds nothing. */
 function listRemovals(ledger: Ledger, path: string, before: Text, after: Text, { time }: Commit) {
-  return ledger.listEdits(path).flatMap((edit) => {
+  const removals = ledger.listEdits(path).flatMap((edit) => {
     const removed =
       (edit.time ?? 0) <= time + CLOCK_SLACK_MS && !edit.marks.includes('+')
         ? edit.removed.split('\n').filter(isTelling)
@@ -32,6 +37,10 @@ function listRemovals(ledger: Ledger, path: string, before: Text, after: Text, {
     const gone = removed.filter((line) => before.stream.includes(line) && !after.stream.includes(line));
     return gone.length * 2 > removed.length ? { edit, count: gone.length } : [];
   });
+  return removals.filter(
+    ({ edit }) =>
+      !removals.some(({ edit: other }) => supersedes(other, edit) && other.removed === edit.removed),
+  );
 }
 
 /** A rebase changes the hash, so the message counts too: if it is telling, or was written at that time. */
@@ -70,8 +79,10 @@ function linkCommit(
   const links = new Map<RegisteredChat, Link>();
   const link = (chat: RegisteredChat): Link =>
     links.get(chat) ?? links.set(chat, { chat, lines: new Map() }).get(chat)!;
-  const count = ({ chat, turn }: { chat: RegisteredChat; turn: number }, lines: number): void =>
-    void link(chat).lines.set(turn, (link(chat).lines.get(turn) ?? 0) + lines);
+  const count = (edit: Edit, more: number): void => {
+    const [{ lines }, turn] = [link(edit.chat), placeTurn(edit)];
+    lines.set(turn, (lines.get(turn) ?? 0) + more);
+  };
 
   const sources = history.listSources(commit);
   for (const file of sources) {
@@ -94,7 +105,7 @@ function linkCommit(
       count(removal.edit, removal.count);
     }
   }
-  for (const { chat, turn } of listCommitters(ledger, commit, isUnique)) link(chat).committedIn = turn;
+  for (const deed of listCommitters(ledger, commit, isUnique)) link(deed.chat).committedIn = placeTurn(deed);
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));
 }
 

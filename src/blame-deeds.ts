@@ -1,13 +1,15 @@
 import { squash } from './blame-text.js';
-import type { Chat, FileEdit, Step } from './chat.js';
+import type { Chat, Event, FileEdit, Step } from './chat.js';
 import { listSteps, splitAtPrompts } from './chat-events.js';
-import { readEvents } from './chat-reading.js';
+import { readDropped, readEvents } from './chat-reading.js';
 import { dig } from './json.js';
 
 // What a chat did to the code, boiled down to what blame compares.
 
-interface Deed {
+export interface Deed {
   turn: number;
+  /** A compaction or a prompt sent again removed it, so `turn` counts among the chat's dropped turns. */
+  isDropped?: true;
   /** Its place among the turn's tool calls. */
   step: number;
   /** Only a time that Cursor recorded. A file's time proves nothing. */
@@ -82,13 +84,21 @@ function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof Deed> | 
   return isDone ? { hashes, subjects } : undefined;
 }
 
+/** The turns as `cam show` numbers them, with or without `--dropped`. */
+export function readTurns(chat: Chat, isDropped?: true): Event[][] {
+  return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
+}
+
 export function listDeeds(chat: Chat): Deeds {
   const deeds: Deeds = { edits: [], commits: [] };
-  for (const [index, events] of splitAtPrompts(readEvents(chat)).entries()) {
+  const turns = ([true, undefined] as const).flatMap((isDropped) =>
+    readTurns(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
+  );
+  for (const { events, ...place } of turns) {
     const asked = events.find((event) => event.type === 'message')?.time;
     for (const [step, one] of listSteps(events).entries()) {
       const time = one.call.time ?? asked;
-      const deed = { turn: index + 1, step, time: time ? Date.parse(time) : undefined };
+      const deed = { ...place, step, time: time ? Date.parse(time) : undefined };
       const commit = describeCommit(one);
       if (commit) deeds.commits.push({ ...deed, ...commit });
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;

@@ -1,12 +1,13 @@
 import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
+import { readTurns } from './blame-deeds.js';
 import type { BlamedLine } from './blame-file.js';
 import type { Edit, Ledger } from './blame-ledger.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
-import { findPrompt, isMessage, listSteps, splitAtPrompts } from './chat-events.js';
+import { findPrompt, isMessage, listSteps } from './chat-events.js';
 import { describePrompt, findCanned } from './chat-gist.js';
-import { readEvents, readTitle } from './chat-reading.js';
+import { readTitle } from './chat-reading.js';
 
 /** Why some lines are so. */
 export interface Explanation {
@@ -18,7 +19,7 @@ export interface Explanation {
   reason: string;
   /** The part of the edit around the line, as in a diff. */
   edit: string[];
-  earlier: { id: string; code: string; turn: number }[];
+  earlier: { id: string; code: string; turn: number | null }[];
 }
 
 const LINES_AROUND = 3;
@@ -66,7 +67,7 @@ function listEarlier(ledger: Ledger, edit: Edit, replaced: string[], others: Edi
     [...edits]
       .reverse()
       .filter(({ chat }) => chat !== edit.chat)
-      .map(({ chat: { id, code }, turn }) => [id, { id, code, turn }]),
+      .map(({ chat: { id, code }, turn, isDropped }) => [id, { id, code, turn: isDropped ? null : turn }]),
   );
   return [...chats.values()].reverse().slice(0, MOST_EARLIER);
 }
@@ -78,11 +79,12 @@ export function explainLine(
   line: BlamedLine,
 ): Explanation {
   const chat = archive.readChat(edit.chat.id);
-  const turns = splitAtPrompts(readEvents(chat));
+  const turns = readTurns(chat, edit.isDropped);
   const events = turns[edit.turn - 1]!;
   const { call } = listSteps(events)[edit.step]!;
   const prompts = turns.slice(0, edit.turn).map((turn) => findPrompt(turn)?.text ?? '');
-  const asked = prompts.findLastIndex(saysEnough);
+  // Dropped turns need not have followed one another.
+  const asked = edit.isDropped ? -1 : prompts.findLastIndex(saysEnough);
   const prompt = prompts.at(-1)!;
 
   const source = ledger.readText(edit);

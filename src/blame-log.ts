@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-cache.js';
-import { countLines, linkCommits, type Link } from './blame-commits.js';
+import { countLines, DROPPED, linkCommits, type Link } from './blame-commits.js';
 import { History } from './blame-history.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
@@ -61,7 +61,7 @@ function describeLinks(links: Link[], listed: Map<string, Listed>): LoggedChat[]
       markdown,
       parent,
       lines: countLines(link),
-      turns: [...new Set([...turns, ...(committedIn ? [committedIn] : [])])],
+      turns: [...new Set([...turns, committedIn ?? DROPPED])].filter((turn) => turn !== DROPPED),
       committed: committedIn !== undefined,
     };
   });

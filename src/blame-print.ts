@@ -18,7 +18,9 @@ const expand = (text: string): string => text.replaceAll('\t', '    ');
 /** The file, with a code and turn beside the first of each run of lines. */
 function printListing(lines: LineReport[], { style = PLAIN, columns }: Terminal): string[] {
   const labels = lines.map(({ code, turn, parent }) =>
-    code === null ? '' : `${parent ? `${parent.code}>` : ''}${code} #${turn}`,
+    code === null
+      ? ''
+      : `${parent ? `${parent.code}>` : ''}${code} ${turn === null ? 'dropped' : `#${turn}`}`,
   );
   const width = labels.reduce((widest, label) => Math.max(widest, label.length), 1);
   const digits = String(lines.at(-1)?.line).length;
@@ -31,7 +33,7 @@ function printListing(lines: LineReport[], { style = PLAIN, columns }: Terminal)
 }
 
 function printWhy(
-  { code, turn, parent, commit, subject, why }: LineReport,
+  { code, turn, droppedTurn, parent, commit, subject, why }: LineReport,
   { style = PLAIN, columns }: Terminal,
 ): string[] {
   const width = columns && columns - LABEL_WIDTH;
@@ -42,7 +44,11 @@ function printWhy(
   const paint = (line: string): string =>
     (line[0] === '+' ? style.green : line[0] === '-' ? style.red : style.dim)(fit(expand(line), width));
   const { title, time, prompt, request, reason, edit, earlier } = why!;
-  const facts = [`turn ${turn}`, time && formatMinute(time), parent && `subagent of ${parent.code}`];
+  const facts = [
+    droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`,
+    time && formatMinute(time),
+    parent && `subagent of ${parent.code}`,
+  ];
   return [
     '',
     ...row('Chat', [
@@ -59,9 +65,13 @@ function printWhy(
     ...row('Commit', [fit(commit ? `${commit.slice(0, 7)} ${subject}` : 'none yet', width)]),
     ...row(
       'Earlier',
-      earlier.length > 0 ? wrap(earlier.map((one) => `${one.code} turn ${one.turn}`).join(', '), width) : [],
+      earlier.length > 0
+        ? wrap(earlier.map((one) => (one.turn ? `${one.code} turn ${one.turn}` : one.code)).join(', '), width)
+        : [],
     ),
-    ...row('Open', [style.cyan(`cam show ${code} --turns ${turn}`)]),
+    ...row('Open', [
+      style.cyan(`cam show ${code}${droppedTurn ? ' --dropped' : ''} --turns ${droppedTurn ?? turn}`),
+    ]),
   ];
 }
 

@@ -21,6 +21,8 @@ export interface LineReport {
   chat: string | null;
   code: string | null;
   turn: number | null;
+  /** In place of `turn`, where Cursor has removed it: its number in `cam show --dropped`. */
+  droppedTurn?: number;
   /** The chat that the subagent worked for. */
   parent: { id: string; code: string } | null;
   commit: string | null;
@@ -89,7 +91,7 @@ export function reportBlame(
   const explained = new Set<unknown>();
   const describe = (blamed: BlamedLine, line: number): LineReport => {
     const { credit, commit } = blamed;
-    const { chat, turn } = { ...credit?.edit };
+    const { chat, turn, isDropped } = { ...credit?.edit };
     const isFirst =
       credit &&
       from !== undefined &&
@@ -100,7 +102,8 @@ export function reportBlame(
       text: printable(source[line - 1]!),
       chat: chat?.id ?? null,
       code: chat?.code ?? null,
-      turn: turn ?? null,
+      turn: isDropped ? null : (turn ?? null),
+      droppedTurn: isDropped && turn,
       parent:
         chat?.parent && codes.has(chat.parent) ? { id: chat.parent, code: codes.get(chat.parent)! } : null,
       commit: commit?.hash ?? null,

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { chat, START } from './support/chats.js';
+import { chat, START, uuid } from './support/chats.js';
 import { BACKOFF, commitAt, CodeDesk, LOGIN, MINE } from './support/code.js';
 import { write } from './support/cursor.js';
 
@@ -193,4 +193,34 @@ test("a transcript's edit of part of a line wrote that line, but not one where a
     [8, cap],
   ]);
   expect(desk.cam('blame', 'src/a.ts:8')).toContain('+Math.min(9000');
+});
+
+test('an edit that a compaction dropped keeps its chat, and one that was sent again gives way', () => {
+  const desk = new CodeDesk();
+  const [login, retry] = [desk.put('src/login.ts', LOGIN), desk.put('src/retry.ts', BACKOFF)];
+  const save = (talk, ...messages) => {
+    desk.cursor.save({
+      ...talk,
+      messages: messages.map((one) => ({ ...one, id: uuid(JSON.stringify(one)) })),
+    });
+    desk.cam('export');
+  };
+  const [compacted, resent] = [chat('Compacted'), chat('Sent again')];
+  const rest = [{ user: 'Thanks' }, { reply: 'Welcome.' }];
+  save(compacted, { user: 'Let people log in' }, { edit: login, before: '', after: LOGIN }, ...rest);
+  save(compacted, ...rest, { user: 'Go on' }, { reply: 'Done.' });
+  save(resent, ...rest, { user: 'Retry' }, { edit: retry, before: '// todo\n', after: BACKOFF });
+  save(resent, ...rest, { user: 'Retry it' }, { tool: 'Write', input: { path: retry, contents: BACKOFF } });
+  desk.commit();
+
+  expect(desk.json('blame', 'src/login.ts:2')).toMatchObject([
+    { chat: compacted.id, turn: null, droppedTurn: 1, why: { prompt: 'Let people log in' } },
+  ]);
+  expect(desk.cam('blame', 'src/login.ts:2')).toMatch(/w1-1 dropped[^]*cam show w1-1 --dropped --turns 1/);
+  expect(desk.cam('show', 'w1-1', '--dropped', '--turns', '1')).toContain('Let people log in');
+  expect(desk.json('blame', 'src/retry.ts:2')).toMatchObject([{ turn: 2, why: { prompt: 'Retry it' } }]);
+  expect(desk.json('log', 'HEAD')[0].chats).toMatchObject([
+    { id: compacted.id, lines: 6, turns: [] },
+    { id: resent.id, lines: 4, turns: [2] },
+  ]);
 });
