@@ -3,7 +3,8 @@ import type { Deed } from './blame-deeds.js';
 import { EMPTY, type History } from './blame-history.js';
 import type { Edit, Ledger } from './blame-ledger.js';
 import { isTelling, squash, type Text } from './blame-text.js';
-import type { Commit } from './git-history.js';
+import type { Git } from './git.js';
+import { listCommits, listSubjects, type Commit } from './git-history.js';
 import type { RegisteredChat } from './registry-chats.js';
 
 /** What one chat has to do with one commit. */
@@ -47,18 +48,19 @@ function listRemovals(ledger: Ledger, path: string, before: Text, after: Text, {
 function listCommitters(
   { commits }: Ledger,
   commit: Commit,
-  isUnique: (subject: string) => boolean,
+  isUnique: (commit: Commit, subject: string) => boolean,
 ): Ledger['commits'] {
   const byHash = commits.filter(({ hashes }) => hashes.some((hash) => commit.hash.startsWith(hash)));
+  if (byHash.length > 0) return byHash;
   // A squash lists the subjects that it took in, and a host adds the pull request's number.
   const subjects = [
     commit.subject.replace(/ \(#\d+\)$/, ''),
     ...(commit.body.match(/(?<=^\* | {4}).+/gm) ?? []),
   ].map(squash);
-  const byMessage = commits.filter(({ subjects: written, time }) => {
+  return commits.filter(({ subjects: written, time }) => {
     const subject = written.find((one) => subjects.includes(one));
     if (!subject || (time ?? 0) > commit.time + CLOCK_SLACK_MS) return false;
-    const isTelling = subject.length >= SHORTEST_TELLING_SUBJECT && isUnique(subject);
+    const isTelling = subject.length >= SHORTEST_TELLING_SUBJECT && isUnique(commit, subject);
     return (
       isTelling ||
       (time !== undefined &&
@@ -66,14 +68,13 @@ function listCommitters(
           (subject.length < SHORTEST_TELLING_SUBJECT ? CLOCK_SLACK_MS : DAY_MS / 24))
     );
   });
-  return byHash.length > 0 ? byHash : byMessage;
 }
 
 function linkCommit(
   history: History,
   commit: Commit,
-  nameNow: (path: string) => string,
-  isUnique: (subject: string) => boolean,
+  nameNow: (commit: Commit, path: string) => string,
+  isUnique: (commit: Commit, subject: string) => boolean,
 ): Link[] {
   const { ledger } = history;
   const links = new Map<RegisteredChat, Link>();
@@ -93,7 +94,7 @@ function linkCommit(
       before,
       after,
       time: commit.time,
-      latest: () => history.read(`HEAD:${nameNow(file.path)}`),
+      latest: () => history.read(`HEAD:${nameNow(commit, file.path)}`),
       // Whoever moves a chat's lines to another file has not written them.
       isElsewhere: (path, line) =>
         [commit.hash, `${commit.hash}^`, 'HEAD'].some((version) => history.holds(version, path, line)) ||
@@ -109,19 +110,49 @@ function linkCommit(
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));
 }
 
-/** The chats behind each commit, the one that wrote most first. The commits must come newest first. */
+/** Whether at most one commit has a subject, among those of HEAD and of the commit's own branch. */
+function checkSubjects(git: Git): (commit: Commit, subject: string) => boolean {
+  const list = (revision: string): ReturnType<typeof listSubjects> =>
+    listSubjects(git, revision).map((one) => ({ ...one, subject: squash(one.subject) }));
+  let onHead: ReturnType<typeof list> | undefined;
+  return ({ hash }, subject) => {
+    onHead ??= list('HEAD');
+    const aside = onHead.some((one) => one.hash === hash) ? [] : list(onHead[0] ? `HEAD..${hash}` : hash);
+    const [here, there] = [onHead, aside].map((some) => some.filter((one) => one.subject === subject));
+    // A rebase or a cherry-pick leaves a copy with the same author time.
+    const others = there!.filter(({ authored }) => !here!.some((one) => one.authored === authored));
+    return here!.length + others.length < 2;
+  };
+}
+
+/** The name that HEAD has for a file of one of these commits. */
+function followRenames(history: History, commits: Commit[]): (commit: Commit, path: string) => string {
+  const since = commits.reduce((oldest, { time }) => Math.min(oldest, time), Infinity);
+  const options = ['--ignore-missing', '--reverse', '--diff-filter=R', `--max-age=${since / 1000}`];
+  let renames: Commit[] | undefined;
+  return (commit, path) => {
+    if (history.read(`HEAD:${path}`)) return path;
+    renames ??= listCommits(history.git, ['HEAD'], options);
+    return renames
+      .filter(({ time }) => time >= commit.time)
+      .reduce((name, { files }) => files.find(({ oldPath }) => oldPath === name)?.path ?? name, path);
+  };
+}
+
+/** The chats behind each commit, the one that wrote most first. No answer depends on the other commits asked about. */
 export function linkCommits(history: History, commits: Commit[]): Link[][] {
-  const subjects = new Map<string, number>();
-  for (const { subject } of commits) subjects.set(squash(subject), (subjects.get(squash(subject)) ?? 0) + 1);
-  const renamed = new Map<string, string>();
-  const nameNow = (path: string): string => renamed.get(path) ?? path;
+  const [nameNow, isUnique] = [followRenames(history, commits), checkSubjects(history.git)];
   return commits.map((commit, index) => {
     if (index % COMMITS_AT_ONCE === 0) {
-      const files = commits.slice(index, index + COMMITS_AT_ONCE).flatMap((one) => history.listSources(one));
-      history.load(files.flatMap(({ path, before, after }) => [before, after, `HEAD:${nameNow(path)}`]));
+      const files = commits
+        .slice(index, index + COMMITS_AT_ONCE)
+        .flatMap((one) => history.listSources(one).map((file) => ({ one, ...file })));
+      history.load(files.flatMap(({ path, before, after }) => [before, after, `HEAD:${path}`]));
+      const edited = files.filter(
+        ({ path }) => history.ledger.listEdits(history.toProjectPath(path)).length > 0,
+      );
+      history.load(edited.map(({ one, path }) => `HEAD:${nameNow(one, path)}`));
     }
-    const links = linkCommit(history, commit, nameNow, (subject) => (subjects.get(subject) ?? 0) < 2);
-    for (const { path, oldPath } of commit.files) if (path !== oldPath) renamed.set(oldPath, nameNow(path));
-    return links;
+    return linkCommit(history, commit, nameNow, isUnique);
   });
 }

@@ -81,6 +81,23 @@ export function listCommits(git: Git, revisions: string[], options: string[] = [
   return commits;
 }
 
+/** A very long history is cut here, to stay quick. */
+const MOST_SUBJECTS = 20_000;
+
+export function listSubjects(git: Git, revision: string): Pick<Commit, 'hash' | 'authored' | 'subject'>[] {
+  const options = [
+    '-z',
+    '--no-show-signature',
+    IN_UTF8,
+    '--format=%H%n%at%n%s',
+    `--max-count=${MOST_SUBJECTS}`,
+  ];
+  return git.list(['log', ...options, '--ignore-missing', revision, '--']).map((item) => {
+    const [hash = '', authored, subject = ''] = item.split('\n');
+    return { hash, authored: Number(authored) * 1000, subject };
+  });
+}
+
 export function hasCommits(git: Git): boolean {
   return git.ask(['rev-parse', '-q', '--verify', 'HEAD']) !== undefined;
 }

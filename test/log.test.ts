@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from '@jest/globals';
-import { chat, turn } from './support/chats.js';
+import { chat, START, turn } from './support/chats.js';
 import { Remote } from './support/clones.js';
-import { BACKOFF, CodeDesk, LOGIN, MINE } from './support/code.js';
+import { BACKOFF, CodeDesk, commitAt, LOGIN, MINE } from './support/code.js';
 import { Desk, filesIn } from './support/desk.js';
 
 const story = (entries) => entries.map(({ subject, chats }) => [subject, ...chats.map(({ code }) => code)]);
@@ -166,3 +166,32 @@ test.each(['cp1251', 'UTF-16'])(
     expect(desk.cam('blame', '--', 'src/retry.ts:1')).toContain('Исправить вход');
   },
 );
+
+test('a commit gets the same chats whichever others are listed', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', MINE);
+  commitAt(desk, START, 'By hand');
+  const contents = MINE + BACKOFF;
+  desk.cursor.saveTranscript({
+    ...chat('Rewrite', [{ user: 'Retry' }, { tool: 'Write', input: { path, contents } }]),
+    created: undefined,
+  });
+  desk.put('src/a.ts', contents);
+  commitAt(desk, START + 1000, 'Retry');
+  desk.git('mv', 'src/a.ts', 'src/b.ts');
+  const talk = desk.cursor.save(
+    chat('Update', [{ user: 'Commit' }, { run: 'git commit -am "Update dependencies"' }]),
+  );
+  commitAt(desk, talk.created + 120_000, 'Update dependencies');
+  desk.git('switch', '-qc', 'later');
+  desk.put('src/version', '2');
+  commitAt(desk, talk.created + 30 * 86_400_000, 'Update dependencies');
+  desk.cam('export');
+
+  for (const head of ['later', 'later~']) {
+    desk.git('switch', '-q', '--detach', head);
+    const all = desk.json('log', 'later');
+    expect(all.map(({ chats }) => chats.map(({ title }) => title))).toEqual([[], ['Update'], ['Retry'], []]);
+    expect(all.flatMap(({ commit }) => desk.json('log', commit))).toEqual(all);
+  }
+});
