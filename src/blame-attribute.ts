@@ -1,5 +1,7 @@
+import type { Side, Version } from './blame-history.js';
 import type { Edit, Ledger } from './blame-ledger.js';
 import { awardParts } from './blame-parts.js';
+import { cutsLater } from './blame-rewrites.js';
 import {
   claimLines,
   findLine,
@@ -19,9 +21,12 @@ export interface FileChange {
   paths: string[];
   before: Text;
   after: Text;
+  authored: number;
   time: number;
   /** The file as it is now. */
   latest(): Text | undefined;
+  /** It is costly, so it is asked only in doubt. */
+  readVersions(side: Side): Version[];
   /** Whether a line is in another file, so that finding it here too shows no move. */
   isElsewhere(path: string, line: string): boolean;
   /** How many lines of the whole commit a chat wrote. It is costly, so it is asked only in doubt. */
@@ -140,7 +145,8 @@ function collectBids(
     const claims = claim(ledger, after, edit, (line) => traced.has(line));
     const added = claims.filter((one) => isAdded(ledger, after, edit, one));
     const born = added.filter(({ line }) => !traced.has(line));
-    if (born.length === 0 || landsLater(ledger, change, edit, claims)) continue;
+    if (born.length === 0 || landsLater(ledger, change, edit, claims) || cutsLater(ledger, change, edit))
+      continue;
     // Most of the edit is gone or came earlier, so someone has typed or brought back a line of it.
     const others = countGone(ledger, after, edit) + (edit.isBlind ? 0 : added.length - born.length);
     const isEcho =

@@ -1,8 +1,9 @@
-import { attribute, CLOCK_SLACK_MS, supersedes } from './blame-attribute.js';
+import { attribute, CLOCK_SLACK_MS, supersedes, type FileChange } from './blame-attribute.js';
 import type { Deed } from './blame-deeds.js';
 import { EMPTY, type History } from './blame-history.js';
 import type { Edit, Ledger } from './blame-ledger.js';
-import { isTelling, squash, type Text } from './blame-text.js';
+import { isWrite, listCutNow } from './blame-rewrites.js';
+import { isTelling, squash } from './blame-text.js';
 import type { Git } from './git.js';
 import { listCommits, listSubjects, type Commit } from './git-history.js';
 import type { RegisteredChat } from './registry-chats.js';
@@ -29,12 +30,21 @@ export function countLines({ lines }: Link): number {
 }
 
 /** Edits that took out what the commit took out. That is all the evidence there is for a commit that adds nothing. */
-function listRemovals(ledger: Ledger, path: string, before: Text, after: Text, { time }: Commit) {
-  const removals = ledger.listEdits(path).flatMap((edit) => {
-    const removed =
-      (edit.time ?? 0) <= time + CLOCK_SLACK_MS && !edit.marks.includes('+')
-        ? edit.removed.split('\n').filter(isTelling)
-        : [];
+function listRemovals(
+  ledger: Ledger,
+  change: FileChange,
+  writers: Set<Edit>,
+): { edit: Edit; count: number }[] {
+  const { paths, before, after, time } = change;
+  const removals = ledger.listEdits(paths.at(-1)!).flatMap((edit) => {
+    if (
+      (edit.time ?? 0) > time + CLOCK_SLACK_MS ||
+      (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+'))
+    )
+      return [];
+    const removed = isWrite(edit)
+      ? listCutNow(ledger, change, edit)
+      : edit.removed.split('\n').filter(isTelling);
     const gone = removed.filter((line) => before.stream.includes(line) && !after.stream.includes(line));
     return gone.length * 2 > removed.length ? { edit, count: gone.length } : [];
   });
@@ -89,22 +99,24 @@ function linkCommit(
   for (const file of sources) {
     const [before, after] = [history.read(file.before) ?? EMPTY, history.read(file.after) ?? EMPTY];
     const paths = [...new Set([file.path, file.oldPath])].map((path) => history.toProjectPath(path));
-    const { credits } = attribute(ledger, {
+    const change: FileChange = {
       paths,
       before,
       after,
+      authored: commit.authored,
       time: commit.time,
       latest: () => history.read(`HEAD:${nameNow(commit, file.path)}`),
+      readVersions: (side) =>
+        history.readVersions(commit.hash, [file.path, file.oldPath, nameNow(commit, file.path)], side),
       // Whoever moves a chat's lines to another file has not written them.
       isElsewhere: (path, line) =>
         [commit.hash, `${commit.hash}^`, 'HEAD'].some((version) => history.holds(version, path, line)) ||
         sources.some((other) => history.read(other.before)?.stream.includes(line)),
       weigh: (id) => history.weigh(commit, id),
-    });
-    for (const { edit } of credits.values()) count(edit, 1);
-    for (const removal of listRemovals(ledger, paths.at(-1)!, before, after, commit)) {
-      count(removal.edit, removal.count);
-    }
+    };
+    const writers = [...attribute(ledger, change).credits.values()].map(({ edit }) => edit);
+    for (const edit of writers) count(edit, 1);
+    for (const removal of listRemovals(ledger, change, new Set(writers))) count(removal.edit, removal.count);
   }
   for (const deed of listCommitters(ledger, commit, isUnique)) link(deed.chat).committedIn = placeTurn(deed);
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));

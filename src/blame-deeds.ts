@@ -39,7 +39,7 @@ export interface Deeds {
 }
 
 /** Keeps a run from reaching across the gap between two hunks. */
-const GAP = '\0';
+export const GAP = '\0';
 const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
 /** The first line of `-m "…"`, also where that is `"$(cat <<'EOF'` or PowerShell's `@"`. */
 const SUBJECT =

@@ -75,15 +75,16 @@ export function blameFile(history: History, file: string, text: string, isInGit:
         history.read(previous?.join(':')) ?? EMPTY,
         commit ? (history.read(name(origin)) ?? EMPTY) : latest,
       ];
-      const paths = [...new Set([origin.path, previous?.[1] ?? path, path])].map((one) =>
-        history.toProjectPath(one),
-      );
+      const names = [...new Set([origin.path, previous?.[1] ?? path, path])];
+      const paths = names.map((one) => history.toProjectPath(one));
       const attribution = attribute(ledger, {
         paths,
         before,
         after,
+        authored: commit?.authored ?? Infinity,
         time: commit?.time ?? Infinity,
         latest: () => latest,
+        readVersions: (side) => (commit ? history.readVersions(commit.hash, names, side) : []),
         isElsewhere: (other, line) =>
           history.holdsNow(other, line) || (commit !== undefined && history.holds(commit.hash, other, line)),
         weigh: (id) => (commit ? history.weigh(commit.hash, id) : 0),

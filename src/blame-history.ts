@@ -12,6 +12,14 @@ export const EMPTY = toText([]);
 const GENERATED =
   /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
 const MOST_KEPT = 30_000_000;
+const MOST_VERSIONS = 50;
+
+/** A file as one commit left it. */
+export interface Version {
+  authored: number;
+  text: Text;
+}
+export type Side = 'earlier' | 'later';
 
 export function squashFile(text: string): Text {
   return toText(splitFile(text).map(squash));
@@ -22,6 +30,7 @@ export class History {
   readonly git: Git;
   private readonly texts = new Map<string, Text | undefined>();
   private readonly weights = new Map<string, Map<string, number>>();
+  private readonly changes = new Map<string, Commit[]>();
   private kept = 0;
 
   constructor(
@@ -62,6 +71,23 @@ export class History {
   read(name: string | undefined): Text | undefined {
     if (name !== undefined && !this.texts.has(name)) this.load([name]);
     return this.texts.get(name ?? '');
+  }
+
+  /** A file's versions before a commit, or between it and HEAD, the nearest first. `paths` are git's names for it. */
+  readVersions(hash: string, paths: string[], side: Side): Version[] {
+    const key = [hash, side, ...paths].join('\0');
+    const [range, ...options] =
+      side === 'later'
+        ? [`${hash}..HEAD`, '--ancestry-path', '--reverse', '--ignore-missing']
+        : [`${hash}^@`, `--max-count=${MOST_VERSIONS}`];
+    const commits = this.changes.get(key) ?? listCommits(this.git, [range], options, paths);
+    this.changes.set(key, commits);
+    const versions = commits
+      .filter(({ files }) => files.length > 0)
+      .slice(0, MOST_VERSIONS)
+      .map(({ authored, files }) => ({ authored, blob: files.find(({ after }) => after)?.after }));
+    this.load(versions.map(({ blob }) => blob));
+    return versions.map(({ authored, blob }) => ({ authored, text: this.read(blob) ?? EMPTY }));
   }
 
   /** Whether a chat's file has a line in a commit. */

@@ -25,7 +25,7 @@ export interface Commit {
 
 /** Where a line of a file comes from. With no `commit`, from the work tree. */
 export interface Origin {
-  commit?: Pick<Commit, 'hash' | 'subject' | 'time'>;
+  commit?: Pick<Commit, 'hash' | 'subject' | 'authored' | 'time'>;
   path: string;
   /** The commit and path that hold the version before. */
   previous?: [commit: string, path: string];
@@ -50,8 +50,14 @@ const LOG = [
 ];
 
 /** `options` are CAM's own. A revision can never be taken for one. */
-export function listCommits(git: Git, revisions: string[], options: string[] = []): Commit[] {
-  const items = git.run([...LOG, ...options, '--end-of-options', ...revisions, '--']).split('\0');
+export function listCommits(
+  git: Git,
+  revisions: string[],
+  options: string[] = [],
+  paths: string[] = [],
+): Commit[] {
+  const only = paths.map((path) => `:(literal)${path}`);
+  const items = git.run([...LOG, ...options, '--end-of-options', ...revisions, '--', ...only]).split('\0');
   const commits: Commit[] = [];
   for (let index = 0; index < items.length; index++) {
     const item = items[index]!;
@@ -157,8 +163,9 @@ export function blameLines(git: Git, path: string, commit?: string): Origin[] {
     const [hash = '', there, here, count] = group.slice(0, group.indexOf('\n')).split(' ');
     const read = (field: string): string => new RegExp(`^${field} (.*)`, 'm').exec(group)?.[1] ?? '';
     if (!commits.has(hash)) {
-      const time = Math.max(Number(read('author-time')), Number(read('committer-time'))) * 1000;
-      commits.set(hash, /^0+$/.test(hash) ? undefined : { hash, time, subject: read('summary') });
+      const authored = Number(read('author-time')) * 1000;
+      const time = Math.max(authored, Number(read('committer-time')) * 1000);
+      commits.set(hash, /^0+$/.test(hash) ? undefined : { hash, authored, time, subject: read('summary') });
     }
     const [, parent, oldPath] = /^(\w+) (.+)/.exec(read('previous')) ?? [];
     const key = `${hash} ${read('filename')}`;

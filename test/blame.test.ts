@@ -224,3 +224,34 @@ test('an edit that a compaction dropped keeps its chat, and one that was sent ag
     { id: resent.id, lines: 4, turns: [2] },
   ]);
 });
+
+test('a rewrite with no time that only took lines out gets that commit, and none of the lines that it kept', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', LOGIN + MINE);
+  commitAt(desk, START, 'By hand');
+  const talk = chat('Cut', [{ user: 'Cut it' }, { tool: 'Write', input: { path, contents: LOGIN } }]);
+  desk.cursor.saveTranscript({ ...talk, created: undefined });
+  desk.cam('export');
+  for (const text of [LOGIN, LOGIN + BACKOFF, LOGIN, BACKOFF + LOGIN]) {
+    desk.put('src/a.ts', text);
+    expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([null]);
+    desk.commit();
+  }
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.length)).toEqual([0, 0, 0, 1, 0]);
+});
+
+test('a write keeps its lines when what was added to them is taken out again', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', LOGIN + BACKOFF);
+  const talk = chat('Login', [
+    { user: 'Log in' },
+    { tool: 'Write', input: { path, contents: LOGIN } },
+    { edit: path, before: '}\n', after: `}\n${BACKOFF}` },
+  ]);
+  desk.cursor.saveTranscript({ ...talk, created: undefined });
+  desk.exportAndCommit();
+  desk.put('src/a.ts', LOGIN);
+  desk.commit();
+  expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([talk.id]);
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.length)).toEqual([0, 1]);
+});
