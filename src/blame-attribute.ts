@@ -12,6 +12,7 @@ import {
   type Run,
   type Text,
 } from './blame-text.js';
+import { isInTime, isLate, isRedone, isTimely } from './blame-times.js';
 import { lastSegment } from './path-rules.js';
 
 // Which chat wrote each line that one commit added to one file. docs/blame.md gives the rules in words.
@@ -53,17 +54,11 @@ interface Bid extends Credit {
   isFresh: boolean;
 }
 
-/** Clocks differ, and a transcript's time is that of the prompt. */
-export const CLOCK_SLACK_MS = 5 * 60_000;
 const SHORTEST_PLAIN_RUN = 60;
 const SHORTEST_MOVE = 80;
 const LONGEST_ECHO = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;
-
-function isInTime(edit: Edit, { time }: FileChange): boolean {
-  return (edit.time ?? 0) <= time + CLOCK_SLACK_MS;
-}
 
 function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
   const source = ledger.readText(edit);
@@ -145,8 +140,11 @@ function collectBids(
     const claims = claim(ledger, after, edit, (line) => traced.has(line));
     const added = claims.filter((one) => isAdded(ledger, after, edit, one));
     const born = added.filter(({ line }) => !traced.has(line));
-    if (born.length === 0 || landsLater(ledger, change, edit, claims) || cutsLater(ledger, change, edit))
+    if (born.length === 0 || landsLater(ledger, change, edit, claims) || cutsLater(ledger, change, edit)) {
       continue;
+    }
+    const texts = born.map(({ line }) => after.lines[line]!);
+    if (isRedone(edit, change, texts)) continue;
     // Most of the edit is gone or came earlier, so someone has typed or brought back a line of it.
     const others = countGone(ledger, after, edit) + (edit.isBlind ? 0 : added.length - born.length);
     const isEcho =
@@ -201,6 +199,8 @@ function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number
       byChat.set(id, (byChat.get(id) ?? 0) + lines[line]!.length);
     }
   }
+  const outranks = (a: Bid, b: Bid): boolean =>
+    supersedes(a.edit, b.edit) || (a.isFresh && isLate(b.edit, change) && isTimely(a.edit, change));
   const compare = (a: Bid, b: Bid): number =>
     (a.edit.chat !== b.edit.chat && change.weigh(b.edit.chat.id) - change.weigh(a.edit.chat.id)) ||
     Number(b.isFresh) - Number(a.isFresh) ||
@@ -213,7 +213,7 @@ function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number
   for (const [line, rivals] of bids) {
     const anchored = rivals
       .filter(({ isAnchored }) => isAnchored)
-      .filter((b, _, all) => !all.some((a) => supersedes(a.edit, b.edit)));
+      .filter((b, _, all) => !all.some((a) => outranks(a, b)));
     const authors = anchored.filter(
       (b) =>
         !anchored.some((a) => a !== b && wasKept(a, b, lines[line]!.length, (edit) => byEdit.get(edit)!)),

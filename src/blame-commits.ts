@@ -1,9 +1,10 @@
-import { attribute, CLOCK_SLACK_MS, supersedes, type FileChange } from './blame-attribute.js';
+import { attribute, supersedes, type FileChange } from './blame-attribute.js';
 import type { Deed } from './blame-deeds.js';
 import { EMPTY, type History } from './blame-history.js';
 import type { Edit, Ledger } from './blame-ledger.js';
 import { isWrite, listCutNow } from './blame-rewrites.js';
 import { isTelling, squash } from './blame-text.js';
+import { CLOCK_SLACK_MS, isInTime, isRedone } from './blame-times.js';
 import type { Git } from './git.js';
 import { listCommits, listSubjects, type Commit } from './git-history.js';
 import type { RegisteredChat } from './registry-chats.js';
@@ -35,18 +36,16 @@ function listRemovals(
   change: FileChange,
   writers: Set<Edit>,
 ): { edit: Edit; count: number }[] {
-  const { paths, before, after, time } = change;
+  const { paths, before, after } = change;
   const removals = ledger.listEdits(paths.at(-1)!).flatMap((edit) => {
-    if (
-      (edit.time ?? 0) > time + CLOCK_SLACK_MS ||
-      (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+'))
-    )
-      return [];
+    if (!isInTime(edit, change) || (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+'))) return [];
     const removed = isWrite(edit)
       ? listCutNow(ledger, change, edit)
       : edit.removed.split('\n').filter(isTelling);
     const gone = removed.filter((line) => before.stream.includes(line) && !after.stream.includes(line));
-    return gone.length * 2 > removed.length ? { edit, count: gone.length } : [];
+    return gone.length * 2 > removed.length && !isRedone(edit, change, gone)
+      ? { edit, count: gone.length }
+      : [];
   });
   return removals.filter(
     ({ edit }) =>

@@ -1,6 +1,7 @@
 import type { Attribution, FileChange } from './blame-attribute.js';
 import type { Edit, Ledger } from './blame-ledger.js';
 import { isTelling } from './blame-text.js';
+import { isRedone } from './blame-times.js';
 
 // Lines of which an edit replaced only a part.
 
@@ -32,7 +33,7 @@ export function awardParts(
     for (const { put, took, at } of listEnds(ledger, edit).filter((end) => isTelling(end.put))) {
       const holders = open.filter(([, text]) => text.includes(put));
       // If the text was there already, or is there more often than the edit put it, someone has copied the change.
-      if (holders.length === 0 || before.stream.includes(put)) continue;
+      if (holders.length === 0 || before.stream.includes(put) || isRedone(edit, change, [put])) continue;
       if (!edit.isRepeated && after.stream.indexOf(put) !== after.stream.lastIndexOf(put)) continue;
       for (const [line, text] of holders) {
         if (wasThere(text.split(put).join(took))) credits.set(line, { edit, at });

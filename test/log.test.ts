@@ -195,3 +195,35 @@ test('a commit gets the same chats whichever others are listed', () => {
     expect(all.flatMap(({ commit }) => desk.json('log', commit))).toEqual(all);
   }
 });
+
+test("a rebase hands no commit to a later chat, and an amend takes that chat's lines in", () => {
+  const desk = new CodeDesk();
+  const soon = ({ created }) => created + 600_000;
+  const byHand = (subject, text) => {
+    desk.put('src/a.ts', text);
+    commitAt(desk, soon(chat('Only the time')), subject);
+  };
+  const byChat = (subject, text) => commitAt(desk, soon(desk.edit(subject, 'src/a.ts', text)), subject);
+  byHand('Start', MINE);
+  byHand('Add', MINE + LOGIN);
+  byHand('Remove', MINE);
+  byChat('Add again', MINE + LOGIN);
+  byChat('Remove again', MINE);
+  byChat('Retry', MINE + BACKOFF);
+  // A later chat writes the same lines and more, over a change that is never committed.
+  desk.put('src/a.ts', MINE);
+  desk.edit('Amend', 'src/a.ts', MINE + BACKOFF + LOGIN);
+  desk.git('commit', '-qa', '--amend', '--no-edit');
+  desk.git('rebase', '-q', '--force-rebase', '--root');
+  desk.cam('export');
+
+  expect(story(desk.json('log', 'HEAD'))).toEqual([
+    ['Retry', 'w1-4', 'w1-3'],
+    ['Remove again', 'w1-2'],
+    ['Add again', 'w1-1'],
+    ['Remove'],
+    ['Add'],
+    ['Start'],
+  ]);
+  expect(desk.json('blame', 'src/a.ts:4')).toMatchObject([{ code: 'w1-3' }]);
+});
