@@ -55,7 +55,7 @@ interface Bid extends Credit {
 }
 
 const SHORTEST_PLAIN_RUN = 60;
-const SHORTEST_MOVE = 80;
+export const SHORTEST_MOVE = 80;
 const LONGEST_ECHO = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;

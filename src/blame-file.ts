@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
-import { attribute, type Attribution, type Credit } from './blame-attribute.js';
+import { attribute, type Attribution, type Credit, type FileChange } from './blame-attribute.js';
 import { EMPTY, squashFile, type History } from './blame-history.js';
 import type { Edit } from './blame-ledger.js';
+import { findMoves } from './blame-moves.js';
 import { isTelling, type Text } from './blame-text.js';
 import { blameLines, type Origin } from './git-history.js';
 
@@ -61,11 +62,13 @@ export function blameFile(history: History, file: string, text: string, isInGit:
   // Each job asks about some lines of one version, and knows which lines of the work tree they became.
   const jobs = [
     {
+      path,
       origins: isTracked ? blameLines(git, path) : [whole],
       becomes: new Map(latest.lines.map((_, line) => [line, [line]])),
     },
   ];
-  for (const { origins, becomes } of jobs) {
+  const movers = new Map<number, BlamedLine>();
+  for (const { path, origins, becomes } of jobs) {
     const asked = origins.filter(({ lines }) => lines.some(([, here]) => becomes.has(here)));
     const name = ({ commit, path }: Origin): string | undefined => commit && `${commit.hash}:${path}`;
     history.load(asked.flatMap((origin) => [name(origin), origin.previous?.join(':')]));
@@ -77,7 +80,7 @@ export function blameFile(history: History, file: string, text: string, isInGit:
       ];
       const names = [...new Set([origin.path, previous?.[1] ?? path, path])];
       const paths = names.map((one) => history.toProjectPath(one));
-      const attribution = attribute(ledger, {
+      const change: FileChange = {
         paths,
         before,
         after,
@@ -88,7 +91,8 @@ export function blameFile(history: History, file: string, text: string, isInGit:
         isElsewhere: (other, line) =>
           history.holdsNow(other, line) || (commit !== undefined && history.holds(commit.hash, other, line)),
         weigh: (id) => (commit ? history.weigh(commit.hash, id) : 0),
-      });
+      };
+      const attribution = attribute(ledger, change);
 
       const older = new Map<number, number[]>();
       for (const [there, here] of origin.lines) {
@@ -109,9 +113,26 @@ export function blameFile(history: History, file: string, text: string, isInGit:
         jobs.length <= MOST_STEPS_BACK &&
         [...older.keys()].some((line) => isTelling(before.lines[line]!))
       ) {
-        jobs.push({ origins: blameLines(git, previous[1], previous[0]), becomes: older });
+        jobs.push({ path, origins: blameLines(git, previous[1], previous[0]), becomes: older });
+      }
+      for (const move of isInGit ? findMoves(history, commit?.hash, change, attribution) : []) {
+        const moved = new Map<number, number[]>();
+        for (const [there, here] of origin.lines) {
+          const [lines, was] = [becomes.get(here), move.lines.get(there)];
+          if (!lines || was === undefined) continue;
+          moved.set(was, lines);
+          for (const line of lines) if (!movers.has(line)) movers.set(line, blamed[line]!);
+        }
+        if (moved.size > 0 && jobs.length <= MOST_STEPS_BACK) {
+          jobs.push({ path: move.path, origins: blameLines(git, move.path, move.parent), becomes: moved });
+        }
       }
     }
+  }
+  // Moving a person's lines does not make them a chat's. Between chats they go with the commit, as in `git blame`.
+  for (const [line, mover] of movers) {
+    const { credit } = blamed[line]!;
+    if (credit) blamed[line] = { ...mover, listEarlier: () => [credit.edit] };
   }
   fillGaps(blamed, latest);
   return blamed;

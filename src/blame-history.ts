@@ -46,6 +46,11 @@ export class History {
     return relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
   }
 
+  toGitPath(projectPath: string): string | undefined {
+    const path = join(this.session.project.scope.realRoot, projectPath);
+    return isInside(path, this.top) ? relative(this.top, path).replaceAll('\\', '/') : undefined;
+  }
+
   /** Reads blobs, by id or as `commit:path`, in two calls however many they are. */
   load(names: (string | undefined)[]): void {
     if (this.kept > MOST_KEPT) {
@@ -92,11 +97,8 @@ export class History {
 
   /** Whether a chat's file has a line in a commit. */
   holds(commit: string, projectPath: string, line: string): boolean {
-    const path = join(this.session.project.scope.realRoot, projectPath);
-    const name = isInside(path, this.top)
-      ? `${commit}:${relative(this.top, path).replaceAll('\\', '/')}`
-      : undefined;
-    return this.read(name)?.stream.includes(line) ?? false;
+    const path = this.toGitPath(projectPath);
+    return this.read(path === undefined ? undefined : `${commit}:${path}`)?.stream.includes(line) ?? false;
   }
 
   holdsNow(projectPath: string, line: string): boolean {

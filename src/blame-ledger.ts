@@ -23,6 +23,7 @@ export class Ledger {
   readonly commits: (CommitDeed & { chat: RegisteredChat })[] = [];
   private readonly byName = new Map<string, Edit[]>();
   private readonly byLine = new Map<string, Edit[]>();
+  private readonly removers = new Map<string, Edit[]>();
   private readonly texts = new Map<Edit, Text>();
 
   constructor(chats: [RegisteredChat, Deeds][]) {
@@ -32,6 +33,7 @@ export class Ledger {
       for (const deed of edits) {
         const edit = { ...deed, chat, order: order++ };
         addTo(this.byName, lastSegment(edit.path).toLowerCase(), edit);
+        if (edit.removed) addTo(this.removers, chat.id, edit);
         edit.after.split('\n').forEach((line, index) => {
           if (edit.marks[index] === '+' && isTelling(line)) addTo(this.byLine, line, edit);
         });
@@ -54,6 +56,11 @@ export class Ledger {
   /** The edits that added a squashed line, in any file. */
   listWriters(line: string): Edit[] {
     return this.byLine.get(line) ?? [];
+  }
+
+  /** A chat's edits that took lines out. */
+  listRemovers(chatId: string): Edit[] {
+    return this.removers.get(chatId) ?? [];
   }
 
   isCommon(line: string): boolean {

@@ -255,3 +255,33 @@ test('a write keeps its lines when what was added to them is taken out again', (
   expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([talk.id]);
   expect(desk.json('log', 'HEAD').map(({ chats }) => chats.length)).toEqual([0, 1]);
 });
+
+test("a chat that moves a person's lines to another file has not written them", () => {
+  const desk = new CodeDesk();
+  const all = desk.put('src/all.ts', MINE + LOGIN);
+  commitAt(desk, START, 'By hand');
+  desk.edit('Backoff', 'src/all.ts', MINE + LOGIN + BACKOFF);
+  desk.commit();
+  desk.put('src/all.ts', MINE);
+  const mover = chat('Move', [
+    { user: 'Split it' },
+    { edit: all, before: MINE + LOGIN + BACKOFF, after: MINE },
+    { tool: 'Write', input: { path: desk.put('src/new.ts', LOGIN + BACKOFF), contents: LOGIN + BACKOFF } },
+  ]);
+  desk.cursor.saveTranscript({ ...mover, created: undefined });
+  desk.cam('export');
+  for (const step of [() => undefined, () => desk.commit()]) {
+    step();
+    expect(desk.json('blame', 'src/new.ts:1-5')).toMatchObject(
+      Array(5).fill({ chat: null, subject: 'By hand' }),
+    );
+    expect(desk.json('blame', 'src/new.ts:8')).toMatchObject([
+      { chat: mover.id, why: { earlier: [{ code: 'w1-1' }] } },
+    ]);
+  }
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.map(({ code }) => code))).toEqual([
+    ['w1-2'],
+    ['w1-1'],
+    [],
+  ]);
+});
