@@ -12,6 +12,14 @@ export const EMPTY = toText([]);
 const GENERATED =
   /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
 const MOST_KEPT = 30_000_000;
+const MOST_VERSIONS = 50;
+
+/** A file as one commit left it. */
+export interface Version {
+  authored: number;
+  text: Text;
+}
+export type Side = 'earlier' | 'later';
 
 export function squashFile(text: string): Text {
   return toText(splitFile(text).map(squash));
@@ -22,6 +30,7 @@ export class History {
   readonly git: Git;
   private readonly texts = new Map<string, Text | undefined>();
   private readonly weights = new Map<string, Map<string, number>>();
+  private readonly changes = new Map<string, Commit[]>();
   private kept = 0;
 
   constructor(
@@ -35,6 +44,11 @@ export class History {
   /** A path of git's, as chats name it. */
   toProjectPath(path: string): string {
     return relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
+  }
+
+  toGitPath(projectPath: string): string | undefined {
+    const path = join(this.session.project.scope.realRoot, projectPath);
+    return isInside(path, this.top) ? relative(this.top, path).replaceAll('\\', '/') : undefined;
   }
 
   /** Reads blobs, by id or as `commit:path`, in two calls however many they are. */
@@ -64,13 +78,27 @@ export class History {
     return this.texts.get(name ?? '');
   }
 
+  /** A file's versions before a commit, or between it and HEAD, the nearest first. `paths` are git's names for it. */
+  readVersions(hash: string, paths: string[], side: Side): Version[] {
+    const key = [hash, side, ...paths].join('\0');
+    const [range, ...options] =
+      side === 'later'
+        ? [`${hash}..HEAD`, '--ancestry-path', '--reverse', '--ignore-missing']
+        : [`${hash}^@`, `--max-count=${MOST_VERSIONS}`];
+    const commits = this.changes.get(key) ?? listCommits(this.git, [range], options, paths);
+    this.changes.set(key, commits);
+    const versions = commits
+      .filter(({ files }) => files.length > 0)
+      .slice(0, MOST_VERSIONS)
+      .map(({ authored, files }) => ({ authored, blob: files.find(({ after }) => after)?.after }));
+    this.load(versions.map(({ blob }) => blob));
+    return versions.map(({ authored, blob }) => ({ authored, text: this.read(blob) ?? EMPTY }));
+  }
+
   /** Whether a chat's file has a line in a commit. */
   holds(commit: string, projectPath: string, line: string): boolean {
-    const path = join(this.session.project.scope.realRoot, projectPath);
-    const name = isInside(path, this.top)
-      ? `${commit}:${relative(this.top, path).replaceAll('\\', '/')}`
-      : undefined;
-    return this.read(name)?.stream.includes(line) ?? false;
+    const path = this.toGitPath(projectPath);
+    return this.read(path === undefined ? undefined : `${commit}:${path}`)?.stream.includes(line) ?? false;
   }
 
   holdsNow(projectPath: string, line: string): boolean {

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { chat, START } from './support/chats.js';
+import { chat, START, uuid } from './support/chats.js';
 import { BACKOFF, commitAt, CodeDesk, LOGIN, MINE } from './support/code.js';
 import { write } from './support/cursor.js';
 
@@ -193,4 +193,95 @@ test("a transcript's edit of part of a line wrote that line, but not one where a
     [8, cap],
   ]);
   expect(desk.cam('blame', 'src/a.ts:8')).toContain('+Math.min(9000');
+});
+
+test('an edit that a compaction dropped keeps its chat, and one that was sent again gives way', () => {
+  const desk = new CodeDesk();
+  const [login, retry] = [desk.put('src/login.ts', LOGIN), desk.put('src/retry.ts', BACKOFF)];
+  const save = (talk, ...messages) => {
+    desk.cursor.save({
+      ...talk,
+      messages: messages.map((one) => ({ ...one, id: uuid(JSON.stringify(one)) })),
+    });
+    desk.cam('export');
+  };
+  const [compacted, resent] = [chat('Compacted'), chat('Sent again')];
+  const rest = [{ user: 'Thanks' }, { reply: 'Welcome.' }];
+  save(compacted, { user: 'Let people log in' }, { edit: login, before: '', after: LOGIN }, ...rest);
+  save(compacted, ...rest, { user: 'Go on' }, { reply: 'Done.' });
+  save(resent, ...rest, { user: 'Retry' }, { edit: retry, before: '// todo\n', after: BACKOFF });
+  save(resent, ...rest, { user: 'Retry it' }, { tool: 'Write', input: { path: retry, contents: BACKOFF } });
+  desk.commit();
+
+  expect(desk.json('blame', 'src/login.ts:2')).toMatchObject([
+    { chat: compacted.id, turn: null, droppedTurn: 1, why: { prompt: 'Let people log in' } },
+  ]);
+  expect(desk.cam('blame', 'src/login.ts:2')).toMatch(/w1-1 dropped[^]*cam show w1-1 --dropped --turns 1/);
+  expect(desk.cam('show', 'w1-1', '--dropped', '--turns', '1')).toContain('Let people log in');
+  expect(desk.json('blame', 'src/retry.ts:2')).toMatchObject([{ turn: 2, why: { prompt: 'Retry it' } }]);
+  expect(desk.json('log', 'HEAD')[0].chats).toMatchObject([
+    { id: compacted.id, lines: 6, turns: [] },
+    { id: resent.id, lines: 4, turns: [2] },
+  ]);
+});
+
+test('a rewrite with no time that only took lines out gets that commit, and none of the lines that it kept', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', LOGIN + MINE);
+  commitAt(desk, START, 'By hand');
+  const talk = chat('Cut', [{ user: 'Cut it' }, { tool: 'Write', input: { path, contents: LOGIN } }]);
+  desk.cursor.saveTranscript({ ...talk, created: undefined });
+  desk.cam('export');
+  for (const text of [LOGIN, LOGIN + BACKOFF, LOGIN, BACKOFF + LOGIN]) {
+    desk.put('src/a.ts', text);
+    expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([null]);
+    desk.commit();
+  }
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.length)).toEqual([0, 0, 0, 1, 0]);
+});
+
+test('a write keeps its lines when what was added to them is taken out again', () => {
+  const desk = new CodeDesk();
+  const path = desk.put('src/a.ts', LOGIN + BACKOFF);
+  const talk = chat('Login', [
+    { user: 'Log in' },
+    { tool: 'Write', input: { path, contents: LOGIN } },
+    { edit: path, before: '}\n', after: `}\n${BACKOFF}` },
+  ]);
+  desk.cursor.saveTranscript({ ...talk, created: undefined });
+  desk.exportAndCommit();
+  desk.put('src/a.ts', LOGIN);
+  desk.commit();
+  expect(authors(desk.json('blame', 'src/a.ts'))).toEqual([talk.id]);
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.length)).toEqual([0, 1]);
+});
+
+test("a chat that moves a person's lines to another file has not written them", () => {
+  const desk = new CodeDesk();
+  const all = desk.put('src/all.ts', MINE + LOGIN);
+  commitAt(desk, START, 'By hand');
+  desk.edit('Backoff', 'src/all.ts', MINE + LOGIN + BACKOFF);
+  desk.commit();
+  desk.put('src/all.ts', MINE);
+  const mover = chat('Move', [
+    { user: 'Split it' },
+    { edit: all, before: MINE + LOGIN + BACKOFF, after: MINE },
+    { tool: 'Write', input: { path: desk.put('src/new.ts', LOGIN + BACKOFF), contents: LOGIN + BACKOFF } },
+  ]);
+  desk.cursor.saveTranscript({ ...mover, created: undefined });
+  desk.cam('export');
+  for (const step of [() => undefined, () => desk.commit()]) {
+    step();
+    expect(desk.json('blame', 'src/new.ts:1-5')).toMatchObject(
+      Array(5).fill({ chat: null, subject: 'By hand' }),
+    );
+    expect(desk.json('blame', 'src/new.ts:8')).toMatchObject([
+      { chat: mover.id, why: { earlier: [{ code: 'w1-1' }] } },
+    ]);
+  }
+  expect(desk.json('log', 'HEAD').map(({ chats }) => chats.map(({ code }) => code))).toEqual([
+    ['w1-2'],
+    ['w1-1'],
+    [],
+  ]);
 });
