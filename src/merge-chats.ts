@@ -10,6 +10,7 @@ import {
   rowId,
   subtract,
   subtractDropped,
+  subtractRebuilt,
   type Change,
 } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
@@ -140,7 +141,9 @@ export function compareChats(old: Chat, now: Chat, matcher: Matcher): Comparison
 
   // A whole turn may have been dropped from either store.
   const news = new Set(
-    old.dropped.length > 0 ? subtract(listAdded(all), old.dropped, matcher, idsHold) : listAdded(all),
+    old.dropped.length > 0
+      ? subtractRebuilt(subtract(listAdded(all), old.dropped, matcher, idsHold), old.dropped, matcher)
+      : listAdded(all),
   );
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&

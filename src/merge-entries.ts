@@ -1,5 +1,5 @@
 import type { Entry } from './chat.js';
-import { findPrompt, isLostRow, listSteps } from './chat-events.js';
+import { findPrompt, isLostRow, listSteps, message } from './chat-events.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
@@ -108,6 +108,28 @@ export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, by
   return pairUp(unused, left, [normalised, byFit(isSame)]).flatMap(([other, entry]) => (other ? [] : entry));
 }
 
+/** What a rebuilt line keeps of each event in a row: the words and a prompt's minute, or that a call was made. */
+function outline(entry: Entry): Entry[] {
+  const texts = entry.events.flatMap((event) => {
+    if (event.type !== 'message') return event.type === 'tool_call' ? event.type : [];
+    if (event.role === 'user') return `${event.time?.slice(0, 16)} ${event.text}`;
+    return event.role === 'assistant' ? event.text : [];
+  });
+  return texts.map((text) => ({ ...entry, store: 'transcript', events: [message('assistant', text)] }));
+}
+
+/**
+ * When rows are dropped, the lines that CAM rebuilt from them are not kept, but an import may have left those in
+ * Cursor. This takes them out of `entries`, if the dropped rows account for them all.
+ */
+export function subtractRebuilt(entries: Entry[], dropped: Entry[], matcher: Matcher): Entry[] {
+  const lines = new Set(entries.filter(({ store, rebuilt }) => store === 'transcript' && rebuilt));
+  if (lines.size === 0) return entries;
+  const rows = dropped.filter(({ store }) => store !== 'transcript');
+  const left = subtract([...lines].flatMap(outline), rows.flatMap(outline), matcher, false);
+  return left.length > 0 ? entries : entries.filter((entry) => !lines.has(entry));
+}
+
 /** For each prompt of a transcript, all that its turn says. */
 function describeTurns(entries: Entry[]): Map<Entry, string> {
   const starts = [...entries.keys()].filter((index) => entries[index]!.startsTurn);
@@ -121,7 +143,7 @@ function describeTurns(entries: Entry[]): Map<Entry, string> {
 
 /** Like `subtract`, but one transcript may give a prompt's time where another does not. Its answer then tells. */
 export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matcher): Entry[] {
-  const left = subtract(entries, others, matcher, false);
+  const left = subtractRebuilt(subtract(entries, others, matcher, false), others, matcher);
   if (left.length === 0) return left;
   const [ours, theirs] = [describeTurns(entries), describeTurns(others)];
   const hasTime = ({ events }: Entry): boolean => Boolean(findPrompt(events)?.time);

@@ -3,6 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import { chat, fakeToken, transcript, turn, turns } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { stampsIn, twoDesks } from './support/desk.js';
+import { saveSampleChats } from './support/sample.js';
 
 const states = (desk) => desk.json('status').chats.map(({ state }) => state);
 const prompts = (desk, name, ...options) =>
@@ -305,4 +306,46 @@ test('a turn that an edit dropped stays dropped, though the transcript keeps it'
   a.cam('export');
   expect(a.ids()).toEqual([talk.id]);
   expect(prompts(a, 'w1-1')).toEqual(['one', 'edited']);
+});
+
+describe('lines that CAM rebuilt for an import', () => {
+  /** Desk B has imported chats with every kind of call, which only desk A's database had. */
+  function setUp(...flags) {
+    const [a, b] = twoDesks();
+    const { main } = saveSampleChats(a);
+    const lint = { tool: 'read_lints', input: { paths: ['a.ts'] } };
+    const talk = a.cursor.save(chat('Talk', [...main.messages, lint, ...turn('last')]));
+    a.exportAndCommit();
+    b.pull(a);
+    b.cursor.open();
+    b.cam('import', '--context', talk.id, ...flags);
+    return { a, b, talk };
+  }
+
+  test('are no news once an edit has dropped their rows, even if the transcript goes on after them', () => {
+    const { b, talk } = setUp('--sidebar');
+    b.cursor.carryOn(talk.id, turn('edited'), 0);
+    b.cam('export');
+    expect(b.json('export', '--full').files).toEqual([]);
+    appendFileSync(b.cursor.transcriptPath(talk), transcript({ messages: turn('edited') }));
+    b.cam('export');
+    expect(prompts(b, talk.id)).toEqual(['edited']);
+    expect(prompts(b, talk.id, '--dropped').at(-1)).toBe('last');
+  });
+
+  test.each([[[]], [['--cli']]])('make no fork after an edit elsewhere (import %j)', (flags) => {
+    const { a, b, talk } = setUp(...flags);
+    a.cursor.carryOn(talk.id, turn('edited'), 0);
+    a.exportAndCommit();
+    b.pull(a);
+    expect(b.json('export').files).toEqual([]);
+  });
+
+  test('are kept by an archive that never had their rows', () => {
+    const { b, talk } = setUp('--sidebar');
+    b.cursor.carryOn(talk.id, turn('edited'), 0);
+    rmSync(b.archive, { recursive: true });
+    b.cam('export');
+    expect(prompts(b, talk.id, '--dropped').at(-1)).toBe('last');
+  });
 });
