@@ -27,6 +27,8 @@ const OBSTACLES: Record<CliObstacle, string> = {
   'in-editor': "already in Cursor's editor on this machine. Continue there",
   elsewhere: 'the agent already has a store for another folder. Resume there',
   unexported: 'Cursor has turns that the archived chat lacks. Run cam export first',
+  diverged:
+    "Cursor's copy and the archived chat have diverged. Run cam export to keep both, then cam import --cli --overwrite --context CHAT",
   'no-text': 'no text to resume from',
 };
 

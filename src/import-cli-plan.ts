@@ -8,7 +8,7 @@ import { inspectCliStore, isStoreOpen } from './restore-cli-store.js';
 import type { OpenDatabase } from './sqlite-reader.js';
 
 /** Why a chat gets no store. */
-export type CliObstacle = 'own-turns' | 'in-editor' | 'elsewhere' | 'unexported' | 'no-text';
+export type CliObstacle = 'own-turns' | 'in-editor' | 'elsewhere' | 'unexported' | 'diverged' | 'no-text';
 
 export interface CliStep {
   /** `current` is a store that an earlier import wrote from the same chat. */
@@ -28,13 +28,13 @@ export function storeIsOpen(path: string): CamError {
   );
 }
 
-/** `hasMore` says that Cursor's version has turns that the archived one lacks. */
+/** `inTheWay` is given if Cursor's version of the chat must be dealt with first. */
 export function planCliStore(
   open: OpenDatabase,
   path: string,
   archived: Chat,
   found: LocalChat | undefined,
-  hasMore: boolean,
+  inTheWay: CliObstacle | undefined,
 ): CliStep {
   const events = listEvents(archived);
   const [stamp, version] = [stampFile(path), digest(events)];
@@ -45,7 +45,7 @@ export function planCliStore(
     const other = found?.sightings.find(({ store, file }) => store !== 'transcript' && file !== path);
     if (other) return other.store === 'database' ? 'in-editor' : 'elsewhere';
     if (held.version === version) return 'current';
-    if (hasMore) return 'unexported';
+    if (inTheWay) return inTheWay;
     const texts = [...listTexts(events, 'user'), ...listTexts(events, 'assistant')];
     if (!texts.some((text) => text.trim())) return 'no-text';
     if (isStoreOpen(path)) throw storeIsOpen(path);

@@ -12,7 +12,7 @@ import { exists, stampFile } from './files.js';
 import { extendTranscript, fillTranscript, findSidebarPosition, type Position } from './import-additions.js';
 import { describeMachine, withLocalChats, type LocalChats } from './local-chats.js';
 import type { LocalVersion } from './local-version.js';
-import { planCliStore, type CliStep } from './import-cli-plan.js';
+import { planCliStore, type CliObstacle, type CliStep } from './import-cli-plan.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
 import type { Holdings } from './merge-place.js';
@@ -62,12 +62,8 @@ interface Job extends ImportOptions {
  */
 type Standing = 'missing' | 'behind' | 'same' | 'own' | 'diverged';
 
-function findStanding(
-  { local, machine, overwrite }: Job,
-  entry: RegisteredChat,
-  archived: Chat,
-  comparison?: Comparison,
-): Standing {
+function findStanding(job: Job, entry: RegisteredChat, archived: Chat, comparison?: Comparison): Standing {
+  const { local, machine, overwrite } = job;
   if (!comparison) {
     const original = overwrite ? undefined : local.chats.get(entry.forkOf ?? '');
     const version = original && local.read(original);
@@ -77,9 +73,27 @@ function findStanding(
   }
   const { relation } = comparison;
   if (relation === 'different') {
-    return listTurnKeys(archived).every(machine.recall(entry.id)) ? 'own' : 'diverged';
+    const hasHadAll = listTurnKeys(archived).every(machine.recall(entry.id));
+    return hasHadAll && !isStale(job, entry, comparison) ? 'own' : 'diverged';
   }
   return relation === 'ahead' ? 'same' : relation;
+}
+
+/** Whether Cursor's version is merely from before an edit made elsewhere, so that an export has nothing to add. */
+function isStale({ machine }: Job, { id }: RegisteredChat, { superseded }: Comparison): boolean {
+  return superseded && !machine.wroteLast(id);
+}
+
+/** An export helps only where it changes the archived chat. A version that went into a fork still differs after it. */
+function findCliObstacle(
+  job: Job,
+  entry: RegisteredChat,
+  standing: Standing,
+  comparison?: Comparison,
+): CliObstacle | undefined {
+  if (standing === 'diverged') return job.overwrite ? undefined : 'diverged';
+  if (standing === 'own') return comparison ? 'unexported' : 'diverged';
+  return comparison?.relation === 'ahead' && !isStale(job, entry, comparison) ? 'unexported' : undefined;
 }
 
 function locateTranscript(
@@ -163,9 +177,8 @@ function planChat(job: Job, entry: RegisteredChat): ImportStep {
   if (job.openStore && !entry.parent) {
     const { cursor, scope } = session.project;
     const store = locateCliStore(cursor, scope.realRoot, entry.id);
-    const hasMore =
-      standing === 'own' || comparison?.relation === 'ahead' || (standing === 'diverged' && !job.overwrite);
-    step.cli = planCliStore(job.openStore, store, archived, found, hasMore);
+    const obstacle = findCliObstacle(job, entry, standing, comparison);
+    step.cli = planCliStore(job.openStore, store, archived, found, obstacle);
   }
   if (standing === 'own') return step;
   if (standing === 'diverged' && !job.overwrite) return { ...step, action: 'diverged' };

@@ -222,6 +222,33 @@ test('a chat with no text, and one that Cursor has more of, get no store', () =>
   expect([silent, behind].map((talk) => existsSync(storeOf(b, talk)))).toEqual([false, false]);
 });
 
+test.each([
+  ['an edit', turns('one', 'edited'), ['--overwrite']],
+  ['a compaction', turns('two'), []],
+])('after %s elsewhere, an untouched store is updated, or the advice does it', (_, messages, advised) => {
+  const [a, b, talk] = arrive(({ cursor }) => cursor.save(chat('Travels', turns('one', 'two'))));
+  b.cam('import', '--cli');
+  const record = a.cursor.get(`composerData:${talk.id}`);
+  if (advised.length > 0) a.cursor.carryOn(talk.id, messages.slice(2), 2);
+  else {
+    const fullConversationHeadersOnly = record.fullConversationHeadersOnly.slice(2);
+    a.cursor.put(`composerData:${talk.id}`, { ...record, fullConversationHeadersOnly });
+  }
+  a.exportAndCommit();
+  b.pull(a);
+  const { stderr } = b.run(['import', '--cli']);
+  expect(/cam import --cli (\S+)/.exec(stderr)?.slice(1) ?? []).toEqual(advised);
+  b.cam('import', '--cli', ...advised, '--context', talk.id);
+  expect(readStore(b, storeOf(b, talk)).turns.flat()).toEqual(
+    messages.map(({ user, reply }) => user ?? reply),
+  );
+  expect(b.json('export').files).toEqual([]);
+
+  carryOn(b, storeOf(b, talk), [{ role: 'user', content: '<user_query>\nnext\n</user_query>' }]);
+  b.cam('export');
+  expect(b.json('list')).toMatchObject([{ prompts: messages.length / 2 + 1 }]);
+});
+
 test('an import killed before its store is in place is finished by the next, and one --undo takes back both', () => {
   const [, b, talk] = arrive(saveOne);
   const fault = { calls: ['linkSync'], path: 'store.db', nth: 1, action: 'SIGKILL' };
