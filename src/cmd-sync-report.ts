@@ -1,3 +1,5 @@
+import { Archive } from './archive.js';
+import { ArchiveFolder } from './archive-folder.js';
 import type { ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { shellWord } from './output-layout.js';
@@ -6,6 +8,7 @@ import { openArchive, shownPath, type Session } from './session.js';
 import { fetchTree, type SyncResult } from './sync-chats.js';
 import type { NamedChat, SyncJob } from './sync-job.js';
 import { previewSync } from './sync-preview.js';
+import { loadMemory } from './user-memory.js';
 
 export function listRows({ out }: Session, state: string, chats: NamedChat[]): string[] {
   return chatRows(
@@ -13,6 +16,23 @@ export function listRows({ out }: Session, state: string, chats: NamedChat[]): s
     chats.map(({ code, title }) => [state, code, title]),
     Infinity,
   );
+}
+
+/** Names the chats that would go with the work tree's archive, since the clone's copy lacks them. */
+function warnOfLeftOut({ out, project }: Session, copy: Archive): void {
+  if (project.workTreeDir === project.archiveDir) return;
+  const { forgotten } = loadMemory(project.memoryDir);
+  for (const { id, code } of new Archive(new ArchiveFolder(project.workTreeDir)).chats) {
+    if (copy.registry.get('chat', id)) continue;
+    const left = `${code || id} is left out of the chats branch`;
+    if (copy.registry.isForgotten(id)) out.warn(`${left}, which has it as forgotten.`);
+    else if (!forgotten.has(id)) out.warn(`${left}, as it is private or comes from a chat that is left out.`);
+    else {
+      out.warn(
+        `${left}, as it was forgotten on another branch. To keep it, run cam export --context ${id} and cam sync before you remove the old archive.`,
+      );
+    }
+  }
 }
 
 /** How to be rid of the archive in the work tree, once its chats have moved. */
@@ -46,6 +66,8 @@ export function reportSync(job: SyncJob, { received, forked, sent, commit, probl
   };
   const chats = { received: describe(received), forked: describe(forked), sent: describe(sent) };
   const { url, branch, place } = destination;
+  const isMove = current.project.home === 'work-tree' && (commit !== undefined || archive.exists);
+  if (isMove) warnOfLeftOut(session, archive);
   session.out.summary(
     { dryRun: false, remote: url, branch, commit: commit ?? null, ...chats, problems },
     () => [
@@ -64,7 +86,7 @@ export function reportSync(job: SyncJob, { received, forked, sent, commit, probl
             'The host and other clones may keep the old ones, so revoke any secret in them.',
           ]
         : []),
-      ...(current.project.home === 'work-tree' && (commit ?? archive.exists) ? adviseRemoval(job) : []),
+      ...(isMove ? adviseRemoval(job) : []),
       ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),
     ],
   );

@@ -9,7 +9,7 @@ import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
 import { findPrivateMark, listAncestry, refuseIfUnscreened, screenTitles } from './export-screen.js';
-import { listParents, selectLocalChats } from './export-select.js';
+import { selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
 import type { Answer } from './local-thread.js';
@@ -92,8 +92,12 @@ function lift({ session, draft, local }: Job, id: string): void {
   if (origin) origin.end = '';
   for (const [chat, mark] of memory.private) if (mark === id) memory.private.delete(chat);
   if (session.project.home === 'branch' && draft.registry.isForgotten(id)) return;
-  for (const chat of local.chats.values()) {
-    if (chat.id === id || listParents(local.chats, chat).includes(id)) memory.forgotten.delete(chat.id);
+  // Cursor may lack a teammate's chat, and the archive a forgotten one.
+  const known = [...draft.chats, ...local.chats.values()];
+  const family = new Set([id]);
+  for (const one of family) {
+    memory.forgotten.delete(one);
+    for (const chat of known) if (chat.parent === one) family.add(chat.id);
   }
 }
 
@@ -157,7 +161,8 @@ function explainOmission(
   const code = draft.registry.get('chat', id)?.code;
   if (standing === 'forgotten' && code) {
     out.warn(
-      `${code} was forgotten on another branch, so it is not updated. To remove it here too, run: cam forget ${code}`,
+      `${code} was forgotten on another branch, so it is not updated. To remove it here too, run: cam forget ${code}\n` +
+        `To take the forget back on this machine, run: cam export --context ${id}`,
     );
   } else if (standing === 'forgotten' && isNamed && project.home === 'work-tree') {
     out.warn(`${id} is forgotten. To take that back, first delete its "forgotten" line from registry.yaml.`);

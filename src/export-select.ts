@@ -16,7 +16,11 @@ export function selectLocalChats(
   const unarchived = [...chats.values()]
     .filter(({ id }) => !registry.get('chat', id))
     .map(({ id, parent }) => ({ id, parent, code: '', automaticCode, forkOf: undefined }));
-  const candidates = [...draft.chats, ...unarchived];
+  // A forget can be taken back by the chat's whole id, even if neither Cursor nor this archive has the chat.
+  const remembered = (selection.context ?? [])
+    .filter((id) => settings.memory.forgotten.has(id))
+    .map((id) => ({ id, code: '', automaticCode: '', forkOf: undefined }));
+  const candidates = [...draft.chats, ...unarchived, ...remembered];
   const ids = new Set(selectChats(candidates, selection).flatMap(({ id, forkOf }) => [id, forkOf]));
   const selected = [...chats.values()]
     .filter(({ id }) => ids.has(id))

@@ -32,16 +32,17 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const { project } = session;
   if (project.workTreeDir === project.archiveDir) return undefined;
   const archive = new Archive(new ArchiveFolder(project.workTreeDir));
+  const memory = loadMemory(project.memoryDir);
   const stamp = digest(
     archive.folder.stamp(REGISTRY),
-    archive.chats.map(({ id }) => archive.stampChat(id)),
+    // A chat that was left out is news once its forget is taken back.
+    archive.chats.map(({ id }) => (memory.forgotten.has(id) ? '' : archive.stampChat(id))),
   );
   const own = openArchive(session);
   if (!archive.exists || (own.exists && stamp === readBranchState(project.cloneDir).takenIn)) {
     return undefined;
   }
 
-  const memory = loadMemory(project.memoryDir);
   const holdings = toHoldings(own);
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
   const keptOut = new Set([...memory.private.keys(), ...memory.forgotten.keys()]);

@@ -3,6 +3,7 @@ import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
 import { Desk, idsOf, twoDesks } from './support/desk.js';
+import { withRemote } from './support/publishing.js';
 import { reusable } from './support/scenes.js';
 
 const archivedIds = (desk) => idsOf(...readArchive(desk.archive));
@@ -155,4 +156,40 @@ test("forgetting a fork spares another machine's version that has the same promp
   c.cursor.save({ ...talk, messages: turns('one', 'continue', 'from C') });
   c.cam('export');
   expect(c.everything()).toContain('from C');
+});
+
+/** Both desks have the archive of `main`. A has forgotten the diary on the branch `x`, and B has seen that branch. */
+function forgetOnBranch() {
+  const { a, remote } = withRemote();
+  const [diary] = [chat('Diary'), chat('Roof')].map((one) => a.cursor.save(one));
+  a.exportAndCommit();
+  a.git('push', '-q');
+  a.git('switch', '-qc', 'x');
+  a.cam('forget', diary.id, '--yes');
+  a.commit();
+  a.git('push', '-q', 'origin', 'x');
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  b.git('switch', '-q', 'x');
+  b.cam('export');
+  for (const desk of [a, b]) desk.git('switch', '-q', 'main');
+  return { a, b, diary };
+}
+
+test('a machine that has only seen a forget is told how to take it back', () => {
+  const { b, diary } = forgetOnBranch();
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(diary.id, turn('Carried on'));
+  expect(b.run(['export']).stderr).toContain(`cam export --context ${diary.id}`);
+  expect(b.everything()).not.toContain('Carried on');
+  b.cam('export', '--context', diary.id);
+  expect(b.everything()).toContain('Carried on');
+});
+
+test('the first sync names a chat whose forget it has only seen, and a later one can still take it in', () => {
+  const { b, diary } = forgetOnBranch();
+  expect(b.run(['sync', '--yes']).stderr).toContain('w1-1 is left out');
+  expect(b.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
+  b.cam('export', '--context', diary.id);
+  expect(b.json('sync', '--yes').sent).toMatchObject([{ id: diary.id, code: 'w1-1' }]);
 });
