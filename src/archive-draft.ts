@@ -186,24 +186,26 @@ export class Draft extends Archive {
     this.renameIfTelling(id, secrets, readTitle(parseChat(sources)));
   }
 
-  /** Takes out what this machine knows to be private or forgotten, unless it is published already. */
+  /**
+   * Takes out what this machine knows to be private or forgotten, unless it is published already. It leaves no
+   * record: that would be final, and the forget may be one that was only seen on someone's branch.
+   */
   withdraw(published: Pick<Set<string>, 'has'>): void {
     const { registry, settings } = this;
     const gone = new Set(settings.memory.private.keys());
+    const isOut = (id: string): boolean => gone.has(id) || settings.memory.forgotten.has(id);
     const records = registry.all('chat');
-    for (let size = 0; size < gone.size;) {
+    for (let size = -1; size < gone.size;) {
       size = gone.size;
       for (const { id, parent = '', fork_of = '' } of records) {
-        if (gone.has(parent) || gone.has(fork_of)) gone.add(id);
+        if (isOut(parent) || gone.has(fork_of)) gone.add(id);
       }
     }
     for (const { id } of records.filter((record) => !published.has(record.id))) {
-      const isForgotten = settings.memory.forgotten.has(id);
-      if (!isForgotten && !gone.has(id)) continue;
+      if (!isOut(id)) continue;
       this.hasLostText = true;
       for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
-      if (isForgotten) registry.forget(id);
-      else registry.remove(id);
+      registry.remove(id);
     }
   }
 

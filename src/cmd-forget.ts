@@ -64,7 +64,9 @@ export async function forget(session: Session, name: string, yes: boolean): Prom
     }
     for (const id of gone) draft.registry.forget(id);
     const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
-    for (const { id, code } of [chat, ...subagents]) draft.settings.memory.forgotten.set(id, code);
+    const { memory } = draft.settings;
+    for (const { id, code } of [chat, ...subagents]) memory.forgotten.set(id, code);
+    if (project.home === 'work-tree') memory.ownForgets = [...new Set([...memory.ownForgets, chat.id])];
     draft.hasLostText = true;
     return [chat, ...subagents];
   });

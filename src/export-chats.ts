@@ -99,6 +99,7 @@ function lift({ session, draft, local }: Job, id: string): void {
     memory.forgotten.delete(one);
     for (const chat of known) if (chat.parent === one) family.add(chat.id);
   }
+  memory.ownForgets = memory.ownForgets.filter((one) => !family.has(one));
 }
 
 /** A subagent or a fork that is selected on its own is still as private as the chat that it comes from. */

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Archive } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import { ArchiveFolder } from './archive-folder.js';
@@ -5,17 +6,20 @@ import { toHoldings } from './archive-holdings.js';
 import { REGISTRY } from './archive-layout.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
+import { findCommit } from './branch-tree.js';
 import { changeWhileLocked } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { isMarkedPrivate } from './chat-private.js';
+import { Git } from './git.js';
 import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
 import { placeChat } from './merge-place.js';
 import { PathMap } from './path-map.js';
+import { formatRecord } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
 import { uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
-import { loadMemory } from './user-memory.js';
+import { loadMemory, saveMemory } from './user-memory.js';
 
 // An archive in the work tree, taken into the clone's copy: at the first sync, or as an old branch left it.
 
@@ -27,7 +31,26 @@ export interface WorkTreeNews {
   forgotten: string[];
 }
 
-/** Undefined if there is no such archive, or if it has not changed since it was taken in. */
+/** Whether the work tree's registry has had this text in the history of HEAD. */
+function wasCommitted({ env, project }: Session, text: string): boolean {
+  const git = new Git(env, project.root);
+  const path = `:(literal)${join(project.workTreeDir, REGISTRY)}`;
+  const search = ['log', '-1', '--format=%H', '--full-history', `-S${text}`, 'HEAD', '--', path];
+  return findCommit(git, 'HEAD') !== undefined && git.run(search) !== '';
+}
+
+/**
+ * This machine's own forgets, on whichever branch. A published one is final, so one that someone has since taken
+ * back is not among them, and its chat merely stays out.
+ */
+function listOwnForgets(session: Session, { registry }: Archive): string[] {
+  const isTakenBack = (id: string): boolean =>
+    registry.get('chat', id) !== undefined &&
+    wasCommitted(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
+  return loadMemory(session.project.memoryDir).ownForgets.filter((id) => !isTakenBack(id));
+}
+
+/** Undefined if no such archive has changed since it was taken in, on this branch or by a forget on another. */
 export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const { project } = session;
   if (project.workTreeDir === project.archiveDir) return undefined;
@@ -39,9 +62,8 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
     archive.chats.map(({ id }) => (memory.forgotten.has(id) ? '' : archive.stampChat(id))),
   );
   const own = openArchive(session);
-  if (!archive.exists || (own.exists && stamp === readBranchState(project.cloneDir).takenIn)) {
-    return undefined;
-  }
+  const isTakenIn = own.exists && stamp === readBranchState(project.cloneDir).takenIn;
+  if ((!archive.exists || isTakenIn) && memory.ownForgets.length === 0) return undefined;
 
   const holdings = toHoldings(own);
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
@@ -76,7 +98,11 @@ export async function takeInWorkTree(
   session: Session,
   { archive, stamp, chats, forgotten }: WorkTreeNews,
 ): Promise<void> {
-  if (chats.length + forgotten.length > 0) {
+  const { cloneDir, memoryDir } = session.project;
+  const ownForgets = listOwnForgets(session, archive);
+  // So that their codes are never given again.
+  for (const id of ownForgets) if (archive.registry.get('chat', id)) archive.registry.forget(id);
+  if (chats.length + forgotten.length + ownForgets.length > 0) {
     const prepare = (transaction: ArchiveTransaction): Arrival => {
       const own = new Archive(transaction);
       const wanted = new Set(chats.map(({ id }) => id));
@@ -102,7 +128,14 @@ export async function takeInWorkTree(
       stageArrival(transaction, own, arrival);
       return arrival;
     };
-    await changeWhileLocked(session, { prepare }, mergeArrival);
+    await changeWhileLocked(session, { prepare }, (draft, arrival) => {
+      mergeArrival(draft, arrival);
+      for (const id of ownForgets) draft.registry.forget(id);
+      draft.hasLostText ||= ownForgets.length > 0;
+    });
   }
-  updateBranchState(session.project.cloneDir!, { takenIn: stamp });
+  const memory = loadMemory(memoryDir);
+  memory.ownForgets = [];
+  saveMemory(memoryDir, memory);
+  updateBranchState(cloneDir!, { takenIn: stamp });
 }

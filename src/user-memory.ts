@@ -13,6 +13,8 @@ const MemorySchema = v.object({
   turns: byChat(v.string()),
   /** The code or label by which each chat was forgotten here. */
   forgotten: byChat(v.string()),
+  /** Those that `cam forget` named here in a work tree, until a sync takes them in. The rest may be anyone's. */
+  ownForgets: v.optional(v.array(v.string()), () => []),
   /** For each private chat, the one that had the mark: itself, a parent, or the chat that it is a fork of. */
   private: byChat(v.string()),
   /** The codes that were given here, on any branch, each after the workstation id that gave it. */

@@ -172,7 +172,7 @@ function forgetOnBranch() {
   b.git('switch', '-q', 'x');
   b.cam('export');
   for (const desk of [a, b]) desk.git('switch', '-q', 'main');
-  return { a, b, diary };
+  return { a, b, remote, diary };
 }
 
 test('a machine that has only seen a forget is told how to take it back', () => {
@@ -192,4 +192,42 @@ test('the first sync names a chat whose forget it has only seen, and a later one
   expect(b.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
   b.cam('export', '--context', diary.id);
   expect(b.json('sync', '--yes').sent).toMatchObject([{ id: diary.id, code: 'w1-1' }]);
+});
+
+test.each([
+  ['has the chat', () => undefined],
+  ['has no archive', (desk) => desk.git('switch', '-qc', 'early', 'main~')],
+])("the first sync publishes this machine's own forget from a branch that %s", (_, prepare) => {
+  const { a, remote, diary } = forgetOnBranch();
+  const c = new Desk({ id: 'desk-c', origin: remote });
+  prepare(a);
+  a.cam('sync', '--yes');
+  c.cam('sync', '--yes');
+  expect(c.json('list')).toMatchObject([{ code: 'w1-2' }]);
+  expect(c.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`forgotten.*${diary.id}`));
+});
+
+test('the first sync does not make a forget final that a teammate has taken back', () => {
+  const { a, b, diary } = forgetOnBranch();
+  b.cursor.save(diary);
+  b.git('merge', '-q', 'x');
+  b.write('registry.yaml', b.read('registry.yaml').replace(/.*kind: forgotten.*\n/, ''));
+  b.cam('export', '--context', diary.id);
+  b.commit();
+  a.pull(b);
+  expect(a.run(['sync', '--yes']).stderr).toContain(`cam export --context ${diary.id}`);
+  a.git('switch', '-qc', 'old', 'x~');
+  a.cam('sync');
+  expect(a.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
+});
+
+test("a forget that was only seen is not made final for a chat that waits in the clone's copy", () => {
+  const { remote, diary } = forgetOnBranch();
+  const c = new Desk({ id: 'desk-c', origin: remote });
+  c.cam('sync', '--no-push');
+  c.git('switch', '-q', 'x');
+  c.cam('export');
+  c.git('switch', '-q', 'main');
+  c.cam('sync', '--yes');
+  expect(c.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
 });
