@@ -1,4 +1,33 @@
-import { Registry, type AnyRecord } from './registry.js';
+import { Registry, type AnyRecord, type RecordOf } from './registry.js';
+
+/**
+ * Where both sides have labelled a chat, revisions cannot tell who knew of whom. So the other side's label replaces
+ * the `firm` one only if it had seen that: `findSeen` gives the label that it last knew the firm side to have.
+ * The result is the other registry, with revisions that say so.
+ */
+export function settleLabels(
+  firm: Registry,
+  other: Registry,
+  findSeen: (label: RecordOf<'label'>) => RecordOf<'label'> | undefined,
+): { registry: Registry; notes: string[] } {
+  const notes: string[] = [];
+  const settle = (record: AnyRecord): AnyRecord => {
+    const rival = firm.get('label', record.id);
+    if (record.kind !== 'label' || !rival || rival.code === record.code) return record;
+    const seen = findSeen(rival);
+    if (seen && seen.code === rival.code) return { ...record, rev: Math.max(record.rev, rival.rev + 1) };
+    if (seen?.code !== record.code || record.rev > rival.rev) {
+      const code = firm.get('chat', record.id)?.code ?? record.id;
+      const outcome = record.code
+        ? `loses the label ${record.code} that it was given here`
+        : 'keeps that label';
+      const how = rival.code ? `as ${rival.code}` : 'with its label removed';
+      notes.push(`${code} has been published ${how}, so it ${outcome}.`);
+    }
+    return rival;
+  };
+  return { registry: new Registry(other.list().map(settle)), notes };
+}
 
 /** Who holds each code and label of the `firm` registry, in lower case, once the other's relabelling is done. */
 function findHolders(firm: Registry, other: Registry): Map<string, string> {

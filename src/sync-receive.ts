@@ -2,6 +2,7 @@ import { Archive } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-layout.js';
+import { parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import {
   DEFAULT_REF,
@@ -25,7 +26,7 @@ import { PathMap } from './path-map.js';
 import type { Secrets } from './redact-chat.js';
 import { SECRET_MARKER } from './redact-marker.js';
 import { Registry } from './registry.js';
-import { uniteRegistries } from './registry-unite.js';
+import { settleLabels, uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
 import { loadMemory } from './user-memory.js';
 
@@ -116,6 +117,13 @@ function findSecrets({ project }: Session, own: Archive, theirs: Iterable<[strin
   return secrets;
 }
 
+/** The branch's registry as this clone last saw it. Empty if it never did, or if git has since pruned that. */
+export function readBaseRegistry({ project }: Session, git: Git): Registry {
+  const blob = readBase(project.cloneDir, project.archiveDir)?.blobs[REGISTRY];
+  const [bytes] = git.readBlobs(blob ? [blob] : []);
+  return new Registry(bytes && parseRegistry(String(bytes), REGISTRY));
+}
+
 interface Staged {
   plan: Incoming;
   arrival: Arrival;
@@ -133,9 +141,13 @@ function stageTree(
   const own = new Archive(transaction);
   const [published, chats] = [new Registry(tree.records), groupByChat(tree.blobs)];
   const plan = planIncoming(session, own, tree, isLinear);
-  const { registry, notes } = uniteRegistries(published, own.registry);
+  let base: Registry | undefined;
+  const labelled = settleLabels(published, own.registry, ({ id }) =>
+    (base ??= readBaseRegistry(session, git)).get('label', id),
+  );
+  const { registry, notes } = uniteRegistries(published, labelled.registry);
   forgetForks(registry, own, published);
-  notes.push(...warnOfLateForks(own.registry, published));
+  notes.push(...labelled.notes, ...warnOfLateForks(own.registry, published));
 
   const read = (ids: string[]) =>
     readChats(

@@ -15,16 +15,19 @@ import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
 import { placeChat } from './merge-place.js';
 import { PathMap } from './path-map.js';
-import { formatRecord } from './registry.js';
+import { formatRecord, type Registry } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
-import { uniteRegistries } from './registry-unite.js';
+import { settleLabels, uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
+import { readBaseRegistry } from './sync-receive.js';
 import { loadMemory, saveMemory } from './user-memory.js';
 
 // An archive in the work tree, taken into the clone's copy: at the first sync, or as an old branch left it.
 
 export interface WorkTreeNews {
   archive: Archive;
+  /** Its registry, less the labels that must yield, and what to say of those. */
+  labelled: { registry: Registry; notes: string[] };
   stamp: string;
   /** The chats that it has more of, or has labelled or forgotten. */
   chats: RegisteredChat[];
@@ -65,13 +68,25 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const isTakenIn = own.exists && stamp === readBranchState(project.cloneDir).takenIn;
   if ((!archive.exists || isTakenIn) && memory.ownForgets.length === 0) return undefined;
 
+  let base: Registry | undefined;
+  const labelled = settleLabels(own.registry, archive.registry, (label) => {
+    base ??= readBaseRegistry(session, new Git(session.env, project.root));
+    // A first sync that could not push has left the work tree's earlier label in the copy.
+    const isEarlier =
+      base.get('label', label.id)?.rev !== label.rev &&
+      archive.registry.get('label', label.id)!.rev > label.rev;
+    return isEarlier || wasCommitted(session, formatRecord(label)) ? label : undefined;
+  });
   const holdings = toHoldings(own);
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
   const keptOut = new Set([...memory.private.keys(), ...memory.forgotten.keys()]);
   const hasNews = ({ id }: RegisteredChat): boolean => {
     if (keptOut.has(id) || own.registry.isForgotten(id)) return false;
     const isHeld = own.hasFiles(id);
-    if (isHeld && (archive.registry.get('label', id)?.rev ?? 0) > (own.registry.get('label', id)?.rev ?? 0)) {
+    if (
+      isHeld &&
+      (labelled.registry.get('label', id)?.rev ?? 0) > (own.registry.get('label', id)?.rev ?? 0)
+    ) {
       return true;
     }
     if (isHeld && digest(archive.readFiles(id)) === digest(own.readFiles(id))) return false;
@@ -90,24 +105,25 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const forgotten = archive.registry
     .all('forgotten')
     .flatMap(({ id }) => (own.registry.isForgotten(id) ? [] : id));
-  return { archive, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
+  return { archive, labelled, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
 }
 
 /** The caller must be the archive's only writer. */
 export async function takeInWorkTree(
   session: Session,
-  { archive, stamp, chats, forgotten }: WorkTreeNews,
+  { archive, labelled, stamp, chats, forgotten }: WorkTreeNews,
 ): Promise<void> {
   const { cloneDir, memoryDir } = session.project;
   const ownForgets = listOwnForgets(session, archive);
   // So that their codes are never given again.
-  for (const id of ownForgets) if (archive.registry.get('chat', id)) archive.registry.forget(id);
+  for (const id of ownForgets) if (labelled.registry.get('chat', id)) labelled.registry.forget(id);
+  for (const note of labelled.notes) session.out.note(note);
   if (chats.length + forgotten.length + ownForgets.length > 0) {
     const prepare = (transaction: ArchiveTransaction): Arrival => {
       const own = new Archive(transaction);
       const wanted = new Set(chats.map(({ id }) => id));
-      for (const { id } of archive.chats) if (!wanted.has(id)) archive.registry.remove(id);
-      const { registry, notes } = uniteRegistries(own.registry, archive.registry);
+      for (const { id } of archive.chats) if (!wanted.has(id)) labelled.registry.remove(id);
+      const { registry, notes } = uniteRegistries(own.registry, labelled.registry);
       for (const note of notes) session.out.note(note);
       const ids = [...wanted].filter((id) => !registry.isForgotten(id));
       const readVersion = (from: Archive, id: string) => ({

@@ -2,6 +2,8 @@ import { expect, test } from '@jest/globals';
 import { readVersions } from './support/archived.js';
 import { chat, turn, turns } from './support/chats.js';
 import { BRANCH, GIT_STEPS, killAfterGit, Remote } from './support/clones.js';
+import { Desk } from './support/desk.js';
+import { withRemote } from './support/publishing.js';
 import { IS_SWEEP, runWithFault } from './support/sabotage.js';
 import { checkpoint } from './support/scenes.js';
 
@@ -53,6 +55,54 @@ test('a label that was moved to another chat stays there when someone else has p
   b.cam('sync', '--yes');
   a.cam('sync');
   expect(remote.readCodes('label')).toEqual({ [first.id]: 'old-auth', [second.id]: 'auth' });
+});
+
+test.each([
+  ['as often', ['one'], ['two']],
+  ['more often', ['one'], ['twp', 'two']],
+  ['less often', ['onw', 'one'], ['two']],
+])('a clone that labels a chat %s yields to a published label until it has seen it', (_, first, second) => {
+  const remote = new Remote();
+  const [a, b] = [remote.clone('a'), remote.clone('b')];
+  const { id } = a.cursor.save(chat('Talk'));
+  for (const desk of [a, b]) desk.cam('sync', '--yes');
+  for (const label of first) a.cam('code', 'set', id, label);
+  a.cam('sync');
+  for (const label of second) b.cam('code', 'set', id, label);
+  expect(b.run(['sync', '--yes']).stderr).toContain('published as one, so it loses the label two');
+  expect(remote.readCodes('label')).toEqual({ [id]: 'one' });
+
+  b.cam('code', 'set', id, 'two');
+  a.cursor.carryOn(id, turn('more'));
+  a.cam('sync');
+  b.cam('sync', '--yes');
+  expect(a.run(['sync']).stderr).toBe('');
+  expect(a.json('list')).toMatchObject([{ code: 'two' }]);
+});
+
+test("a label in the work tree's archive replaces a published one only if its history has that", () => {
+  const { a, remote } = withRemote();
+  const [seen, unseen, removed] = ['Seen', 'Unseen', 'Removed'].map((title) => a.cursor.save(chat(title)));
+  a.cam('export');
+  a.cam('code', 'set', seen.id, 'shared');
+  a.cam('code', 'set', removed.id, 'stale');
+  a.commit();
+  a.git('push', '-q');
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  a.cam('code', 'set', unseen.id, 'onw');
+  a.cam('sync', '--no-push');
+  a.cam('code', 'set', unseen.id, 'one');
+  a.cam('code', 'unset', removed.id);
+  a.cam('sync', '--yes');
+  b.cam('code', 'set', seen.id, 'renamed');
+  for (const label of ['twp', 'two']) b.cam('code', 'set', unseen.id, label);
+  expect(b.run(['sync', '--yes']).stderr).toContain('loses the label two');
+  expect(
+    b
+      .json('list')
+      .map(({ code }) => code)
+      .sort(),
+  ).toEqual(['one', 'renamed', 'w1-3']);
 });
 
 test('after a kill at any step, the next sync publishes what an undisturbed one would', () => {
