@@ -10,6 +10,7 @@ import {
   rowId,
   subtract,
   subtractDropped,
+  subtractRebuilt,
   type Change,
 } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
@@ -143,7 +144,9 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
 
   // A whole turn may have been dropped from either store.
   const news = new Set(
-    old.dropped.length > 0 ? subtract(listAdded(all), old.dropped, matcher, idsHold) : listAdded(all),
+    old.dropped.length > 0
+      ? subtractRebuilt(subtract(listAdded(all), old.dropped, matcher, idsHold), old.dropped, matcher)
+      : listAdded(all),
   );
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { Archive } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import { ArchiveFolder } from './archive-folder.js';
@@ -5,50 +6,87 @@ import { toHoldings } from './archive-holdings.js';
 import { REGISTRY } from './archive-layout.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
+import { findCommit } from './branch-tree.js';
 import { changeWhileLocked } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { isMarkedPrivate } from './chat-private.js';
+import { Git } from './git.js';
 import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
 import { placeChat } from './merge-place.js';
 import { PathMap } from './path-map.js';
+import { formatRecord, type Registry } from './registry.js';
 import type { RegisteredChat } from './registry-chats.js';
-import { uniteRegistries } from './registry-unite.js';
+import { settleLabels, uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
-import { loadMemory } from './user-memory.js';
+import { readBaseRegistry } from './sync-receive.js';
+import { loadMemory, saveMemory } from './user-memory.js';
 
 // An archive in the work tree, taken into the clone's copy: at the first sync, or as an old branch left it.
 
 export interface WorkTreeNews {
   archive: Archive;
+  /** Its registry, less the labels that must yield, and what to say of those. */
+  labelled: { registry: Registry; notes: string[] };
   stamp: string;
   /** The chats that it has more of, or has labelled or forgotten. */
   chats: RegisteredChat[];
   forgotten: string[];
 }
 
-/** Undefined if there is no such archive, or if it has not changed since it was taken in. */
+/** Whether the work tree's registry has had this text in the history of HEAD. */
+function wasCommitted({ env, project }: Session, text: string): boolean {
+  const git = new Git(env, project.root);
+  const path = `:(literal)${join(project.workTreeDir, REGISTRY)}`;
+  const search = ['log', '-1', '--format=%H', '--full-history', `-S${text}`, 'HEAD', '--', path];
+  return findCommit(git, 'HEAD') !== undefined && git.run(search) !== '';
+}
+
+/**
+ * This machine's own forgets, on whichever branch. A published one is final, so one that someone has since taken
+ * back is not among them, and its chat merely stays out.
+ */
+function listOwnForgets(session: Session, { registry }: Archive): string[] {
+  const isTakenBack = (id: string): boolean =>
+    registry.get('chat', id) !== undefined &&
+    wasCommitted(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
+  return loadMemory(session.project.memoryDir).ownForgets.filter((id) => !isTakenBack(id));
+}
+
+/** Undefined if no such archive has changed since it was taken in, on this branch or by a forget on another. */
 export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const { project } = session;
   if (project.workTreeDir === project.archiveDir) return undefined;
   const archive = new Archive(new ArchiveFolder(project.workTreeDir));
+  const memory = loadMemory(project.memoryDir);
   const stamp = digest(
     archive.folder.stamp(REGISTRY),
-    archive.chats.map(({ id }) => archive.stampChat(id)),
+    // A chat that was left out is news once its forget is taken back.
+    archive.chats.map(({ id }) => (memory.forgotten.has(id) ? '' : archive.stampChat(id))),
   );
   const own = openArchive(session);
-  if (!archive.exists || (own.exists && stamp === readBranchState(project.cloneDir).takenIn)) {
-    return undefined;
-  }
+  const isTakenIn = own.exists && stamp === readBranchState(project.cloneDir).takenIn;
+  if ((!archive.exists || isTakenIn) && memory.ownForgets.length === 0) return undefined;
 
-  const memory = loadMemory(project.memoryDir);
+  let base: Registry | undefined;
+  const labelled = settleLabels(own.registry, archive.registry, (label) => {
+    base ??= readBaseRegistry(session, new Git(session.env, project.root));
+    // A first sync that could not push has left the work tree's earlier label in the copy.
+    const isEarlier =
+      base.get('label', label.id)?.rev !== label.rev &&
+      archive.registry.get('label', label.id)!.rev > label.rev;
+    return isEarlier || wasCommitted(session, formatRecord(label)) ? label : undefined;
+  });
   const holdings = toHoldings(own);
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
   const keptOut = new Set([...memory.private.keys(), ...memory.forgotten.keys()]);
   const hasNews = ({ id }: RegisteredChat): boolean => {
     if (keptOut.has(id) || own.registry.isForgotten(id)) return false;
     const isHeld = own.hasFiles(id);
-    if (isHeld && (archive.registry.get('label', id)?.rev ?? 0) > (own.registry.get('label', id)?.rev ?? 0)) {
+    if (
+      isHeld &&
+      (labelled.registry.get('label', id)?.rev ?? 0) > (own.registry.get('label', id)?.rev ?? 0)
+    ) {
       return true;
     }
     if (isHeld && digest(archive.readFiles(id)) === digest(own.readFiles(id))) return false;
@@ -67,20 +105,25 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const forgotten = archive.registry
     .all('forgotten')
     .flatMap(({ id }) => (own.registry.isForgotten(id) ? [] : id));
-  return { archive, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
+  return { archive, labelled, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
 }
 
 /** The caller must be the archive's only writer. */
 export async function takeInWorkTree(
   session: Session,
-  { archive, stamp, chats, forgotten }: WorkTreeNews,
+  { archive, labelled, stamp, chats, forgotten }: WorkTreeNews,
 ): Promise<void> {
-  if (chats.length + forgotten.length > 0) {
+  const { cloneDir, memoryDir } = session.project;
+  const ownForgets = listOwnForgets(session, archive);
+  // So that their codes are never given again.
+  for (const id of ownForgets) if (labelled.registry.get('chat', id)) labelled.registry.forget(id);
+  for (const note of labelled.notes) session.out.note(note);
+  if (chats.length + forgotten.length + ownForgets.length > 0) {
     const prepare = (transaction: ArchiveTransaction): Arrival => {
       const own = new Archive(transaction);
       const wanted = new Set(chats.map(({ id }) => id));
-      for (const { id } of archive.chats) if (!wanted.has(id)) archive.registry.remove(id);
-      const { registry, notes } = uniteRegistries(own.registry, archive.registry);
+      for (const { id } of archive.chats) if (!wanted.has(id)) labelled.registry.remove(id);
+      const { registry, notes } = uniteRegistries(own.registry, labelled.registry);
       for (const note of notes) session.out.note(note);
       const ids = [...wanted].filter((id) => !registry.isForgotten(id));
       const readVersion = (from: Archive, id: string) => ({
@@ -101,7 +144,14 @@ export async function takeInWorkTree(
       stageArrival(transaction, own, arrival);
       return arrival;
     };
-    await changeWhileLocked(session, { prepare }, mergeArrival);
+    await changeWhileLocked(session, { prepare }, (draft, arrival) => {
+      mergeArrival(draft, arrival);
+      for (const id of ownForgets) draft.registry.forget(id);
+      draft.hasLostText ||= ownForgets.length > 0;
+    });
   }
-  updateBranchState(session.project.cloneDir!, { takenIn: stamp });
+  const memory = loadMemory(memoryDir);
+  memory.ownForgets = [];
+  saveMemory(memoryDir, memory);
+  updateBranchState(cloneDir!, { takenIn: stamp });
 }

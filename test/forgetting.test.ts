@@ -3,6 +3,7 @@ import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
 import { Desk, idsOf, twoDesks } from './support/desk.js';
+import { withRemote } from './support/publishing.js';
 import { reusable } from './support/scenes.js';
 
 const archivedIds = (desk) => idsOf(...readArchive(desk.archive));
@@ -155,4 +156,78 @@ test("forgetting a fork spares another machine's version that has the same promp
   c.cursor.save({ ...talk, messages: turns('one', 'continue', 'from C') });
   c.cam('export');
   expect(c.everything()).toContain('from C');
+});
+
+/** Both desks have the archive of `main`. A has forgotten the diary on the branch `x`, and B has seen that branch. */
+function forgetOnBranch() {
+  const { a, remote } = withRemote();
+  const [diary] = [chat('Diary'), chat('Roof')].map((one) => a.cursor.save(one));
+  a.exportAndCommit();
+  a.git('push', '-q');
+  a.git('switch', '-qc', 'x');
+  a.cam('forget', diary.id, '--yes');
+  a.commit();
+  a.git('push', '-q', 'origin', 'x');
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  b.git('switch', '-q', 'x');
+  b.cam('export');
+  for (const desk of [a, b]) desk.git('switch', '-q', 'main');
+  return { a, b, remote, diary };
+}
+
+test('a machine that has only seen a forget is told how to take it back', () => {
+  const { b, diary } = forgetOnBranch();
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(diary.id, turn('Carried on'));
+  expect(b.run(['export']).stderr).toContain(`cam export --context ${diary.id}`);
+  expect(b.everything()).not.toContain('Carried on');
+  b.cam('export', '--context', diary.id);
+  expect(b.everything()).toContain('Carried on');
+});
+
+test('the first sync names a chat whose forget it has only seen, and a later one can still take it in', () => {
+  const { b, diary } = forgetOnBranch();
+  expect(b.run(['sync', '--yes']).stderr).toContain('w1-1 is left out');
+  expect(b.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
+  b.cam('export', '--context', diary.id);
+  expect(b.json('sync', '--yes').sent).toMatchObject([{ id: diary.id, code: 'w1-1' }]);
+});
+
+test.each([
+  ['has the chat', () => undefined],
+  ['has no archive', (desk) => desk.git('switch', '-qc', 'early', 'main~')],
+])("the first sync publishes this machine's own forget from a branch that %s", (_, prepare) => {
+  const { a, remote, diary } = forgetOnBranch();
+  const c = new Desk({ id: 'desk-c', origin: remote });
+  prepare(a);
+  a.cam('sync', '--yes');
+  c.cam('sync', '--yes');
+  expect(c.json('list')).toMatchObject([{ code: 'w1-2' }]);
+  expect(c.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`forgotten.*${diary.id}`));
+});
+
+test('the first sync does not make a forget final that a teammate has taken back', () => {
+  const { a, b, diary } = forgetOnBranch();
+  b.cursor.save(diary);
+  b.git('merge', '-q', 'x');
+  b.write('registry.yaml', b.read('registry.yaml').replace(/.*kind: forgotten.*\n/, ''));
+  b.cam('export', '--context', diary.id);
+  b.commit();
+  a.pull(b);
+  expect(a.run(['sync', '--yes']).stderr).toContain(`cam export --context ${diary.id}`);
+  a.git('switch', '-qc', 'old', 'x~');
+  a.cam('sync');
+  expect(a.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
+});
+
+test("a forget that was only seen is not made final for a chat that waits in the clone's copy", () => {
+  const { remote, diary } = forgetOnBranch();
+  const c = new Desk({ id: 'desk-c', origin: remote });
+  c.cam('sync', '--no-push');
+  c.git('switch', '-q', 'x');
+  c.cam('export');
+  c.git('switch', '-q', 'main');
+  c.cam('sync', '--yes');
+  expect(c.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
 });
