@@ -83,6 +83,7 @@ export function inheritMemory(memory: Memory, folders: string[]): void {
     const old = loadMemory(folder);
     for (const id of old.turns.keys()) rememberTurns(memory, id, [...recallTurns(old, id)]);
     memory.forgotten = new Map([...old.forgotten, ...memory.forgotten]);
+    memory.ownForgets = [...new Set([...old.ownForgets, ...memory.ownForgets])];
     memory.private = new Map([...old.private, ...memory.private]);
     memory.codes = new Map([...old.codes, ...memory.codes]);
     memory.imported = new Map([...old.imported, ...memory.imported]);
