@@ -51,7 +51,7 @@ export function describePrompt({ text }: Pick<Message, 'text'>, length: number):
   const words = canned
     ? [canned.short, findWords(canned.before)].filter(Boolean).join(': ')
     : findWords(text);
-  return takeGist(words ?? text, length);
+  return takeGist(words ?? text.replace(/^\s*```.*\n/, ''), length);
 }
 
 /** One of Cursor's own turns in a few words: the task that it reports, or else how it starts. */

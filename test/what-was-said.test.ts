@@ -218,6 +218,7 @@ test('titles are words wherever the chat has any', () => {
     [['src/cart.ts is slow'], 'src/cart.ts is slow'],
     [['修复登录'], '修复登录'],
     [['a.ts'], 'a.ts'],
+    [['```js\nfoo();\n```'], 'foo();'],
   ].map(([prompts, title]) => [chat('', turns(...prompts)), title]);
   for (const [talk] of cases) desk.cursor.saveTranscript(talk);
   desk.cam('export');
