@@ -10,8 +10,8 @@ const FEWEST_CHATS = 24;
 const SMALLEST_DATABASE = 20_000_000;
 /** These are read by the caller, while the thread starts. */
 const FIRST_CHATS = 4;
-/** The thread has the larger share of the work, so the caller also reads one chat in this many. */
-const CALLERS_SHARE = 8;
+/** While the thread keeps the caller waiting, the caller reads one chat in this many. */
+const CALLERS_SHARE = 5;
 const CHATS_AHEAD = 8;
 
 /** Has another thread read a few chats ahead, where there are enough of them to pay for its start. */
@@ -40,11 +40,12 @@ export class ReadAhead {
       return inThread && isUnread(chat) ? { chat, request: inThread.request } : [];
     });
     const thread = unread.length >= FEWEST_CHATS ? this.start() : undefined;
-    const queue = unread.filter((_, index) => index >= FIRST_CHATS && index % CALLERS_SHARE > 0).reverse();
+    const queue = unread.slice(FIRST_CHATS).reverse();
     const pending = new Map<LocalChat, Pending>();
     for (const chat of chats) {
       while (thread && pending.size < CHATS_AHEAD && queue.length > 0) {
         const next = queue.pop()!;
+        if (thread.isLate && queue.length % CALLERS_SHARE === 0) continue;
         pending.set(next.chat, thread.request(next.request, this.listPlaces(next.chat)));
       }
       const early = await pending.get(chat)?.take();

@@ -27,8 +27,12 @@ export interface Pending {
   take(): Promise<Answer | undefined>;
 }
 
+const NOTICEABLE_WAIT_MS = 1;
+
 /** Reads and screens a database's chats on another core. Where it fails, the caller does so itself and reports why. */
 export class ReadingThread {
+  /** Whether the last answer had to be waited for. */
+  isLate = false;
   private readonly worker: Worker;
   private readonly waiting: ((answer: string | undefined) => void)[] = [];
   private tracesSent = 0;
@@ -61,7 +65,13 @@ export class ReadingThread {
     const text = this.hasEnded
       ? undefined
       : new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
-    return { take: async () => this.accept(await text) };
+    const take = async (): Promise<Answer | undefined> => {
+      const start = performance.now();
+      const answer = await text;
+      this.isLate = performance.now() - start > NOTICEABLE_WAIT_MS;
+      return this.accept(answer);
+    };
+    return { take };
   }
 
   close(): void {
