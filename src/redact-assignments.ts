@@ -10,8 +10,8 @@ const NAME_END =
 const CLOSER_OR_TYPE =
   /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?(?:&(?:'static )?)?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
 const QUOTE = /\\{0,3}["'`]/.source;
-/** A formatter may have moved a long string to the next line, which in a diff starts with a mark. */
-const LINE_BREAK = /\r?\n[-+ \t][ \t]{0,40}(?=["'`][^\n"'`]{1,4000}["'`](?! ?:))/.source;
+/** A formatter may have moved a long string to the next line, which in a diff starts with a mark. A colon and a backtick are prose. */
+const LINE_BREAK = /\r?\n[-+ \t][ \t]{0,40}(?!(?<=:\s{1,50})`)(?=["'`][^\n"'`]{1,4000}["'`](?! ?:))/.source;
 const WRAPPER = /(?:b|\[\]byte\(|Field\((?:default=)?|SecretStr\()(?=["'])/.source;
 const OPERATORS = [
   String.raw`[ \t]{0,40}(?::=|=>|(?<=\$\{\w{1,60}):-|[:=])(?:\*\*)?[ \t]{0,40}(?:${LINE_BREAK}|${WRAPPER})?`,
@@ -31,7 +31,7 @@ const OPERATORS = [
   // gh secret set API_KEY --body "…"
   String.raw`(?<=(?:setx|(?:secrets?|configure) set) "?[\w:]{1,60}"?) (?:--body |-b )?(?![-<])`,
   // In a sentence or a comparison, only a word with a digit in it is surely the password.
-  String.raw`(?<=password) (?:is|[!=]==?) (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
+  String.raw`(?<=password) (?:is|[!=]==?(?= ${QUOTE})) (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
 ];
 const ASSIGNMENT = new RegExp(
   `${NAME_END.source}${CLOSER_OR_TYPE.source}(?<operator>${OPERATORS.join('|')})`,
@@ -81,7 +81,7 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   const end = start + value.length;
   // A colon with no space after it mostly joins the parts of a name, as in an ARN.
   if (operator === ':' && (/:[\w.-]*$/.test(before) || !/\d/.test(value))) return undefined;
-  if (name === 'PWD' && value.startsWith('/')) return undefined;
+  if (name === 'PWD' && !before.endsWith(';') && value.startsWith('/')) return undefined;
   // "Unexpected token: identifier" is a sentence, not YAML.
   if (kind === 'key' && /^[a-z]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=') {
     return undefined;

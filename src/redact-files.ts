@@ -5,10 +5,10 @@ import { formatMarker } from './redact-marker.js';
 
 const NAMES = String.raw`(?:[\w-]{0,60}(?<!process|meta)\.env(?:[.-](?!example|sample|template|dist|d\.ts|[jt]s\b)[\w-]{1,30}){0,3}|\.envrc|\.dev\.vars|\.npmrc|\.pypirc|[._]netrc|\.pgpass|\.htpasswd|\.git-credentials|id_(?:rsa|dsa|ecdsa|ed25519)|[\w.-]{1,80}\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|tfvars)|\.aws[\\/]credentials|(?:credentials|secrets|mcp-auth|service-account)\.(?:json|ya?ml|toml)|kubeconfig)`;
 const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
-/** After another word, `more` and `type` are English. `git diff` is withheld file by file. */
-const PRINTERS = String.raw`cat|bat|head|tail|(?<!(?<!sudo|\/c)(?<=\w) )(?:less|more|type)|nl|strings|base64|xxd|Get-Content|gc|(?<!git )diff|git show|(?:sed|awk|grep|rg)(?: -\S{1,30}){0,5} [^\s-]\S{0,200}`;
+/** In a commit's message, `more` and `type` are English. `git diff` is withheld file by file. */
+const PRINTERS = String.raw`cat|bat|head|tail|(?:less|more|type)(?<!git commit [^\n;&|]{0,200})|nl|strings|base64|xxd|Get-Content|gc|(?<!git )diff|git show|(?:sed|awk|grep|rg)(?: -\S{1,30}){0,5} [^\s-]\S{0,200}`;
 const PRINTS_SECRET_FILE = new RegExp(
-  String.raw`(?:^|[\s;&|("'])(?<!export \$\()(?:${PRINTERS}) (?:[^\n;&|]{0,300}?[\s\\/"':])?${NAMES}(?![\w.-])`,
+  String.raw`(?:^|[\s;&|("'])(?:${PRINTERS}) (?:[^\n;&|]{0,300}?[\s\\/"':])?${NAMES}(?![\w.-])`,
   'i',
 );
 const ATTACHED =

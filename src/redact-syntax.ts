@@ -4,9 +4,11 @@ import { findAll } from './text-edits.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
 
+const OTHER_COMMAND = /&& |\| |\$\(|mkdir /.source;
+
 /** A pattern that starts with a command's name and its first arguments, which may go on in further lines. */
 function inCommand(name: RegExp, rest: RegExp): RegExp {
-  const between = String.raw`(?:(?!${name.source} )[^\n]|(?<=\\\r?)\n){0,600}?(?<=\s)`;
+  const between = String.raw`(?:(?!${name.source} |${OTHER_COMMAND})[^\n]|\$\([^()\n]{0,200}\)|(?<=\\\r?)\n){0,600}?(?<=\s)`;
   return new RegExp(`${name.source} ${between}${rest.source}`, 'g');
 }
 

@@ -134,7 +134,7 @@ const UNBROKEN_RUN = /[\w+/-]{16,}={0,2}/g;
 /** Perhaps in one letter case. Shorter runs of hex are mostly ids. */
 const PLAIN_KEY = /^(?=\D*\d)[a-z\d]{32,}$/i;
 const TELLING_WORD_BEFORE =
-  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?|cache.?|recv-)keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
+  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?|cache.?|recv-|restored from |saved with )keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
 
 const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
 /** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */

@@ -5,10 +5,12 @@ const PASSWORD_NAME =
 const KEY_NAME =
   /(?:secret|token|credentials?|^pass|secret_key_base|(?:api|access|secret|private|signing|encryption|master|license|account|auth|client|app|service|role|session|subscription)_?key)$/;
 const HARMLESS_NAME =
-  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$|(?:existing|pull|tls)_secret$/;
+  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$/;
+/** In Kubernetes, these hold a secret's name. */
+const NAMES_A_SECRET = /(?:existing|imagePull|tls)Secret$/;
 /** `API_KEY_WEATHER` says whose secret it is, where `API_KEY_HEADER` is about one. */
 const QUALIFIED_NAME =
-  /(?:PASSWORD|SECRET|API_KEY|_TOKEN)_(?!IDS?$|UR[LI]|NAME|FILE|PATH|HASH|ARN|HEADER|PREFIX|REGEX|PATTERN|ADDR|MINT|CHARS|TYPE|VERSION)[A-Z\d]+$|(?:HUB|GH|LAB|GIT|AZURE|ADO|DEVOPS|TABLE)_PAT$/;
+  /(?:PASSWORD|SECRET|API_KEY|_TOKEN)_(?!IDS?$|UR[LI]|NAME|FILE|PATH|HASH|ARN|HEADER|PREFIX|REGEX|PATTERN|ADDR|MINT|CHARS|ALGO|TYPE|VERSION)[A-Z\d]+$|(?:HUB|GH|LAB|GIT|AZURE|ADO|DEVOPS|TABLE)_PAT$/;
 
 const REFERENCE =
   /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|%\w+%|%\(?\w*\)?s$|[#]?\{[{\w ]|<[^>]*>?$|\[secret:|!(?:Ref|Sub|vault)\b)|\$\{\w/;
@@ -16,11 +18,12 @@ const PATH_OR_URL =
   /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\/[a-z-]+$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
 const FILLERS = [
   // Settings and versions.
-  /true|false|yes|no|null|nil|none|undefined|include|omit|same-origin|read|write|bearer|basic/,
+  /true|false|yes|no|null|nil|none|undefined|unset|missing|include|omit|same-origin|read|write|bearer|basic/,
   /(?:workspace|npm|catalog):.*|[~^>=]*\d+\.\d+\.\d+(?:-[a-z\d.]+)?|[\w./-]+\.(?:json|ya?ml|pem|txt|p8|p12)/,
   // Rules for a form's field, perhaps in bold.
   /\**(?:required|optional|\d{1,3}[-–+]\d{0,3}|(?:min|max)(?:imum)?\.?)\**/,
   /(?:required|nullable|sometimes)\|.*|hashed|[a-z\d]+-(?:encoded|based|signed|encrypted|hashed|generated)/,
+  /argon2(?:id?|d)?|(?:sha|aes|[hr]s)-?\d{3}/,
   // Its labels.
   /show|hide|passwort|contraseña|senha|wachtwoord|hasło|пароль|パスワード|비밀번호/,
   // Blanks, perhaps after a provider's prefix.
@@ -48,7 +51,7 @@ export function classifyName(name: string): NameKind | undefined {
     .toLowerCase()
     .replace(/_(?:prod|production|staging|dev|local|test|live|v?\d)$/, '');
   if (PASSWORD_NAME.test(words) || /_(?:PASS|PW)$/.test(name)) return 'password';
-  if (HARMLESS_NAME.test(words)) return undefined;
+  if (HARMLESS_NAME.test(words) || NAMES_A_SECRET.test(name)) return undefined;
   if (KEY_NAME.test(words)) return 'key';
   return /_key$|(?:^|_)auth$/i.test(name) || QUALIFIED_NAME.test(name) ? 'unsure' : undefined;
 }
