@@ -13,13 +13,14 @@ const GENERATED =
   /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
 const MOST_KEPT = 30_000_000;
 const MOST_VERSIONS = 50;
+const MOST_NEWEST_VERSIONS = 100;
 
 /** A file as one commit left it. */
 export interface Version {
   authored: number;
   text: Text;
 }
-export type Side = 'earlier' | 'later';
+export type Side = 'earlier' | 'later' | 'newest';
 
 export function squashFile(text: string): Text {
   return toText(splitFile(text).map(squash));
@@ -78,18 +79,23 @@ export class History {
     return this.texts.get(name ?? '');
   }
 
-  /** A file's versions before a commit, or between it and HEAD, the nearest first. `paths` are git's names for it. */
+  /**
+   * A file's versions before a commit, or between it and HEAD, the nearest first; or its newest, which are read once
+   * for all commits. `paths` are git's names for it.
+   */
   readVersions(hash: string, paths: string[], side: Side): Version[] {
-    const key = [hash, side, ...paths].join('\0');
-    const [range, ...options] =
-      side === 'later'
-        ? [`${hash}..HEAD`, '--ancestry-path', '--reverse', '--ignore-missing']
-        : [`${hash}^@`, `--max-count=${MOST_VERSIONS}`];
-    const commits = this.changes.get(key) ?? listCommits(this.git, [range], options, paths);
+    const most = side === 'newest' ? MOST_NEWEST_VERSIONS : MOST_VERSIONS;
+    const [range, ...options] = {
+      earlier: [`${hash}^@`, `--max-count=${most}`],
+      later: [`${hash}..HEAD`, '--ancestry-path', '--reverse', '--ignore-missing'],
+      newest: ['HEAD', `--max-count=${most}`, '--ignore-missing'],
+    }[side];
+    const key = [range, ...paths].join('\0');
+    const commits = this.changes.get(key) ?? listCommits(this.git, [range!], options, paths);
     this.changes.set(key, commits);
     const versions = commits
       .filter(({ files }) => files.length > 0)
-      .slice(0, MOST_VERSIONS)
+      .slice(0, most)
       .map(({ authored, files }) => ({ authored, blob: files.find(({ after }) => after)?.after }));
     this.load(versions.map(({ blob }) => blob));
     return versions.map(({ authored, blob }) => ({ authored, text: this.read(blob) ?? EMPTY }));

@@ -33,7 +33,10 @@ export function cutsLater(ledger: Ledger, change: FileChange, edit: Edit): boole
   const latest = change.latest();
   if (listCut(ledger, edit, change.after).every((line) => latest?.stream.includes(line))) return false;
   if (latest && isWhole(ledger, edit, latest)) return true;
-  return change.readVersions('later').some(({ text }) => isWhole(ledger, edit, text));
+  // The first look is shared by all commits, and mostly spares the second.
+  return (['newest', 'later'] as const).every((side) =>
+    change.readVersions(side).some(({ text }) => isWhole(ledger, edit, text)),
+  );
 }
 
 /** The lines that a write took out in this commit, if that is the first to hold exactly what it wrote. */
