@@ -56,7 +56,7 @@ function adviseRemoval({ session, git, push }: SyncJob): string[] {
 }
 
 export function reportSync(job: SyncJob, { received, forked, sent, commit, problems }: SyncResult): void {
-  const { session, current, destination } = job;
+  const { session, destination } = job;
   const archive = openArchive(session);
   const describe = (ids: string[]): NamedChat[] => {
     const wanted = new Set(ids);
@@ -66,7 +66,7 @@ export function reportSync(job: SyncJob, { received, forked, sent, commit, probl
   };
   const chats = { received: describe(received), forked: describe(forked), sent: describe(sent) };
   const { url, branch, place } = destination;
-  const isMove = current.project.home === 'work-tree' && (commit !== undefined || archive.exists);
+  const isMove = job.isMove && (commit !== undefined || archive.exists);
   if (isMove) warnOfLeftOut(session, archive);
   session.out.summary(
     { dryRun: false, remote: url, branch, commit: commit ?? null, ...chats, problems },

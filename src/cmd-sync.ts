@@ -1,4 +1,4 @@
-import { readBackground, updateBackground } from './branch-state.js';
+import { readBackground, readBranchState, updateBackground } from './branch-state.js';
 import { showPages } from './change-archive.js';
 import { listRows, reportDryRun, reportSync } from './cmd-sync-report.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
@@ -54,6 +54,7 @@ function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJo
     destination,
     push: flags.push ?? true,
     purge: flags.purge ?? false,
+    isMove: project.home === 'work-tree' || !readBranchState(cloneDir).base,
     isPreapproved: yes,
     async askToPublish(reason, chats) {
       if (yes) return;

@@ -20,6 +20,8 @@ export interface SyncJob {
   destination: Destination;
   push: boolean;
   purge: boolean;
+  /** The chats are leaving the work tree: this is the first sync, or the first did not get through. */
+  isMove: boolean;
   /** `--yes` was given, so the list of chats to ask about need not be worked out. */
   isPreapproved: boolean;
   /** Returns only if the user agrees. */

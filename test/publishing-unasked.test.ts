@@ -150,6 +150,8 @@ test.each([['--yes'], ['--no-push']])(
   (flag) => {
     const { a, remote } = withRemote();
     const place = bareRemote(a);
+    a.cursor.save(chat('Older'));
+    a.exportAndCommit();
     a.cursor.save(chat('Diary'));
     a.git('-C', place, 'config', 'receive.maxInputSize', '1');
     expect(a.run(['sync', flag, '--remote', place]).status).toBe(flag === '--yes' ? 1 : 0);
@@ -157,7 +159,7 @@ test.each([['--yes'], ['--no-push']])(
     expect(a.git('status', '--porcelain', '--', ARCHIVE)).toBe('');
 
     a.git('-C', place, 'config', '--unset', 'receive.maxInputSize');
-    a.cam('sync', '--yes');
+    expect(a.cam('sync', '--yes')).toContain('git rm');
     expect(published(a, remote)).toBe('');
     expect(published(a, place)).toContain('Diary');
   },
