@@ -48,7 +48,7 @@ function wasCommitted({ env, project }: Session, text: string): boolean {
  */
 function listOwnForgets(session: Session, { registry }: Archive): string[] {
   const isTakenBack = (id: string): boolean =>
-    registry.get('chat', id) !== undefined &&
+    !registry.isForgotten(id) &&
     wasCommitted(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
   return loadMemory(session.project.memoryDir).ownForgets.filter((id) => !isTakenBack(id));
 }
@@ -113,7 +113,7 @@ export async function takeInWorkTree(
   session: Session,
   { archive, labelled, stamp, chats, forgotten }: WorkTreeNews,
 ): Promise<void> {
-  const { cloneDir, memoryDir } = session.project;
+  const { cloneDir } = session.project;
   const ownForgets = listOwnForgets(session, archive);
   // So that their codes are never given again.
   for (const id of ownForgets) if (labelled.registry.get('chat', id)) labelled.registry.forget(id);
@@ -150,8 +150,8 @@ export async function takeInWorkTree(
       draft.hasLostText ||= ownForgets.length > 0;
     });
   }
-  const memory = loadMemory(memoryDir);
+  const memory = loadMemory(session.project.memoryDir);
   memory.ownForgets = [];
-  saveMemory(memoryDir, memory);
+  saveMemory(session.project.memoryDir, memory);
   updateBranchState(cloneDir!, { takenIn: stamp });
 }

@@ -221,6 +221,21 @@ test('the first sync does not make a forget final that a teammate has taken back
   expect(a.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
 });
 
+test('a forget that was taken back stays so once the archive has left the work tree', () => {
+  const { a, b, diary } = forgetOnBranch();
+  b.cursor.save(diary);
+  b.git('merge', '-q', 'x');
+  b.write('registry.yaml', b.read('registry.yaml').replace(/.*kind: forgotten.*\n/, ''));
+  b.cam('export', '--context', diary.id);
+  b.commit();
+  b.cam('sync', '--yes');
+  b.git('rm', '-rqf', b.archive);
+  b.commit();
+  a.pull(b);
+  a.cam('sync', '--yes');
+  expect(a.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`kind: chat.*${diary.id}`));
+});
+
 test("a forget that was only seen is not made final for a chat that waits in the clone's copy", () => {
   const { remote, diary } = forgetOnBranch();
   const c = new Desk({ id: 'desk-c', origin: remote });
