@@ -15,7 +15,7 @@ import type { Session } from './session.js';
 import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { inheritMemory, loadMemory, saveMemory } from './user-memory.js';
+import { loadMemory, saveMemory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 import { dropTextCaches } from './user-text-caches.js';
 
@@ -67,8 +67,7 @@ function openDraft(
   const { env, out, project } = session;
   const { workstation } = project.config;
   const id = workstation.id ?? readWorkstationId(env, !options.dryRun);
-  const memory = loadMemory(project.memoryDir);
-  inheritMemory(memory, project.formerMemoryDirs);
+  const memory = loadMemory(project);
   const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const problems: Problem[] = [];
   const draft = new Draft(transaction, {
@@ -97,7 +96,7 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   }
   // With only private chats, say, there is something to remember but no archive to make.
   if (!draft.exists && registry.list().length === 0) {
-    return options.dryRun ? undefined : saveMemory(project.memoryDir, memory);
+    return options.dryRun ? undefined : saveMemory(project, memory);
   }
   // Only with other news, so that an export with none leaves an older archive as it is.
   if (draft.transaction.changed.length > 0) workstation.person = identifyPerson(session);
@@ -112,7 +111,7 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   await finishFiles(draft, env.breathe);
   rememberArchive(draft);
   // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
-  saveMemory(project.memoryDir, memory);
+  saveMemory(project, memory);
 }
 
 /** Notes the codes that this machine has given, and the chats that anyone has forgotten. */

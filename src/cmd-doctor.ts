@@ -18,12 +18,12 @@ import { loadMemory } from './user-memory.js';
 const SOURCE_DAMAGE = ['registry', 'missing', 'conflict', 'structure', 'count'];
 
 function checkArchive(session: Session): { archive?: Archive; findings: Finding[] } {
-  const { memoryDir, archiveDir } = session.project;
+  const { archiveDir } = session.project;
   const restore = (name: string): string => adviseRestore(session, new ArchiveFolder(archiveDir), name);
   try {
     const archive = openArchive(session);
     const problems: Problem[] = [];
-    const rules = loadRules(session, loadMemory(memoryDir), problems);
+    const rules = loadRules(session, loadMemory(session.project), problems);
     const unread = problems.map((problem) =>
       damage('env', describeProblem(problem), 'Make it readable, or move it away.'),
     );

@@ -11,7 +11,7 @@ import { loadMemory } from './user-memory.js';
 
 /** Forgotten chats are among the candidates, so that a retry never lands on another chat with a similar name. */
 async function findTarget(session: Session, archive: Archive, name: string): Promise<Selectable> {
-  const { forgotten } = loadMemory(session.project.memoryDir);
+  const { forgotten } = loadMemory(session.project);
   const known: Selectable[] = [
     ...archive.chats,
     ...archive.registry

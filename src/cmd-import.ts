@@ -121,7 +121,7 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
   );
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
-  const memory = loadMemory(project.memoryDir);
+  const memory = loadMemory(project);
   const plan = await planImport(session, archive, entries, memory, options);
   const steps = dryRun ? plan : await applyImport(session, archive, plan, memory, workspace);
 

@@ -21,7 +21,7 @@ export function listRows({ out }: Session, state: string, chats: NamedChat[]): s
 /** Names the chats that would go with the work tree's archive, since the clone's copy lacks them. */
 function warnOfLeftOut({ out, project }: Session, copy: Archive): void {
   if (project.workTreeDir === project.archiveDir) return;
-  const { forgotten } = loadMemory(project.memoryDir);
+  const { forgotten } = loadMemory(project);
   for (const { id, code } of new Archive(new ArchiveFolder(project.workTreeDir)).chats) {
     if (copy.registry.get('chat', id)) continue;
     const left = `${code || id} is left out of the chats branch`;

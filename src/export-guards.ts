@@ -80,12 +80,11 @@ function checkOwner(session: Session, place: string, file: string): void {
 }
 
 async function remember(session: Session, change: Partial<Memory['privacy']>): Promise<void> {
-  const { memoryDir } = session.project;
-  const { privacy } = loadMemory(memoryDir);
+  const { privacy } = loadMemory(session.project);
   if (digest(privacy) === digest({ ...privacy, ...change })) return;
   await withArchiveLock(session, () => {
-    const memory = loadMemory(memoryDir);
-    saveMemory(memoryDir, { ...memory, privacy: { ...memory.privacy, ...change } });
+    const memory = loadMemory(session.project);
+    saveMemory(session.project, { ...memory, privacy: { ...memory.privacy, ...change } });
   });
 }
 
@@ -97,7 +96,7 @@ export async function checkPrivacy(
 ): Promise<void> {
   const { out, project } = session;
   const now = describePrivacy(session, remote);
-  const lapse = findLapse(loadMemory(project.memoryDir).privacy, now);
+  const lapse = findLapse(loadMemory(project).privacy, now);
   if (
     lapse &&
     !flags.acceptSettings &&

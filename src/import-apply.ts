@@ -77,7 +77,7 @@ export async function applyImport(
       memory.imported.set(entry.id, { workstation, code: entry.automaticCode, forkOf: entry.forkOf, end });
     }
   }
-  saveMemory(project.memoryDir, memory);
+  saveMemory(project, memory);
 
   // An unfinished record names the files that a killed run was swapping.
   for (const { path } of readNotes(record).flatMap(({ chats }) => chats.flatMap(listSavedFiles))) {
@@ -170,7 +170,7 @@ export async function applyImport(
   }
 
   for (const { entry, turnKeys } of steps) if (turnKeys.length > 0) rememberTurns(memory, entry.id, turnKeys);
-  saveMemory(project.memoryDir, memory);
+  saveMemory(project, memory);
   closeUndoRecord(project.undoDirs);
   return [...steps];
 }

@@ -99,14 +99,14 @@ export async function undoImport(
       undoSidebar(transaction, listWrites(latestFirst), listWrites(kept.flat()), lists, database.rowid),
     );
   }
-  const memory = loadMemory(project.memoryDir);
+  const memory = loadMemory(project);
   for (const { id, transcript, cli, turns } of latestFirst) {
     if (cli) for (const file of [cli.store, cli.description]) restoreFile(file, join(file.path, '../../..'));
     if (transcript) restoreFile(transcript, project.cursor.transcriptsDir);
     if (turns === undefined) memory.turns.delete(id);
     else memory.turns.set(id, turns);
   }
-  saveMemory(project.memoryDir, memory);
+  saveMemory(project, memory);
   removeFile(record);
   return result;
 }

@@ -14,6 +14,7 @@ import { chooseHome, locateCopy, type Home } from './project-home.js';
 import { ProjectScope } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';
 import { userFolders } from './user-folders.js';
+import type { MemoryPlaces } from './user-memory.js';
 
 export interface ProjectFlags {
   config?: string;
@@ -23,7 +24,7 @@ export interface ProjectFlags {
 }
 
 /** Where everything is, once flags, config and defaults are combined. */
-export interface Project extends Home {
+export interface Project extends Home, MemoryPlaces {
   root: string;
   configFile: string | undefined;
   config: Config;
@@ -36,10 +37,6 @@ export interface Project extends Home {
   stateDir: string;
   /** Where imports keep their undo records: the work tree's folder, then the branch's if the archive has moved. */
   undoDirs: string[];
-  /** What this machine remembers of the project, for all its worktrees. */
-  memoryDir: string;
-  /** What it would remember if the project was once in a folder of `project.also`. */
-  formerMemoryDirs: string[];
   cacheFile: string;
 }
 
@@ -144,7 +141,7 @@ export function withHome(
   env: Environment,
   project: Pick<
     Project,
-    'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | 'memoryDir' | 'formerMemoryDirs'
+    'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | keyof MemoryPlaces
   >,
   wanted?: Home['home'],
 ): Project {

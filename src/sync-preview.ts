@@ -17,7 +17,6 @@ export async function previewSync(
   tree: BranchTree | undefined,
 ): Promise<{ sent: NamedChat[]; received: string[]; problems: Problem[] }> {
   const { current, session, cloneDir, git } = job;
-  const { memoryDir } = session.project;
   const own = openArchive(session);
   const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
   const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
@@ -36,7 +35,10 @@ export async function previewSync(
   ]) {
     if (!published.isForgotten(id)) sent.set(id, { id, code, title });
   }
-  for (const id of [...draft.settings.memory.private.keys(), ...loadMemory(memoryDir).forgotten.keys()]) {
+  for (const id of [
+    ...draft.settings.memory.private.keys(),
+    ...loadMemory(session.project).forgotten.keys(),
+  ]) {
     sent.delete(id);
   }
   const plan =

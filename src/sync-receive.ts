@@ -50,7 +50,7 @@ export function planIncoming(
 ): Incoming {
   const base = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
   const ours = groupByChat(hashRegistryAndChats(project.cloneDir!, own, tree.tip));
-  const { private: privateChats } = loadMemory(project.memoryDir);
+  const { private: privateChats } = loadMemory(project);
   const registry = new Registry(tree.records);
   const incoming: Incoming = { taken: [], merged: [], forked: [] };
   for (const [id, theirs] of groupByChat(tree.blobs)) {

@@ -50,7 +50,7 @@ function listOwnForgets(session: Session, { registry }: Archive): string[] {
   const isTakenBack = (id: string): boolean =>
     !registry.isForgotten(id) &&
     wasCommitted(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
-  return loadMemory(session.project.memoryDir).ownForgets.filter((id) => !isTakenBack(id));
+  return loadMemory(session.project).ownForgets.filter((id) => !isTakenBack(id));
 }
 
 /** Undefined if no such archive has changed since it was taken in, on this branch or by a forget on another. */
@@ -58,7 +58,7 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
   const { project } = session;
   if (project.workTreeDir === project.archiveDir) return undefined;
   const archive = new Archive(new ArchiveFolder(project.workTreeDir));
-  const memory = loadMemory(project.memoryDir);
+  const memory = loadMemory(project);
   const stamp = digest(
     archive.folder.stamp(REGISTRY),
     // A chat that was left out is news once its forget is taken back.
@@ -150,8 +150,8 @@ export async function takeInWorkTree(
       draft.hasLostText ||= ownForgets.length > 0;
     });
   }
-  const memory = loadMemory(session.project.memoryDir);
+  const memory = loadMemory(session.project);
   memory.ownForgets = [];
-  saveMemory(session.project.memoryDir, memory);
+  saveMemory(session.project, memory);
   updateBranchState(cloneDir!, { takenIn: stamp });
 }

@@ -51,21 +51,33 @@ const MemorySchema = v.object({
 /** What a machine remembers of a project, whatever branch is checked out. It holds no chat text. */
 export type Memory = v.InferOutput<typeof MemorySchema>;
 
+export interface MemoryPlaces {
+  /** What this machine remembers of the project, for all its worktrees. */
+  memoryDir: string;
+  /** What it would remember if the project was once in a folder of `project.also`. */
+  formerMemoryDirs: string[];
+}
+
 const loadedAs = new WeakMap<Memory, string>();
 
 function serialise(memory: Memory): string {
   return JSON.stringify(memory, (_, value: unknown) => (value instanceof Map ? [...value] : value));
 }
 
-export function loadMemory(folder: string): Memory {
-  const memory = readState(join(folder, 'memory.json'), MemorySchema) ?? v.parse(MemorySchema, {});
+function readMemory(folder: string): Memory {
+  return readState(join(folder, 'memory.json'), MemorySchema) ?? v.parse(MemorySchema, {});
+}
+
+export function loadMemory({ memoryDir, formerMemoryDirs }: MemoryPlaces): Memory {
+  const memory = readMemory(memoryDir);
   loadedAs.set(memory, serialise(memory));
+  inheritMemory(memory, formerMemoryDirs);
   return memory;
 }
 
-export function saveMemory(folder: string, memory: Memory): void {
+export function saveMemory({ memoryDir }: MemoryPlaces, memory: Memory): void {
   const text = serialise(memory);
-  if (text !== loadedAs.get(memory)) writeState(join(folder, 'memory.json'), JSON.parse(text));
+  if (text !== loadedAs.get(memory)) writeState(join(memoryDir, 'memory.json'), JSON.parse(text));
   loadedAs.set(memory, text);
 }
 
@@ -78,9 +90,9 @@ export function rememberTurns(memory: Memory, id: string, keys: string[]): void 
 }
 
 /** Takes over what was remembered before the project moved. Only once, so that what is lifted stays lifted. */
-export function inheritMemory(memory: Memory, folders: string[]): void {
+function inheritMemory(memory: Memory, folders: string[]): void {
   for (const folder of folders.filter((one) => !memory.inherited.includes(one))) {
-    const old = loadMemory(folder);
+    const old = readMemory(folder);
     for (const id of old.turns.keys()) rememberTurns(memory, id, [...recallTurns(old, id)]);
     memory.forgotten = new Map([...old.forgotten, ...memory.forgotten]);
     memory.ownForgets = [...new Set([...old.ownForgets, ...memory.ownForgets])];
