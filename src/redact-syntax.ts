@@ -4,13 +4,15 @@ import { findAll } from './text-edits.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
 
-const OTHER_COMMAND = /&& |\| |\$\(|mkdir /.source;
-
 /** A pattern that starts with a command's name and its first arguments, which may go on in further lines. */
-function inCommand(name: RegExp, rest: RegExp): RegExp {
-  const between = String.raw`(?:(?!${name.source} |${OTHER_COMMAND})[^\n]|\$\([^()\n]{0,200}\)|(?<=\\\r?)\n){0,600}?(?<=\s)`;
+function inCommand(name: RegExp, rest: RegExp, ...ends: string[]): RegExp {
+  const end = [`${name.source} `, ...ends].join('|');
+  const between = String.raw`(?:(?!${end})[^\n]|(?<=\\\r?)\n){0,600}?(?<=\s)(?<!\bdate )`;
   return new RegExp(`${name.source} ${between}${rest.source}`, 'g');
 }
+
+/** Many commands have a `-p`. For curl and mysql these signs prove nothing, since they stand in quoted data too. */
+const NEXT_COMMAND = /&& |\| |\$\(|mkdir /.source;
 
 const COOKIES =
   /(?=[^\n"']{0,300}?=[^\s"'\\;]{8})([\w.-]{1,100}=[^\s"'\\;]{1,4000}(?:; [\w.-]{1,100}=[^\s"'\\;]{1,4000}){0,50})/
@@ -107,7 +109,11 @@ const SYNTAX: {
     kind: 'password',
     least: 4,
     hint: new RegExp(`${command} `),
-    pattern: inCommand(new RegExp(command), new RegExp(String.raw`${option} ["']?(?!-)([^\s"'\\]{1,200})`)),
+    pattern: inCommand(
+      new RegExp(command),
+      new RegExp(String.raw`${option} ["']?(?!-)([^\s"'\\]{1,200})`),
+      NEXT_COMMAND,
+    ),
   })),
   {
     kind: 'password',
