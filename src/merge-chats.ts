@@ -8,9 +8,8 @@ import {
   listAdded,
   listMissing,
   rowId,
-  subtract,
   subtractDropped,
-  subtractRebuilt,
+  subtractWithRebuilt,
   type Change,
 } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
@@ -145,7 +144,7 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
   // A whole turn may have been dropped from either store.
   const news = new Set(
     old.dropped.length > 0
-      ? subtractRebuilt(subtract(listAdded(all), old.dropped, matcher, idsHold), old.dropped, matcher)
+      ? subtractWithRebuilt(listAdded(all), old.dropped, matcher, idsHold)
       : listAdded(all),
   );
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>

@@ -119,10 +119,16 @@ function outline(entry: Entry): Entry[] {
 }
 
 /**
- * When rows are dropped, the lines that CAM rebuilt from them are not kept, but an import may have left those in
- * Cursor. This takes them out of `entries`, if the dropped rows account for them all.
+ * Like `subtract`. When rows are dropped, the lines that CAM rebuilt from them are not kept, but an import may have
+ * left those in Cursor. They go too, if the dropped rows account for them all.
  */
-export function subtractRebuilt(entries: Entry[], dropped: Entry[], matcher: Matcher): Entry[] {
+export function subtractWithRebuilt(
+  all: Entry[],
+  dropped: Entry[],
+  matcher: Matcher,
+  byId: boolean,
+): Entry[] {
+  const entries = subtract(all, dropped, matcher, byId);
   const lines = new Set(entries.filter(({ store, rebuilt }) => store === 'transcript' && rebuilt));
   if (lines.size === 0) return entries;
   const rows = dropped.filter(({ store }) => store !== 'transcript');
@@ -143,7 +149,7 @@ function describeTurns(entries: Entry[]): Map<Entry, string> {
 
 /** Like `subtract`, but one transcript may give a prompt's time where another does not. Its answer then tells. */
 export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matcher): Entry[] {
-  const left = subtractRebuilt(subtract(entries, others, matcher, false), others, matcher);
+  const left = subtractWithRebuilt(entries, others, matcher, false);
   if (left.length === 0) return left;
   const [ours, theirs] = [describeTurns(entries), describeTurns(others)];
   const hasTime = ({ events }: Entry): boolean => Boolean(findPrompt(events)?.time);

@@ -2,7 +2,7 @@ import type { Chat, Turn } from './chat.js';
 import { listReplies, mainEntries } from './chat-events.js';
 import { derivedId } from './hash.js';
 import { compareChats, type Comparison } from './merge-chats.js';
-import { has, subtract, subtractRebuilt } from './merge-entries.js';
+import { has, subtractWithRebuilt } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
 import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
 import type { TurnComparison } from './merge-turns.js';
@@ -78,7 +78,7 @@ function findCutTurns(turns: TurnComparison[], { dropped }: Chat, matcher: Match
     .slice(0, Math.max(last, 0))
     .flatMap(({ old, now }) => (!old && now!.rows.length === 0 ? now! : []));
   const lines = unstored.flatMap((turn) => turn.lines.filter(({ events }) => events.length > 0));
-  const news = new Set(subtractRebuilt(subtract(lines, dropped, matcher, false), dropped, matcher));
+  const news = new Set(subtractWithRebuilt(lines, dropped, matcher, false));
   return unstored.filter((turn) => dropped.length > 0 && !turn.lines.some((line) => news.has(line)));
 }
 
