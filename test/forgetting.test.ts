@@ -207,13 +207,19 @@ test.each([
   expect(c.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`forgotten.*${diary.id}`));
 });
 
-test('the first sync does not make a forget final that a teammate has taken back', () => {
+/** B has merged A's forget into `main`, and taken it back there. */
+function forgetAndTakeBack() {
   const { a, b, diary } = forgetOnBranch();
   b.cursor.save(diary);
   b.git('merge', '-q', 'x');
   b.write('registry.yaml', b.read('registry.yaml').replace(/.*kind: forgotten.*\n/, ''));
   b.cam('export', '--context', diary.id);
   b.commit();
+  return { a, b, diary };
+}
+
+test('the first sync does not make a forget final that a teammate has taken back', () => {
+  const { a, b, diary } = forgetAndTakeBack();
   a.pull(b);
   expect(a.run(['sync', '--yes']).stderr).toContain(`cam export --context ${diary.id}`);
   a.git('switch', '-qc', 'old', 'x~');
@@ -222,12 +228,7 @@ test('the first sync does not make a forget final that a teammate has taken back
 });
 
 test('a forget that was taken back stays so once the archive has left the work tree', () => {
-  const { a, b, diary } = forgetOnBranch();
-  b.cursor.save(diary);
-  b.git('merge', '-q', 'x');
-  b.write('registry.yaml', b.read('registry.yaml').replace(/.*kind: forgotten.*\n/, ''));
-  b.cam('export', '--context', diary.id);
-  b.commit();
+  const { a, b, diary } = forgetAndTakeBack();
   b.cam('sync', '--yes');
   b.git('rm', '-rqf', b.archive);
   b.commit();
