@@ -10,7 +10,10 @@ const NAME_END =
 const CLOSER_OR_TYPE =
   /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?(?:&(?:'static )?)?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
 const QUOTE = /\\{0,3}["'`]/.source;
-/** A formatter may have moved a long string to the next line, which in a diff starts with a mark. A colon and a backtick are prose. */
+/**
+ * A formatter may have moved a long string to the next line, which in a diff starts with a mark.
+ * After a colon, a backtick there is prose.
+ */
 const LINE_BREAK = /\r?\n[-+ \t][ \t]{0,40}(?!(?<=:\s{1,50})`)(?=["'`][^\n"'`]{1,4000}["'`](?! ?:))/.source;
 const WRAPPER = /(?:b|\[\]byte\(|Field\((?:default=)?|SecretStr\()(?=["'])/.source;
 const OPERATORS = [

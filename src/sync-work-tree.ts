@@ -6,11 +6,11 @@ import { toHoldings } from './archive-holdings.js';
 import { REGISTRY } from './archive-layout.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
-import { findCommit } from './branch-tree.js';
 import { changeWhileLocked } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { Git } from './git.js';
+import { hasCommits } from './git-history.js';
 import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
 import { placeChat } from './merge-place.js';
@@ -39,7 +39,7 @@ function wasCommitted({ env, project }: Session, text: string): boolean {
   const git = new Git(env, project.root);
   const path = `:(literal)${join(project.workTreeDir, REGISTRY)}`;
   const search = ['log', '-1', '--format=%H', '--full-history', `-S${text}`, 'HEAD', '--', path];
-  return findCommit(git, 'HEAD') !== undefined && git.run(search) !== '';
+  return hasCommits(git) && git.run(search) !== '';
 }
 
 /**
