@@ -1,6 +1,8 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import { readArchive } from './support/archived.js';
+import { thaw } from './support/frozen.js';
 import { chat, fakeToken, transcript, turn } from './support/chats.js';
 import { ARCHIVE, Desk, filesIn, idsOf, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
 
@@ -213,4 +215,32 @@ describe('a command-line chat that was archived without its wordless prompts', (
       }
     },
   );
+});
+
+describe.each(['v1-work-tree', 'v1-branch'])('the workstation %s, as CAM 2.0 left it,', (name) => {
+  const describeChats = (desk) =>
+    desk
+      .json('list')
+      .map(({ code, title, parent, forkOf }) => [code, title, Boolean(parent), Boolean(forkOf)])
+      .sort();
+  const CHATS = [
+    ['roof', 'Roof', false, false],
+    ['w1-2', 'Count the tiles', true, false],
+    ['w1-3', 'Fence', false, false],
+    ['w2-1', 'Roof', false, true],
+    ['w2-2', 'Gate', false, false],
+  ];
+
+  test('opens whole, and keeps out what was kept out', () => {
+    const desk = thaw(name);
+    const messages = readArchive(desk.archive);
+    expect(describeChats(desk)).toEqual(CHATS);
+    desk.cam('export');
+    expect(describeChats(desk)).toEqual(CHATS);
+    expect(readArchive(desk.archive)).toEqual(messages);
+    expect(desk.cam('show', 'w1-3', '--dropped')).toContain('In green');
+    expect(desk.everything()).not.toMatch(/walrus|otter|heron|4471/);
+    desk.cam('doctor');
+    expect(desk.json('import', '--undo').undone).toHaveLength(1);
+  });
 });

@@ -1,0 +1,2 @@
+workstation: { id: laptop, label: Laptop }
+export: { redact: { patterns: ['ACME-\d+'] } }
