@@ -73,7 +73,6 @@ export default defineConfig(
     rules: {
       ...importsAbove(-1),
       '@typescript-eslint/explicit-module-boundary-types': 'error',
-      'max-lines': ['error', 280],
       curly: ['error', 'multi-line'],
     },
   },

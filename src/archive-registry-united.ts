@@ -13,25 +13,25 @@ import { parseYaml } from './yaml.js';
 //       source: database,
 //     }
 
-type Fields = Record<string, unknown>;
+type LooseRecord = Record<string, unknown>;
 
 /** A run of fields in a record's order. `isCut` means that no `}` follows it, as with `id: ours` above. */
 interface Piece {
-  fields: Fields;
+  fields: LooseRecord;
   isCut: boolean;
 }
 
-const KEYS: ReadonlyMap<unknown, string[]> = FIELD_NAMES;
+const RECORD_FIELDS: ReadonlyMap<unknown, string[]> = FIELD_NAMES;
 /** The last field that a record of each kind nearly always has, where that is not its last. */
 const LAST_USUAL: Record<string, string> = { chat: 'created', label: 'code', workstation: 'index' };
 
-function readMapping(text: string): Fields | undefined {
+function readMapping(text: string): LooseRecord | undefined {
   const parsed = parseYaml(text);
   return 'value' in parsed ? asObject(parsed.value) : undefined;
 }
 
 function comesAfter(key: string, last: string, kind: unknown): boolean {
-  return (kind ? [KEYS.get(kind) ?? []] : [...KEYS.values()]).some(
+  return (kind ? [RECORD_FIELDS.get(kind) ?? []] : [...RECORD_FIELDS.values()]).some(
     (keys) => keys.includes(last) && keys.indexOf(key) > keys.indexOf(last),
   );
 }
@@ -65,8 +65,8 @@ function splitPieces(text: string): Piece[] | undefined {
   return pieces;
 }
 
-function couldBeOfKind(fields: Fields, kind: unknown): boolean {
-  if (!Object.keys(fields).every((key) => KEYS.get(kind)?.includes(key))) return false;
+function couldBeOfKind(fields: LooseRecord, kind: unknown): boolean {
+  if (!Object.keys(fields).every((key) => RECORD_FIELDS.get(kind)?.includes(key))) return false;
   const isAutomatic = AUTOMATIC_CODE.test(asString(fields.code) ?? '');
   // A wrong guess at `forgotten` would delete a chat.
   if (kind === 'forgotten') return isAutomatic && 'id' in fields;
@@ -75,7 +75,7 @@ function couldBeOfKind(fields: Fields, kind: unknown): boolean {
   return kind === 'copy' ? 'source' in fields || 'writer' in fields : kind !== 'label' || !isAutomatic;
 }
 
-function pick(fields: Fields, keys: string[]): Fields {
+function pick(fields: LooseRecord, keys: string[]): LooseRecord {
   return Object.fromEntries(keys.filter((key) => key in fields).map((key) => [key, fields[key]]));
 }
 
@@ -86,7 +86,7 @@ function restoreStarts(pieces: Piece[]): boolean {
     const donor = pieces.findLast(({ fields }, at) => at < index && couldBeOfKind(piece.fields, fields.kind));
     // Without an id, only the record just above can be its own. A guess could swap two chats' codes.
     if (!donor || (!piece.fields.id && donor !== pieces[index - 1])) return false;
-    const keys = KEYS.get(donor.fields.kind)!;
+    const keys = RECORD_FIELDS.get(donor.fields.kind)!;
     const start = keys.indexOf(Object.keys(piece.fields)[0]!);
     piece.fields = { ...pick(donor.fields, keys.slice(0, start)), ...piece.fields };
   }
@@ -103,7 +103,7 @@ function restoreEnds(pieces: Piece[]): boolean {
     const donor =
       closed.find((other) => other.fields.kind === fields.kind && (!isSubagent || other.fields.parent))
         ?.fields ?? {};
-    const keys = KEYS.get(fields.kind) ?? [];
+    const keys = RECORD_FIELDS.get(fields.kind) ?? [];
     const rest = keys.slice(keys.indexOf(Object.keys(fields).at(-1)!) + 1);
     // Past the usual fields, the rest may be the other side's alone. Only a subagent has no code.
     const usual = LAST_USUAL[String(fields.kind)];
@@ -121,7 +121,7 @@ function restoreEnds(pieces: Piece[]): boolean {
 }
 
 /** The records of a registry that was reformatted and then united. Undefined if it is damaged in another way. */
-export function readUnitedRecords(text: string): Fields[] | undefined {
+export function readUnitedRecords(text: string): LooseRecord[] | undefined {
   const pieces = splitPieces(text);
   if (!pieces?.length || !restoreStarts(pieces) || !restoreEnds(pieces)) return undefined;
   return pieces.map(({ fields }) => fields);

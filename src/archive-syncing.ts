@@ -3,7 +3,7 @@ import { errorCode } from './errors.js';
 import { whenFree } from './files-held.js';
 
 /** A batch's files are all open at once, beside those that the other work opens. */
-const BATCH = 16;
+const SYNCED_AT_ONCE = 16;
 
 async function syncFile(path: string): Promise<void> {
   const options = { flag: 'r+', flush: true };
@@ -15,13 +15,13 @@ async function syncFile(path: string): Promise<void> {
 }
 
 /** Syncs files to disk in batches while other work goes on. A file system commits a batch at little more cost than one file. */
-export class Syncing {
+export class DiskSync {
   private waiting: [name: string, path: string][] = [];
   private running: Promise<unknown> = Promise.resolve();
   private failure: { name: string; error: unknown } | undefined;
 
   add(name: string, path: string): void {
-    if (this.waiting.push([name, path]) === BATCH) this.startBatch();
+    if (this.waiting.push([name, path]) === SYNCED_AT_ONCE) this.startBatch();
   }
 
   /** Syncs the rest, and gives the first file that failed. */

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import * as v from 'valibot';
 import { ArchiveFolder } from './archive-folder.js';
 import { REGISTRY } from './archive-layout.js';
-import { Syncing } from './archive-syncing.js';
+import { DiskSync } from './archive-syncing.js';
 import { explain, FatalError } from './errors.js';
 import { exists, removeFile, removeFolder, stampFile, stampFrom } from './files.js';
 import { whenFree } from './files-held.js';
@@ -31,7 +31,7 @@ export class ArchiveTransaction extends ArchiveFolder {
   private readonly seen = new Map<string, fs.Stats | undefined>();
   private readonly stagedStats = new Map<Operation, fs.Stats | undefined>();
   private readonly disk: ArchiveFolder;
-  private readonly syncing = new Syncing();
+  private readonly syncing = new DiskSync();
   private count = 0;
   private parkedBytes = 0;
   private isApplied = false;

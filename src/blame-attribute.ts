@@ -1,5 +1,5 @@
-import type { Side, Version } from './blame-history.js';
-import type { Edit, Ledger } from './blame-ledger.js';
+import type { FileSide, FileVersion } from './blame-history.js';
+import type { LedgerEdit, Ledger } from './blame-ledger.js';
 import { awardParts } from './blame-parts.js';
 import { cutsLater } from './blame-rewrites.js';
 import {
@@ -8,7 +8,7 @@ import {
   findRuns,
   isTelling,
   traceLines,
-  type Claim,
+  type TextMatch,
   type Run,
   type Text,
 } from './blame-text.js';
@@ -27,15 +27,15 @@ export interface FileChange {
   /** The file as it is now. */
   latest(): Text | undefined;
   /** It is costly, so it is asked only in doubt. */
-  readVersions(side: Side): Version[];
+  readVersions(side: FileSide): FileVersion[];
   /** Whether a line is in another file, so that finding it here too shows no move. */
   isElsewhere(path: string, line: string): boolean;
   /** How many lines of the whole commit a chat wrote. It is costly, so it is asked only in doubt. */
-  weigh(chatId: string): number;
+  countLinesByChat(chatId: string): number;
 }
 
 export interface Credit {
-  edit: Edit;
+  edit: LedgerEdit;
   /** The line's offset in the edit's text. */
   at: number;
 }
@@ -46,7 +46,7 @@ export interface Attribution {
   credits: Map<number, Credit>;
 }
 
-interface Bid extends Credit {
+interface Candidate extends Credit {
   run: Run;
   /** It is telling, or stands among telling lines of the same edit. */
   isAnchored: boolean;
@@ -60,7 +60,7 @@ const LONGEST_ECHO = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;
 
-function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => boolean): Claim[] {
+function claim(ledger: Ledger, file: Text, edit: LedgerEdit, isOld: (line: number) => boolean): TextMatch[] {
   const source = ledger.readText(edit);
   // Of two equal lines the older has the better right, since the edit wrote only one.
   const runs = findRuns(file, source).sort(
@@ -70,7 +70,7 @@ function claim(ledger: Ledger, file: Text, edit: Edit, isOld: (line: number) => 
 }
 
 /** Whether any of the line is new in the edit. A formatter may have joined it with lines that the edit kept. */
-function isAdded(ledger: Ledger, file: Text, edit: Edit, { line, at }: Claim): boolean {
+function isAdded(ledger: Ledger, file: Text, edit: LedgerEdit, { line, at }: TextMatch): boolean {
   const source = ledger.readText(edit);
   return edit.marks
     .slice(findLine(source, at), findLine(source, at + file.lines[line]!.length - 1) + 1)
@@ -78,19 +78,19 @@ function isAdded(ledger: Ledger, file: Text, edit: Edit, { line, at }: Claim): b
 }
 
 /** The edit's own lines that a version of the file has, with the kept lines that adjoin them. */
-function listLanded(ledger: Ledger, file: Text, edit: Edit, claims: Claim[]): Set<number> {
+function listLanded(ledger: Ledger, file: Text, edit: LedgerEdit, claims: TextMatch[]): Set<number> {
   const runs = new Set(claims.filter((one) => isAdded(ledger, file, edit, one)).map(({ run }) => run));
   const source = ledger.readText(edit);
   return new Set(claims.filter(({ run }) => runs.has(run)).map(({ at }) => findLine(source, at)));
 }
 
-const landedInLatest = new WeakMap<Text, Map<Edit, Set<number>>>();
+const landedInLatest = new WeakMap<Text, Map<LedgerEdit, Set<number>>>();
 
 /** With no time to go by: an edit of which more arrived afterwards is younger than the commit. */
-function landsLater(ledger: Ledger, change: FileChange, edit: Edit, claims: Claim[]): boolean {
+function landsLater(ledger: Ledger, change: FileChange, edit: LedgerEdit, claims: TextMatch[]): boolean {
   const latest = change.latest();
   if (!latest || latest === change.after) return false;
-  const known = landedInLatest.get(latest) ?? new Map<Edit, Set<number>>();
+  const known = landedInLatest.get(latest) ?? new Map<LedgerEdit, Set<number>>();
   const landed =
     known.get(edit) ??
     listLanded(
@@ -115,7 +115,7 @@ function landsLater(ledger: Ledger, change: FileChange, edit: Edit, claims: Clai
   return missing.some(isAbsent);
 }
 
-function countGone(ledger: Ledger, file: Text, edit: Edit): number {
+function countGone(ledger: Ledger, file: Text, edit: LedgerEdit): number {
   return ledger
     .readText(edit)
     .lines.filter(
@@ -126,14 +126,14 @@ function countGone(ledger: Ledger, file: Text, edit: Edit): number {
 function collectBids(
   ledger: Ledger,
   change: FileChange,
-  edits: Edit[],
+  edits: LedgerEdit[],
   traced: Map<number, number>,
-): Map<number, Bid[]> {
+): Map<number, Candidate[]> {
   const { after } = change;
-  const bids = new Map<number, Bid[]>();
+  const bids = new Map<number, Candidate[]>();
   const anchors = (line: string): boolean => isTelling(line) && !ledger.isCommon(line);
   const open = after.lines.filter((text, line) => text && !traced.has(line));
-  const couldBid = (edit: Edit): boolean =>
+  const couldBid = (edit: LedgerEdit): boolean =>
     isInTime(edit, change) &&
     (open.length > MOST_LOOKED_UP || open.some((text) => ledger.readText(edit).stream.includes(text)));
   for (const edit of edits.filter(couldBid)) {
@@ -147,8 +147,10 @@ function collectBids(
     if (isRedone(edit, change, texts)) continue;
     // Most of the edit is gone or came earlier, so someone has typed or brought back a line of it.
     const others = countGone(ledger, after, edit) + (edit.isBlind ? 0 : added.length - born.length);
-    const isEcho =
-      born.length <= LONGEST_ECHO && others > born.length && change.weigh(edit.chat.id) <= LONGEST_ECHO;
+    const isRetypedFragment =
+      born.length <= LONGEST_ECHO &&
+      others > born.length &&
+      change.countLinesByChat(edit.chat.id) <= LONGEST_ECHO;
     // Which of two equal closing brackets is the new one is anyone's guess.
     const hasWords = born.some(({ line }) => /[\p{L}\d]/u.test(after.lines[line]!));
     const anchored = new Map<Run, boolean>();
@@ -166,7 +168,7 @@ function collectBids(
           edit,
           at,
           run,
-          isAnchored: isAnchored && hasWords && !isEcho,
+          isAnchored: isAnchored && hasWords && !isRetypedFragment,
           isFresh: born.length * 2 >= added.length,
         },
       ]);
@@ -176,7 +178,12 @@ function collectBids(
 }
 
 /** Whether `a` put the line there, and `b` merely kept it when it rewrote the file. */
-function wasKept(a: Bid, b: Bid, length: number, resemblance: (edit: Edit) => number): boolean {
+function wasKept(
+  a: Candidate,
+  b: Candidate,
+  length: number,
+  resemblance: (edit: LedgerEdit) => number,
+): boolean {
   if (!b.edit.isBlind || !a.isFresh || a.run.length <= length) return false;
   if (!a.edit.isBlind) return true;
   if (a.edit.chat === b.edit.chat) return a.edit.order < b.edit.order;
@@ -186,23 +193,24 @@ function wasKept(a: Bid, b: Bid, length: number, resemblance: (edit: Edit) => nu
 }
 
 /** Sending a prompt again drops the first try, and the second often writes the same lines. */
-export function supersedes(a: Edit, b: Edit): boolean {
+export function supersedes(a: LedgerEdit, b: LedgerEdit): boolean {
   return a.chat === b.chat && !a.isDropped && b.isDropped === true;
 }
 
-function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number, Credit>): void {
+function award(change: FileChange, bids: Map<number, Candidate[]>, credits: Map<number, Credit>): void {
   const { lines } = change.after;
-  const [byEdit, byChat] = [new Map<Edit, number>(), new Map<string, number>()];
+  const [byEdit, byChat] = [new Map<LedgerEdit, number>(), new Map<string, number>()];
   for (const [line, rivals] of bids) {
     for (const { edit } of rivals) byEdit.set(edit, (byEdit.get(edit) ?? 0) + 1);
     for (const id of new Set(rivals.filter((bid) => bid.isAnchored).map(({ edit }) => edit.chat.id))) {
       byChat.set(id, (byChat.get(id) ?? 0) + lines[line]!.length);
     }
   }
-  const outranks = (a: Bid, b: Bid): boolean =>
+  const outranks = (a: Candidate, b: Candidate): boolean =>
     supersedes(a.edit, b.edit) || (a.isFresh && isLate(b.edit, change) && isTimely(a.edit, change));
-  const compare = (a: Bid, b: Bid): number =>
-    (a.edit.chat !== b.edit.chat && change.weigh(b.edit.chat.id) - change.weigh(a.edit.chat.id)) ||
+  const compare = (a: Candidate, b: Candidate): number =>
+    (a.edit.chat !== b.edit.chat &&
+      change.countLinesByChat(b.edit.chat.id) - change.countLinesByChat(a.edit.chat.id)) ||
     Number(b.isFresh) - Number(a.isFresh) ||
     byChat.get(b.edit.chat.id)! - byChat.get(a.edit.chat.id)! ||
     // A fork repeats its original's edits.
@@ -231,8 +239,8 @@ function award(change: FileChange, bids: Map<number, Bid[]>, credits: Map<number
 }
 
 /** The edits of other files that these lines have moved from, or of this file under a name that git never saw. */
-function findMovedEdits(ledger: Ledger, change: FileChange, open: string[], own: Edit[]): Edit[] {
-  const byPath = new Map<string, { edits: Set<Edit>; lines: Set<string> }>();
+function findMovedEdits(ledger: Ledger, change: FileChange, open: string[], own: LedgerEdit[]): LedgerEdit[] {
+  const byPath = new Map<string, { edits: Set<LedgerEdit>; lines: Set<string> }>();
   const known = new Set(own);
   for (const line of open.filter((text) => isTelling(text) && !ledger.isCommon(text))) {
     for (const edit of ledger.listWriters(line).filter((writer) => !known.has(writer))) {

@@ -1,7 +1,7 @@
 import { attribute, supersedes, type FileChange } from './blame-attribute.js';
-import type { Deed } from './blame-deeds.js';
+import type { RecordedEdit } from './blame-deeds.js';
 import { EMPTY, type History } from './blame-history.js';
-import type { Edit, Ledger } from './blame-ledger.js';
+import type { LedgerEdit, Ledger } from './blame-ledger.js';
 import { isWrite, listCutNow } from './blame-rewrites.js';
 import { isTelling, squash } from './blame-text.js';
 import { CLOCK_SLACK_MS, isInTime, isRedone } from './blame-times.js';
@@ -10,7 +10,7 @@ import { listCommits, listSubjects, type Commit } from './git-history.js';
 import type { RegisteredChat } from './registry-chats.js';
 
 /** What one chat has to do with one commit. */
-export interface Link {
+export interface ChatLink {
   chat: RegisteredChat;
   /** The commit's lines that it added or removed, by the turn that did so. */
   lines: Map<number, number>;
@@ -24,9 +24,9 @@ const COMMITS_AT_ONCE = 25;
 const DAY_MS = 86_400_000;
 const SHORTEST_TELLING_SUBJECT = 14;
 
-const placeTurn = ({ turn, isDropped }: Deed): number => (isDropped ? DROPPED : turn);
+const placeTurn = ({ turn, isDropped }: RecordedEdit): number => (isDropped ? DROPPED : turn);
 
-export function countLines({ lines }: Link): number {
+export function countLines({ lines }: ChatLink): number {
   return [...lines.values()].reduce((sum, count) => sum + count, 0);
 }
 
@@ -34,8 +34,8 @@ export function countLines({ lines }: Link): number {
 function listRemovals(
   ledger: Ledger,
   change: FileChange,
-  writers: Set<Edit>,
-): { edit: Edit; count: number }[] {
+  writers: Set<LedgerEdit>,
+): { edit: LedgerEdit; count: number }[] {
   const { paths, before, after } = change;
   const removals = ledger.listEdits(paths.at(-1)!).flatMap((edit) => {
     if (!isInTime(edit, change) || (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+'))) return [];
@@ -84,12 +84,12 @@ function linkCommit(
   commit: Commit,
   nameNow: (commit: Commit, path: string) => string,
   isUnique: (commit: Commit, subject: string) => boolean,
-): Link[] {
+): ChatLink[] {
   const { ledger } = history;
-  const links = new Map<RegisteredChat, Link>();
-  const link = (chat: RegisteredChat): Link =>
+  const links = new Map<RegisteredChat, ChatLink>();
+  const link = (chat: RegisteredChat): ChatLink =>
     links.get(chat) ?? links.set(chat, { chat, lines: new Map() }).get(chat)!;
-  const count = (edit: Edit, more: number): void => {
+  const count = (edit: LedgerEdit, more: number): void => {
     const [{ lines }, turn] = [link(edit.chat), placeTurn(edit)];
     lines.set(turn, (lines.get(turn) ?? 0) + more);
   };
@@ -111,7 +111,7 @@ function linkCommit(
       isElsewhere: (path, line) =>
         [commit.hash, `${commit.hash}^`, 'HEAD'].some((version) => history.holds(version, path, line)) ||
         sources.some((other) => history.read(other.before)?.stream.includes(line)),
-      weigh: (id) => history.weigh(commit, id),
+      countLinesByChat: (id) => history.countLinesByChat(commit, id),
     };
     const writers = [...attribute(ledger, change).credits.values()].map(({ edit }) => edit);
     for (const edit of writers) count(edit, 1);
@@ -151,7 +151,7 @@ function followRenames(history: History, commits: Commit[]): (commit: Commit, pa
 }
 
 /** The chats behind each commit, the one that wrote most first. No answer depends on the other commits asked about. */
-export function linkCommits(history: History, commits: Commit[]): Link[][] {
+export function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
   const [nameNow, isUnique] = [followRenames(history, commits), checkSubjects(history.git)];
   return commits.map((commit, index) => {
     if (index % COMMITS_AT_ONCE === 0) {

@@ -6,7 +6,7 @@ import { dig } from './json.js';
 
 // What a chat did to the code, boiled down to what blame compares.
 
-export interface Deed {
+export interface RecordedEdit {
   turn: number;
   /** A compaction or a prompt sent again removed it, so `turn` counts among the chat's dropped turns. */
   isDropped?: true;
@@ -16,7 +16,7 @@ export interface Deed {
   time?: number;
 }
 
-export interface EditDeed extends Deed {
+export interface EditDeed extends RecordedEdit {
   path: string;
   /** The squashed lines that the edit left, and for each `+` if it added the line, or a space if it kept it. */
   after: string;
@@ -28,12 +28,12 @@ export interface EditDeed extends Deed {
   isRepeated?: boolean;
 }
 
-export interface CommitDeed extends Deed {
+export interface CommitDeed extends RecordedEdit {
   hashes: string[];
   subjects: string[];
 }
 
-export interface Deeds {
+export interface RecordedWork {
   edits: EditDeed[];
   commits: CommitDeed[];
 }
@@ -45,7 +45,7 @@ const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
 const SUBJECT =
   /\bcommit\b[^\n]*? (?:(?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<-?['"]?\w+['"]?\s+|@['"]\s+)|-F ?- <<-?['"]?\w+['"]?\s+)(.+)|\bcommit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+))/g;
 
-function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof Deed> {
+function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof RecordedEdit> {
   const lines = hunks
     .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
     .map((line) => ({ mark: line[0], text: squash(line.slice(1)) }));
@@ -73,7 +73,7 @@ function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed,
   };
 }
 
-function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof Deed> | undefined {
+function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof RecordedEdit> | undefined {
   if (call.tool !== 'shell' || !GIT_COMMIT.test(call.subject)) return undefined;
   // As in `[main 1a2b3c4] Subject`. It counts even if a push after it failed.
   const hashes = result?.output.match(/(?<=^\[[^\]\n]+ )[\da-f]{7,64}(?=\] )/gm) ?? [];
@@ -85,14 +85,14 @@ function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof Deed> | 
 }
 
 /** The turns as `cam show` numbers them, with or without `--dropped`. */
-export function readTurns(chat: Chat, isDropped?: true): Event[][] {
+export function readTurnActions(chat: Chat, isDropped?: true): Event[][] {
   return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
 }
 
-export function listDeeds(chat: Chat): Deeds {
-  const deeds: Deeds = { edits: [], commits: [] };
+export function listRecordedWork(chat: Chat): RecordedWork {
+  const deeds: RecordedWork = { edits: [], commits: [] };
   const turns = ([true, undefined] as const).flatMap((isDropped) =>
-    readTurns(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
+    readTurnActions(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
   );
   for (const { events, ...place } of turns) {
     const asked = events.find((event) => event.type === 'message')?.time;

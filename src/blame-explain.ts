@@ -1,8 +1,8 @@
 import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
-import { readTurns } from './blame-deeds.js';
+import { readTurnActions } from './blame-deeds.js';
 import type { BlamedLine } from './blame-file.js';
-import type { Edit, Ledger } from './blame-ledger.js';
+import type { LedgerEdit, Ledger } from './blame-ledger.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
 import { findPrompt, isMessage, listSteps } from './chat-events.js';
@@ -42,8 +42,13 @@ function findReason(events: Event[], position: number): string {
 }
 
 /** Follows what each edit replaced back to the edit that wrote it. */
-function listEarlier(ledger: Ledger, edit: Edit, replaced: string[], others: Edit[]): Explanation['earlier'] {
-  const findWriters = (later: Edit, lines: string[]): Edit[] =>
+function listEarlier(
+  ledger: Ledger,
+  edit: LedgerEdit,
+  replaced: string[],
+  others: LedgerEdit[],
+): Explanation['earlier'] {
+  const findWriters = (later: LedgerEdit, lines: string[]): LedgerEdit[] =>
     lines
       .filter(isTelling)
       .flatMap(
@@ -79,7 +84,7 @@ export function explainLine(
   line: BlamedLine,
 ): Explanation {
   const chat = archive.readChat(edit.chat.id);
-  const turns = readTurns(chat, edit.isDropped);
+  const turns = readTurnActions(chat, edit.isDropped);
   const events = turns[edit.turn - 1]!;
   const { call } = listSteps(events)[edit.step]!;
   const prompts = turns.slice(0, edit.turn).map((turn) => findPrompt(turn)?.text ?? '');

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { attribute, type Attribution, type Credit, type FileChange } from './blame-attribute.js';
 import { EMPTY, squashFile, type History } from './blame-history.js';
-import type { Edit } from './blame-ledger.js';
+import type { LedgerEdit } from './blame-ledger.js';
 import { findMoves } from './blame-moves.js';
 import { isTelling, type Text } from './blame-text.js';
 import { blameLines, type Origin } from './git-history.js';
@@ -11,7 +11,7 @@ export interface BlamedLine {
   commit?: Origin['commit'];
   credit?: Credit;
   /** The edits that wrote what stood in its place before. */
-  listEarlier?: () => Edit[];
+  listEarlier?: () => LedgerEdit[];
 }
 
 /** Each commit that merely reformatted lines costs one more run of `git blame`. */
@@ -90,14 +90,14 @@ export function blameFile(history: History, file: string, text: string, isInGit:
         readVersions: (side) => (commit ? history.readVersions(commit.hash, names, side) : []),
         isElsewhere: (other, line) =>
           history.holdsNow(other, line) || (commit !== undefined && history.holds(commit.hash, other, line)),
-        weigh: (id) => (commit ? history.weigh(commit.hash, id) : 0),
+        countLinesByChat: (id) => (commit ? history.countLinesByChat(commit.hash, id) : 0),
       };
       const attribution = attribute(ledger, change);
 
       const older = new Map<number, number[]>();
       for (const [there, here] of origin.lines) {
         const [lines = [], was] = [becomes.get(here), attribution.traced.get(there)];
-        const listEarlier = (): Edit[] => {
+        const listEarlier = (): LedgerEdit[] => {
           const own = new Set(paths.flatMap((one) => ledger.listEdits(one)));
           return listReplaced(attribution, before, after, there).flatMap((line) =>
             ledger.listWriters(line).filter((edit) => own.has(edit)),

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import type { Ledger } from './blame-ledger.js';
-import { splitFile, squash, toText, type Text } from './blame-text.js';
+import { splitSource, squash, toText, type Text } from './blame-text.js';
 import { readText, statFile } from './files.js';
 import { Git } from './git.js';
 import { listCommits, type ChangedFile, type Commit } from './git-history.js';
@@ -16,14 +16,14 @@ const MOST_VERSIONS = 50;
 const MOST_NEWEST_VERSIONS = 100;
 
 /** A file as one commit left it. */
-export interface Version {
+export interface FileVersion {
   authored: number;
   text: Text;
 }
-export type Side = 'earlier' | 'later' | 'newest';
+export type FileSide = 'earlier' | 'later' | 'newest';
 
 export function squashFile(text: string): Text {
-  return toText(splitFile(text).map(squash));
+  return toText(splitSource(text).map(squash));
 }
 
 /** A repository's files as blame compares them, each version read once. */
@@ -83,7 +83,7 @@ export class History {
    * A file's versions before a commit, or between it and HEAD, the nearest first; or its newest, which are read once
    * for all commits. `paths` are git's names for it.
    */
-  readVersions(hash: string, paths: string[], side: Side): Version[] {
+  readVersions(hash: string, paths: string[], side: FileSide): FileVersion[] {
     const most = side === 'newest' ? MOST_NEWEST_VERSIONS : MOST_VERSIONS;
     const [range, ...options] = {
       earlier: [`${hash}^@`, `--max-count=${most}`],
@@ -132,7 +132,7 @@ export class History {
   }
 
   /** How many of a commit's new lines a chat wrote in the same file. */
-  weigh(commit: Commit | string, chatId: string): number {
+  countLinesByChat(commit: Commit | string, chatId: string): number {
     const hash = typeof commit === 'string' ? commit : commit.hash;
     if (!this.weights.has(hash)) {
       const [whole] = typeof commit === 'string' ? listCommits(this.git, [hash], ['--no-walk']) : [commit];

@@ -1,9 +1,9 @@
-import type { CommitDeed, Deeds, EditDeed } from './blame-deeds.js';
+import type { CommitDeed, RecordedWork, EditDeed } from './blame-deeds.js';
 import { isTelling, toText, type Text } from './blame-text.js';
 import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry-chats.js';
 
-export interface Edit extends EditDeed {
+export interface LedgerEdit extends EditDeed {
   chat: RegisteredChat;
   /** Its place among all edits: by chat in order of creation, then in the order made. */
   order: number;
@@ -21,12 +21,12 @@ function addTo<T>(map: Map<string, T[]>, key: string, item: T): void {
 /** All that the archive's chats did to the code, by file and by line. */
 export class Ledger {
   readonly commits: (CommitDeed & { chat: RegisteredChat })[] = [];
-  private readonly byName = new Map<string, Edit[]>();
-  private readonly byLine = new Map<string, Edit[]>();
-  private readonly removers = new Map<string, Edit[]>();
-  private readonly texts = new Map<Edit, Text>();
+  private readonly byName = new Map<string, LedgerEdit[]>();
+  private readonly byLine = new Map<string, LedgerEdit[]>();
+  private readonly removers = new Map<string, LedgerEdit[]>();
+  private readonly texts = new Map<LedgerEdit, Text>();
 
-  constructor(chats: [RegisteredChat, Deeds][]) {
+  constructor(chats: [RegisteredChat, RecordedWork][]) {
     let order = 0;
     for (const [chat, { edits, commits }] of chats) {
       for (const commit of commits) this.commits.push({ ...commit, chat });
@@ -42,7 +42,7 @@ export class Ledger {
   }
 
   /** `path` is relative to the project. A chat of another machine may have it behind a folder that CAM does not know. */
-  listEdits(path: string): Edit[] {
+  listEdits(path: string): LedgerEdit[] {
     const wanted = path.toLowerCase();
     return (this.byName.get(lastSegment(wanted)) ?? []).filter((edit) => {
       const spelled = edit.path.toLowerCase();
@@ -54,12 +54,12 @@ export class Ledger {
   }
 
   /** The edits that added a squashed line, in any file. */
-  listWriters(line: string): Edit[] {
+  listWriters(line: string): LedgerEdit[] {
     return this.byLine.get(line) ?? [];
   }
 
   /** A chat's edits that took lines out. */
-  listRemovers(chatId: string): Edit[] {
+  listRemovers(chatId: string): LedgerEdit[] {
     return this.removers.get(chatId) ?? [];
   }
 
@@ -68,7 +68,7 @@ export class Ledger {
     return this.listWriters(line).some(({ path }) => paths.add(path).size >= FILES_OF_A_COMMON_LINE);
   }
 
-  readText(edit: Edit): Text {
+  readText(edit: LedgerEdit): Text {
     if (!this.texts.has(edit)) this.texts.set(edit, toText(edit.after.split('\n')));
     return this.texts.get(edit)!;
   }

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-cache.js';
-import { countLines, DROPPED, linkCommits, type Link } from './blame-commits.js';
+import { countLines, DROPPED, linkCommits, type ChatLink } from './blame-commits.js';
 import { History } from './blame-history.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
@@ -43,7 +43,7 @@ export interface LogEntry {
 
 export const COMMIT_HASH = /^[\da-f]{7,64}$/i;
 
-function describeLinks(links: Link[], listed: Map<string, Listed>): LoggedChat[] {
+function describeLinks(links: ChatLink[], listed: Map<string, Listed>): LoggedChat[] {
   const all = new Map(links.map((link) => [link.chat.id, link]));
   // A subagent's work names its parent too.
   for (const { chat } of all.values()) {

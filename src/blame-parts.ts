@@ -1,12 +1,12 @@
 import type { Attribution, FileChange } from './blame-attribute.js';
-import type { Edit, Ledger } from './blame-ledger.js';
+import type { LedgerEdit, Ledger } from './blame-ledger.js';
 import { isTelling } from './blame-text.js';
 import { isRedone } from './blame-times.js';
 
 // Lines of which an edit replaced only a part.
 
 /** A transcript has only the text that was replaced and its replacement, so either end may be part of a line. */
-function listEnds(ledger: Ledger, edit: Edit): { put: string; took: string; at: number }[] {
+function listEnds(ledger: Ledger, edit: LedgerEdit): { put: string; took: string; at: number }[] {
   if (!edit.removed || !edit.marks.includes('+')) return [];
   const [{ lines, starts }, removed] = [ledger.readText(edit), edit.removed.split('\n')];
   const [first, last] = [edit.marks.indexOf('+'), edit.marks.lastIndexOf('+')];
@@ -20,7 +20,7 @@ function listEnds(ledger: Ledger, edit: Edit): { put: string; took: string; at: 
 export function awardParts(
   ledger: Ledger,
   change: FileChange,
-  own: Edit[],
+  own: LedgerEdit[],
   { traced, credits }: Attribution,
 ): void {
   const { before, after } = change;

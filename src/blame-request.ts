@@ -4,7 +4,7 @@ import { loadLedger } from './blame-cache.js';
 import { explainLine, type Explanation } from './blame-explain.js';
 import { blameFile, type BlamedLine } from './blame-file.js';
 import { History } from './blame-history.js';
-import { splitFile } from './blame-text.js';
+import { splitSource } from './blame-text.js';
 import { CamError, UsageError } from './errors.js';
 import { exists, readText, realPath, statFile } from './files.js';
 import { isShallow } from './git-history.js';
@@ -78,7 +78,7 @@ export function reportBlame(
   const { realRoot } = session.project.scope;
   const text = readSource(session, file);
   const path = relative(realRoot, file).replaceAll('\\', '/');
-  const source = splitFile(text);
+  const source = splitSource(text);
   if (from !== undefined && from > to!) {
     throw new UsageError(`There are no lines ${from}-${to}. Put the lower number first.`);
   }

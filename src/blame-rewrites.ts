@@ -1,22 +1,22 @@
 import type { FileChange } from './blame-attribute.js';
 import { GAP } from './blame-deeds.js';
-import type { Edit, Ledger } from './blame-ledger.js';
+import type { LedgerEdit, Ledger } from './blame-ledger.js';
 import { isTelling, type Text } from './blame-text.js';
 
 // A whole-file write that only took lines out. Its record looks just like that of the write that created the file.
 
 /** All of it is new, as also where the database has no earlier text of the file. */
-export function isWrite({ marks, removed }: Edit): boolean {
+export function isWrite({ marks, removed }: LedgerEdit): boolean {
   return !removed && marks.indexOf(' ') === marks.length - 1;
 }
 
-function isWhole(ledger: Ledger, edit: Edit, { stream }: Text): boolean {
+function isWhole(ledger: Ledger, edit: LedgerEdit, { stream }: Text): boolean {
   const written = ledger.readText(edit).stream;
   return written.length === stream.length + GAP.length && written.startsWith(stream);
 }
 
 /** The lines that a write lacks and no chat added. Those that one did may have come after the write. */
-function listCut(ledger: Ledger, edit: Edit, { lines }: Text): string[] {
+function listCut(ledger: Ledger, edit: LedgerEdit, { lines }: Text): string[] {
   const kept = new Set(ledger.readText(edit).lines);
   return lines.filter(
     (line) =>
@@ -28,7 +28,7 @@ function listCut(ledger: Ledger, edit: Edit, { lines }: Text): string[] {
 }
 
 /** Whether a write is exactly what the file became when it lost some of this commit's lines. */
-export function cutsLater(ledger: Ledger, change: FileChange, edit: Edit): boolean {
+export function cutsLater(ledger: Ledger, change: FileChange, edit: LedgerEdit): boolean {
   if (!isWrite(edit) || (edit.time ?? Infinity) <= change.authored) return false;
   const latest = change.latest();
   if (listCut(ledger, edit, change.after).every((line) => latest?.stream.includes(line))) return false;
@@ -40,7 +40,7 @@ export function cutsLater(ledger: Ledger, change: FileChange, edit: Edit): boole
 }
 
 /** The lines that a write took out in this commit, if that is the first to hold exactly what it wrote. */
-export function listCutNow(ledger: Ledger, change: FileChange, edit: Edit): string[] {
+export function listCutNow(ledger: Ledger, change: FileChange, edit: LedgerEdit): string[] {
   const cut = isWhole(ledger, edit, change.after) ? listCut(ledger, edit, change.before) : [];
   const isFirst = (): boolean =>
     change

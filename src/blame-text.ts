@@ -36,7 +36,7 @@ export function toText(lines: string[]): Text {
   return { lines, starts, stream: lines.join('') };
 }
 
-export function splitFile(text: string): string[] {
+export function splitSource(text: string): string[] {
   return text === '' ? [] : text.replace(/\r?\n$/, '').split(/\r?\n/);
 }
 
@@ -105,15 +105,15 @@ export function findRuns(file: Text, source: Text): Run[] {
 }
 
 /** One line of a file, and the offset at which a source has it. */
-export interface Claim {
+export interface TextMatch {
   line: number;
   at: number;
   run: Run;
 }
 
 /** Gives each part of the source to one line, unless it is `reusable`. The runs must come best first. */
-export function claimLines(file: Text, source: Text, runs: Run[], reusable = false): Map<number, Claim> {
-  const claims = new Map<number, Claim>();
+export function claimLines(file: Text, source: Text, runs: Run[], reusable = false): Map<number, TextMatch> {
+  const claims = new Map<number, TextMatch>();
   const used = new Uint8Array(source.stream.length);
   for (const run of runs) {
     for (let line = run.first; line < run.end; line++) {

@@ -32,7 +32,7 @@ export interface ChangeOptions<P = undefined> {
 
 type Work<T, P> = (draft: Draft, prepared: P) => Promise<T> | T;
 
-interface Change<T> {
+interface ChangeResult<T> {
   draft: Draft;
   result: T;
 }
@@ -108,7 +108,7 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   });
   if (options.dryRun) return;
   await out.progress('Writing Markdown');
-  await finishFiles(draft, env.breathe);
+  await finishFiles(draft, env.throwIfInterrupted);
   rememberArchive(draft);
   // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
   saveMemory(project, memory);
@@ -133,7 +133,7 @@ export async function changeWhileLocked<T, P = undefined>(
   session: Session,
   options: ChangeOptions<P>,
   work: Work<T, P>,
-): Promise<Change<T>> {
+): Promise<ChangeResult<T>> {
   const { out, project } = session;
   for (let tries = 0; tries < MOST_TRIES; tries++) {
     const transaction = options.dryRun
@@ -188,7 +188,7 @@ export async function changeArchive<T, P = undefined>(
   session: Session,
   options: ChangeOptions<P>,
   work: Work<T, P>,
-): Promise<Change<T>> {
+): Promise<ChangeResult<T>> {
   const { archiveDir, root, configFile } = session.project;
   if (isInside(archiveDir, root) && !exists(root)) {
     throw new UsageError(`${configFile}: project.root is ${root}, which does not exist on this machine.`);

@@ -7,13 +7,13 @@ import { mergeSides, type Side } from './merge-sides.js';
 import { redactChat, removeValues } from './redact-chat.js';
 
 /** A chat's files as one archive has them. */
-export interface Version {
+export interface ArchivedVersion {
   files: ChatFiles;
   writer: string | undefined;
 }
 
 /** Merges several archives' versions of a chat into a draft. The first keeps the id. Gives the ids of new forks. */
-export function mergeVersions(draft: Draft, id: string, versions: Version[]): string[] {
+export function mergeVersions(draft: Draft, id: string, versions: ArchivedVersion[]): string[] {
   const { registry, settings } = draft;
   const { parent, created } = { ...registry.get('chat', id) };
   const matcher = new Matcher(settings.rules, settings.paths);

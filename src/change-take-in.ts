@@ -4,7 +4,7 @@ import type { Draft } from './archive-draft.js';
 import { rawName, REGISTRY, stateName } from './archive-layout.js';
 import { formatRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
-import { mergeVersions, type Version } from './change-merge.js';
+import { mergeVersions, type ArchivedVersion } from './change-merge.js';
 import { CamError } from './errors.js';
 import type { Registry } from './registry.js';
 
@@ -15,7 +15,7 @@ export interface Arrival {
   /** Chats whose files replace this archive's. */
   taken: Iterable<[id: string, files: ChatFiles]>;
   /** Chats that both have changed, with the version that keeps the id first. */
-  merged: Map<string, Version[]>;
+  merged: Map<string, ArchivedVersion[]>;
 }
 
 /** Stages the registry and the files, before a draft is opened on them. */
@@ -43,7 +43,7 @@ export function stageArrival(
 }
 
 /** Neither side may replace the other unread, so damage stops the change. */
-function mergeChat(draft: Draft, id: string, versions: Version[]): string[] {
+function mergeChat(draft: Draft, id: string, versions: ArchivedVersion[]): string[] {
   try {
     return mergeVersions(draft, id, versions);
   } catch (error) {

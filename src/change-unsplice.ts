@@ -13,13 +13,13 @@ import type { Session } from './session.js';
 const COMMITS_SEARCHED = 50;
 
 /** A chat's files in one commit, and the manifest beside them. */
-interface Version {
+interface CommittedChat {
   texts: string[];
   manifest: string;
 }
 
 /** What commits have held in a chat's files, the newest first. `git` runs in the archive. */
-function readHistory(git: Git, names: string[]): Version[] {
+function readHistory(git: Git, names: string[]): CommittedChat[] {
   // A rebase leaves a commit as it was made only in the reflog, and what is being merged may be on no branch.
   const starts = ['--all', '--reflog', '--ignore-missing', 'MERGE_HEAD', 'FETCH_HEAD'];
   const options = [...starts, '--full-history', `--max-count=${COMMITS_SEARCHED}`];
@@ -49,7 +49,7 @@ function readSizes(manifest: string): (id: string, bytes: number) => boolean {
 }
 
 /** Whether CAM itself wrote these texts, so that only the manifest is out of date. */
-function wasExported(id: string, texts: string[], history: Version[]): boolean {
+function wasExported(id: string, texts: string[], history: CommittedChat[]): boolean {
   return history.some(
     (old) => isDeepStrictEqual(old.texts, texts) && readSizes(old.manifest)(id, measure(texts)),
   );

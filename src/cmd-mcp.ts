@@ -7,7 +7,7 @@ import { RECORD_NOTICE } from './mcp-tool.js';
 import { VERSION } from './package-info.js';
 import type { Session } from './session.js';
 
-const TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTool];
+const MCP_TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTool];
 
 /** Serves until the client closes stdin. */
 export async function mcp(session: Session): Promise<ExitCode> {
@@ -16,7 +16,7 @@ export async function mcp(session: Session): Promise<ExitCode> {
   const createServer = (): InstanceType<typeof McpServer> => {
     const instructions = `This project's archived Cursor chats. ${RECORD_NOTICE}`;
     const server = new McpServer({ name: 'cam', version: VERSION }, { instructions });
-    for (const register of TOOLS) register(server, session, fromJsonSchema);
+    for (const register of MCP_TOOLS) register(server, session, fromJsonSchema);
     return server;
   };
   const { stdin, stdout } = session.env;

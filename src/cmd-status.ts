@@ -19,7 +19,7 @@ const ADVICE: Record<string, string> = {
 };
 
 /** A terminal gets the kind of store. A pipe gets its whole address. */
-const STORES: Record<Store, string> = {
+const STORE_NAMES: Record<Store, string> = {
   database: "from Cursor's database",
   cli: "from the command-line agent's store",
   transcript: 'from a transcript',
@@ -70,7 +70,7 @@ export async function status(session: Session): Promise<ExitCode> {
     const sourceLine = (id: string): string[] => {
       const outcome = byId.get(id);
       return outcome
-        ? [out.style.dim(`    ${out.columns ? STORES[outcome.store] : printable(outcome.source)}`)]
+        ? [out.style.dim(`    ${out.columns ? STORE_NAMES[outcome.store] : printable(outcome.source)}`)]
         : [];
     };
     return [

@@ -45,7 +45,7 @@ function compile(source: string): RegExp | undefined {
 }
 
 const ID = 'up to 200 Latin letters, digits, ".", "-" and "_"';
-const INDEX = 'a whole number from 1';
+const WHOLE_NUMBER = 'a whole number from 1';
 const PATTERN = 'a regular expression in JavaScript syntax, in quotes';
 
 const ConfigSchema = v.object(
@@ -53,7 +53,9 @@ const ConfigSchema = v.object(
     workstation: section({
       id: v.optional(v.pipe(text(ID), v.check(isSafeId, ID))),
       label: name,
-      index: v.optional(v.pipe(text(INDEX), v.regex(/^0*[1-9]\d{0,5}$/, INDEX), v.transform(Number))),
+      index: v.optional(
+        v.pipe(text(WHOLE_NUMBER), v.regex(/^0*[1-9]\d{0,5}$/, WHOLE_NUMBER), v.transform(Number)),
+      ),
     }),
     project: section({ root: path, name, also: listOf(text('a path or a workspace URI')) }),
     cursor: section({ home: path, transcripts_dir: path, user_data_dir: path }),

@@ -20,7 +20,7 @@ export interface Listing {
 /** Thousands of chats name the same few workspaces. */
 const locations = new Map<string, string | undefined>();
 
-function readLocation(workspace: Json | undefined): string | undefined {
+function readWorkspaceUri(workspace: Json | undefined): string | undefined {
   const uri = dig(workspace, 'uri') ?? dig(workspace, 'configPath');
   const { external, scheme, authority, path } = asObject(uri) ?? {};
   const composed =
@@ -36,7 +36,7 @@ function toListing(composerId: string, head: JsonObject | undefined): Listing {
   return {
     composerId,
     workspaceId: asString(dig(workspace, 'id')),
-    location: readLocation(workspace),
+    location: readWorkspaceUri(workspace),
     parent: asString(dig(head, 'subagentInfo', 'parentComposerId')),
   };
 }

@@ -1,7 +1,7 @@
 import { CamError } from './errors.js';
 import { asObject, parseJson, type Json, type JsonObject } from './json.js';
 import { checkSize, LIMITS } from './limits.js';
-import { decodeText, type Query, type Row } from './sqlite-reader.js';
+import { decodeText, type Query, type SqlRow } from './sqlite-reader.js';
 
 // The key-value tables of `state.vscdb`. ItemTable also holds the login, so only named keys are read.
 
@@ -31,12 +31,12 @@ export function rowsUnder(
   columns: string,
   prefix: string,
   table: Table = 'cursorDiskKV',
-): Iterable<Row> {
+): Iterable<SqlRow> {
   return query(`SELECT ${columns} FROM ${table} WHERE key >= ? AND key < ?`, ...toRange(prefix));
 }
 
 /** The same rows as they lie on disk, which reads each page once. A message's key is random. */
-export function scanUnder(query: Query, columns: string, prefix: string): Iterable<Row> {
+export function scanUnder(query: Query, columns: string, prefix: string): Iterable<SqlRow> {
   const rowids = 'SELECT rowid FROM cursorDiskKV WHERE key >= ? AND key < ?';
   return query(`SELECT ${columns} FROM cursorDiskKV WHERE rowid IN (${rowids})`, ...toRange(prefix));
 }

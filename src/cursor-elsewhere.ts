@@ -22,7 +22,7 @@ export function judgeElsewhere(
   const repository = CURSOR_WORKTREE.exec(location)?.[1];
   const records = [...(isRemote ? [] : chats)].flatMap(([id, rowid]) => {
     const read = () => database?.read((query) => readRepositories(query, id));
-    return survey.glance(location, () => survey.cache.memo(`repositories:${id}`, String(rowid), read)) ?? [];
+    return survey.tryRead(location, () => survey.cache.memo(`repositories:${id}`, String(rowid), read)) ?? [];
   });
   const others = records.flatMap(({ paths }) => paths.filter((path) => !samePath(path, location)));
   const isOurs = (path: string): boolean => survey.findRoot(path) !== undefined;

@@ -80,7 +80,7 @@ function pathOfUri(holder: JsonObject): string | undefined {
   return firstString(asObject(holder.uri), ['fsPath', '_fsPath', 'path']);
 }
 
-function readAttachments(record: JsonObject): string[] | undefined {
+function readRowAttachments(record: JsonObject): string[] | undefined {
   const context = asObject(record.context);
   const named = asObjects(context?.selectedImages).flatMap((image) => asString(image.path) ?? []);
   const images =
@@ -148,7 +148,7 @@ function suggestedCode(record: JsonObject, text: string): Event[] {
   });
 }
 
-function readEvents(row: Row): Event[] {
+function readRowEvents(row: Row): Event[] {
   const { record, lost } = row;
   if (lost) return [message('lost', lost)];
   const time = readRowTime(row);
@@ -156,7 +156,7 @@ function readEvents(row: Row): Event[] {
   if (record.type === USER) {
     const byCursor = record.isSimulatedMsg === true || isCursorsOwn(text) || undefined;
     const prompt = readMessage(record, 'user', text, time);
-    return [Object.assign(prompt, { byCursor, attachments: readAttachments(record) })];
+    return [Object.assign(prompt, { byCursor, attachments: readRowAttachments(record) })];
   }
 
   const events: Event[] = [];
@@ -171,7 +171,7 @@ function readEvents(row: Row): Event[] {
 }
 
 export function parseRow(row: Row, store: Head['store']): Entry {
-  const events = readEvents(row);
+  const events = readRowEvents(row);
   const id = asString(row.record.bubbleId) ?? '';
   return {
     // The command-line agent's rows are numbered by CAM, so an edit would hand their ids on.

@@ -59,7 +59,7 @@ function isShortenedFrom(location: string, folder: string): boolean {
 
 /** Folders and workspace files on disk, below `folder`, that have the slug. */
 function foldersWithSlug(survey: Survey, folder: string, slug: string, depth = 0): string[] {
-  const entries = depth < 8 ? (survey.glance(folder, () => listFolder(folder)) ?? []) : [];
+  const entries = depth < 8 ? (survey.tryRead(folder, () => listFolder(folder)) ?? []) : [];
   return entries
     .filter(
       (entry) =>
@@ -79,7 +79,7 @@ function describeFolder(survey: Survey, projectsDir: string, slug: string, known
     (root) => !isUri(root) && mayHoldSlug(slug.endsWith(WORKSPACE) ? dirname(root) : root, slug),
   );
   const trusted = asString(
-    parseObject(survey.glance(folder, () => readText(join(folder, '.workspace-trusted'), LIMITS.config)))
+    parseObject(survey.tryRead(folder, () => readText(join(folder, '.workspace-trusted'), LIMITS.config)))
       ?.workspacePath,
   );
   const candidates = [
@@ -138,7 +138,7 @@ export function findSlugFolders(survey: Survey): SlugFolder[] {
 export function reportWorktreeFolders(survey: Survey): void {
   const [projectsDir] = survey.cursor.projectsDirs;
   const worktrees = join(dirname(projectsDir), 'worktrees', lastSegment(survey.scope.mainRoot));
-  for (const { name } of survey.glance(projectsDir, () => listFolder(projectsDir)) ?? []) {
+  for (const { name } of survey.tryRead(projectsDir, () => listFolder(projectsDir)) ?? []) {
     const prefix = listCursorSlugs(worktrees).find((slug) =>
       name.toLowerCase().startsWith(`${slug.toLowerCase()}-`),
     );
@@ -150,7 +150,7 @@ export function reportWorktreeFolders(survey: Survey): void {
     ) {
       continue;
     }
-    const files = survey.glance(name, () => listTranscripts(join(projectsDir, name, TRANSCRIPTS))) ?? [];
+    const files = survey.tryRead(name, () => listTranscripts(join(projectsDir, name, TRANSCRIPTS))) ?? [];
     const unplaced = files.filter(({ id }) => !survey.ours.has(id) && !survey.foreign.has(id));
     if (unplaced.length > 0) survey.reportLikely(location, unplaced.length);
   }

@@ -50,7 +50,7 @@ export async function findCliChats(survey: Survey): Promise<Sighting[]> {
       }
     };
     // A store that cannot be read is named when its chat is.
-    const parent = survey.glance(file, () =>
+    const parent = survey.tryRead(file, () =>
       survey.cache.memo(`parent:${file}`, fingerprint, () => withStore(readCliParent) ?? ''),
     );
     return {

@@ -31,24 +31,24 @@ function countNamedFolders(path: string, slug: string): Record<string, number> {
 }
 
 /** Above zero for this project's transcript, below zero for a twin's. Twins that it reveals are noted. */
-function weigh(survey: Survey, folder: SlugFolder, file: TranscriptFile): number {
-  const named = survey.glance(file.path, () =>
+function scoreOwnership(survey: Survey, folder: SlugFolder, file: TranscriptFile): number {
+  const named = survey.tryRead(file.path, () =>
     survey.cache.memo(`folders:${file.path}`, stampFile(file.path), () =>
       countNamedFolders(file.path, folder.slug),
     ),
   );
-  let weight = 0;
+  let score = 0;
   const others: string[] = [];
   for (const [location, count] of Object.entries(named ?? {})) {
-    if (survey.findRoot(location)) weight += count;
+    if (survey.findRoot(location)) score += count;
     // Where the project's own name leaves no trace in the slug, the folder above it has the same one.
     else if (folder.twins.has(location) || !isInside(folder.root, location)) {
-      weight -= count;
+      score -= count;
       others.push(location);
     }
   }
-  if (weight < 0) for (const location of others) folder.twins.add(location);
-  return weight;
+  if (score < 0) for (const location of others) folder.twins.add(location);
+  return score;
 }
 
 /** The folder's transcripts that are this project's. Another store's word beats the slug. */
@@ -61,13 +61,13 @@ function placeTranscripts(survey: Survey, folder: SlugFolder): TranscriptFile[] 
   const judge = (file: TranscriptFile): number => {
     if (survey.ours.has(file.id)) return 1;
     if (survey.foreign.has(file.id)) return -1;
-    return folder.slug ? weigh(survey, folder, file) : 1;
+    return folder.slug ? scoreOwnership(survey, folder, file) : 1;
   };
-  const weights = new Map(folder.files.map((file) => [file.id, judge(file)]));
+  const scores = new Map(folder.files.map((file) => [file.id, judge(file)]));
   return folder.files.filter((file) => {
-    const weight = weights.get(file.id) || (weights.get(file.parent ?? '') ?? 0);
-    if (weight < 0) survey.debug(`Left out ${file.path}: it is tied to another folder with this slug`);
-    if (weight !== 0 || folder.twins.size === 0) return weight >= 0;
+    const score = scores.get(file.id) || (scores.get(file.parent ?? '') ?? 0);
+    if (score < 0) survey.debug(`Left out ${file.path}: it is tied to another folder with this slug`);
+    if (score !== 0 || folder.twins.size === 0) return score >= 0;
     survey.notes.add(
       `Left out ${file.path}: nothing shows whether it is this project's or that of ${[...folder.twins].join(' or ')}, ` +
         `which has the same slug. If it is this project's, run: cam export --context ${file.id}`,

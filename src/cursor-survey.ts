@@ -50,7 +50,7 @@ export class Survey {
   claim(location: string): Claim {
     const claim =
       this.claims.get(location) ??
-      this.glance(location, () => judgeClaim(location, this.scope, this.debug)) ??
+      this.tryRead(location, () => judgeClaim(location, this.scope, this.debug)) ??
       'foreign';
     this.claims.set(location, claim);
     return claim;
@@ -64,7 +64,7 @@ export class Survey {
   }
 
   isGone(location: string): boolean {
-    return !isUri(location) && this.glance(location, () => exists(location)) === false;
+    return !isUri(location) && this.tryRead(location, () => exists(location)) === false;
   }
 
   findRoot(location: string): string | undefined {
@@ -99,7 +99,7 @@ export class Survey {
   }
 
   /** Looks for a mere hint, often in another project's files, so a failure is told only with `--verbose`. */
-  glance<T>(path: string, read: () => T): T | undefined {
+  tryRead<T>(path: string, read: () => T): T | undefined {
     const problems: Problem[] = [];
     const result = attempt(path, problems, read);
     for (const problem of problems) this.debug(describeProblem(problem));

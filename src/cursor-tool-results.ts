@@ -29,14 +29,14 @@ function listMatches(result: Json | undefined): string[] {
 }
 
 /** The text inside layers such as `{"result":"{\"content\":[{\"type\":\"text\",\"text\":\"…\"}]}"}`. */
-function listTexts(stored: Json | undefined, depth = 0): string[] {
-  if (Array.isArray(stored)) return stored.flatMap((item) => listTexts(item, depth + 1));
+function collectTexts(stored: Json | undefined, depth = 0): string[] {
+  if (Array.isArray(stored)) return stored.flatMap((item) => collectTexts(item, depth + 1));
   const fields = depth < 20 ? asObject(unwrapJson(stored)) : undefined;
   const layers = ['title', 'url', 'success', 'result', 'references', 'content', 'markdown', 'chunk', 'text'];
   // A server's own JSON may have fields of these names too, and is its answer as it stands.
   const isLayer =
     typeof stored !== 'string' || Array.isArray(fields?.content) || fields?.result !== undefined;
-  const texts = fields && isLayer ? layers.flatMap((name) => listTexts(fields[name], depth + 1)) : [];
+  const texts = fields && isLayer ? layers.flatMap((name) => collectTexts(fields[name], depth + 1)) : [];
   return texts.length === 0 && asString(stored) ? [stored as string] : texts;
 }
 
@@ -67,7 +67,7 @@ export function listResult({ tool }: ToolCall, { result, additionalData }: JsonO
     case 'mcp':
     case 'web_search':
     case 'web_fetch':
-      return listTexts(result);
+      return collectTexts(result);
     default:
       return [];
   }

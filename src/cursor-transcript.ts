@@ -20,14 +20,14 @@ import { checkSize, LIMITS } from './limits.js';
 import { findFencedLines, splitLines } from './text.js';
 
 /** Cursor's stand-in for reasoning that the provider hid. */
-const FILLER = '[REDACTED]';
+const HIDDEN_REASONING = '[REDACTED]';
 
 /** In a code fence, the same line is the reply's own. */
 function withoutFiller(text: string): string {
-  if (!text.includes(FILLER)) return text;
+  if (!text.includes(HIDDEN_REASONING)) return text;
   const lines = text.split('\n');
   const fenced = findFencedLines(lines);
-  return lines.filter((line, index) => line !== FILLER || fenced.has(index)).join('\n');
+  return lines.filter((line, index) => line !== HIDDEN_REASONING || fenced.has(index)).join('\n');
 }
 
 function keyword(value: Json | undefined): string {

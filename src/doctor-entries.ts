@@ -25,7 +25,7 @@ import { discoverRoot } from './project.js';
 import type { Session } from './session.js';
 import { readHookRun } from './user-hook-log.js';
 
-interface Entry {
+interface SettingsEntry {
   kind: 'hook' | 'mcp';
   name: string;
   /** The command that writes it. */
@@ -35,7 +35,7 @@ interface Entry {
 }
 
 /** These files come with a clone, so nothing is run but what CAM would write, and no program that the clone holds. */
-function tryEntry({ env, project: { root } }: Session, entry: Entry): Finding[] {
+function tryEntry({ env, project: { root } }: Session, entry: SettingsEntry): Finding[] {
   const { kind, name, install } = entry;
   const launcher = [GLOBAL, INSTALLED, findLauncher(env, root)].find(entry.isWrittenFor);
   if (!launcher) {

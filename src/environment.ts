@@ -20,7 +20,7 @@ export interface Environment {
   stderr: OutputStream;
   now(): number;
   /** Called between chats: the one place where Ctrl-C takes effect in a command that writes. */
-  breathe: () => Promise<void>;
+  throwIfInterrupted: () => Promise<void>;
 }
 
 export function processEnvironment(): Environment {
@@ -45,7 +45,7 @@ export function processEnvironment(): Environment {
     stdout: process.stdout,
     stderr: process.stderr,
     now: Date.now,
-    async breathe() {
+    async throwIfInterrupted() {
       if (!watching) process.once('SIGINT', () => (interrupted = true));
       watching = true;
       await nextTurn();

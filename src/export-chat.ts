@@ -7,11 +7,11 @@ import { readTimes, readTitle } from './chat-reading.js';
 import { startsSubagent } from './chat-subagents.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
-import { fileAsImported, findPrivateMark, stillEnds } from './export-screen.js';
+import { fileAsImported, findPrivateMark, isUnchangedSinceImport } from './export-screen.js';
 import { listParents } from './export-select.js';
 import { statFile } from './files.js';
 import type { LocalChats } from './local-chats.js';
-import type { Answer } from './local-thread.js';
+import type { ThreadAnswer } from './local-thread.js';
 import { findSettled, type LocalVersion, type Settled } from './local-version.js';
 import { listTurnKeys } from './merge-memory.js';
 import { placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
@@ -32,7 +32,7 @@ export interface Verdict {
   updated: string;
 }
 
-export interface Job {
+export interface ExportJob {
   session: Session;
   draft: Draft;
   local: LocalChats;
@@ -40,7 +40,7 @@ export interface Job {
 }
 
 /** Reads and redacts one chat, merges it, and writes it. */
-export function exportChat(job: Job, found: LocalChat, early?: Answer): Verdict {
+export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswer): Verdict {
   const { draft, holdings, local } = job;
   const { cache, memory } = draft.settings;
   const settled = cache.get<Settled>(`settled:${found.id}`, draft.stampChat(found.id));
@@ -76,7 +76,7 @@ export function exportChat(job: Job, found: LocalChat, early?: Answer): Verdict 
   const { standing, target, isNews } = placement;
   if (standing === 'forgotten' || parent === false) return leave('forgotten');
   const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
-  if (origin && stillEnds(chat, origin.end)) return leave('imported');
+  if (origin && isUnchangedSinceImport(chat, origin.end)) return leave('imported');
   // With a store unreadable, what looks like an edit may be only the part that could be read.
   const isDoubtful =
     local.survey.problems.length > 0 && !chat.head && ['edited', 'diverged'].includes(standing);
@@ -93,7 +93,7 @@ export function exportChat(job: Job, found: LocalChat, early?: Answer): Verdict 
     const keys = listTurnKeys(archived).filter((_, index) => placement.inCursor[index]);
     rememberTurns(draft.settings.memory, target, keys);
     const isUnclaimed = standing === 'same' && !draft.registry.get('chat', target)?.workstation;
-    if (isUnclaimed || (isNews && standing !== 'behind')) claim(draft, found, target, archived);
+    if (isUnclaimed || (isNews && standing !== 'behind')) recordAsOwn(draft, found, target, archived);
   }
   const settles =
     archived && target === found.id && standing !== 'diverged' && findSettled(version, archived);
@@ -103,7 +103,7 @@ export function exportChat(job: Job, found: LocalChat, early?: Answer): Verdict 
 
 /** False for a subagent of a forgotten chat, unless a fork that outlives that chat started it. */
 function chooseParent(
-  { draft, holdings, local }: Job,
+  { draft, holdings, local }: ExportJob,
   found: LocalChat,
   chat: Chat,
 ): string | undefined | false {
@@ -141,7 +141,7 @@ function write(
   return stored;
 }
 
-function claim(draft: Draft, found: LocalChat, target: string, chat: Chat): void {
+function recordAsOwn(draft: Draft, found: LocalChat, target: string, chat: Chat): void {
   const { registry, settings } = draft;
   const { workstation } = settings;
   const record = registry.get('chat', target);
@@ -155,7 +155,12 @@ function claim(draft: Draft, found: LocalChat, target: string, chat: Chat): void
   draft.describe(target, chat, workstation.id, () => readFileTime(found));
 }
 
-function warn({ session, draft, holdings }: Job, found: LocalChat, chat: Chat, placement: Placement): void {
+function warn(
+  { session, draft, holdings }: ExportJob,
+  found: LocalChat,
+  chat: Chat,
+  placement: Placement,
+): void {
   const subject = nameSubject(draft, found);
   if (placement.standing === 'diverged' && placement.isNews && holdings.machine?.wroteLast(found.id)) {
     session.out.warn(

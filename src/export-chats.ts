@@ -7,12 +7,12 @@ import { isSafeId } from './chat-id.js';
 import { isMarkedPrivate } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
-import { exportChat, nameSubject, type Job, type Verdict } from './export-chat.js';
+import { exportChat, nameSubject, type ExportJob, type Verdict } from './export-chat.js';
 import { findPrivateMark, listAncestry, refuseIfUnscreened, screenTitles } from './export-screen.js';
 import { selectLocalChats } from './export-select.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
-import type { Answer } from './local-thread.js';
+import type { ThreadAnswer } from './local-thread.js';
 import type { Selection } from './registry-select.js';
 import type { Session } from './session.js';
 
@@ -74,7 +74,7 @@ export async function exportChats(
           session.project.config.export.index_language ?? draft.language,
         );
       }
-      await env.breathe();
+      await env.throwIfInterrupted();
     }
     // So that a sync holds back the private chats' subagents and forks too, which Cursor may not have.
     for (const { id } of draft.registry.all('chat')) {
@@ -86,7 +86,7 @@ export async function exportChats(
 }
 
 /** Naming a chat takes back what this machine remembers against it. A mark or a record that still stands sets it again. */
-function lift({ session, draft, local }: Job, id: string): void {
+function lift({ session, draft, local }: ExportJob, id: string): void {
   const { memory } = draft.settings;
   const origin = memory.imported.get(id);
   if (origin) origin.end = '';
@@ -103,7 +103,7 @@ function lift({ session, draft, local }: Job, id: string): void {
 }
 
 /** A subagent or a fork that is selected on its own is still as private as the chat that it comes from. */
-function screenAncestry({ draft, local }: Job, chats: LocalChat[]): void {
+function screenAncestry({ draft, local }: ExportJob, chats: LocalChat[]): void {
   const selected = new Set(chats.map(({ id }) => id));
   for (const id of new Set(chats.flatMap((chat) => listAncestry(draft, local.chats, chat.id)))) {
     const above = selected.has(id) ? undefined : local.chats.get(id);
@@ -112,7 +112,7 @@ function screenAncestry({ draft, local }: Job, chats: LocalChat[]): void {
 }
 
 /** Skips a chat while nothing that its verdict depends on has changed. A branch switch changes the archive's side. */
-function exportIfChanged(job: Job, chat: LocalChat, early?: Answer): Verdict {
+function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer): Verdict {
   const { draft, holdings, local, session } = job;
   const { cache, workstation, memory } = draft.settings;
   const { id } = chat;
@@ -153,7 +153,7 @@ function exportIfChanged(job: Job, chat: LocalChat, early?: Answer): Verdict {
 
 /** Speaks up where the user would otherwise take a chat for exported, or for removed. */
 function explainOmission(
-  { session, draft, local }: Job,
+  { session, draft, local }: ExportJob,
   id: string,
   { standing }: Verdict,
   isNamed: boolean,

@@ -64,7 +64,7 @@ export function markEnd({ turns }: Chat): string {
 }
 
 /** False once a turn is added or the last one is edited, in whichever store. */
-export function stillEnds(chat: Chat, marks: string): boolean {
+export function isUnchangedSinceImport(chat: Chat, marks: string): boolean {
   return marks.includes(markEnd(chat).split(' ')[0]!);
 }
 

@@ -149,7 +149,7 @@ export async function applyImport(
         const database = writer.add(facts, listAdditions(entry.id, chat, sidebar), listEvents(chat));
         addNote(record, { chats: [{ ...noteChat(step), database }] });
         if (!entry.parent) listed.push(database.composerId);
-        await env.breathe();
+        await env.throwIfInterrupted();
       }
       addNote(
         record,

@@ -46,7 +46,7 @@ export interface ImportStep {
   end: string;
 }
 
-interface Job extends ImportOptions {
+interface ImportJob extends ImportOptions {
   session: Session;
   archive: Archive;
   local: LocalChats;
@@ -60,9 +60,14 @@ interface Job extends ImportOptions {
  * How Cursor's version stands to the archived chat. `same` includes one that is ahead. `own` is this machine's
  * edit of the chat, or the original of an archived fork: an export deals with it, so an import leaves it alone.
  */
-type Standing = 'missing' | 'behind' | 'same' | 'own' | 'diverged';
+type ImportStanding = 'missing' | 'behind' | 'same' | 'own' | 'diverged';
 
-function findStanding(job: Job, entry: RegisteredChat, archived: Chat, comparison?: Comparison): Standing {
+function findStanding(
+  job: ImportJob,
+  entry: RegisteredChat,
+  archived: Chat,
+  comparison?: Comparison,
+): ImportStanding {
   const { local, machine, overwrite } = job;
   if (!comparison) {
     const original = overwrite ? undefined : local.chats.get(entry.forkOf ?? '');
@@ -80,15 +85,15 @@ function findStanding(job: Job, entry: RegisteredChat, archived: Chat, compariso
 }
 
 /** Whether Cursor's version is merely from before an edit made elsewhere, so that an export has nothing to add. */
-function isStale({ machine }: Job, { id }: RegisteredChat, { superseded }: Comparison): boolean {
+function isStale({ machine }: ImportJob, { id }: RegisteredChat, { superseded }: Comparison): boolean {
   return superseded && !machine.wroteLast(id);
 }
 
 /** An export helps only where it changes the archived chat. A version that went into a fork still differs after it. */
 function findCliObstacle(
-  job: Job,
+  job: ImportJob,
   entry: RegisteredChat,
-  standing: Standing,
+  standing: ImportStanding,
   comparison?: Comparison,
 ): CliObstacle | undefined {
   if (standing === 'diverged') return job.overwrite ? undefined : 'diverged';
@@ -115,7 +120,7 @@ function locateTranscript(
 function planTranscript(
   paths: PathMap,
   file: { path: string; stamp: string },
-  standing: Standing,
+  standing: ImportStanding,
   archived: Chat,
   archivedText: string,
   version?: LocalVersion,
@@ -130,7 +135,7 @@ function planTranscript(
 }
 
 function planSidebar(
-  { session, local }: Job,
+  { session, local }: ImportJob,
   entry: RegisteredChat,
   archived: Chat,
   version?: LocalVersion,
@@ -150,7 +155,7 @@ function planSidebar(
   return undefined;
 }
 
-function planChat(job: Job, entry: RegisteredChat): ImportStep {
+function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
   const { session, archive, local, paths } = job;
   const stamp = archive.stampChat(entry.id);
   const sources = archive.readSources(entry.id);
@@ -234,7 +239,7 @@ export function planImport(
       await out.progress(`Comparing chat ${index + 1} of ${entries.length}`);
       const step = attempt(nameChat(entry), archive.problems, () => planChat(job, entry));
       if (step) steps.push(step);
-      await env.breathe();
+      await env.throwIfInterrupted();
     }
     return steps;
   });

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import type { LocalChat } from './cursor-chats.js';
 import { statFile } from './files.js';
-import { ReadingThread, type Answer, type Pending } from './local-thread.js';
+import { ReadingThread, type ThreadAnswer, type PendingAnswer } from './local-thread.js';
 import type { Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 
@@ -34,14 +34,14 @@ export class ReadAhead {
   async *walk(
     chats: LocalChat[],
     isUnread: (chat: LocalChat) => boolean,
-  ): AsyncGenerator<{ chat: LocalChat; early?: Answer }> {
+  ): AsyncGenerator<{ chat: LocalChat; early?: ThreadAnswer }> {
     const unread = chats.flatMap((chat) => {
       const { inThread } = chat.sightings[0];
       return inThread && isUnread(chat) ? { chat, request: inThread.request } : [];
     });
     const thread = unread.length >= FEWEST_CHATS ? this.start() : undefined;
     const queue = unread.slice(FIRST_CHATS).reverse();
-    const pending = new Map<LocalChat, Pending>();
+    const pending = new Map<LocalChat, PendingAnswer>();
     for (const chat of chats) {
       while (thread && pending.size < CHATS_AHEAD && queue.length > 0) {
         const next = queue.pop()!;

@@ -5,17 +5,17 @@ import type { Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import type { Trace } from './redact-known.js';
 
-export interface Setup extends Omit<RedactRules, 'known'> {
+export interface ThreadSetup extends Omit<RedactRules, 'known'> {
   database: string;
 }
 
-export interface Request extends DatabaseRequest {
+export interface ThreadRequest extends DatabaseRequest {
   places: Places;
   /** The known secrets that are new since the last request. */
   traces: Trace[];
 }
 
-export interface Answer extends DatabaseSnapshot {
+export interface ThreadAnswer extends DatabaseSnapshot {
   /** The rows hold no secret, and their paths are hidden already. Otherwise they are as Cursor has them. */
   areRowsClear: boolean;
   /** Hashes of the known secrets that were looked for. */
@@ -23,8 +23,8 @@ export interface Answer extends DatabaseSnapshot {
 }
 
 /** An answer on its way. It stays as compact text until it is taken. */
-export interface Pending {
-  take(): Promise<Answer | undefined>;
+export interface PendingAnswer {
+  take(): Promise<ThreadAnswer | undefined>;
 }
 
 const NOTICEABLE_WAIT_MS = 1;
@@ -46,7 +46,7 @@ export class ReadingThread {
     // Beside two busy threads, the garbage collector's helpers would mostly wait for a core.
     setFlagsFromString('--no-parallel-scavenge');
     this.worker = new Worker(new URL('../dist/local-worker.js', import.meta.url), {
-      workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies Setup,
+      workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies ThreadSetup,
       // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
       resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },
     });
@@ -58,14 +58,14 @@ export class ReadingThread {
     });
   }
 
-  request(chat: DatabaseRequest, places: Places): Pending {
+  request(chat: DatabaseRequest, places: Places): PendingAnswer {
     const traces = this.rules.known?.traces.slice(this.tracesSent) ?? [];
     this.tracesSent += traces.length;
-    this.worker.postMessage({ ...chat, places, traces } satisfies Request);
+    this.worker.postMessage({ ...chat, places, traces } satisfies ThreadRequest);
     const text = this.hasEnded
       ? undefined
       : new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
-    const take = async (): Promise<Answer | undefined> => {
+    const take = async (): Promise<ThreadAnswer | undefined> => {
       const start = performance.now();
       const answer = await text;
       this.isLate = performance.now() - start > NOTICEABLE_WAIT_MS;
@@ -79,9 +79,9 @@ export class ReadingThread {
   }
 
   /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */
-  private accept(text: string | undefined): Answer | undefined {
+  private accept(text: string | undefined): ThreadAnswer | undefined {
     if (text === undefined) return undefined;
-    const answer = JSON.parse(text) as Answer;
+    const answer = JSON.parse(text) as ThreadAnswer;
     const sought = new Set(answer.sought);
     const isStale = answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !sought.has(hash));
     return isStale ? undefined : answer;

@@ -5,7 +5,7 @@ import { parseChat } from './cursor-parse.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { joinLines } from './cursor-transcript.js';
 import { sha256 } from './hash.js';
-import type { Answer } from './local-thread.js';
+import type { ThreadAnswer } from './local-thread.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
 import type { PathMap } from './path-map.js';
@@ -36,7 +36,7 @@ export interface Settled {
 export interface Shortcuts {
   known?: Settled & { archived: Chat };
   /** The first sighting, as another thread has read it. */
-  early?: Answer;
+  early?: ThreadAnswer;
 }
 
 const FEWEST_SETTLED_LINES = 200;

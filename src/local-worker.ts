@@ -1,6 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { takeSnapshot } from './cursor-db-chat.js';
-import type { Answer, Request, Setup } from './local-thread.js';
+import type { ThreadAnswer, ThreadRequest, ThreadSetup } from './local-thread.js';
 import { PathMap } from './path-map.js';
 import { redactChat } from './redact-chat.js';
 import { KnownSecrets } from './redact-known.js';
@@ -8,12 +8,12 @@ import { loadSqlite } from './sqlite-reader.js';
 
 // The far side of `ReadingThread`. It answers in order, and as JSON, which crosses faster than objects do.
 
-const setup = workerData as Setup;
+const setup = workerData as ThreadSetup;
 const database = (await loadSqlite())(setup.database);
 const rules = { ...setup, known: new KnownSecrets() };
 
 /** What a secret does to a chat depends on the chats before it, so rows that hold one go back as they are. */
-function answer(request: Request): Answer {
+function answer(request: ThreadRequest): ThreadAnswer {
   rules.known.add(request.traces);
   const snapshot = takeSnapshot(database, request);
   const { sources, secrets } = redactChat(
@@ -26,7 +26,7 @@ function answer(request: Request): Answer {
   return { ...snapshot, stored, areRowsClear, sought: rules.known.listHashes() };
 }
 
-parentPort!.on('message', (request: Request) => {
+parentPort!.on('message', (request: ThreadRequest) => {
   try {
     parentPort!.postMessage(JSON.stringify(answer(request)));
   } catch {

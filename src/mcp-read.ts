@@ -10,7 +10,7 @@ import { plural } from './text.js';
 /** Leaves room for a page's first and last lines. */
 const PAGE_BYTES = ANSWER_BYTES - 2000;
 
-interface Page {
+interface AnswerPage {
   text: string;
   firstTurn: number;
   lastTurn: number;
@@ -27,8 +27,8 @@ function shortenTurn(events: Event[], number: number): string {
     : `${renderTurn(said, number, {}).join('\n')}\n\n[Tool calls are left out. Pass full: true for them.]`;
 }
 
-function splitPages(turns: string[], firstNumber: number): Page[] {
-  const pages: Page[] = [];
+function splitPages(turns: string[], firstNumber: number): AnswerPage[] {
+  const pages: AnswerPage[] = [];
   let room = 0;
   turns.forEach((whole, index) => {
     const turn = firstNumber + index;

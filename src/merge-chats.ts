@@ -42,7 +42,7 @@ export interface Comparison {
 
 const SHORTEST_SECRET = 4;
 
-function samePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
+function haveSamePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
   const firsts = [
     [old.rows[0], now.rows[0]],
     [old.lines[0], now.lines[0]],
@@ -79,7 +79,7 @@ function pairTurns(
       ? compared.get(b)!
       : compared.set(b, compareTurns(a, b, matcher, ends)).get(b)!;
   const agree = (a: Turn, b: Turn): boolean =>
-    samePrompt(a, b, matcher) &&
+    haveSamePrompt(a, b, matcher) &&
     !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));
   const oldKeys = new Set(old.map(identify));
   const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
@@ -95,7 +95,7 @@ function pairTurns(
     byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
     byContent((turn) => turn.lines.map(({ id }) => id).join()),
     byFit((a, b) => !areOtherRows(a, b) && agree(a, b)),
-    byFit((a, b) => !areOtherRows(a, b) && samePrompt(a, b, matcher)),
+    byFit((a, b) => !areOtherRows(a, b) && haveSamePrompt(a, b, matcher)),
   ]);
   return { turns: pairs.map(([a, b]) => (a && b ? compare(a, b) : compareLoneTurn(a, b))), idsHold };
 }

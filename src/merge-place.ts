@@ -82,7 +82,7 @@ function findCutTurns(turns: TurnComparison[], { dropped }: Chat, matcher: Match
   return unstored.filter((turn) => dropped.length > 0 && !turn.lines.some((line) => news.has(line)));
 }
 
-function weigh(
+function compareWithArchived(
   localId: string,
   target: string,
   read: Chat,
@@ -185,10 +185,12 @@ export function placeChat(
   matcher: Matcher,
   localId = id,
 ): Placement {
-  const [original] = weigh(localId, id, version, archive, matcher);
+  const [original] = compareWithArchived(localId, id, version, archive, matcher);
   const forks = archive
     .listForks(id)
-    .flatMap((target) => weigh(localId, target, original?.version ?? version, archive, matcher));
+    .flatMap((target) =>
+      compareWithArchived(localId, target, original?.version ?? version, archive, matcher),
+    );
   if (archive.isForgotten(id)) {
     // A fork outlives its original. Only a version that goes on from it may add to it.
     const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');

@@ -102,10 +102,13 @@ export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: Ope
     !holdsReplies([...old.lines, ...old.rows], now.unsaved, matcher, ends);
   const rowsSpeak = old.rows.length > 0 && now.rows.length > 0 && !endsOtherwise;
   // After a plain import, the transcript has what the database still lacks.
-  const linesMakeUp = fit !== 'absent' && !has(lines, 'missing', 'shorter') && !has(rows, 'added');
+  const transcriptHasMissingRows =
+    fit !== 'absent' && !has(lines, 'missing', 'shorter') && !has(rows, 'added');
   let changes: Change[] = [{ kind: 'same', old: mainEntries(old)[0] }];
   if (rowsSpeak) {
-    changes = rows.filter(({ kind }) => !linesMakeUp || (kind !== 'missing' && kind !== 'shorter'));
+    changes = rows.filter(
+      ({ kind }) => !transcriptHasMissingRows || (kind !== 'missing' && kind !== 'shorter'),
+    );
   } else if (fit === 'agree' || fit === 'clash') changes = lines;
   const rowsGained = has(rows, 'added', 'grown');
 
@@ -126,7 +129,12 @@ export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: Ope
       };
       const droppedLines = cutsLines ? listMissing(lines) : [];
       // With no lines, they are rebuilt from the new rows.
-      if (turn.rows.length > 0 && (isCut || rowsGained) && areRebuilt(turn.lines) && !linesMakeUp) {
+      if (
+        turn.rows.length > 0 &&
+        (isCut || rowsGained) &&
+        areRebuilt(turn.lines) &&
+        !transcriptHasMissingRows
+      ) {
         turn.lines = [];
       }
       return {

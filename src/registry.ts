@@ -45,16 +45,16 @@ export const RecordSchema = v.variant('kind', [
 ]);
 
 export type AnyRecord = v.InferOutput<typeof RecordSchema>;
-export type Kind = AnyRecord['kind'];
-export type RecordOf<K extends Kind> = Extract<AnyRecord, { kind: K }>;
+export type RecordKind = AnyRecord['kind'];
+export type RecordOf<K extends RecordKind> = Extract<AnyRecord, { kind: K }>;
 export type ChatRecord = RecordOf<'chat'>;
-type Fields<K extends Kind> = Omit<RecordOf<K>, 'kind' | 'id' | 'rev'>;
+type Fields<K extends RecordKind> = Omit<RecordOf<K>, 'kind' | 'id' | 'rev'>;
 
 /** The fields of each kind of record, in the order in which they are written. */
 export const FIELD_NAMES = new Map(
   RecordSchema.options.map(({ entries }) => [entries.kind.literal, Object.keys(entries)]),
 );
-const PER_CHAT: Kind[] = ['chat', 'copy', 'label'];
+const PER_CHAT: RecordKind[] = ['chat', 'copy', 'label'];
 
 /** One line of YAML. A value is quoted unless it reads as the same text in any YAML parser. */
 export function formatRecord(item: AnyRecord): string {
@@ -72,11 +72,11 @@ export function formatRecord(item: AnyRecord): string {
 
 /** The current revision of each record. The same lines give the same registry, in any order. */
 export class Registry {
-  private readonly records = new Map<Kind, Map<string, AnyRecord>>(
+  private readonly records = new Map<RecordKind, Map<string, AnyRecord>>(
     [...FIELD_NAMES.keys()].map((kind) => [kind, new Map()]),
   );
   private readonly loaded = new Set<AnyRecord>();
-  private readonly sorted = new Map<Kind, AnyRecord[]>();
+  private readonly sorted = new Map<RecordKind, AnyRecord[]>();
   /** Every chat that has named each parent, in this revision or an earlier one. */
   private readonly children = new Map<string, Set<string>>();
 
@@ -98,12 +98,12 @@ export class Registry {
     for (const forgotten of this.all('forgotten')) this.forget(forgotten.id);
   }
 
-  get<K extends Kind>(kind: K, id: string): RecordOf<K> | undefined {
+  get<K extends RecordKind>(kind: K, id: string): RecordOf<K> | undefined {
     return this.records.get(kind)!.get(id) as RecordOf<K> | undefined;
   }
 
   /** In order of creation, then of id. */
-  all<K extends Kind>(kind: K): RecordOf<K>[] {
+  all<K extends RecordKind>(kind: K): RecordOf<K>[] {
     const key = (item: AnyRecord): string =>
       `${PER_CHAT.includes(kind) ? (this.get('chat', item.id)?.created ?? '~') : ''} ${item.id}`;
     const sorted =
@@ -117,8 +117,8 @@ export class Registry {
   }
 
   /** Makes a new revision, if anything changes. One run makes at most one revision of a record. */
-  set<K extends Kind>(kind: K, id: string, fields: Fields<K>): void {
-    const old = this.get<Kind>(kind, id);
+  set<K extends RecordKind>(kind: K, id: string, fields: Fields<K>): void {
+    const old = this.get<RecordKind>(kind, id);
     const next = { ...fields, kind, id, rev: old?.rev ?? 1 } as unknown as AnyRecord;
     if (old && formatRecord(old) === formatRecord(next)) return;
     if (old && this.loaded.has(old)) next.rev++;

@@ -1,7 +1,7 @@
 import type { Event } from './chat.js';
 import { findPrompt } from './chat-events.js';
 import { plainInline, toAnchor } from './render-markup.js';
-import { formatHeading, renderTurn, type TurnStyle } from './render-turn.js';
+import { formatHeading, renderPageTurn, type TurnStyle } from './render-turn.js';
 import type { Words } from './render-words.js';
 
 // A page below its head: the list of prompts and the turns, within a number of bytes.
@@ -36,7 +36,7 @@ function renderWithin(turns: Event[][], indexes: number[], style: TurnStyle, byt
     const prompt = findPrompt(events);
     const heading = prompt && formatHeading(prompt, number, style.words);
     const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
-    const body = renderTurn(events, heading, style);
+    const body = renderPageTurn(events, heading, style);
     if ((bytes -= Buffer.byteLength(body) + Buffer.byteLength(item) + 3) < 0) break;
     taken.push({ body, item });
   }

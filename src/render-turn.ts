@@ -90,7 +90,7 @@ function joinWithin(blocks: string[], { turnBytes, words }: TurnStyle): string {
 }
 
 /** One turn as Markdown, with the heading of its prompt. The work between two things that were said shares one fold. */
-export function renderTurn(events: Event[], heading: Heading | undefined, style: TurnStyle): string {
+export function renderPageTurn(events: Event[], heading: Heading | undefined, style: TurnStyle): string {
   const blocks: string[][] = [];
   let work: Event[] = [];
   const say = (said: string[]): void => {

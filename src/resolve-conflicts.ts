@@ -5,7 +5,7 @@ import { REGISTRY, TOP_FILES } from './archive-layout.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { changeArchive } from './change-archive.js';
-import { mergeVersions, type Version } from './change-merge.js';
+import { mergeVersions, type ArchivedVersion } from './change-merge.js';
 import { attempt } from './errors.js';
 import { realPath } from './files.js';
 import { Git } from './git.js';
@@ -44,13 +44,13 @@ function listVersions(
   unmerged: Unmerged[],
   git: Git | undefined,
   readSide?: ReturnType<typeof createSideReader>,
-): Version[] {
+): ArchivedVersion[] {
   const names = draft.fileNames(id);
   const raws = splitConflict(draft.folder.read(names.raw) ?? '');
   const states = splitConflict(draft.folder.read(names.state) ?? '');
   const writer = draft.registry.get('copy', id)?.writer;
   const sides = unmerged.flatMap(({ name, blobs }) =>
-    blobs.map((blob, side): Version => {
+    blobs.map((blob, side): ArchivedVersion => {
       const [raw = '', state = '', registry = ''] =
         readSide!(blob, name, [names.raw, names.state, REGISTRY]) ??
         [names.raw, names.state].map((other, index) =>
@@ -62,18 +62,19 @@ function listVersions(
       return { files: { raw, state }, writer: new Registry(records).get('copy', id)?.writer };
     }),
   );
-  const working = [0, 1].map((side): Version => ({
+  const working = [0, 1].map((side): ArchivedVersion => ({
     files: { raw: raws[side]!, state: states[side]! },
     writer,
   }));
   const isMarked = raws[0] !== raws[1] || states[0] !== states[1];
   // The same order on every clone, whichever way the merge goes: the chat's first workstation comes first.
   const owner = draft.registry.get('chat', id)?.workstation;
-  const key = ({ files, writer }: Version): string => `${writer === owner ? 0 : 1}${files.raw}${files.state}`;
+  const key = ({ files, writer }: ArchivedVersion): string =>
+    `${writer === owner ? 0 : 1}${files.raw}${files.state}`;
   const sorted = (sides.length > 0 || !isMarked ? sides : working).sort((a, b) =>
     compareText(key(a), key(b)),
   );
-  const byText = new Map<string, Version>();
+  const byText = new Map<string, ArchivedVersion>();
   for (const version of isMarked ? sorted : [...sorted, working[0]!]) {
     const text = version.files.raw + version.files.state;
     if (text && !byText.has(text)) byText.set(text, version);

@@ -11,7 +11,7 @@ export function lastRowid(query: Query): number {
   return Number([...query('SELECT max(rowid) FROM cursorDiskKV')][0]?.[0]);
 }
 
-/** Blobs are shared, so a chat made since the import, such as a duplicate, may lean on imported ones. */
+/** StateBlobs are shared, so a chat made since the import, such as a duplicate, may lean on imported ones. */
 function readStatesSince(query: Query, rowid: number): Buffer[] {
   const newer = [...rowsUnder(query, 'key, rowid', KEYS.chat(''))].filter(([, id]) => Number(id) > rowid);
   return newer.map(([key]) => {

@@ -14,7 +14,7 @@ import {
   withMessages,
   type ChatFacts,
 } from './restore-rows.js';
-import { buildState, type Blobs } from './restore-state.js';
+import { buildState, type StateBlobs } from './restore-state.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { derivedId, digest, sha256 } from './hash.js';
 import { asArray, asObject, asString, dig, asObjects, type JsonObject } from './json.js';
@@ -168,7 +168,7 @@ export class SidebarWriter {
   }
 
   /** Gives the ids of those that were new. */
-  private addBlobs(blobs: Blobs): string[] {
+  private addBlobs(blobs: StateBlobs): string[] {
     const { transaction } = this;
     const added = [...blobs].filter(([hash]) => !transaction.has('cursorDiskKV', KEYS.blob(hash)));
     for (const [hash, value] of added) transaction.put('cursorDiskKV', KEYS.blob(hash), { value });

@@ -5,9 +5,9 @@ import { derivedId, sha256 } from './hash.js';
 import { rebuildMemory } from './restore-memory.js';
 
 /** Bytes by their hash, which is how a state names them. */
-export type Blobs = Map<string, Uint8Array>;
+export type StateBlobs = Map<string, Uint8Array>;
 
-export function addBlob(blobs: Blobs, data: string | Uint8Array): string {
+export function addBlob(blobs: StateBlobs, data: string | Uint8Array): string {
   const id = sha256(data);
   blobs.set(id, typeof data === 'string' ? Buffer.from(data) : data);
   return id;
@@ -18,8 +18,8 @@ export function buildState(
   chatId: string,
   events: Event[],
   origin: StateOrigin,
-): { state: Uint8Array; blobs: Blobs; memory: string[] } {
-  const blobs: Blobs = new Map();
+): { state: Uint8Array; blobs: StateBlobs; memory: string[] } {
+  const blobs: StateBlobs = new Map();
   const memory = rebuildMemory(events).map((message) => addBlob(blobs, message));
   const turns = splitAtPrompts(events).map((turn, number) => {
     const prompt = encodePrompt(findPrompt(turn)?.text ?? '', derivedId(chatId, 'prompt', number));

@@ -4,7 +4,7 @@ import { foldName } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { SearchIndex } from './search-index.js';
 import { FIELD, type Passage, type TurnText } from './search-passages.js';
-import { parseQuery, type Query } from './search-query.js';
+import { parseQuery, type SearchQuery } from './search-query.js';
 import { gatherEvidence, rankChats, type Ranked } from './search-rank.js';
 import { cutSnippet, findSpot, listMarkers, type Marker, type Snippet } from './search-snippet.js';
 import type { Session } from './session.js';
@@ -17,7 +17,7 @@ export interface PinnedHit {
   snippet: string;
 }
 
-export interface Question {
+export interface SearchRequest {
   query: string;
   /** Only chats that changed this file, given relative to the project. The empty path is the project's folder. */
   file?: string;
@@ -45,7 +45,7 @@ export interface Hit extends Snippet {
   calls?: { turn: number; summary: string }[];
 }
 
-type Place = Pick<Hit, 'turn' | 'calls' | keyof Snippet> & { closeness: number };
+type HitPlace = Pick<Hit, 'turn' | 'calls' | keyof Snippet> & { closeness: number };
 
 /** How many chats, and turns of each, are read to see how near the words stand to each other. */
 const CHATS_READ = 20;
@@ -54,7 +54,7 @@ const TURNS_READ = 4;
 const PINNED_SCORE = 3;
 const TURN_THAT_CHANGED_FILE = 2;
 
-function touchesFile(paths: string[], { file, formerPaths = [] }: Question): boolean {
+function touchesFile(paths: string[], { file, formerPaths = [] }: SearchRequest): boolean {
   const isWanted = (wanted: string): boolean =>
     paths
       .map(foldName)
@@ -69,7 +69,7 @@ function holds(passages: Passage[], pattern: RegExp): boolean {
 }
 
 /** Of the calls that failed, only those that have the most of the query's words. */
-function listCalls(turns: TurnText[], question: Question, query: Query, markers: Marker[]) {
+function listCalls(turns: TurnText[], question: SearchRequest, query: SearchQuery, markers: Marker[]) {
   const calls = turns.flatMap(({ calls, passages }, index) =>
     calls
       .filter((call) => (call.failure !== undefined) === Boolean(question.failed))
@@ -90,10 +90,10 @@ function listCalls(turns: TurnText[], question: Question, query: Query, markers:
 function locateAnswer(
   ranked: Ranked,
   readers: (() => TurnText)[],
-  question: Question,
-  query: Query,
+  question: SearchRequest,
+  query: SearchQuery,
   markers: Marker[],
-): Place | undefined {
+): HitPlace | undefined {
   const title: Passage[] = [[FIELD.prose, ranked.evidence.chat.title.normalize('NFC')]];
   const wantsCalls = question.file !== undefined || question.failed;
   const all = wantsCalls || query.phrases.length > 0 ? readers.map((read) => read()) : [];
@@ -161,7 +161,7 @@ export function searchArchive(
   session: Session,
   archive: Archive,
   chats: Listed[],
-  question: Question,
+  question: SearchRequest,
 ): { hits: Hit[]; total: number } {
   const query = parseQuery(question.query);
   const { file, failed = false, limit } = question;
@@ -182,12 +182,12 @@ export function searchArchive(
   );
   const { ranked, weights } = rankChats(wanted, query);
 
-  const places = new Map<Ranked, Place | undefined>();
-  const locate = (one: Ranked): Place | undefined => {
+  const places = new Map<Ranked, HitPlace | undefined>();
+  const locate = (one: Ranked): HitPlace | undefined => {
     if (!places.has(one)) {
       const { chat } = one.evidence;
       const markers = listMarkers(query, one.evidence, weights);
-      const read = (): Place | undefined =>
+      const read = (): HitPlace | undefined =>
         locateAnswer(one, index.readTurns(chat.id), question, query, markers);
       places.set(one, tryChat(chat, read));
     }

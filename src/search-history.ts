@@ -5,7 +5,7 @@ import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { listFormerPaths } from './git-history.js';
 import { findTopLevel } from './git-layout.js';
-import type { Question } from './search-archive.js';
+import type { SearchRequest } from './search-archive.js';
 import type { Session } from './session.js';
 
 // What git's history adds to a search.
@@ -34,7 +34,7 @@ export function listFormerNames({ env, project }: Session, file: string): string
 }
 
 /** The chats behind each commit that a query names, even one that a rebase has since replaced. */
-export function findCommitChats(session: Session, archive: Archive, query: string): Question['pinned'] {
+export function findCommitChats(session: Session, archive: Archive, query: string): SearchRequest['pinned'] {
   const { env, project } = session;
   const hashes = query
     .toLowerCase()

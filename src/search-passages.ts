@@ -37,7 +37,7 @@ function listPaths({ call }: Step): string[] {
   return (paths ?? [call.subject.slice(0, 500)]).map((path) => readable(path).replaceAll('\\', '/'));
 }
 
-function summarise(step: Step): string {
+function summariseCall(step: Step): string {
   const { call, result } = step;
   const output = result?.status === 'failed' ? readable(result.output).slice(-400).trim() : '';
   const error = oneLine(output.split('\n').at(-1)!);
@@ -79,9 +79,9 @@ export function readTurnText(events: Event[]): TurnText {
   const changed = new Set<string>();
   for (const step of listSteps(events)) {
     if (step.result?.status === 'failed') {
-      calls.push({ summary: summarise(step), paths: listPaths(step), failure: passages.length });
+      calls.push({ summary: summariseCall(step), paths: listPaths(step), failure: passages.length });
     } else if (changes.has(step.call)) {
-      calls.push({ summary: summarise(step), paths: listPaths(step) });
+      calls.push({ summary: summariseCall(step), paths: listPaths(step) });
       for (const path of listPaths(step)) changed.add(path);
     }
     listStepPassages(step).forEach(add);

@@ -7,7 +7,7 @@ import { listRuns, splitRun, stem } from './search-words.js';
 // After a line of JSON, sorted lines say `stem word<tab>slot,slot,slot`, with a slot for each occurrence.
 // A slot is one field of one turn: the turn's index times FIELD_COUNT, plus the field.
 
-export interface Outline {
+export interface IndexedChat {
   /** The number of words in each slot. */
   lengths: number[];
   /** A fingerprint of what was said in each turn, which tells the turns that a fork inherited. */
@@ -101,7 +101,7 @@ function writeLines(turns: TurnText[]): { text: string; lengths: number[] } {
 export function writePostings(turns: TurnText[]): string {
   const { text, lengths } = writeLines(turns);
   const calls = turns.flatMap((turn) => turn.calls);
-  const outline: Outline = {
+  const outline: IndexedChat = {
     lengths,
     prints: turns.map(({ passages }) =>
       digest(passages.filter(([field]) => field <= FIELD.prose)).slice(0, 8),
@@ -112,8 +112,8 @@ export function writePostings(turns: TurnText[]): string {
   return `${JSON.stringify(outline)}\n${text}`;
 }
 
-export function readOutline(postings: string): Outline {
-  return JSON.parse(postings.slice(0, postings.indexOf('\n'))) as Outline;
+export function readOutline(postings: string): IndexedChat {
+  return JSON.parse(postings.slice(0, postings.indexOf('\n'))) as IndexedChat;
 }
 
 /** The start of the first line that does not sort before `prefix`. */

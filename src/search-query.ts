@@ -17,7 +17,7 @@ export interface Term {
   parts: string[];
 }
 
-export interface Query {
+export interface SearchQuery {
   terms: Term[];
   /** Every hit must hold these. */
   phrases: RegExp[];
@@ -27,7 +27,7 @@ export interface Query {
   isKeywords: boolean;
 }
 
-const QUOTED = /"([^"]*)"|«([^»]*)»|“([^”]*)”/g;
+const QUOTED_PHRASE = /"([^"]*)"|«([^»]*)»|“([^”]*)”/g;
 const CONTRACTION = /(?<=\p{L})['’](?:s|re|ve|d|ll|m)\b|\b[a-z]+n['’]t\b/giu;
 const ASKS = /[?？]$|^(?:wh(?:y|at|en|ere|ich|o)|how|did|does|почему|зачем|как|когда|где|что|кто)\s/i;
 const MOST_KEYWORDS = 3;
@@ -82,10 +82,10 @@ function listTerms(words: Spellings[], isKeywords: boolean): Term[] {
 }
 
 /** A question or words in any order, with phrases in double quotes. */
-export function parseQuery(typed: string): Query {
+export function parseQuery(typed: string): SearchQuery {
   const text = typed.normalize('NFC').slice(0, LONGEST_QUERY).trim();
-  const phrases = findAll(QUOTED, text).map((match) => match[1] ?? match[2] ?? match[3]!);
-  const loose = text.replace(QUOTED, ' ').replaceAll('"', ' ').trim();
+  const phrases = findAll(QUOTED_PHRASE, text).map((match) => match[1] ?? match[2] ?? match[3]!);
+  const loose = text.replace(QUOTED_PHRASE, ' ').replaceAll('"', ' ').trim();
   const words = splitWords(text.replace(CONTRACTION, ''));
   const isKeywords = words.length <= MOST_KEYWORDS && !ASKS.test(text);
   const chunks = loose.split(/\s+/).filter(Boolean);

@@ -1,12 +1,18 @@
 import type { Listed } from './registry-listing.js';
 import { FIELD, FIELD_COUNT, FIELD_WEIGHTS, type Field } from './search-passages.js';
-import { findTerm, readOutline, writePostings, type Occurrences, type Outline } from './search-postings.js';
-import type { Query, Term } from './search-query.js';
+import {
+  findTerm,
+  readOutline,
+  writePostings,
+  type Occurrences,
+  type IndexedChat,
+} from './search-postings.js';
+import type { SearchQuery, Term } from './search-query.js';
 
 /** What one chat has of a query. The lists follow the order of its terms. */
 export interface Evidence {
   chat: Listed;
-  outline: Outline;
+  outline: IndexedChat;
   inTurns: Occurrences[];
   inTitle: Occurrences[];
 }
@@ -108,7 +114,7 @@ function hasTerm(evidence: Evidence, terms: Term[], index: number, kind: 'whole'
 }
 
 /** The chats that this one was forked from or started by, the nearest first. */
-function listAncestors({ chat }: Evidence, byId: Map<string, Evidence>): Evidence[] {
+function listChatsAbove({ chat }: Evidence, byId: Map<string, Evidence>): Evidence[] {
   const ancestors: Evidence[] = [];
   let next = byId.get(chat.parent ?? chat.forkOf ?? '');
   while (next && next.chat !== chat && !ancestors.includes(next)) {
@@ -131,7 +137,7 @@ function settleFamilies(ranked: Ranked[], byId: Map<string, Evidence>): void {
   }
   const seen = new Map<Evidence, number>();
   for (const one of ranked.toSorted((a, b) => b.relevance - a.relevance)) {
-    const root = listAncestors(one.evidence, byId).at(-1);
+    const root = listChatsAbove(one.evidence, byId).at(-1);
     if (!root) continue;
     one.relevance *= EACH_FURTHER_RELATIVE ** (seen.get(root) ?? 0);
     seen.set(root, (seen.get(root) ?? 0) + 1);
@@ -139,7 +145,7 @@ function settleFamilies(ranked: Ranked[], byId: Map<string, Evidence>): void {
 }
 
 /** Scores the chats that have a telling word. `weights` tells how much each term says. */
-export function rankChats(all: Evidence[], query: Query): { ranked: Ranked[]; weights: number[] } {
+export function rankChats(all: Evidence[], query: SearchQuery): { ranked: Ranked[]; weights: number[] } {
   const { terms } = query;
   const means = measureFields(all);
   const strengths = all.map(({ inTurns, outline }) =>
@@ -163,7 +169,7 @@ export function rankChats(all: Evidence[], query: Query): { ranked: Ranked[]; we
     const missing = notWhole.filter((index) => !hasTerm(evidence, terms, index, 'inside'));
     if (missing.length > 0 && missing.length === telling.length) return [];
 
-    const inherited = new Set(listAncestors(evidence, byId).flatMap(({ outline }) => outline.prints));
+    const inherited = new Set(listChatsAbove(evidence, byId).flatMap(({ outline }) => outline.prints));
     const byTurn = new Map<number, number[]>();
     const inChat = terms.map(() => 0);
     strengths[place]!.forEach((turns, index) => {

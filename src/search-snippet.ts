@@ -1,5 +1,5 @@
 import { FIELD_WEIGHTS, type Passage } from './search-passages.js';
-import { toPattern, type Query } from './search-query.js';
+import { toPattern, type SearchQuery } from './search-query.js';
 import type { Evidence } from './search-rank.js';
 import { uniteSpans, type Span } from './text-edits.js';
 
@@ -23,10 +23,10 @@ export interface Spot {
 }
 
 const SNIPPET_LENGTH = 160;
-const LEAD = 40;
+const SNIPPET_LEAD = 40;
 const MOST_MARKS = 200;
 
-export function listMarkers(query: Query, { inTurns, inTitle }: Evidence, weights: number[]): Marker[] {
+export function listMarkers(query: SearchQuery, { inTurns, inTitle }: Evidence, weights: number[]): Marker[] {
   const words = query.terms.map(({ word }, index) => {
     const found = [inTurns[index]!, inTitle[index]!];
     const spellings = found.flatMap((one) => [...one.spellings, ...(one.inside.length > 0 ? [word] : [])]);
@@ -70,7 +70,11 @@ export function findSpot(passages: Passage[], markers: Marker[]): Spot | undefin
     const appeal = Math.sqrt(Math.min(1, FIELD_WEIGHTS[field]));
     marks.forEach(({ start }, first) => {
       const near = new Map<Marker, number>();
-      for (let next = first; (marks[next]?.start ?? Infinity) < start + SNIPPET_LENGTH - LEAD; next++) {
+      for (
+        let next = first;
+        (marks[next]?.start ?? Infinity) < start + SNIPPET_LENGTH - SNIPPET_LEAD;
+        next++
+      ) {
         const { marker, weight } = marks[next]!;
         near.set(marker, Math.max(near.get(marker) ?? 0, weight));
       }
@@ -82,7 +86,7 @@ export function findSpot(passages: Passage[], markers: Marker[]): Spot | undefin
 }
 
 export function cutSnippet(text: string, first = 0, markers: Marker[] = []): Snippet {
-  const from = first <= LEAD ? 0 : first - LEAD;
+  const from = first <= SNIPPET_LEAD ? 0 : first - SNIPPET_LEAD;
   const wordStart = from === 0 ? 0 : from + Math.max(0, text.slice(from, first).search(/(?<=\s)\S/));
   const window = text
     .slice(wordStart, wordStart + SNIPPET_LENGTH)

@@ -3,7 +3,7 @@ import { stemmer as stemRussian } from '@orama/stemmers/russian';
 
 /** Letters, digits and whatever else is neither ASCII nor a common sign. Unicode classes are too slow here. */
 const RUN = /[A-Za-z\d\u00c0-\u1fff\u2c00-\u2fff\u3005-\uffff]+/g;
-const PLAIN = /^[A-Za-z\d\u0400-\u0481]+$/;
+const PLAIN_WORD = /^[A-Za-z\d\u0400-\u0481]+$/;
 export const UNSPACED = /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]/;
 /** `parse|HTTP|Response|2`, but `URLs` is one word. */
 const HUMP =
@@ -47,7 +47,7 @@ function spell(word: string): Spellings {
 
 /** Most runs are one word, but one with signs or without spaces may be several. */
 export function splitRun(run: string): Spellings[] {
-  return PLAIN.test(run) ? [spell(run)] : segment(run).map(spell);
+  return PLAIN_WORD.test(run) ? [spell(run)] : segment(run).map(spell);
 }
 
 /** The text must be in Unicode's composed form. */

@@ -1,7 +1,7 @@
-import { loadEngine, type Row } from './sqlite-reader.js';
+import { loadEngine, type SqlRow } from './sqlite-reader.js';
 
 /** Builds a new database in memory, and gives its file. `tables` has each table's rows. */
-export type CreateDatabase = (schema: string, tables: Record<string, Row[]>) => Uint8Array;
+export type CreateDatabase = (schema: string, tables: Record<string, SqlRow[]>) => Uint8Array;
 
 /** Where a file's header says which journal it uses, and the value for the write-ahead log. */
 const JOURNAL = { start: 18, end: 20, wal: 2 };

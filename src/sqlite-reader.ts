@@ -4,8 +4,8 @@ import type { Database, SqlJsStatic, SqlValue, Statement } from 'sql.js';
 import { CamError, FatalError } from './errors.js';
 import { Snapshot } from './sqlite-snapshot.js';
 
-export type Row = SqlValue[];
-export type Query = (sql: string, ...parameters: SqlValue[]) => Iterable<Row>;
+export type SqlRow = SqlValue[];
+export type Query = (sql: string, ...parameters: SqlValue[]) => Iterable<SqlRow>;
 /** Opens a database for reading. Nothing is written, locked or copied. */
 export type OpenDatabase = (path: string) => SqliteReader;
 
@@ -53,7 +53,7 @@ export async function loadSqlite(): Promise<OpenDatabase> {
  * sql.js wants a database as one array, but only calls `slice` on it once and then reads through `length`
  * and `subarray`. This stand-in serves those reads from disk. It is why the version of sql.js is pinned.
  */
-function asArray(snapshot: Snapshot): Uint8Array {
+function asByteArray(snapshot: Snapshot): Uint8Array {
   const { pageSize } = snapshot;
   const pages = {
     length: snapshot.pageCount * pageSize,
@@ -137,7 +137,7 @@ export class SqliteReader {
       // In one long transaction, SQLite does not look for changes before each statement.
       return {
         snapshot,
-        database: new this.sql.Database(asArray(snapshot)).run('BEGIN'),
+        database: new this.sql.Database(asByteArray(snapshot)).run('BEGIN'),
         statements: new Map(),
       };
     }
@@ -146,7 +146,7 @@ export class SqliteReader {
   }
 }
 
-function* rows({ database, statements }: Connection, sql: string, parameters: SqlValue[]): Iterable<Row> {
+function* rows({ database, statements }: Connection, sql: string, parameters: SqlValue[]): Iterable<SqlRow> {
   const statement = statements.get(sql) ?? database.prepare(sql);
   statements.set(sql, statement);
   try {

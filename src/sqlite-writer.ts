@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { CamError, errorCode } from './errors.js';
-import type { Query, Row } from './sqlite-reader.js';
+import type { Query, SqlRow } from './sqlite-reader.js';
 
 // Writing needs real locks and a real journal, which sql.js lacks. Only this file uses native SQLite.
 
@@ -17,10 +17,10 @@ export const SavedRowSchema = v.object({
   ),
 });
 export type SavedRow = v.InferOutput<typeof SavedRowSchema>;
-type Table = SavedRow['table'];
+type WritableTable = SavedRow['table'];
 type Value = string | number | Uint8Array | null;
 
-const KEY_COLUMN: Record<Table, string> = {
+const KEY_COLUMN: Record<WritableTable, string> = {
   ItemTable: 'key',
   cursorDiskKV: 'key',
   composerHeaders: 'composerId',
@@ -29,12 +29,12 @@ const KEY_COLUMN: Record<Table, string> = {
 export class Transaction {
   constructor(readonly query: Query) {}
 
-  has(table: Table, key: string): boolean {
+  has(table: WritableTable, key: string): boolean {
     return [...this.query(`SELECT 1 FROM ${table} WHERE ${KEY_COLUMN[table]} = ?`, key)].length > 0;
   }
 
   /** Inserts or updates a row, and gives what undoes that. */
-  put(table: Table, key: string, values: Record<string, Value>): SavedRow {
+  put(table: WritableTable, key: string, values: Record<string, Value>): SavedRow {
     const saved = this.save(table, key);
     this.write(
       saved.columns.length > 0,
@@ -45,7 +45,7 @@ export class Transaction {
     return saved;
   }
 
-  remove(table: Table, key: string): SavedRow {
+  remove(table: WritableTable, key: string): SavedRow {
     const saved = this.save(table, key);
     this.query(`DELETE FROM ${table} WHERE ${KEY_COLUMN[table]} = ?`, key);
     return saved;
@@ -61,7 +61,7 @@ export class Transaction {
     this.write(this.has(table, key), table, key, values);
   }
 
-  private save(table: Table, key: string): SavedRow {
+  private save(table: WritableTable, key: string): SavedRow {
     const names = this.has(table, key)
       ? [...this.query('SELECT name FROM pragma_table_info(?)', table)].map(String)
       : [];
@@ -80,7 +80,7 @@ export class Transaction {
   /** A plain INSERT would replace a row silently, because of the tables' conflict clause. */
   private write(
     exists: boolean,
-    table: Table,
+    table: WritableTable,
     key: string,
     values: [column: string, expression: string, value: Value][],
   ): void {
@@ -113,7 +113,9 @@ export async function loadWriter(): Promise<Transact> {
       const statements = new Map<string, ReturnType<typeof opened.prepare>>();
       const query: Query = (sql, ...parameters) => {
         if (!statements.has(sql)) statements.set(sql, opened.prepare(sql));
-        return (statements.get(sql)!.all(...parameters) as object[]).map((row) => Object.values(row) as Row);
+        return (statements.get(sql)!.all(...parameters) as object[]).map(
+          (row) => Object.values(row) as SqlRow,
+        );
       };
       // A cache that holds the touched index pages spares SQLite from writing them over and over.
       opened.exec('PRAGMA cache_size = -30000; BEGIN IMMEDIATE');

@@ -103,7 +103,11 @@ function warnOfLateForks(own: Registry, published: Registry): string[] {
 }
 
 /** What the branch has replaced with a marker in these chats, and this clone still has in the clear. */
-function findSecrets({ project }: Session, own: Archive, theirs: Iterable<[string, ChatFiles]>): Secrets {
+function findRemovedSecrets(
+  { project }: Session,
+  own: Archive,
+  theirs: Iterable<[string, ChatFiles]>,
+): Secrets {
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
   const secrets: Secrets = new Map();
   for (const [id, files] of theirs) {
@@ -156,7 +160,7 @@ function stageTree(
       ids.filter((id) => !registry.isForgotten(id)),
     );
   const replaced = [...plan.taken, ...plan.merged].filter((id) => own.hasFiles(id));
-  const secrets = findSecrets(session, own, read(replaced));
+  const secrets = findRemovedSecrets(session, own, read(replaced));
   const arrival: Arrival = { registry, taken: read(plan.taken), merged: new Map() };
   for (const [id, files] of read(plan.merged)) {
     arrival.merged.set(id, [

@@ -12,17 +12,17 @@ import { isAlive, readStartTime } from './processes.js';
 // A claim is named `<process id>-<random>-<start time>`. On Linux, where a process id means nothing outside
 // its container, it is a socket: the kernel answers for a holder that is stopped or busy, until it dies.
 
-const PATIENCE_MS = 60_000;
+const LOCK_WAIT_MS = 60_000;
 const NO_SOCKETS = ['EPERM', 'EACCES', 'ENOTSUP', 'ENOSYS', 'EINVAL', 'EIO', 'ENOENT'];
 
 /** `sockets` is a short path to the same folder, since a socket's path may have only 107 bytes. */
-interface Place {
+interface LockFolder {
   folder: string;
   sockets?: string;
 }
 
 /** Gives the function that withdraws the claim. */
-async function claim({ folder, sockets }: Place, name: string): Promise<() => void> {
+async function leaveClaim({ folder, sockets }: LockFolder, name: string): Promise<() => void> {
   try {
     if (sockets) {
       const server = createServer((caller) => caller.destroy()).unref();
@@ -37,7 +37,7 @@ async function claim({ folder, sockets }: Place, name: string): Promise<() => vo
 }
 
 /** When in doubt, a claim is held. */
-async function isHeld(env: Environment, { folder, sockets }: Place, entry: Dirent): Promise<boolean> {
+async function isHeld(env: Environment, { folder, sockets }: LockFolder, entry: Dirent): Promise<boolean> {
   if (sockets && entry.isSocket()) {
     const call = connect(join(sockets, entry.name));
     const failure = await once(call, 'connect').then(() => undefined, errorCode);
@@ -51,7 +51,7 @@ async function isHeld(env: Environment, { folder, sockets }: Place, entry: Diren
 }
 
 /** Removes the claims of dead processes, and gives the id of a live one. */
-async function findRival(env: Environment, place: Place, own: string): Promise<number | undefined> {
+async function findRival(env: Environment, place: LockFolder, own: string): Promise<number | undefined> {
   for (const entry of listFolder(place.folder).filter(({ name }) => name !== own)) {
     if (await isHeld(env, place, entry)) return parseInt(entry.name);
     removeFile(join(place.folder, entry.name));
@@ -72,12 +72,12 @@ export async function withLock<T>(
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const handle = env.platform === 'linux' ? openSync(folder, 'r') : undefined;
   const place = { folder, sockets: handle === undefined ? undefined : `/proc/self/fd/${handle}` };
-  const deadline = env.now() + PATIENCE_MS;
+  const deadline = env.now() + LOCK_WAIT_MS;
   try {
     for (let round = 0; ; round++) {
-      await env.breathe();
+      await env.throwIfInterrupted();
       const own = `${process.pid}-${randomBytes(4).toString('hex')}-${readStartTime(env, process.pid)}`;
-      const withdraw = await claim(place, own);
+      const withdraw = await leaveClaim(place, own);
       let rival: number | undefined;
       try {
         rival = await findRival(env, place, own);

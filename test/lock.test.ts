@@ -13,7 +13,7 @@ await build({
   stdin: {
     resolveDir: REPOSITORY,
     contents: `import { withLock } from './src/user-lock.ts';
-      const env = { platform: process.argv[2], vars: process.env, now: Date.now, breathe: async () => {} };
+      const env = { platform: process.argv[2], vars: process.env, now: Date.now, throwIfInterrupted: async () => {} };
       await withLock(env, process.argv[3], () => {}, async () => {
         console.log('held');
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
@@ -30,7 +30,12 @@ describe.each(process.platform === 'linux' ? ['linux', 'darwin'] : [process.plat
   'on %s',
   (platform) => {
     let clock = 0;
-    const env = { platform, vars: process.env, now: () => (clock += 25_000), breathe: async () => {} };
+    const env = {
+      platform,
+      vars: process.env,
+      now: () => (clock += 25_000),
+      throwIfInterrupted: async () => {},
+    };
     const enter = (folder, work = async () => 'entered') => withLock(env, folder, () => {}, work);
     const longFolder = () => join(scratch(), 'long-'.repeat(24));
 
