@@ -1,5 +1,4 @@
-import type { ArchiveFolder } from './archive-folder.js';
-import { MANIFEST, REGISTRY } from './archive-layout.js';
+import { MANIFEST, REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { listFolder } from './files.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';

@@ -1,14 +1,13 @@
 import { nameChat } from './archive.js';
 import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { forgetInLegacy } from './archive-legacy.js';
 import { updatePage } from './archive-pages.js';
 import { formatRegistry } from './archive-registry.js';
 import { attempt } from './errors.js';
-import { FORMAT_VERSION, type Language } from './registry.js';
+import { FORMAT_VERSION, listChats, type Language } from './registry.js';
 import { assignCodes, describeClash, enrol, settleCodes } from './registry-codes.js';
-import { listChats } from './registry-chats.js';
 import type { Listed } from './registry-listing.js';
 
 export interface ProjectSettings {

@@ -1,6 +1,6 @@
 import { dump } from 'js-yaml';
 import type { Draft } from './archive-draft.js';
-import { INDEX, LEGACY, MANIFEST, REGISTRY } from './archive-layout.js';
+import { INDEX, LEGACY, MANIFEST, REGISTRY } from './archive-folder.js';
 import { listTranscripts } from './cursor-transcript-files.js';
 import { asObject, parseJson } from './json.js';
 import { splitLines } from './text.js';

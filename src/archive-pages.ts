@@ -3,8 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
 import { checkSize, LIMITS } from './limits.js';
-import type { Language } from './registry.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { Language, RegisteredChat } from './registry.js';
 import type { Summary } from './registry-listing.js';
 import type { Page } from './render-chat.js';
 

@@ -1,20 +1,17 @@
 import { adoptStrays } from './archive-adopt.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
-import type { ArchiveFolder } from './archive-folder.js';
-import { MANIFEST, rawName, REGISTRY, stateName } from './archive-layout.js';
-import { isOwnManifest, parseManifest } from './archive-manifest.js';
+import { isOwnManifest, parseManifest } from './archive-derived.js';
+import { MANIFEST, rawName, REGISTRY, stateName, type ArchiveFolder } from './archive-folder.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
-import type { Chat } from './chat.js';
-import { isSafeId } from './chat-id.js';
+import { isSafeId, type Chat } from './chat.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript, listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
 import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
-import { Registry, type AnyRecord, type Language } from './registry.js';
+import { listChats, Registry, type AnyRecord, type Language, type RegisteredChat } from './registry.js';
 import { settleCodes, type Clash } from './registry-codes.js';
-import { listChats, type RegisteredChat } from './registry-chats.js';
 import { summarise, type Listed, type Summary } from './registry-listing.js';
 import type { Cache } from './user-cache.js';
 

@@ -1,19 +1,135 @@
 import type { FileSide, FileVersion } from './blame-history.js';
-import type { LedgerEdit, Ledger } from './blame-ledger.js';
-import { awardParts } from './blame-parts.js';
-import { cutsLater } from './blame-rewrites.js';
+import { GAP, type Ledger, type LedgerEdit } from './blame-ledger.js';
 import {
   claimLines,
   findLine,
   findRuns,
   isTelling,
   traceLines,
-  type TextMatch,
   type Run,
   type Text,
+  type TextMatch,
 } from './blame-text.js';
-import { isInTime, isLate, isRedone, isTimely } from './blame-times.js';
 import { lastSegment } from './path-rules.js';
+
+// What recorded times say of an edit and a commit.
+
+/** Clocks differ, and a transcript's time is that of the prompt. */
+export const CLOCK_SLACK_MS = 5 * 60_000;
+
+export function isInTime(edit: LedgerEdit, { time }: FileChange): boolean {
+  return (edit.time ?? 0) <= time + CLOCK_SLACK_MS;
+}
+
+/** Made after the commit was authored. An amend or a squash may have taken it in, or a rebase only moved the date. */
+export function isLate(edit: LedgerEdit, { authored }: FileChange): boolean {
+  return (edit.time ?? 0) > authored + CLOCK_SLACK_MS;
+}
+
+/** Known to be from between the file's previous commit and this one's author time. An older edit may be spent. */
+export function isTimely(edit: LedgerEdit, change: FileChange): boolean {
+  if (edit.time === undefined || isLate(edit, change)) return false;
+  return edit.time + CLOCK_SLACK_MS > (change.readVersions('earlier')[0]?.authored ?? 0);
+}
+
+/** Whether a commit had undone this one's change to some lines by the time that a late edit made it again. */
+export function isRedone(edit: LedgerEdit, change: FileChange, lines: string[]): boolean {
+  if (!isLate(edit, change)) return false;
+  const { before, after } = change;
+  const changed = lines.filter(
+    (line) => isTelling(line) && before.stream.includes(line) !== after.stream.includes(line),
+  );
+  if (changed.length === 0) return false;
+  const then = change.readVersions('later').findLast(({ authored }) => authored < edit.time!)?.text;
+  return (
+    then !== undefined && changed.every((line) => then.stream.includes(line) !== after.stream.includes(line))
+  );
+}
+
+// Lines of which an edit replaced only a part.
+
+/** A transcript has only the text that was replaced and its replacement, so either end may be part of a line. */
+function listEnds(ledger: Ledger, edit: LedgerEdit): { put: string; took: string; at: number }[] {
+  if (!edit.removed || !edit.marks.includes('+')) return [];
+  const [{ lines, starts }, removed] = [ledger.readText(edit), edit.removed.split('\n')];
+  const [first, last] = [edit.marks.indexOf('+'), edit.marks.lastIndexOf('+')];
+  return [
+    { put: lines[first]!, took: removed[0]!, at: starts[first]! },
+    { put: lines[last]!, took: removed.at(-1)!, at: starts[last]! },
+  ];
+}
+
+/** An edit wrote a line of which it has only a part if undoing it gives a line that the file had. */
+export function awardParts(
+  ledger: Ledger,
+  change: FileChange,
+  own: LedgerEdit[],
+  { traced, credits }: Attribution,
+): void {
+  const { before, after } = change;
+  const open = [...after.lines.entries()].filter(
+    ([line, text]) => text && !traced.has(line) && !credits.has(line),
+  );
+  const wasThere = (text: string): boolean =>
+    before.lines.includes(text) || ledger.listWriters(text).some((writer) => own.includes(writer));
+  for (const edit of open.length > 0 ? own : []) {
+    for (const { put, took, at } of listEnds(ledger, edit).filter((end) => isTelling(end.put))) {
+      const holders = open.filter(([, text]) => text.includes(put));
+      // If the text was there already, or is there more often than the edit put it, someone has copied the change.
+      if (holders.length === 0 || before.stream.includes(put) || isRedone(edit, change, [put])) continue;
+      if (!edit.isRepeated && after.stream.indexOf(put) !== after.stream.lastIndexOf(put)) continue;
+      for (const [line, text] of holders) {
+        if (wasThere(text.split(put).join(took))) credits.set(line, { edit, at });
+      }
+    }
+  }
+}
+
+// A whole-file write that only took lines out. Its record looks just like that of the write that created the file.
+
+/** All of it is new, as also where the database has no earlier text of the file. */
+export function isWrite({ marks, removed }: LedgerEdit): boolean {
+  return !removed && marks.indexOf(' ') === marks.length - 1;
+}
+
+function isWhole(ledger: Ledger, edit: LedgerEdit, { stream }: Text): boolean {
+  const written = ledger.readText(edit).stream;
+  return written.length === stream.length + GAP.length && written.startsWith(stream);
+}
+
+/** The lines that a write lacks and no chat added. Those that one did may have come after the write. */
+function listCut(ledger: Ledger, edit: LedgerEdit, { lines }: Text): string[] {
+  const kept = new Set(ledger.readText(edit).lines);
+  return lines.filter(
+    (line) =>
+      !kept.has(line) &&
+      isTelling(line) &&
+      !ledger.listWriters(line).some(({ path }) => path === edit.path) &&
+      !ledger.readText(edit).stream.includes(line),
+  );
+}
+
+/** Whether a write is exactly what the file became when it lost some of this commit's lines. */
+export function cutsLater(ledger: Ledger, change: FileChange, edit: LedgerEdit): boolean {
+  if (!isWrite(edit) || (edit.time ?? Infinity) <= change.authored) return false;
+  const latest = change.latest();
+  if (listCut(ledger, edit, change.after).every((line) => latest?.stream.includes(line))) return false;
+  if (latest && isWhole(ledger, edit, latest)) return true;
+  // The first look is shared by all commits, and mostly spares the second.
+  return (['newest', 'later'] as const).every((side) =>
+    change.readVersions(side).some(({ text }) => isWhole(ledger, edit, text)),
+  );
+}
+
+/** The lines that a write took out in this commit, if that is the first to hold exactly what it wrote. */
+export function listCutNow(ledger: Ledger, change: FileChange, edit: LedgerEdit): string[] {
+  const cut = isWhole(ledger, edit, change.after) ? listCut(ledger, edit, change.before) : [];
+  const isFirst = (): boolean =>
+    change
+      .readVersions('earlier')
+      .every(({ authored, text }) => authored < (edit.time ?? Infinity) && !isWhole(ledger, edit, text));
+  return cut.length > 0 && isFirst() ? cut : [];
+}
 
 // Which chat wrote each line that one commit added to one file. docs/blame.md gives the rules in words.
 

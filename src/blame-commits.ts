@@ -1,13 +1,19 @@
-import { attribute, supersedes, type FileChange } from './blame-attribute.js';
-import type { RecordedEdit } from './blame-deeds.js';
+import {
+  attribute,
+  CLOCK_SLACK_MS,
+  isInTime,
+  isRedone,
+  isWrite,
+  listCutNow,
+  supersedes,
+  type FileChange,
+} from './blame-attribute.js';
 import { EMPTY, type History } from './blame-history.js';
-import type { LedgerEdit, Ledger } from './blame-ledger.js';
-import { isWrite, listCutNow } from './blame-rewrites.js';
+import type { Ledger, LedgerEdit, RecordedEdit } from './blame-ledger.js';
 import { isTelling, squash } from './blame-text.js';
-import { CLOCK_SLACK_MS, isInTime, isRedone } from './blame-times.js';
 import type { Git } from './git.js';
 import { listCommits, listSubjects, type Commit } from './git-history.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { RegisteredChat } from './registry.js';
 
 /** What one chat has to do with one commit. */
 export interface ChatLink {

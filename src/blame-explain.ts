@@ -1,8 +1,7 @@
 import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
-import { readTurnActions } from './blame-deeds.js';
 import type { BlamedLine } from './blame-file.js';
-import type { LedgerEdit, Ledger } from './blame-ledger.js';
+import { readTurnActions, type Ledger, type LedgerEdit } from './blame-ledger.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
 import { findPrompt, isMessage, listSteps } from './chat-events.js';

@@ -1,7 +1,121 @@
-import type { CommitDeed, RecordedWork, EditDeed } from './blame-deeds.js';
-import { isTelling, toText, type Text } from './blame-text.js';
+import { nameChat, type Archive } from './archive.js';
+import { isTelling, squash, toText, type Text } from './blame-text.js';
+import type { Chat, Event, FileEdit, Step } from './chat.js';
+import { listSteps, splitAtPrompts } from './chat-events.js';
+import { readDropped, readEvents } from './chat-reading.js';
+import { attempt } from './errors.js';
+import { dig } from './json.js';
 import { lastSegment } from './path-rules.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { RegisteredChat } from './registry.js';
+import type { Session } from './session.js';
+import { Cache } from './user-cache.js';
+import { locateTextCache } from './user-text-caches.js';
+
+// What a chat did to the code, boiled down to what blame compares.
+
+export interface RecordedEdit {
+  turn: number;
+  /** A compaction or a prompt sent again removed it, so `turn` counts among the chat's dropped turns. */
+  isDropped?: true;
+  /** Its place among the turn's tool calls. */
+  step: number;
+  /** Only a time that Cursor recorded. A file's time proves nothing. */
+  time?: number;
+}
+
+export interface EditDeed extends RecordedEdit {
+  path: string;
+  /** The squashed lines that the edit left, and for each `+` if it added the line, or a space if it kept it. */
+  after: string;
+  marks: string;
+  removed: string;
+  /** A whole file was written over one that the record does not show, so any of its lines may be older. */
+  isBlind?: boolean;
+  /** It replaced every occurrence, so its lines may stand in the file many times. */
+  isRepeated?: boolean;
+}
+
+export interface CommitDeed extends RecordedEdit {
+  hashes: string[];
+  subjects: string[];
+}
+
+export interface RecordedWork {
+  edits: EditDeed[];
+  commits: CommitDeed[];
+}
+
+/** Keeps a run from reaching across the gap between two hunks. */
+export const GAP = '\0';
+const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
+/** The first line of `-m "…"`, also where that is `"$(cat <<'EOF'` or PowerShell's `@"`. */
+const SUBJECT =
+  /\bcommit\b[^\n]*? (?:(?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<-?['"]?\w+['"]?\s+|@['"]\s+)|-F ?- <<-?['"]?\w+['"]?\s+)(.+)|\bcommit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+))/g;
+
+function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof RecordedEdit> {
+  const lines = hunks
+    .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
+    .map((line) => ({ mark: line[0], text: squash(line.slice(1)) }));
+  const removed = new Map<string, number>();
+  for (const { mark, text } of lines) if (mark === '-') removed.set(text, (removed.get(text) ?? 0) + 1);
+  const after = lines.filter(({ mark, text }) => mark !== '-' && text);
+  // A line that was only indented anew, given a brace, or moved within the edit, was kept.
+  const marks = after.map(({ mark, text }) => {
+    const was = removed.get(text) ? text : text.replace(/\{$/, '');
+    const count = mark === '+' && was ? (removed.get(was) ?? 0) : 0;
+    if (count > 0) removed.set(was, count - 1);
+    return mark === '+' && count === 0 ? '+' : ' ';
+  });
+  const isWhole =
+    hunks.length === 1 &&
+    hunks[0]!.oldStart === undefined &&
+    hunks[0]!.lines.every((line) => line[0] === '+');
+  return {
+    path: path.replaceAll('\\', '/').replace(/^\.\//, ''),
+    after: after.map(({ text }) => text).join('\n'),
+    marks: marks.join(''),
+    removed: [...removed].flatMap(([text, count]) => (count > 0 && text) || []).join('\n'),
+    isBlind: isWhole || undefined,
+    isRepeated: [true, 'true'].includes(dig(call.input, 'replace_all') as boolean) || undefined,
+  };
+}
+
+function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof RecordedEdit> | undefined {
+  if (call.tool !== 'shell' || !GIT_COMMIT.test(call.subject)) return undefined;
+  // As in `[main 1a2b3c4] Subject`. It counts even if a push after it failed.
+  const hashes = result?.output.match(/(?<=^\[[^\]\n]+ )[\da-f]{7,64}(?=\] )/gm) ?? [];
+  const isDone = hashes.length > 0 || (result?.status ?? 'ok') === 'ok';
+  const subjects = Array.from(call.subject.slice(0, 20_000).matchAll(SUBJECT), (match) =>
+    squash(match.slice(1).find(Boolean)!),
+  );
+  return isDone ? { hashes, subjects } : undefined;
+}
+
+/** The turns as `cam show` numbers them, with or without `--dropped`. */
+export function readTurnActions(chat: Chat, isDropped?: true): Event[][] {
+  return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
+}
+
+export function listRecordedWork(chat: Chat): RecordedWork {
+  const deeds: RecordedWork = { edits: [], commits: [] };
+  const turns = ([true, undefined] as const).flatMap((isDropped) =>
+    readTurnActions(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
+  );
+  for (const { events, ...place } of turns) {
+    const asked = events.find((event) => event.type === 'message')?.time;
+    for (const [step, one] of listSteps(events).entries()) {
+      const time = one.call.time ?? asked;
+      const deed = { ...place, step, time: time ? Date.parse(time) : undefined };
+      const commit = describeCommit(one);
+      if (commit) deeds.commits.push({ ...deed, ...commit });
+      if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
+      for (const edit of one.call.edits ?? []) {
+        if (edit.hunks.length > 0) deeds.edits.push({ ...deed, ...describeEdit(one, edit) });
+      }
+    }
+  }
+  return deeds;
+}
 
 export interface LedgerEdit extends EditDeed {
   chat: RegisteredChat;
@@ -72,4 +186,18 @@ export class Ledger {
     if (!this.texts.has(edit)) this.texts.set(edit, toText(edit.after.split('\n')));
     return this.texts.get(edit)!;
   }
+}
+
+/** Only chats that have changed are read. A chat that cannot be read goes to the archive's `problems`. */
+export function loadLedger({ project, out }: Session, archive: Archive): Ledger {
+  const cache = Cache.load(locateTextCache(project.cacheFile, 'deeds'), out.debug);
+  const chats = archive.chats.flatMap((chat): [RegisteredChat, RecordedWork][] => {
+    const read = (): RecordedWork =>
+      cache.memo(chat.id, archive.stampChat(chat.id), () => listRecordedWork(archive.readChat(chat.id)));
+    const deeds = attempt(nameChat(chat), archive.problems, read);
+    return deeds ? [[chat, deeds]] : [];
+  });
+  cache.keepOnly(new Set(chats.map(([{ id }]) => id)));
+  cache.save();
+  return new Ledger(chats);
 }

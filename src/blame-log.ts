@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
-import { loadLedger } from './blame-cache.js';
 import { countLines, DROPPED, linkCommits, type ChatLink } from './blame-commits.js';
 import { History } from './blame-history.js';
+import { loadLedger } from './blame-ledger.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';

@@ -1,7 +1,6 @@
 import type { LogEntry, LoggedChat } from './blame-log.js';
 import type { BlameReport, LineReport } from './blame-request.js';
-import { PLAIN, type Style } from './output.js';
-import { fit, wrap } from './output-layout.js';
+import { fit, PLAIN, wrap, type Style } from './output.js';
 import { codeInline, plainInline } from './render-markup.js';
 import { oneLine, plural } from './text.js';
 import { formatDay, formatMinute } from './times.js';

@@ -1,9 +1,9 @@
 import { relative, resolve } from 'node:path';
 import type { Archive } from './archive.js';
-import { loadLedger } from './blame-cache.js';
 import { explainLine, type Explanation } from './blame-explain.js';
 import { blameFile, type BlamedLine } from './blame-file.js';
 import { History } from './blame-history.js';
+import { loadLedger } from './blame-ledger.js';
 import { splitSource } from './blame-text.js';
 import { CamError, UsageError } from './errors.js';
 import { exists, readText, realPath, statFile } from './files.js';

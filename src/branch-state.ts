@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import * as v from 'valibot';
 import type { Archive } from './archive.js';
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { readBytes } from './files.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { RegisteredChat } from './registry.js';
 import { Cache } from './user-cache.js';
 import { readState, writeState } from './user-state.js';
 

@@ -1,4 +1,4 @@
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { Blobs } from './branch-state.js';
 import { CamError } from './errors.js';

@@ -1,10 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listMarkdown } from './archive-adopt.js';
-import { ArchiveFolder } from './archive-folder.js';
-import { INDEX } from './archive-layout.js';
-import { removeFile } from './files.js';
-import { whenFree } from './files-held.js';
+import { ArchiveFolder, INDEX } from './archive-folder.js';
+import { removeFile, whenFree } from './files.js';
 
 /** The folder in a checkout that mirrors the pages of the clone's copy, so that `@` can reach them. */
 export const VIEW = '.cam';

@@ -3,7 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { toHoldings } from './archive-holdings.js';
 import { parseChat, toSources } from './cursor-parse.js';
 import { Matcher } from './merge-match.js';
-import { mergeSides, type Side } from './merge-sides.js';
+import { mergeSides, type Side } from './merge-place.js';
 import { redactChat, removeValues } from './redact-chat.js';
 
 /** A chat's files as one archive has them. */

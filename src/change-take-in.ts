@@ -1,7 +1,7 @@
 import type { Archive } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { rawName, REGISTRY, stateName } from './archive-layout.js';
+import { rawName, REGISTRY, stateName } from './archive-folder.js';
 import { formatRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { mergeVersions, type ArchivedVersion } from './change-merge.js';

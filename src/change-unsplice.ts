@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Draft } from './archive-draft.js';
-import { MANIFEST } from './archive-layout.js';
+import { MANIFEST } from './archive-folder.js';
 import { realPath } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-layout.js';

@@ -1,4 +1,6 @@
 import type { Chat, Entry, Event, Message, Role, Step, Store, Turn } from './chat.js';
+import { asString, dig } from './json.js';
+import { squeeze } from './text.js';
 
 export function message(role: Role, text: string): Message {
   return { type: 'message', role, text };
@@ -100,4 +102,15 @@ export function listChanges(events: Event[]): Step[] {
 
 export function listChangedFiles(events: Event[]): string[] {
   return [...new Set(listChanges(events).flatMap(({ call }) => call.edits!.map(({ path }) => path)))];
+}
+
+/** A database names the subagent that a call started. A transcript has only the prompt that it was given. */
+export function startsSubagent(chat: Chat, id: string, subagent: Chat): boolean {
+  const prompt = squeeze(findPrompt(listEvents(subagent))?.text ?? '');
+  return listSteps(listEvents(chat)).some(({ call }) => {
+    if (call.subagent) return call.subagent === id;
+    return (
+      call.tool === 'task' && prompt !== '' && squeeze(asString(dig(call.input, 'prompt')) ?? '') === prompt
+    );
+  });
 }

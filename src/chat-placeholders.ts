@@ -1,4 +1,4 @@
-import { findAll, toSpan, type Edit } from './text-edits.js';
+import { findAll, toSpan, type Edit } from './text.js';
 
 export type Place = 'project' | 'home';
 

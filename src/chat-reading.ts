@@ -2,8 +2,7 @@ import type { Chat, Event, Todo, ToolCall } from './chat.js';
 import { isTyped, joinEvents, listEvents, listSteps } from './chat-events.js';
 import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
-import { printable, takeGist } from './text.js';
-import { applyEdits } from './text-edits.js';
+import { applyEdits, printable, takeGist } from './text.js';
 
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
 

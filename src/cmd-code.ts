@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
-import { guardExport } from './export-guards.js';
-import { openArchive, requireArchive, shownPath, type Session } from './session.js';
-import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
-import { table } from './output-layout.js';
-import { commitAdvice } from './output-reports.js';
-import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
-import { listChats } from './registry-chats.js';
-import { findChat, withCode } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
+import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
 import { exportChats } from './export-chats.js';
+import { guardExport } from './export-guards.js';
+import { table } from './output.js';
+import { commitAdvice } from './output-reports.js';
+import { listChats } from './registry.js';
+import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
+import { findChat, withCode } from './registry-select.js';
+import { openArchive, requireArchive, shownPath, type Session } from './session.js';
 import { compareText } from './text.js';
 
 function reportCode(session: Session, draft: Draft, id: string): ExitCode {

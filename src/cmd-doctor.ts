@@ -1,16 +1,13 @@
 import type { Archive } from './archive.js';
-import { ArchiveFolder } from './archive-folder.js';
-import { REGISTRY } from './archive-layout.js';
-import { loadRules } from './project-secrets.js';
-import { openArchive, type Session } from './session.js';
-import { findDamage } from './doctor-archive.js';
-import { damage, FIX, hint, type Finding } from './doctor-finding.js';
-import { adviseRestore } from './doctor-restore.js';
+import { ArchiveFolder, REGISTRY } from './archive-folder.js';
+import { changeArchive } from './change-archive.js';
+import { adviseRestore, damage, findDamage, FIX, hint, type Finding } from './doctor-archive.js';
 import { checkSetup } from './doctor-setup.js';
 import { attempt, describeProblem, EXIT, toProblem, type ExitCode, type Problem } from './errors.js';
-import { wrap } from './output-layout.js';
-import { changeArchive } from './change-archive.js';
+import { wrap } from './output.js';
+import { loadRules } from './project-secrets.js';
 import { findSiteExposure } from './project-site.js';
+import { openArchive, type Session } from './session.js';
 import { plural, printable } from './text.js';
 import { loadMemory } from './user-memory.js';
 

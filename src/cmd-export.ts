@@ -1,13 +1,13 @@
 import type { Draft } from './archive-draft.js';
-import { guardExport, type PrivacyFlags } from './export-guards.js';
-import { shownPath, type Session } from './session.js';
-import { CamError, type ExitCode } from './errors.js';
-import { chatRows, commitAdvice, tally } from './output-reports.js';
-import { listChats } from './registry-chats.js';
-import type { Selection } from './registry-select.js';
 import { changeArchive } from './change-archive.js';
+import { CamError, type ExitCode } from './errors.js';
 import { exportChats, type Outcome } from './export-chats.js';
+import { guardExport, type PrivacyFlags } from './export-guards.js';
+import { chatRows, commitAdvice, tally } from './output-reports.js';
 import { refuseSiteArchive } from './project-site.js';
+import { listChats } from './registry.js';
+import type { Selection } from './registry-select.js';
+import { shownPath, type Session } from './session.js';
 import { plural } from './text.js';
 
 export interface ExportFlags extends Selection, PrivacyFlags {

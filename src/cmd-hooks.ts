@@ -1,13 +1,19 @@
 import { resolve } from 'node:path';
 import { readBackground, readBranchState, updateBackground } from './branch-state.js';
+import {
+  ABSOLUTE_LAUNCHER_WARNING,
+  changeSettings,
+  findLauncher,
+  formatHookCommand,
+  HOOK_EVENTS,
+  isCamHook,
+  locateSettings,
+} from './cursor-settings.js';
+import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { shownPath, type Session } from './session.js';
-import { formatHookCommand, HOOK_EVENTS, isCamHook } from './cursor-entries.js';
-import { ABSOLUTE_LAUNCHER_WARNING, findLauncher } from './cursor-launcher.js';
-import { changeSettings, locateSettings } from './cursor-settings.js';
-import { CamError, EXIT, type ExitCode } from './errors.js';
 import { asArray, asObject, type Json, type JsonObject } from './json.js';
+import { shownPath, type Session } from './session.js';
 
 const TIMEOUT_SECONDS = 120;
 

@@ -1,15 +1,14 @@
-import { requireArchive, type Session } from './session.js';
-import { checkSidebar } from './restore-sidebar-check.js';
+import { withArchiveLock } from './change-archive.js';
 import { EXIT, type ExitCode } from './errors.js';
+import { applyImport } from './import-apply.js';
+import { planImport, type CliObstacle, type ImportOptions, type ImportStep } from './import-plan.js';
+import { undoImport } from './import-undo.js';
 import { chatRows, tally } from './output-reports.js';
 import { selectChats, withSubagents, type Selection } from './registry-select.js';
+import { checkSidebar } from './restore-sidebar-check.js';
+import { requireArchive, type Session } from './session.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { loadWriter } from './sqlite-writer.js';
-import { withArchiveLock } from './change-archive.js';
-import { applyImport } from './import-apply.js';
-import type { CliObstacle } from './import-cli-plan.js';
-import { planImport, type ImportOptions, type ImportStep } from './import-plan.js';
-import { undoImport } from './import-undo.js';
 import { plural } from './text.js';
 import { loadMemory } from './user-memory.js';
 

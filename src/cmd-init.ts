@@ -1,14 +1,17 @@
 import { join, relative } from 'node:path';
-import { findMainCheckout, LOCAL_CONFIG } from './config-file.js';
-import { shownPath, type Session } from './session.js';
-import { formatMcpCommand } from './cursor-entries.js';
-import { ABSOLUTE_LAUNCHER_WARNING, findLauncher } from './cursor-launcher.js';
-import { changeSettings } from './cursor-settings.js';
+import { findMainCheckout, LOCAL_CONFIG } from './config.js';
+import {
+  ABSOLUTE_LAUNCHER_WARNING,
+  changeSettings,
+  findLauncher,
+  formatMcpCommand,
+} from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists, listFolder, readText, writeAtomic } from './files.js';
 import { asObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
+import { shownPath, type Session } from './session.js';
 
 /** Agents seldom call a tool that nothing tells them to. */
 const RULE = `---

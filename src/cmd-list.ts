@@ -1,7 +1,7 @@
-import { HOW_TO_GET_ONE, openArchive, type Session } from './session.js';
 import type { ExitCode } from './errors.js';
-import { fit, table } from './output-layout.js';
+import { fit, table } from './output.js';
 import { inReadingOrder, listing } from './registry-listing.js';
+import { HOW_TO_GET_ONE, openArchive, type Session } from './session.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { oneLine, printable } from './text.js';
 import { formatDay } from './times.js';

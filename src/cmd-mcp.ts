@@ -1,9 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { EXIT, type ExitCode } from './errors.js';
-import { handoffTool, listTool, searchTool } from './mcp-chats.js';
-import { blameTool, logTool } from './mcp-history.js';
-import { readTool } from './mcp-read.js';
 import { RECORD_NOTICE } from './mcp-tool.js';
+import { blameTool, handoffTool, listTool, logTool, readTool, searchTool } from './mcp-tools.js';
 import { VERSION } from './package-info.js';
 import type { Session } from './session.js';
 

@@ -3,7 +3,7 @@ import { exists } from './files.js';
 import { findOperation } from './git-layout.js';
 import { chatRows } from './output-reports.js';
 import { withHome } from './project.js';
-import { listChats } from './registry-chats.js';
+import { listChats } from './registry.js';
 import { resolveConflicts } from './resolve-conflicts.js';
 import type { Session } from './session.js';
 import { plural } from './text.js';

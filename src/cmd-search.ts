@@ -1,16 +1,15 @@
 import { relative, resolve } from 'node:path';
 import type { Archive } from './archive.js';
-import { findCommitChats, listFormerNames } from './search-history.js';
-import { requireArchive, shownPath, type Session } from './session.js';
 import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { fit, wrap } from './output-layout.js';
+import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
 import { searchArchive, type Hit } from './search-archive.js';
+import { findCommitChats, listFormerNames } from './search-history.js';
 import { isSentence } from './search-query.js';
+import { requireArchive, shownPath, type Session } from './session.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
-import { plural } from './text.js';
-import { applyEdits } from './text-edits.js';
+import { applyEdits, plural } from './text.js';
 import { formatDay } from './times.js';
 
 export interface SearchFlags extends PeopleFilters {

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents } from './chat-reading.js';
-import { requireArchive, shownPath, type Session } from './session.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
-import { wrap } from './output-layout.js';
-import { renderTurn } from './render-text.js';
-import { findChat } from './registry-select.js';
+import { wrap } from './output.js';
 import { listing } from './registry-listing.js';
+import { findChat } from './registry-select.js';
+import { renderTurn } from './render-text.js';
+import { requireArchive, shownPath, type Session } from './session.js';
 import { plural, printable } from './text.js';
 import { formatMinute } from './times.js';
 

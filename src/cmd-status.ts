@@ -1,10 +1,10 @@
-import { openArchive, type Session } from './session.js';
 import { changeArchive } from './change-archive.js';
 import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
-import { chatRows, tally } from './output-reports.js';
-import { listChats } from './registry-chats.js';
 import { exportChats } from './export-chats.js';
+import { chatRows, tally } from './output-reports.js';
+import { listChats } from './registry.js';
+import { openArchive, type Session } from './session.js';
 import { reportHome } from './session-home.js';
 import { printable } from './text.js';
 

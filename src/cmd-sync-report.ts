@@ -2,7 +2,7 @@ import { Archive } from './archive.js';
 import { ArchiveFolder } from './archive-folder.js';
 import type { ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { shellWord } from './output-layout.js';
+import { shellWord } from './output.js';
 import { chatRows } from './output-reports.js';
 import { openArchive, shownPath, type Session } from './session.js';
 import { fetchTree, type SyncResult } from './sync-chats.js';

@@ -1,5 +1,4 @@
-import type { Store } from './chat.js';
-import { isSafeId } from './chat-id.js';
+import { isSafeId, type Store } from './chat.js';
 import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { findCliChats } from './cursor-store-cli.js';

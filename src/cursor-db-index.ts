@@ -2,9 +2,9 @@ import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.j
 import { tabAsListEntry } from './cursor-db-chat.js';
 import { attempt, CamError, type Problem } from './errors.js';
 import { derivedId } from './hash.js';
-import { asObject, asString, dig, asObjects, asStrings, type Json, type JsonObject } from './json.js';
-import { toLocation } from './path-uris.js';
-import { listTables, decodeText, type Query } from './sqlite-reader.js';
+import { asObject, asObjects, asString, asStrings, dig, type Json, type JsonObject } from './json.js';
+import { toLocation } from './path-rules.js';
+import { decodeText, listTables, type Query } from './sqlite-reader.js';
 
 /** What one of Cursor's indexes says of a chat. */
 export interface Listing {

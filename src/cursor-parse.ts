@@ -1,7 +1,6 @@
 import type { Chat, Head, Turn } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
-import { parseRow, type Row, type StoredChat } from './cursor-row.js';
-import { shareBlankFields } from './cursor-row-blanks.js';
+import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { markRebuiltLines, rebuildLines } from './cursor-transcript-write.js';

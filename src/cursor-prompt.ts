@@ -1,6 +1,16 @@
 import type { Message } from './chat.js';
+import {
+  asObject,
+  asObjects,
+  asString,
+  checkNesting,
+  dig,
+  firstString,
+  parseJson,
+  type JsonObject,
+} from './json.js';
 import { lastSegment } from './path-rules.js';
-import { findAll } from './text-edits.js';
+import { findAll } from './text.js';
 import { isoTime } from './times.js';
 
 /** What Cursor sends with every prompt. Its own transcript writer leaves these out as well. */
@@ -128,4 +138,28 @@ export function parsePrompt(text: string): Message {
   return isCursorsOwn(prompt.text) || (isNotice && !isWrappedAsTyped(text) && !text.includes('[Image]'))
     ? { ...prompt, byCursor: true }
     : prompt;
+}
+
+/** Lexical has `{"root":{"children":[…]}}`, and ProseMirror `{"type":"doc","content":[…]}`. */
+function readNode(node: JsonObject): string {
+  const type = asString(node.type) ?? '';
+  if (/^(?:line|hard_?)break$/i.test(type)) return '\n';
+  const mention = firstString(asObject(node.attrs), ['label', 'name']) ?? asString(node.mentionName);
+  const text =
+    asString(node.text) ??
+    (mention
+      ? `@${mention}`
+      : asObjects(node.children ?? node.content)
+          .map(readNode)
+          .join(''));
+  return /^(?:paragraph|heading|quote|code(?:_?block)?|list_?item)$/i.test(type) && !text.endsWith('\n')
+    ? `${text}\n`
+    : text;
+}
+
+/** The plain text of what the prompt's editor stored. */
+export function readEditorText(stored = ''): string {
+  const document = asObject(parseJson(stored));
+  checkNesting(document);
+  return document ? readNode(asObject(dig(document, 'root')) ?? document).trimEnd() : stored;
 }

@@ -16,8 +16,8 @@ import {
   listCursorSlugs,
   nativeSpelling,
   samePath,
+  toPath,
 } from './path-rules.js';
-import { toPath } from './path-uris.js';
 
 /** A directory under `~/.cursor/projects` that may hold chats of this project. */
 export interface SlugFolder {

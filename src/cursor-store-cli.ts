@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { toChatId } from './chat-id.js';
+import { toChatId } from './chat.js';
 import type { Sighting } from './cursor-chats.js';
 import { parseObject } from './cursor-db.js';
 import type { Survey } from './cursor-survey.js';

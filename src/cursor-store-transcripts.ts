@@ -1,4 +1,4 @@
-import { toChatId } from './chat-id.js';
+import { toChatId } from './chat.js';
 import type { Sighting } from './cursor-chats.js';
 import { hasSlug, reportWorktreeFolders, type SlugFolder } from './cursor-slug-folders.js';
 import type { Survey } from './cursor-survey.js';

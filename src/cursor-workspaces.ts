@@ -3,10 +3,9 @@ import { parse } from 'jsonc-parser';
 import { parseObject } from './cursor-db.js';
 import { attempt, CamError, explain, toProblem, type Problem } from './errors.js';
 import { listFolder, readText } from './files.js';
-import { asString, dig, asObjects, type Json } from './json.js';
+import { asObjects, asString, dig, type Json } from './json.js';
 import { LIMITS } from './limits.js';
-import { isUri, resolvePath, samePath } from './path-rules.js';
-import { toLocation } from './path-uris.js';
+import { isUri, resolvePath, samePath, toLocation } from './path-rules.js';
 import type { ProjectScope } from './project-scope.js';
 
 export interface Workspace {

@@ -1,21 +1,84 @@
 import type { Archive } from './archive.js';
-import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
-import { INDEX, MANIFEST, PRETTIER_CONFIG, REGISTRY, WHITESPACE_LINE } from './archive-layout.js';
-import { isReformattedManifest } from './archive-manifest.js';
+import { indexFiles, isReformattedManifest, leftoverFiles, planPages } from './archive-derived.js';
+import {
+  INDEX,
+  MANIFEST,
+  PRETTIER_CONFIG,
+  REGISTRY,
+  WHITESPACE_LINE,
+  type ArchiveFolder,
+} from './archive-folder.js';
 import { formatRegistry } from './archive-registry.js';
 import { parseChat } from './cursor-parse.js';
-import { damage, FIX, hint, type Finding } from './doctor-finding.js';
-import { describeProblem, toProblem } from './errors.js';
+import { attempt, describeProblem, toProblem, type Problem } from './errors.js';
+import { Git } from './git.js';
 import { hasConflictMarkers } from './git-conflict-markers.js';
+import { findTopLevel } from './git-layout.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';
+import { gitOnArchive } from './output-reports.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, redactChat } from './redact-chat.js';
-import { listChats, type RegisteredChat } from './registry-chats.js';
+import { listChats, type RegisteredChat } from './registry.js';
 import type { Listed, Summary } from './registry-listing.js';
 import { renderChat, type Page } from './render-chat.js';
 import { WORDS } from './render-words.js';
+import type { Session } from './session.js';
 import { plural, sameLayoutAside, stripFormatting } from './text.js';
+
+export interface Finding {
+  /** Damage fails the check. A hint does not. */
+  level: 'damage' | 'hint';
+  kind: string;
+  message: string;
+  repair: string;
+}
+
+export const FIX = 'cam doctor --fix';
+
+export function damage(kind: string, message: string, repair: string): Finding {
+  return { level: 'damage', kind, message, repair };
+}
+
+export function hint(kind: string, message: string, repair: string): Finding {
+  return { level: 'hint', kind, message, repair };
+}
+
+/** Whether a line of a damaged file still says something: a whole message, or any part of a person's record. */
+function isWork(name: string, line: string): boolean {
+  return name === REGISTRY ? /\}|label|forgotten|workstation/.test(line) : parseJson(line) !== undefined;
+}
+
+/** The repair for a damaged file. Git's version is advised only where taking it would discard nothing. */
+export function adviseRestore(session: Session, folder: ArchiveFolder, name: string): string {
+  if (session.project.home === 'branch') {
+    return `Move ${folder.resolve(name)} away if it is there, then run: cam sync`;
+  }
+  const { git, path } = gitOnArchive(session);
+  const problems: Problem[] = [];
+  const [known] =
+    (findTopLevel(folder.dir) &&
+      attempt(name, problems, () => new Git(session.env, folder.dir).readBlobs([`:./${name}`]))) ||
+    [];
+  if (problems[0]) return `Mend ${path(name)} by hand. ${describeProblem(problems[0])}`;
+  const text = folder.read(name, Infinity);
+  if (known === undefined) {
+    return text === undefined ? 'cam export' : `Mend ${path(name)} by hand: git has no version of it.`;
+  }
+  if (known.toString() === text) {
+    return `Mend ${path(name)} by hand, or take an earlier version from: ${git} log -p -- ${path(name)}`;
+  }
+  const lines = new Set(
+    known
+      .toString()
+      .split('\n')
+      .map((line) => line.trim()),
+  );
+  const holdsWork = text?.split('\n').some((line) => !lines.has(line.trim()) && isWork(name, line));
+  return holdsWork
+    ? `Mend ${path(name)} by hand, since it holds changes that git does not have. To see them: ${git} diff -- ${path(name)}`
+    : `${git} checkout -- ${path(name)}`;
+}
 
 /** GitHub starts to warn here. */
 const LARGE_FILE = 50_000_000;

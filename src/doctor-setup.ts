@@ -1,17 +1,117 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Archive } from './archive.js';
-import { INDEX, MANIFEST, REGISTRY } from './archive-layout.js';
-import { withLocalChats } from './local-chats.js';
-import type { Session } from './session.js';
-import { checkEntries } from './doctor-entries.js';
-import { damage, hint, type Finding } from './doctor-finding.js';
+import { INDEX, MANIFEST, REGISTRY } from './archive-folder.js';
+import {
+  askVersion,
+  findLauncher,
+  formatHookCommand,
+  formatMcpCommand,
+  GLOBAL,
+  HOOK_EVENTS,
+  INSTALLED,
+  isCamHook,
+  locateOwnScript,
+  readSettings,
+  WORKSPACE_FOLDER,
+  type Launcher,
+} from './cursor-settings.js';
+import { damage, hint, type Finding } from './doctor-archive.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
-import { exists } from './files.js';
+import { exists, realPath } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-layout.js';
-import { shellWord } from './output-layout.js';
+import { asArray, asObject, asString, dig } from './json.js';
+import { withLocalChats } from './local-chats.js';
+import { shellWord } from './output.js';
 import { listAncestors } from './path-rules.js';
+import { discoverRoot } from './project.js';
+import type { Session } from './session.js';
 import { reportHome } from './session-home.js';
+import { readHookRun } from './user-hook-log.js';
+
+interface SettingsEntry {
+  kind: 'hook' | 'mcp';
+  name: string;
+  /** The command that writes it. */
+  install: string;
+  isWrittenFor: (launcher: Launcher) => boolean;
+  askVersion: (launcher: Launcher) => string | undefined;
+}
+
+/** These files come with a clone, so nothing is run but what CAM would write, and no program that the clone holds. */
+function tryEntry({ env, project: { root } }: Session, entry: SettingsEntry): Finding[] {
+  const { kind, name, install } = entry;
+  const launcher = [GLOBAL, INSTALLED, findLauncher(env, root)].find(entry.isWrittenFor);
+  if (!launcher) {
+    return [hint(kind, `${name} is not as this CAM writes it, so it was not tried.`, install)];
+  }
+  if (launcher.kind !== 'global') {
+    const script = resolve(root, launcher.script);
+    if (exists(script) && realPath(script) !== locateOwnScript(env)) {
+      const repair = `If you trust this project, run: node ${shellWord(script, env.platform)} doctor`;
+      return [hint(kind, `${name} starts the project's own CAM, which this one does not run.`, repair)];
+    }
+  }
+  if (entry.askVersion(launcher)) return [];
+  const needed = launcher.kind === 'global' ? 'cam on the PATH' : launcher.script;
+  const message = `${name} does not start CAM here. It needs node on the PATH, and ${needed}.`;
+  return [hint(kind, message, `Install what is missing, or run: ${install}`)];
+}
+
+function checkHook(session: Session): Finding[] {
+  const { env, project } = session;
+  const settings = readSettings(project.root, 'hooks.json');
+  const entries = HOOK_EVENTS.flatMap((event) => asArray(dig(settings, 'hooks', event))).filter(isCamHook);
+  const findings = [...new Set(entries.map((entry) => asString(dig(entry, 'command'))))].flatMap((command) =>
+    tryEntry(session, {
+      kind: 'hook',
+      name: 'The hook in .cursor/hooks.json',
+      install: 'cam hooks install',
+      isWrittenFor: (launcher) => formatHookCommand(launcher) === command,
+      askVersion: (launcher) => askVersion(env, formatHookCommand(launcher), project.root),
+    }),
+  );
+  const run = readHookRun(env, project.root) ?? readHookRun(env, discoverRoot(env));
+  if (run?.message !== undefined) {
+    const message = `The export hook failed at ${run.time}: ${run.message}`;
+    findings.push(hint('hook', message, 'Run cam export to see whether it still does.'));
+  } else if (!run && entries.length > 0) {
+    const repair =
+      "Finish a turn in Cursor. If this stays, check that the workspace is trusted and node is on Cursor's PATH.";
+    findings.push(hint('hook', 'The export hook has never run in this folder.', repair));
+  }
+  return findings;
+}
+
+function checkMcp(session: Session): Finding[] {
+  const { env, project } = session;
+  const server = asObject(dig(readSettings(project.root, 'mcp.json'), 'mcpServers', 'cam'));
+  if (!server) return [];
+  return tryEntry(session, {
+    kind: 'mcp',
+    name: 'The server in .cursor/mcp.json',
+    install: 'cam init --mcp',
+    isWrittenFor: (launcher) =>
+      isDeepStrictEqual(formatMcpCommand(launcher), { command: server.command, args: server.args }),
+    askVersion(launcher) {
+      const { command, args } = formatMcpCommand(launcher);
+      return askVersion(env, [
+        command,
+        ...args.map((arg) => arg.replace(WORKSPACE_FOLDER, () => project.root)),
+      ]);
+    },
+  });
+}
+
+/** Whether Cursor can start CAM from the project's hook and MCP entries. */
+export function checkEntries(session: Session): Finding[] {
+  const problems: Problem[] = [];
+  return [
+    ...[checkHook, checkMcp].flatMap((check) => attempt('', problems, () => check(session)) ?? []),
+    ...problems.map(({ message, repair = '' }) => hint('settings', message, repair)),
+  ];
+}
 
 async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
   const ours = archive?.chats.map(({ id }) => id) ?? [];

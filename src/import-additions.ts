@@ -1,16 +1,15 @@
 import type { Chat, Entry, Turn } from './chat.js';
 import { isLostRow } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
+import { OPENER } from './chat-placeholders.js';
 import { parseChat } from './cursor-parse.js';
 import { joinLines } from './cursor-transcript.js';
 import { editLine } from './json-strings.js';
 import type { LocalVersion } from './local-version.js';
-import { compareChats } from './merge-chats.js';
+import { addWordlessPrompts, compareChats } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
-import { addWordlessPrompts } from './merge-wordless.js';
 import type { PathMap } from './path-map.js';
-import { OPENER } from './chat-placeholders.js';
-import { buildRows } from './restore-build-rows.js';
+import { buildRows } from './restore-rows.js';
 import { splitLines } from './text.js';
 
 // What each of Cursor's stores lacks of an archived chat.

@@ -1,13 +1,13 @@
 import { nameChat, type Archive } from './archive.js';
 import type { Chat } from './chat.js';
-import { readTimes } from './chat-reading.js';
 import { listEvents } from './chat-events.js';
+import { readTimes } from './chat-reading.js';
 import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { attempt, CamError, toProblem } from './errors.js';
 import { clearSwapFiles, replaceIfUnchanged, stampFile } from './files.js';
 import { fillTranscript, listAdditions } from './import-additions.js';
-import { storeIsOpen, type CliStep } from './import-cli-plan.js';
+import { storeIsOpen, type CliStep, type ImportStep } from './import-plan.js';
 import {
   addNote,
   closeUndoRecord,
@@ -15,17 +15,14 @@ import {
   openUndoRecord,
   readNotes,
   saveFile,
-} from './import-journal.js';
-import type { ImportStep } from './import-plan.js';
+} from './import-undo.js';
 import { PathMap } from './path-map.js';
 import { editSources } from './redact-chat.js';
 import { buildCliFiles, isStoreOpen, locateDescription } from './restore-cli-store.js';
 import type { ChatFacts } from './restore-rows.js';
-import { SidebarWriter } from './restore-sidebar.js';
-import { lastRowid } from './restore-sidebar-undo.js';
+import { lastRowid, SidebarWriter } from './restore-sidebar.js';
 import type { Session } from './session.js';
-import { loadCreator, type CreateDatabase } from './sqlite-create.js';
-import { loadWriter } from './sqlite-writer.js';
+import { loadCreator, loadWriter, type CreateDatabase } from './sqlite-writer.js';
 import { rememberTurns, saveMemory, type Memory } from './user-memory.js';
 
 function changedMeanwhile(what: string): CamError {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
 import type { Chat } from './chat.js';
+import { listEvents, listTexts } from './chat-events.js';
 import { readTitle } from './chat-reading.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
@@ -9,16 +10,15 @@ import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
 import { markEnd } from './export-screen.js';
 import { exists, stampFile } from './files.js';
+import { digest } from './hash.js';
 import { extendTranscript, fillTranscript, findSidebarPosition, type Position } from './import-additions.js';
 import { describeMachine, withLocalChats, type LocalChats } from './local-chats.js';
 import type { LocalVersion } from './local-version.js';
-import { planCliStore, type CliObstacle, type CliStep } from './import-cli-plan.js';
 import { compareChats, type Comparison } from './merge-chats.js';
-import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
-import type { Holdings } from './merge-place.js';
+import { listTurnKeys, listTurnsInCursor, type Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
-import type { RegisteredChat } from './registry-chats.js';
-import { locateCliStore } from './restore-cli-store.js';
+import type { RegisteredChat } from './registry.js';
+import { inspectCliStore, isStoreOpen, locateCliStore } from './restore-cli-store.js';
 import type { Session } from './session.js';
 import { loadSqlite, type OpenDatabase } from './sqlite-reader.js';
 import type { Memory } from './user-memory.js';
@@ -243,4 +243,51 @@ export function planImport(
     }
     return steps;
   });
+}
+
+/** Why a chat gets no store. */
+export type CliObstacle = 'own-turns' | 'in-editor' | 'elsewhere' | 'unexported' | 'diverged' | 'no-text';
+
+export interface CliStep {
+  /** `current` is a store that an earlier import wrote from the same chat. */
+  outcome: 'written' | 'current' | CliObstacle;
+  path: string;
+  /** The store's, before it was read. */
+  stamp: string;
+  /** A fingerprint of the archived chat. */
+  version: string;
+}
+
+export function storeIsOpen(path: string): CamError {
+  return new CamError(
+    'busy',
+    `The agent has ${path} open, or did not close it, so it was left as it is.`,
+    'Quit the agent and run the import again.',
+  );
+}
+
+/** `inTheWay` is given if Cursor's version of the chat must be dealt with first. */
+export function planCliStore(
+  open: OpenDatabase,
+  path: string,
+  archived: Chat,
+  found: LocalChat | undefined,
+  inTheWay: CliObstacle | undefined,
+): CliStep {
+  const events = listEvents(archived);
+  const [stamp, version] = [stampFile(path), digest(events)];
+  const decide = (): CliStep['outcome'] => {
+    const held = inspectCliStore(open, path);
+    if (held.hasOwnTurns) return 'own-turns';
+    // An export reads one store of a chat, so turns in a second one would never reach the archive.
+    const other = found?.sightings.find(({ store, file }) => store !== 'transcript' && file !== path);
+    if (other) return other.store === 'database' ? 'in-editor' : 'elsewhere';
+    if (held.version === version) return 'current';
+    if (inTheWay) return inTheWay;
+    const texts = [...listTexts(events, 'user'), ...listTexts(events, 'assistant')];
+    if (!texts.some((text) => text.trim())) return 'no-text';
+    if (isStoreOpen(path)) throw storeIsOpen(path);
+    return 'written';
+  };
+  return { outcome: decide(), path, stamp, version };
 }

@@ -1,5 +1,5 @@
 import { parseJson } from './json.js';
-import { applyEdits, type Edit } from './text-edits.js';
+import { applyEdits, type Edit } from './text.js';
 
 /** Finds edits, in order, in one decoded string. `key` is the name of the field that holds it. */
 export type EditFinder = (text: string, key?: string) => Edit[];

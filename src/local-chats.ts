@@ -3,7 +3,7 @@ import type { Archive } from './archive.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
 import { Survey } from './cursor-survey.js';
 import { exists } from './files.js';
-import { ReadAhead } from './local-ahead.js';
+import { ReadAhead } from './local-thread.js';
 import { readVersion, type LocalVersion, type Shortcuts } from './local-version.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap, type Places } from './path-map.js';

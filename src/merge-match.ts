@@ -8,7 +8,7 @@ import type { RedactRules } from './redact.js';
 import { scrubText } from './redact-chat.js';
 import { SECRET_MARKER } from './redact-marker.js';
 import { TOKEN_KINDS } from './redact-tokens.js';
-import { applyEdits } from './text-edits.js';
+import { applyEdits } from './text.js';
 
 /** How the newer side of two versions of one message stands to the older. */
 export interface Match {

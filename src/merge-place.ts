@@ -1,10 +1,9 @@
 import type { Chat, Turn } from './chat.js';
 import { listReplies, mainEntries } from './chat-events.js';
-import { derivedId } from './hash.js';
+import { derivedId, digest } from './hash.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { has, subtractWithRebuilt } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
-import { listTurnKeys, listTurnsInCursor } from './merge-memory.js';
 import type { TurnComparison } from './merge-turns.js';
 import type { Secrets } from './redact-chat.js';
 
@@ -208,4 +207,87 @@ export function placeChat(
   // A version from before an edit made elsewhere has nothing that the archive lacks.
   const holder = candidates.find(({ comparison }) => comparison.superseded || comparison.added.length === 0);
   return holder ? leave('diverged', holder.target) : fork(localId, original, archive, matcher);
+}
+
+// Cursor may drop a turn from the archive only if this machine's Cursor once had it. A turn that it never
+// had is someone else's, whatever workstation id they wrote under. So a machine remembers a key for each.
+
+/** One key for each turn. Equal turns are told apart by their number. */
+export function listTurnKeys({ turns }: Chat): string[] {
+  const counts = new Map<string, number>();
+  return turns.map((turn) => {
+    const ids = mainEntries(turn)
+      .map(({ id }) => id)
+      .join();
+    counts.set(ids, (counts.get(ids) ?? 0) + 1);
+    return digest(ids, counts.get(ids)).slice(0, 12);
+  });
+}
+
+/**
+ * For each turn of the archived chat, after the merge if there is one, whether Cursor has all of it. Cursor
+ * goes on from its database, so turns that a plain import put in the transcript alone do not count.
+ */
+export function listTurnsInCursor(
+  { turns, relation }: Comparison,
+  local: Chat,
+  isMerged: boolean,
+): boolean[] {
+  const follows = isMerged && relation === 'different';
+  return turns
+    .filter(({ old, now }) => (follows ? now : isMerged || old))
+    .map(({ old, now, changes }) => {
+      if (!old || !now) return !old;
+      return (follows || !has(changes, 'missing')) && (!local.head || now.rows.length > 0);
+    });
+}
+
+/** One archive's version of a chat. */
+export interface Side {
+  chat: Chat;
+  writer: string | undefined;
+}
+
+export interface Settlement extends Side {
+  id: string;
+  secrets: Secrets;
+}
+
+/**
+ * Settles two archives' versions of one chat: one keeps the id, and the other is placed as an export would
+ * place it. The first side keeps the id, unless the other way round spares a fork. A fork comes first in the result.
+ */
+export function mergeSides(
+  id: string,
+  first: Side,
+  second: Side,
+  archive: Holdings,
+  matcher: Matcher,
+): Settlement[] {
+  const place = (keeper: Side, other: Side) => {
+    const holdings = {
+      ...archive,
+      read: (wanted: string) => (wanted === id ? keeper.chat : archive.read(wanted)),
+    };
+    return { keeper, other, ...placeChat(id, other.chat, holdings, matcher) };
+  };
+  const forward = place(first, second);
+  const backward = forward.standing === 'diverged' && forward.isNews ? place(second, first) : undefined;
+  const { keeper, other, target, standing, chat, isNews, secrets } =
+    backward && !(backward.standing === 'diverged' && backward.isNews) ? backward : forward;
+
+  const kept: Settlement = { id, ...keeper, secrets };
+  if (isNews) {
+    const written = {
+      id: target,
+      chat: chat!,
+      secrets,
+      writer: (standing === 'behind' ? keeper : other).writer,
+    };
+    return target === id ? [written] : [written, kept];
+  }
+  if (standing !== 'diverged' || target !== id) return [kept];
+  // The other side is from before an edit, or lacks turns. What it alone has dropped stays.
+  const { newlyDropped } = compareChats(keeper.chat, other.chat, matcher);
+  return [{ ...kept, chat: { ...keeper.chat, dropped: [...keeper.chat.dropped, ...newlyDropped] } }];
 }

@@ -1,7 +1,6 @@
-import { shownPath, type Session } from './session.js';
 import { findTopLevel } from './git-layout.js';
-import type { Output } from './output.js';
-import { shellWord, table } from './output-layout.js';
+import { shellWord, table, type Output } from './output.js';
+import { shownPath, type Session } from './session.js';
 
 const ROWS_SHOWN = 30;
 

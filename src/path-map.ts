@@ -1,16 +1,14 @@
-import { isUri, isWindowsPath, nativeSpelling, toCursorSlug } from './path-rules.js';
-import { toPath, toUriString } from './path-uris.js';
 import {
   ESCAPED_OPENER,
-  OPENER,
   formatPlaceholder,
+  OPENER,
   replacePlaceholders,
   usesBackslashes,
   type Place,
   type Placeholder,
 } from './chat-placeholders.js';
-import { escapeRegExp } from './text.js';
-import { toSpan, type Edit } from './text-edits.js';
+import { isUri, isWindowsPath, nativeSpelling, toCursorSlug, toPath, toUriString } from './path-rules.js';
+import { escapeRegExp, toSpan, type Edit } from './text.js';
 
 /** The first location of each place is this machine's. The others are also hidden as that place. */
 export type Places = Record<Place, [string, ...string[]]>;

@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path';
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { DEFAULT_REF, readBackground, readBranchState } from './branch-state.js';
 import type { Environment } from './environment.js';
 import { exists } from './files.js';

@@ -1,10 +1,9 @@
 import { join, relative } from 'node:path';
 import { errorCode } from './errors.js';
 import { realPath } from './files.js';
-import { findCommonDir, isRepository, findTopLevel, listWorktrees } from './git-layout.js';
+import { findCommonDir, findTopLevel, isRepository, listWorktrees } from './git-layout.js';
 import type { Places } from './path-map.js';
-import { listAncestors, isInside, isUri, samePath } from './path-rules.js';
-import { toPath } from './path-uris.js';
+import { isInside, isUri, listAncestors, samePath, toPath } from './path-rules.js';
 
 /** Another folder that this user may not look into is simply not one of this project's. */
 function resolved(location: string): string {

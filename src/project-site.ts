@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path';
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { CamError } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { Git } from './git.js';

@@ -1,15 +1,13 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { VIEW } from './branch-view.js';
-import type { Config } from './config.js';
-import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG } from './config-file.js';
+import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
 import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
 import { exists, realPath, statFile } from './files.js';
 import { findTopLevel } from './git-layout.js';
 import { digest } from './hash.js';
-import { listAncestors, isInside, isUri, resolvePath } from './path-rules.js';
-import { toLocation } from './path-uris.js';
+import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
 import { chooseHome, locateCopy, type Home } from './project-home.js';
 import { ProjectScope } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';

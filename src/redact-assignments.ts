@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
-import { isLiteralSecret, classifyName, looksLikeCode, repeatsName, type NameKind } from './redact-values.js';
-import { findAll } from './text-edits.js';
+import { classifyName, isLiteralSecret, looksLikeCode, repeatsName, type NameKind } from './redact-values.js';
+import { findAll } from './text.js';
 
 // Secrets with no format of their own, known by the name that they are given.
 

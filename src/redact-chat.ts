@@ -4,8 +4,7 @@ import { findSecrets, type RedactRules } from './redact.js';
 import { withholdInLine, withholdInValue } from './redact-files.js';
 import { KnownSecrets } from './redact-known.js';
 import { formatMarker, SECRET_MARKER } from './redact-marker.js';
-import { splitLines } from './text.js';
-import { applyEdits, findAll, toSpan, uniteSpans, type Edit } from './text-edits.js';
+import { applyEdits, findAll, splitLines, toSpan, uniteSpans, type Edit } from './text.js';
 
 /** A transcript, which keeps its bytes, beside any JSON. */
 interface Redactable {

@@ -1,4 +1,4 @@
-import type { Span } from './text-edits.js';
+import type { Span } from './text.js';
 
 export interface Secret extends Span {
   kind: string;

@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
 import { isStandIn } from './redact-values.js';
-import { findAll } from './text-edits.js';
+import { findAll } from './text.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
 

@@ -1,6 +1,6 @@
 import type { Secret } from './redact-marker.js';
 import { isRandom, isStandIn, looksGenerated } from './redact-values.js';
-import { findAll, toSpan, type Span } from './text-edits.js';
+import { findAll, toSpan, type Span } from './text.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
 // Lengths are generous: a token that was cut short is still worth removing.

@@ -9,8 +9,7 @@ import {
   findPrivateKeys,
   longWords,
 } from './redact-tokens.js';
-import { hasUnprintable, UNPRINTABLE } from './text.js';
-import { findAll, toSpan, uniteSpans, type Span } from './text-edits.js';
+import { findAll, hasUnprintable, toSpan, uniteSpans, UNPRINTABLE, type Span } from './text.js';
 
 export interface RedactRules {
   /** Global regular expressions for more secrets. */

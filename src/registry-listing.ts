@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import type { Chat } from './chat.js';
 import { isTyped, listDamage, listEntries, listEvents, listTexts } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { RegisteredChat } from './registry.js';
 import { compareText, printable } from './text.js';
 
 const time = v.pipe(v.string(), v.isoTimestamp());

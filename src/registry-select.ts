@@ -1,8 +1,8 @@
 import picomatch from 'picomatch';
 import { CamError, UsageError } from './errors.js';
-import { nearest } from './nearest.js';
-import type { RegisteredChat } from './registry-chats.js';
+import type { RegisteredChat } from './registry.js';
 import { groupByParent, type Listed } from './registry-listing.js';
+import { nearest } from './text.js';
 import { formatDay, isoTime } from './times.js';
 
 export type Selectable = Pick<RegisteredChat, 'id' | 'code' | 'automaticCode' | 'parent'>;

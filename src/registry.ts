@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { isSafeId } from './chat-id.js';
+import { isSafeId } from './chat.js';
 import { compareText } from './text.js';
 
 export const FORMAT_VERSION = 1;
@@ -162,4 +162,47 @@ export class Registry {
     if (item.kind !== 'chat' || !item.parent) return;
     this.children.set(item.parent, (this.children.get(item.parent) ?? new Set<string>()).add(item.id));
   }
+}
+
+/** All that the registry knows of one chat. */
+export interface RegisteredChat {
+  id: string;
+  /** The label, or else the automatic code. Empty for a chat that no export has adopted yet. */
+  code: string;
+  automaticCode: string;
+  /** The path within the archive. */
+  markdown: string;
+  slug?: string;
+  workstationId?: string;
+  /** Its label, or else its id. */
+  workstation?: string;
+  parent?: string;
+  forkOf?: string;
+  created?: string;
+  writer?: string;
+  source?: string;
+}
+
+/** In order of creation. */
+export function listChats(registry: Registry): RegisteredChat[] {
+  return registry.all('chat').map((chat) => {
+    const label = registry.get('label', chat.id);
+    const copy = registry.get('copy', chat.id);
+    const code = label?.code ?? chat.code ?? '';
+    const name = chat.parent ? `subagents/${chat.id}` : code && chat.slug ? `${code}--${chat.slug}` : chat.id;
+    return {
+      id: chat.id,
+      code,
+      automaticCode: chat.code ?? '',
+      markdown: (label?.code ? label.file : chat.file) ?? `markdown/${name}.md`,
+      slug: chat.slug,
+      workstationId: chat.workstation,
+      workstation: registry.get('workstation', chat.workstation ?? '')?.label ?? chat.workstation,
+      parent: chat.parent,
+      forkOf: chat.fork_of,
+      created: chat.created,
+      writer: copy?.writer,
+      source: copy?.source,
+    };
+  });
 }

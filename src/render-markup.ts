@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import { oneLine } from './text.js';
-import { findAll } from './text-edits.js';
+import { findAll, oneLine } from './text.js';
 
 // Small pieces of Markdown, each safe for any text.
 

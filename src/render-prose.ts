@@ -1,7 +1,7 @@
 import createParser, { type Env, type Token } from 'markdown-it';
 import { codeBlock, quote } from './render-markup.js';
 import { renderTyped } from './render-typed.js';
-import { findAll } from './text-edits.js';
+import { findAll } from './text.js';
 
 // Chat text keeps its lists, emphasis and code, but cannot become HTML or an image, pose as a prompt's
 // heading, or reach into the next message.

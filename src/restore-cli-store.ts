@@ -1,16 +1,14 @@
 import { dirname, join } from 'node:path';
 import type { Event } from './chat.js';
-import { readCliRoot } from './cursor-cli-chat.js';
-import { NOTE_KEY, readImportNote, type ImportNote } from './cursor-cli-note.js';
+import { NOTE_KEY, readCliRoot, readImportNote, type ImportNote } from './cursor-cli-chat.js';
 import type { CursorPaths } from './cursor-paths.js';
 import { exists, realPath } from './files.js';
 import { md5 } from './hash.js';
-import { toUriString } from './path-uris.js';
-import { listWholeMessages } from './restore-memory.js';
+import { toUriString } from './path-rules.js';
 import type { ChatFacts } from './restore-rows.js';
-import { addBlob, buildState } from './restore-state.js';
-import type { CreateDatabase } from './sqlite-create.js';
+import { addBlob, buildState, listWholeMessages } from './restore-state.js';
 import type { OpenDatabase } from './sqlite-reader.js';
+import type { CreateDatabase } from './sqlite-writer.js';
 
 // The files from which the command-line agent resumes a chat.
 

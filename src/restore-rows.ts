@@ -1,10 +1,18 @@
-import type { Head } from './chat.js';
-import { parseEdits } from './chat-edits.js';
-import { toChatId } from './chat-id.js';
-import { isToolCall, REBUILT_ID, wholeRecord, type Row } from './cursor-row.js';
+import { toChatId, type Entry, type Event, type Head, type Step } from './chat.js';
+import { formatEdits, parseEdits } from './chat-edits.js';
+import { stepAt } from './chat-events.js';
+import {
+  ASSISTANT,
+  isToolCall,
+  parseRow,
+  REBUILT_ID,
+  rebuiltId,
+  USER,
+  wholeRecord,
+  type Row,
+} from './cursor-row.js';
 import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
-import { isWindowsPath } from './path-rules.js';
-import { toLocation, uriRecord } from './path-uris.js';
+import { isWindowsPath, toLocation, uriRecord } from './path-rules.js';
 import { encodeEdit, toEditorCall } from './restore-tool-card.js';
 
 // Turns archived records back into the rows that Cursor loads.
@@ -183,4 +191,53 @@ export function headerRow(
     subagentTypeName: asString(dig(chat, 'subagentInfo', 'subagentTypeName')) ?? '',
     value: JSON.stringify(head),
   };
+}
+
+// Builds database records for messages that only a transcript has.
+
+const TOOL_CAPABILITY = 15;
+const THINKING_CAPABILITY = 30;
+
+/** Still in the transcript's words. `restore-tool-card` puts it in the editor's. */
+function toolData({ call, result }: Step, toolCallId: string): JsonObject {
+  return {
+    name: call.name,
+    toolCallId,
+    status: result?.status === 'failed' ? 'error' : 'completed',
+    rawArgs: '',
+    params: asObject(call.input) ?? { input: call.input },
+    result: result ? { output: result.output } : {},
+    diff: formatEdits(call.edits) || undefined,
+  };
+}
+
+function buildFields(events: Event[], index: number, bubbleId: string): JsonObject | undefined {
+  const event = events[index]!;
+  const step = stepAt(events, index);
+  if (step) {
+    return {
+      type: ASSISTANT,
+      capabilityType: TOOL_CAPABILITY,
+      toolFormerData: toolData(step, `tool_${bubbleId}`),
+    };
+  }
+  if (event.type === 'thinking') {
+    return { type: ASSISTANT, capabilityType: THINKING_CAPABILITY, thinking: { text: event.text } };
+  }
+  if (event.type !== 'message' || (event.role !== 'user' && event.role !== 'assistant')) return undefined;
+  return {
+    type: event.role === 'user' ? USER : ASSISTANT,
+    text: event.text,
+    createdAt: event.time,
+    isSimulatedMsg: event.byCursor,
+  };
+}
+
+/** `seed` makes the ids the same on every run. */
+export function buildRows(events: Event[], seed: string): Entry[] {
+  return events.flatMap((_, index) => {
+    const bubbleId = rebuiltId(seed, index);
+    const fields = buildFields(events, index, bubbleId);
+    return fields ? [parseRow({ record: { bubbleId, ...fields } }, 'database')] : [];
+  });
 }

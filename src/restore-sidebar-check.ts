@@ -1,17 +1,43 @@
 import { statfsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { KEYS, sharedList } from './cursor-db.js';
 import { listColumns } from './cursor-db-index.js';
 import type { CursorPaths } from './cursor-paths.js';
-import { checkCursorIsClosed } from './restore-cursor-closed.js';
 import { listWorkspaces, type Workspace } from './cursor-workspaces.js';
 import type { Environment } from './environment.js';
 import { attempt, CamError, describeProblem, type Problem } from './errors.js';
-import { exists, ifPresent, realPath, statFile } from './files.js';
+import { exists, ifPresent, readText, realPath, statFile } from './files.js';
 import { md5 } from './hash.js';
 import { asObject } from './json.js';
+import { LIMITS } from './limits.js';
 import { isUri, nativeSpelling, samePath } from './path-rules.js';
+import { isAlive, runningPrograms } from './processes.js';
 import type { ProjectScope } from './project-scope.js';
 import { loadSqlite, type Query } from './sqlite-reader.js';
+
+/** The editor itself, and not its helpers, its remote server or its command-line agent. */
+export function isCursorProgram(program: string): boolean {
+  return /^(?:cursor(?:-bin|\.exe)?|\.cursor-wrapped|Cursor.*\.AppImage)$|\/Cursor\.app\/Contents\/MacOS\/Cursor$/i.test(
+    program.trim(),
+  );
+}
+
+/** A running Cursor would overwrite an import with the copy that it holds in memory. */
+export function checkCursorIsClosed(env: Environment, { userDir }: CursorPaths): void {
+  const onWindows =
+    env.platform === 'win32' || (Boolean(env.vars.WSL_DISTRO_NAME) && userDir.startsWith('/mnt/'));
+  const lock = join(dirname(userDir), 'code.lock');
+  const pid = parseInt(readText(lock, LIMITS.config) ?? '');
+  const sign = isAlive(pid)
+    ? `process ${pid}, named in ${lock}`
+    : runningPrograms(env, onWindows).find(isCursorProgram);
+  if (sign === undefined) return;
+  throw new CamError(
+    'busy',
+    `Cursor is running (${sign}).`,
+    'Quit it fully, then run this again in a terminal outside Cursor.',
+  );
+}
 
 const HEADER_COLUMNS = [
   'composerId',

@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import type { Archive } from './archive.js';
-import { loadLedger } from './blame-cache.js';
+import { loadLedger } from './blame-ledger.js';
 import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { listFormerPaths } from './git-history.js';

@@ -1,7 +1,7 @@
 import { FIELD_WEIGHTS, type Passage } from './search-passages.js';
 import { toPattern, type SearchQuery } from './search-query.js';
 import type { Evidence } from './search-rank.js';
-import { uniteSpans, type Span } from './text-edits.js';
+import { uniteSpans, type Span } from './text.js';
 
 export interface Snippet {
   snippet: string;

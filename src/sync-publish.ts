@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
-import { INDEX, MANIFEST, TOP_FILES } from './archive-layout.js';
+import { INDEX, MANIFEST, TOP_FILES } from './archive-folder.js';
 import { groupByChat, hashFiles, type Blobs } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
 import { removeFile } from './files.js';

@@ -1,7 +1,7 @@
 import { Archive } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { REGISTRY } from './archive-layout.js';
+import { REGISTRY } from './archive-folder.js';
 import { parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import {
@@ -15,7 +15,7 @@ import {
   type Blobs,
 } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { withArchiveLock, changeWhileLocked, showPages, type ChangeOptions } from './change-archive.js';
+import { changeWhileLocked, showPages, withArchiveLock, type ChangeOptions } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { isSafeId } from './chat-id.js';
+import { isSafeId } from './chat.js';
 import type { Environment } from './environment.js';
 import { CamError } from './errors.js';
 import { readText, writeAtomic } from './files.js';

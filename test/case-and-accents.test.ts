@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { hasSlug, mayHoldSlug } from '../src/cursor-slug-folders.js';
-import { shellWord } from '../src/output-layout.js';
+import { shellWord } from '../src/output.js';
 import { chat, turn } from './support/chats.js';
 import { Desk, idsOf, REPOSITORY } from './support/desk.js';
 

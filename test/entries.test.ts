@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { formatHookCommand } from '../src/cursor-entries.js';
+import { formatHookCommand } from '../src/cursor-settings.js';
 import { chat } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, idsOf, scratch } from './support/desk.js';

@@ -1,7 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, jest, test } from '@jest/globals';
-import { whenFree } from '../src/files-held.js';
+import { whenFree } from '../src/files.js';
 import { chat } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, idsOf, scratch } from './support/desk.js';

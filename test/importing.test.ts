@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { isCursorProgram } from '../src/restore-cursor-closed.js';
+import { isCursorProgram } from '../src/restore-sidebar-check.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
 import { Remote } from './support/clones.js';
 import { write } from './support/cursor.js';

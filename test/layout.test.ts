@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { fit, wrap } from '../src/output-layout.js';
+import { fit, wrap } from '../src/output.js';
 import { chat } from './support/chats.js';
 import { Desk } from './support/desk.js';
 

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { editLine } from '../src/json-strings.js';
 import { PathMap } from '../src/path-map.js';
 import { redactChat, scrubText } from '../src/redact-chat.js';
-import { applyEdits } from '../src/text-edits.js';
+import { applyEdits } from '../src/text.js';
 import { fakeToken } from './support/chats.js';
 
 const RULES = { patterns: [], allow: [] };

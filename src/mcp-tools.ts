@@ -1,0 +1,206 @@
+import { relative } from 'node:path';
+import { readLog } from './blame-log.js';
+import { printBlame } from './blame-print.js';
+import { parseTarget, reportBlame } from './blame-request.js';
+import type { Event } from './chat.js';
+import { splitAtPrompts } from './chat-events.js';
+import { readEvents, readTitle } from './chat-reading.js';
+import { writeBrief } from './cmd-handoff.js';
+import { findHits, requireQuestion, type SearchFlags } from './cmd-search.js';
+import { CamError } from './errors.js';
+import { Git } from './git.js';
+import { findTopLevel } from './git-layout.js';
+import { ANSWER_BYTES, count, defineTool, FILTERS, flag, measureBytes, takeBytes, text } from './mcp-tool.js';
+import { isInside } from './path-rules.js';
+import { inReadingOrder, listing } from './registry-listing.js';
+import { findChat } from './registry-select.js';
+import { DEFAULT_TOKENS } from './render-handoff.js';
+import { renderTurn } from './render-text.js';
+import type { Session } from './session.js';
+import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { plural } from './text.js';
+
+/** One chat's hundreds of edits must not leave the other hits without room. */
+const CALLS_GIVEN = 20;
+const MOST_SHORTENINGS = 5;
+
+export const searchTool = defineTool<Omit<SearchFlags, 'words'> & { query?: string }>({
+  name: 'search',
+  description:
+    "Search this project's past chats for why something was done or what was decided. Gives ranked hits, one for each chat. Pass a hit's code and turn to read.",
+  properties: {
+    query: text('A question, or words in any order. "Quoted phrases" must match exactly'),
+    file: text('Only chats that changed this file, relative to the project'),
+    failed: flag('Only tool calls that ended in an error'),
+    limit: count('The most hits to give; 10 by default'),
+    ...FILTERS,
+  },
+  answer: ({ query = '', limit = 10, ...flags }, archive, session) => {
+    requireQuestion(query, flags);
+    return findHits(session, archive, query, { ...flags, limit }).hits.map((hit) =>
+      hit.calls && hit.calls.length > CALLS_GIVEN
+        ? { ...hit, calls: hit.calls.slice(0, CALLS_GIVEN), moreCalls: hit.calls.length - CALLS_GIVEN }
+        : hit,
+    );
+  },
+});
+
+export const listTool = defineTool<PeopleFilters & { limit?: number }>({
+  name: 'list',
+  description: "List this project's past chats, newest first.",
+  properties: { limit: count('The most chats to give; 50 by default'), ...FILTERS },
+  answer: ({ limit = 50, ...filters }, archive, session) =>
+    inReadingOrder(listFiltered(session, archive, filters))
+      .slice(0, limit)
+      .map(listing),
+});
+
+export const handoffTool = defineTool<{ chats: string[]; tokens?: number }>({
+  name: 'handoff',
+  description:
+    'A brief of past chats to continue their work from: the request, files changed, open to-dos and the last turns.',
+  properties: {
+    chats: { type: 'array', minItems: 1, items: text('A code or a chat id') },
+    tokens: count('The budget; by default as much as fits in an answer'),
+  },
+  required: ['chats'],
+  answer: ({ chats, tokens = DEFAULT_TOKENS }, _archive, session) => {
+    // A cut would lose the last turns, which matter most, so the budget is lowered instead.
+    let budget = Math.min(tokens, ANSWER_BYTES / 4);
+    let brief = writeBrief(session, chats, budget);
+    for (let tries = 0; tries < MOST_SHORTENINGS && measureBytes(brief) > ANSWER_BYTES; tries++) {
+      budget = Math.floor((0.95 * Math.min(budget, brief.length / 4) * ANSWER_BYTES) / measureBytes(brief));
+      brief = writeBrief(session, chats, budget);
+    }
+    return brief;
+  },
+});
+
+/** An agent may be kept from ignored files, such as `.env`, and must not get at them through CAM. */
+function requireShared({ env, project }: Session, file: string): void {
+  const { realRoot } = project.scope;
+  const top = isInside(file, realRoot) ? findTopLevel(file) : undefined;
+  const path = top && relative(top, file).replaceAll('\\', '/');
+  const list = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', `:(literal)${path}`];
+  // A repository inside an ignored folder has rules of its own.
+  const isShared =
+    path &&
+    new Git(env, top).list(list).includes(path) &&
+    (!isInside(top, realRoot) ||
+      top === realRoot ||
+      !new Git(env, realRoot).ask(['check-ignore', '--', top]));
+  if (!isShared) {
+    throw new CamError('unsafe', `${file} is missing, outside the project's repository, or ignored by git.`);
+  }
+}
+
+export const blameTool = defineTool<{ file: string; line?: number; to?: number }>({
+  name: 'blame',
+  description:
+    'Why lines of a file are so: the past chat and turn that wrote them, the prompt that asked, and the reason given. Use it before changing code that looks odd.',
+  properties: {
+    file: text('The file, relative to the project'),
+    line: count('The line; without it, the whole file with a code and turn beside each run of lines'),
+    to: count('The last line of a range'),
+  },
+  required: ['file'],
+  answer: ({ file, line, to }, archive, session) => {
+    const target = parseTarget(file, session.project.root);
+    requireShared(session, target.file);
+    const report = reportBlame(session, archive, line ? { ...target, from: line, to: to ?? line } : target);
+    return [...printBlame(report, {}), ...report.notes].join('\n');
+  },
+});
+
+export const logTool = defineTool<PeopleFilters & { revisions?: string; limit?: number }>({
+  name: 'log',
+  description: 'Commits, newest first, each with the past chats and turns behind it.',
+  properties: {
+    revisions: text("A range such as main..HEAD, or one commit's hash"),
+    limit: count('The most commits to look at; 30 by default'),
+    ...FILTERS,
+  },
+  answer: ({ revisions = '', limit = 30, ...filters }, archive, session) =>
+    readLog(session, archive, { ...filters, limit, revisions: revisions.split(/\s+/).filter(Boolean) }),
+});
+
+/** Leaves room for a page's first and last lines. */
+const PAGE_BYTES = ANSWER_BYTES - 2000;
+
+interface AnswerPage {
+  text: string;
+  firstTurn: number;
+  lastTurn: number;
+}
+
+/** The fullest form of a turn that fits on a page, since the reply that answers is usually at its end. */
+function shortenTurn(events: Event[], number: number): string {
+  const said = events.filter(
+    (event) => event.type === 'message' || (event.type === 'tool_call' && (event.plan ?? event.questions)),
+  );
+  const shortened = renderTurn(events, number, {}).join('\n');
+  return measureBytes(shortened) <= PAGE_BYTES
+    ? `${shortened}\n\n[Tool output is shortened. Pass full: true for all of it.]`
+    : `${renderTurn(said, number, {}).join('\n')}\n\n[Tool calls are left out. Pass full: true for them.]`;
+}
+
+function splitPages(turns: string[], firstNumber: number): AnswerPage[] {
+  const pages: AnswerPage[] = [];
+  let room = 0;
+  turns.forEach((whole, index) => {
+    const turn = firstNumber + index;
+    let rest = index > 0 ? `\n${whole}` : whole;
+    const bytes = measureBytes(rest);
+    if (bytes <= room) {
+      const last = pages.at(-1)!;
+      last.text += rest;
+      last.lastTurn = turn;
+      room -= bytes;
+      return;
+    }
+    while (rest) {
+      const part = takeBytes(rest, PAGE_BYTES) || rest;
+      pages.push({ text: part, firstTurn: turn, lastTurn: turn });
+      room = PAGE_BYTES - measureBytes(part);
+      rest = rest.slice(part.length);
+    }
+  });
+  return pages;
+}
+
+export const readTool = defineTool<{ chat: string; turn?: number; page?: number; full?: boolean }>({
+  name: 'read',
+  description: 'Read the turn of a past chat that a hit names, or the whole chat one page at a time.',
+  properties: {
+    chat: text('A code such as w1-11, or a chat id'),
+    turn: count('The turn; all of them by default'),
+    page: count('The page; 1 by default'),
+    full: flag('Give a long turn whole, in pages, instead of shortening its tool output'),
+  },
+  required: ['chat'],
+  answer: ({ chat: name, turn, page = 1, full }, archive) => {
+    const { id, code } = findChat(archive.chats, name);
+    const cited = code || id;
+    const chat = archive.readChat(id);
+    const all = splitAtPrompts(readEvents(chat));
+    if (turn && turn > all.length) {
+      throw new CamError('not-found', `${cited} has only ${plural(all.length, 'turn')}.`);
+    }
+    const first = turn ?? 1;
+    const turns = all.slice(first - 1, turn).map((events, index) => {
+      const whole = renderTurn(events, first + index, { full: true }).join('\n');
+      return turn && !full && measureBytes(whole) > PAGE_BYTES ? shortenTurn(events, turn) : whole;
+    });
+    const pages = splitPages(turns, first);
+    const heading = `${cited}: ${readTitle(chat)}`;
+    if (pages.length === 0) return `${heading} (no turns)`;
+    const shown = pages[page - 1];
+    if (!shown) {
+      throw new CamError('not-found', `That part of ${cited} has only ${plural(pages.length, 'page')}.`);
+    }
+    const { firstTurn, lastTurn } = shown;
+    const range = firstTurn === lastTurn ? `turn ${firstTurn}` : `turns ${firstTurn}-${lastTurn}`;
+    const more = page < pages.length ? `\n\n[Goes on in page ${page + 1}.]` : '';
+    return `${heading} (${range} of ${all.length}, page ${page} of ${pages.length})\n${shown.text}${more}`;
+  },
+});
