@@ -7,8 +7,7 @@ import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';
 import { checkRevision, hasCommits, isShallow, listCommits } from './git-history.js';
-import { findTopLevel } from './git-layout.js';
-import { readGitConfig } from './git-remote.js';
+import { findTopLevel } from './git-repository.js';
 import type { Listed } from './registry-listing.js';
 import { parseSince } from './registry-select.js';
 import type { Session } from './session.js';
@@ -124,7 +123,7 @@ export function readLog(
   const wanted = new Set(
     listFiltered(session, archive, { ...request, since: undefined }).map(({ id }) => id),
   );
-  const email = mine && !workstation ? readGitConfig(git, 'user.email')?.toLowerCase() : undefined;
+  const email = mine && !workstation ? git.readConfig('user.email')?.toLowerCase() : undefined;
   const all = commits.map(({ hash, subject, time }, index): LogEntry => ({
     commit: hash,
     subject: printable(subject),

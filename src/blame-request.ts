@@ -8,7 +8,7 @@ import { splitSource } from './blame-text.js';
 import { CamError, UsageError } from './errors.js';
 import { exists, readText, realPath, statFile } from './files.js';
 import { isShallow } from './git-history.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
 import type { Session } from './session.js';

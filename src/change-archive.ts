@@ -7,7 +7,7 @@ import { updateView, VIEW } from './branch-view.js';
 import { undoSplices } from './change-unsplice.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
-import { isBetweenBranches } from './git-layout.js';
+import { isBetweenBranches } from './git-repository.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
 import { loadRules } from './project-secrets.js';
@@ -170,11 +170,11 @@ export async function changeWhileLocked<T, P = undefined>(
 }
 
 /** Mirrors the pages of the clone's copy in this checkout, and in each other one that has them. */
-export function showPages({ project }: Session): void {
+export function showPages({ env, project }: Session): void {
   const { archiveDir, pagesDir, root, scope } = project;
   if (pagesDir === archiveDir) return;
   for (const checkout of [root, ...scope.checkouts]) {
-    if (exists(join(checkout, VIEW)) || (checkout === root && !isBetweenBranches(root))) {
+    if (exists(join(checkout, VIEW)) || (checkout === root && !isBetweenBranches(env, root))) {
       updateView(archiveDir, checkout);
     }
   }

@@ -3,7 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { MANIFEST } from './archive-folder.js';
 import { realPath } from './files.js';
 import { Git } from './git.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import type { Session } from './session.js';
 

@@ -1,7 +1,7 @@
-import type { GlobalFlags } from './cli-options.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
-import { Output } from './output.js';
+import { Output, type OutputFlags } from './output.js';
+import type { ProjectFlags } from './project.js';
 import type { Session } from './session.js';
 import { openSession, refreshSession } from './session-open.js';
 
@@ -13,7 +13,7 @@ export function reportFailure(out: Output, error: unknown): ExitCode {
 /** Runs a command in a session of its own, and turns a failure into a message and an exit code. */
 export async function runInSession(
   env: Environment,
-  flags: GlobalFlags & { _?: unknown[] },
+  flags: ProjectFlags & OutputFlags & { _?: unknown[] },
   command: (session: Session) => Promise<ExitCode>,
 ): Promise<ExitCode> {
   const out = await Output.create(env, flags);

@@ -1,35 +1,73 @@
-import yargs from 'yargs';
-import { defineAsking } from './cli-ask.js';
-import { defineCarrying } from './cli-carry.js';
-import { defineSetup, defineUpkeep } from './cli-maintain.js';
-import { flag, text, type Action, type Choose, type Parser } from './cli-options.js';
+import yargs, { type Argv, type Options as YargsOption } from 'yargs';
+import { COMMANDS, GLOBAL_OPTIONS, type Command } from './cli-commands.js';
 import { reportFailure, runInSession } from './cli-run.js';
-import { openArchive } from './session.js';
 import type { Environment } from './environment.js';
 import { attempt, EXIT, UsageError, type ExitCode, type Problem } from './errors.js';
+import type { Option, Options, Values } from './options.js';
 import { Output } from './output.js';
-import { openProject } from './project.js';
 import { VERSION } from './package-info.js';
+import { openProject } from './project.js';
+import { openArchive } from './session.js';
 
-const GLOBAL_OPTIONS = {
-  config: { ...text('The config file'), alias: 'c' },
-  project: text('The project folder'),
-  'cursor-dir': text('In place of ~/.cursor/projects'),
-  'cursor-user-data-dir': text("Cursor's User folder"),
-  json: flag('Print one JSON document'),
-  quiet: flag('Print only results, warnings and errors'),
-  verbose: flag('Say what CAM looks at, and why it chooses as it does'),
-};
-/** In the order in which they are listed, the daily ones first. */
-const JOBS = [
-  { heading: 'Carry chats', first: 'export', define: defineCarrying },
-  { heading: 'Ask the archive', first: 'blame', define: defineAsking },
-  { heading: 'Look after it', first: 'code', define: defineUpkeep },
-  { heading: 'Set up', first: 'init', define: defineSetup },
-];
 const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
 
-function createParser(env: Environment, choose: Choose): Parser {
+type Choose = (run: NonNullable<Command['run']>) => void;
+
+const nameOf = ({ usage }: Command): string => usage.split(' ')[0]!;
+
+/** Given twice, an option counts as last given. */
+const takeLast = <T>(value: T | T[]): T => (Array.isArray(value) ? value.at(-1)! : value);
+
+function toYargsOption(name: string, { type, describe, alias, conflicts, hidden }: Option): YargsOption {
+  const shared = { describe, hidden, ...(alias && { alias }), ...(conflicts && { conflicts }) };
+  if (type === 'flag') return { ...shared, type: 'boolean' };
+  const coerce = {
+    text: takeLast,
+    list: (value: string | string[]) => [value].flat(),
+    count(value: number | number[]): number {
+      const number = takeLast(value);
+      if (Number.isInteger(number) && number > 0) return number;
+      throw new UsageError(`--${name} must be a whole number from 1.`);
+    },
+  }[type];
+  return { ...shared, type: type === 'count' ? 'number' : 'string', requiresArg: true, coerce };
+}
+
+/** `dryRun` is typed as `--dry-run`, and yargs hands it back under both names. */
+function toYargsOptions(options: Options): Record<string, YargsOption> {
+  return Object.fromEntries(
+    Object.entries(options).map(([key, option]) => {
+      const name = key.replace(/[A-Z]/g, '-$&').toLowerCase();
+      return [name, toYargsOption(name, option)];
+    }),
+  );
+}
+
+function addCommand(parent: Argv, command: Command, choose: Choose): void {
+  const { usage, describe, positionals = {}, options = {}, examples = [], commands, run } = command;
+  const build = (cli: Argv): void => {
+    for (const [name, option] of Object.entries(positionals)) {
+      cli.positional(name, { type: 'string', describe: option.describe, array: option.type === 'list' });
+    }
+    cli.options(toYargsOptions(options));
+    for (const [line, purpose = ''] of examples) cli.example(`$0 ${line}`, purpose);
+    if (!commands) return;
+    for (const below of commands) addCommand(cli, below, choose);
+    cli.demandCommand(
+      1,
+      `Choose one of: ${commands
+        .filter((one) => one.describe)
+        .map(nameOf)
+        .join(', ')}.`,
+    );
+  };
+  const handle = (): void => run && choose(run);
+  if (describe) parent.command(usage, describe, build, handle);
+  else parent.command(usage, false, build, handle);
+}
+
+function createParser(env: Environment, choose: Choose): Argv {
+  const globalOptions = toYargsOptions(GLOBAL_OPTIONS);
   const cli = yargs()
     .scriptName('cam')
     .usage('Keep Cursor chats in your git repository.\n\n$0 <command> [options]')
@@ -37,8 +75,8 @@ function createParser(env: Environment, choose: Choose): Parser {
     .version(VERSION)
     .locale('en')
     .parserConfiguration({ 'parse-positional-numbers': false, 'dot-notation': false })
-    .options(GLOBAL_OPTIONS)
-    .group([...Object.keys(GLOBAL_OPTIONS), 'help', 'version'], 'Global options:')
+    .options(globalOptions)
+    .group([...Object.keys(globalOptions), 'help', 'version'], 'Global options:')
     .alias('help', 'h')
     .wrap(Math.min(env.stdout.columns ?? 80, 100))
     .strict()
@@ -49,14 +87,15 @@ function createParser(env: Environment, choose: Choose): Parser {
         `${message ?? error.message}\nRun cam --help to see the commands, or add --help to one.`,
       );
     });
-  for (const { define } of JOBS) define(cli, choose);
+  for (const command of Object.values(COMMANDS).flat()) addCommand(cli, command, choose);
   return cli.completion('completion', 'Print a script for shell completion');
 }
 
 /** yargs knows only one list of commands. */
 function groupCommands(help: string): string {
-  return JOBS.reduce(
-    (text, { heading, first }) => text.replace(new RegExp(`^(?= {2}cam ${first} )`, 'm'), `\n${heading}:\n`),
+  return Object.entries(COMMANDS).reduce(
+    (text, [heading, [first]]) =>
+      text.replace(new RegExp(`^(?= {2}cam ${nameOf(first!)} )`, 'm'), `\n${heading}:\n`),
     help.replace('\nCommands:\n', ''),
   );
 }
@@ -90,20 +129,24 @@ async function completeCode(args: string[], env: Environment): Promise<ExitCode>
 export async function runCommand(args: string[], env: Environment): Promise<ExitCode> {
   try {
     if (wantsCode(args)) return await completeCode(args, env);
-    let action: Action | undefined;
+    let run = undefined as Command['run'];
     let help = '';
-    const parser: Parser = createParser(env, (chosen) => {
-      action = chosen;
+    const parser: Argv = createParser(env, (chosen) => {
+      run = chosen;
       // Next, yargs lays out a help text that no one will see. That is quicker with no wrapping.
       parser.wrap(null);
     });
-    const flags = await parser.parseAsync(
+    const parsed = await parser.parseAsync(
       args.length > 0 ? args : ['--help'],
       {},
       (_error, _flags, output) => void (help = output),
     );
+    const flags = parsed as Values<typeof GLOBAL_OPTIONS> & typeof parsed;
+    const action = run;
     if (action === 'hook') return await (await import('./cmd-hooks-run.js')).runHook(env, flags);
-    if (action) return await runInSession(env, flags, action);
+    // The command's own options have been checked against its table.
+    const values = { ...flags, rest: flags._.slice(1).map(String) } as never;
+    if (action) return await runInSession(env, flags, (session) => action(session, values));
     env.stdout.write(`${flags._.length === 0 ? groupCommands(help) : help}\n`);
     return args.length > 0 ? EXIT.done : EXIT.usage;
   } catch (error) {

@@ -42,7 +42,7 @@ function checkSite(session: Session): Finding[] {
   return exposure ? [damage('site', exposure.message, exposure.repair)] : [];
 }
 
-export async function doctor(session: Session, fix: boolean): Promise<ExitCode> {
+export async function doctor(session: Session, { fix }: { fix?: boolean }): Promise<ExitCode> {
   const { out } = session;
   let checked = checkArchive(session);
   let fixed: string[] = [];

@@ -35,7 +35,10 @@ function describeForgotten(
   return all.length > 1 ? `${name} and ${plural(all.length - 1, noun)}` : name;
 }
 
-export async function forget(session: Session, name: string, yes: boolean): Promise<ExitCode> {
+export async function forget(
+  session: Session,
+  { chat: name, yes }: { chat: string; yes?: boolean },
+): Promise<ExitCode> {
   const { out, project } = session;
   const archive = requireArchive(session);
   const chat = await findTarget(session, archive, name);

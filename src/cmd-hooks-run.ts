@@ -7,7 +7,7 @@ import { readBackground, updateBackground } from './branch-state.js';
 import { exportCommand } from './cmd-export.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
-import { isBetweenBranches } from './git-layout.js';
+import { isBetweenBranches } from './git-repository.js';
 import { asObject, asString, parseJson, type JsonObject } from './json.js';
 import { Output } from './output.js';
 import { discoverRoot, type ProjectFlags } from './project.js';
@@ -65,7 +65,7 @@ async function exportAndSync(
   const { home, archiveDir } = session.project;
   try {
     // A write would get in git's way, and the next run on a branch catches up.
-    if (home === 'work-tree' && isBetweenBranches(archiveDir)) return EXIT.done;
+    if (home === 'work-tree' && isBetweenBranches(env, archiveDir)) return EXIT.done;
     return await exportCommand(session, {
       focus: event.hook_event_name === 'stop' ? asString(event.conversation_id) : undefined,
     });

@@ -57,7 +57,7 @@ function explainHooks({ env, out, project }: Session): string[] {
   ];
 }
 
-export function installHooks(session: Session, sync = false): ExitCode {
+export function installHooks(session: Session, { sync = false }: { sync?: boolean }): ExitCode {
   const { env, out, project } = session;
   if (sync && !project.cloneDir) {
     throw new CamError(

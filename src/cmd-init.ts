@@ -1,5 +1,5 @@
 import { join, relative } from 'node:path';
-import { findMainCheckout, LOCAL_CONFIG } from './config.js';
+import { LOCAL_CONFIG } from './config.js';
 import {
   ABSOLUTE_LAUNCHER_WARNING,
   changeSettings,
@@ -8,6 +8,7 @@ import {
 } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists, listFolder, readText, writeAtomic } from './files.js';
+import { findMainCheckout } from './git-repository.js';
 import { asObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
@@ -69,7 +70,7 @@ function addMcpServer({ env, out, project }: Session): boolean {
   return changed;
 }
 
-export function init(session: Session, mcp: boolean): ExitCode {
+export function init(session: Session, { mcp }: { mcp?: boolean }): ExitCode {
   const { env, out, project } = session;
   const { root, archiveDir, configFile } = project;
   const written: string[] = [];
@@ -78,7 +79,7 @@ export function init(session: Session, mcp: boolean): ExitCode {
   };
   const anchored = (path: string): string => `/${path.replaceAll('\\', '/').replace(/[*?[]/g, '\\$&')}`;
 
-  const main = findMainCheckout(root);
+  const main = findMainCheckout(env, root);
   const newConfig = join(main?.twin ?? root, LOCAL_CONFIG);
 
   // First, since it is the one step that can be refused.

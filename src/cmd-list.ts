@@ -6,7 +6,7 @@ import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { oneLine, printable } from './text.js';
 import { formatDay } from './times.js';
 
-export function list(session: Session, filters: PeopleFilters): ExitCode {
+export function listArchive(session: Session, filters: PeopleFilters): ExitCode {
   const { out, project } = session;
   const archive = openArchive(session);
   const chats = inReadingOrder(listFiltered(session, archive, filters));

@@ -1,6 +1,6 @@
 import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { findOperation } from './git-layout.js';
+import { findOperation } from './git-repository.js';
 import { chatRows } from './output-reports.js';
 import { withHome } from './project.js';
 import { listChats } from './registry.js';
@@ -11,7 +11,7 @@ import { plural } from './text.js';
 export async function resolve(current: Session): Promise<ExitCode> {
   // The chats branch has no conflicts, but an old branch's archive can.
   const session = { ...current, project: withHome(current.env, current.project, 'work-tree') };
-  const { out, project } = session;
+  const { env, out, project } = session;
   if (!exists(project.archiveDir) && current.project.home === 'branch') {
     out.summary({ chats: [], staged: [], problems: [] }, () => [
       'The chats branch has no conflicts: cam sync merges by itself.',
@@ -38,7 +38,7 @@ export async function resolve(current: Session): Promise<ExitCode> {
   const exitCode = out.problems(draft.problems);
   out.summary({ chats, staged, problems: draft.problems }, () => {
     if (staged.length + chats.length === 0) return ['The archive has no conflicts.'];
-    const operation = findOperation(project.archiveDir);
+    const operation = findOperation(env, project.archiveDir);
     const next =
       operation && ['rebase', 'cherry-pick', 'revert', 'am'].includes(operation)
         ? `git ${operation} --continue`

@@ -4,7 +4,6 @@ import { listRows, reportDryRun, reportSync } from './cmd-sync-report.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
 import { checkPrivacy, type PrivacyFlags } from './export-guards.js';
 import { Git } from './git.js';
-import { readGitConfig } from './git-remote.js';
 import { withHome } from './project.js';
 import { shownPath, type Session } from './session.js';
 import { syncChats } from './sync-chats.js';
@@ -34,9 +33,7 @@ const NO_PROMPTS = {
 
 /** An SSH key fails when it cannot ask. GnuPG and other signing programs open a window of their own. */
 function maySignSilently(git: Git): boolean {
-  return (
-    !isSigning(git) || (readGitConfig(git, 'gpg.format') === 'ssh' && !readGitConfig(git, 'gpg.ssh.program'))
-  );
+  return !isSigning(git) || (git.readConfig('gpg.format') === 'ssh' && !git.readConfig('gpg.ssh.program'));
 }
 
 function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJob {

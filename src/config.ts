@@ -3,8 +3,8 @@ import * as v from 'valibot';
 import { isSafeId } from './chat.js';
 import type { Environment } from './environment.js';
 import { explain, UsageError } from './errors.js';
-import { exists, readText, realPath, statFile } from './files.js';
-import { findTopLevel, listWorktrees } from './git-layout.js';
+import { exists, readText, statFile } from './files.js';
+import { findMainCheckout } from './git-repository.js';
 import { asObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside, resolvePath } from './path-rules.js';
@@ -177,18 +177,6 @@ function isForCam(file: string): boolean {
   );
 }
 
-/** For a folder in a linked worktree: that worktree, the main checkout, and the same folder there. */
-export function findMainCheckout(folder: string): { top: string; mainTop: string; twin: string } | undefined {
-  const real = realPath(folder);
-  const top = findTopLevel(real);
-  const [mainTop] = top ? listWorktrees(top) : [];
-  // A bare repository has no main checkout.
-  if (!top || !mainTop || mainTop === top || !statFile(join(mainTop, '.git'))?.isDirectory()) {
-    return undefined;
-  }
-  return { top, mainTop, twin: join(mainTop, relative(top, real)) };
-}
-
 export function findConfigFile(env: Environment, flag: string | undefined, root: string): string | undefined {
   const named = flag ?? (env.vars.CAM_CONFIG || undefined);
   if (named !== undefined) {
@@ -202,7 +190,7 @@ export function findConfigFile(env: Environment, flag: string | undefined, root:
   const hosts = [...new Set([env.hostname, short, short.toLowerCase()])].map((host) =>
     join('config', 'workstations', `${host}.yml`),
   );
-  const main = findMainCheckout(root);
+  const main = findMainCheckout(env, root);
   const search = (folder: string, twin = folder): string | undefined =>
     // A worktree lacks what git ignores, so the main checkout's own files come before any that it has.
     [twin, folder].flatMap((base) => [...hosts, LOCAL_CONFIG].map((name) => join(base, name))).find(exists) ??

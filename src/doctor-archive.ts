@@ -13,7 +13,7 @@ import { parseChat } from './cursor-parse.js';
 import { attempt, describeProblem, toProblem, type Problem } from './errors.js';
 import { Git } from './git.js';
 import { hasConflictMarkers } from './git-conflict-markers.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';
 import { gitOnArchive } from './output-reports.js';

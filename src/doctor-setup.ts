@@ -20,7 +20,7 @@ import { damage, hint, type Finding } from './doctor-archive.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists, realPath } from './files.js';
 import { Git } from './git.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { asArray, asObject, asString, dig } from './json.js';
 import { withLocalChats } from './local-chats.js';
 import { shellWord } from './output.js';

@@ -4,8 +4,7 @@ import { readBranchState } from './branch-state.js';
 import { withArchiveLock } from './change-archive.js';
 import { CamError } from './errors.js';
 import { realPath } from './files.js';
-import { Git } from './git.js';
-import { nameRepository, readGitConfig } from './git-remote.js';
+import { Git, nameRepository } from './git.js';
 import { digest } from './hash.js';
 import { isInside } from './path-rules.js';
 import { refuseSiteArchive } from './project-site.js';
@@ -62,7 +61,7 @@ function listPlaces(
 }
 
 function describeOwner({ env, project }: Session): v.InferOutput<typeof OwnerSchema> {
-  const url = project.cloneDir && readGitConfig(new Git(env, project.root), 'remote.origin.url');
+  const url = project.cloneDir && new Git(env, project.root).readConfig('remote.origin.url');
   return { folder: realPath(project.scope.mainRoot), origin: url && nameRepository(url) };
 }
 

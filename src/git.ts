@@ -2,6 +2,12 @@ import { spawnSync } from 'node:child_process';
 import type { Environment } from './environment.js';
 import { CamError, errorCode } from './errors.js';
 
+/** Git sets these for its hooks, and each would turn CAM's commands to another repository or other paths. */
+const INHERITED =
+  /^GIT_(?:DIR|COMMON_DIR|(?:IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|OBJECT_DIRECTORY|\w+_PATHSPECS)$/i;
+
+export class GitMissing extends CamError {}
+
 interface GitOptions {
   input?: string | Uint8Array;
   vars?: Record<string, string>;
@@ -42,6 +48,19 @@ export class Git {
     });
   }
 
+  /** The id that each name stands for, in one call. */
+  findObjects(names: string[]): (string | undefined)[] {
+    const lines = this.run(['cat-file', '--batch-check=%(objectname)'], {
+      input: `${names.join('\n')}\n`,
+    }).split('\n');
+    // A name that git does not know comes back as "<name> missing".
+    return names.map((_, index) => /^[\da-f]+$/.exec(lines[index] ?? '')?.[0]);
+  }
+
+  readConfig(key: string, ...options: string[]): string | undefined {
+    return this.ask(['config', ...options, '--get', key])?.trim();
+  }
+
   /** Those of the paths that git would refuse to add. */
   listIgnored(paths: string[]): string[] {
     return splitItems(this.ask(['check-ignore', '-z', '--stdin'], { input: paths.join('\0') }) ?? '');
@@ -52,15 +71,17 @@ export class Git {
     { input, vars }: GitOptions = {},
     expected: number[],
   ): { status: number; stdout: Buffer } {
-    const env = { ...this.env.vars, ...vars };
+    const own = Object.entries(this.env.vars).filter(([name]) => !INHERITED.test(name));
+    const env = { ...Object.fromEntries(own), ...vars };
     const { status, stdout, stderr, error } = spawnSync('git', args, {
       cwd: this.cwd,
       env,
       input,
       maxBuffer: Infinity,
+      windowsHide: true,
     });
     if (error && errorCode(error) !== 'EPIPE') {
-      throw new CamError(
+      throw new GitMissing(
         'git',
         `Could not run git in ${this.cwd}: ${error.message}.`,
         'Check that git is installed and on the PATH.',
@@ -74,4 +95,18 @@ export class Git {
 
 export function splitItems(output: string): string[] {
   return output.split('\0').filter(Boolean);
+}
+
+/** A URL as it may be shown and remembered. */
+export function withoutCredentials(url: string): string {
+  return url.replace(/^(https?:\/\/)[^/]*@/i, '$1');
+}
+
+/** The same for each way to reach one repository: `git@host:team/app.git` and `https://host/team/app`. */
+export function nameRepository(url: string): string {
+  return url
+    .replace(/^[a-z+]+:\/\//i, '')
+    .replace(/^[^/]*@/, '')
+    .replace(/^([^/]{2,}):(?!\d+\/)/, '$1/')
+    .replace(/(?:\/?\.git)?\/*$/, '');
 }

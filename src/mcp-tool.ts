@@ -1,6 +1,7 @@
 import type { fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import type { Archive } from './archive.js';
 import { describeProblem, explain } from './errors.js';
+import type { Options, Values } from './options.js';
 import { withHome } from './project.js';
 import { requireArchive, type Session } from './session.js';
 import { refreshSession } from './session-open.js';
@@ -13,26 +14,14 @@ export const ANSWER_BYTES = 26_000;
 const WARNING_BYTES = 2000;
 const NOTE_BYTES = 300;
 
-export const text = (description: string): object => ({ type: 'string', description });
-export const count = (description: string): object => ({ type: 'integer', minimum: 1, description });
-export const flag = (description: string): object => ({ type: 'boolean', description });
-
-export const FILTERS = {
-  mask: text('Only codes that fit, such as w1-*'),
-  since: text('Only chats updated since a date (2026-05-04) or an age (7d)'),
-  workstation: text('Only from this workstation: its label, id or w1'),
-  mine: flag("Only the user's own chats"),
-};
-
 /** Text, or a list that is sent as JSON. Either is cut at its end if it is too long. Notes follow a list. */
 type Answer = string | unknown[] | { entries: unknown[]; notes: string[] };
 
-interface Definition<Input> {
+interface Definition<O extends Options> {
   name: string;
   description: string;
-  properties: Record<string, object>;
-  required?: string[];
-  answer: (input: Input, archive: Archive, session: Session) => Answer | Promise<Answer>;
+  options: O;
+  answer: (input: Values<O>, archive: Archive, session: Session) => Answer | Promise<Answer>;
 }
 
 export type McpTool = (server: McpServer, session: Session, toSchema: typeof fromJsonSchema) => void;
@@ -77,16 +66,34 @@ function fitAnswer(answer: Answer): string[] {
 
 const toContent = (texts: string[]) => texts.map((one) => ({ type: 'text' as const, text: one }));
 
+const JSON_TYPES = {
+  text: { type: 'string' },
+  flag: { type: 'boolean' },
+  count: { type: 'integer', minimum: 1 },
+  list: { type: 'array', minItems: 1, items: { type: 'string' } },
+} as const;
+
 /** A read-only tool. Its answer is marked as a record and kept within the size limit here. */
-export function defineTool<Input>(definition: Definition<Input>): McpTool {
-  const { name, description, properties, required = [], answer } = definition;
+export function defineTool<O extends Options>({
+  name,
+  description,
+  options,
+  answer,
+}: Definition<O>): McpTool {
+  const entries = Object.entries(options);
   return (server, session, toSchema) => {
-    const schema = { type: 'object', properties, required, additionalProperties: false } as const;
-    const inputSchema = toSchema<Input>(schema);
+    const inputSchema = toSchema<Values<O>>({
+      type: 'object',
+      properties: Object.fromEntries(
+        entries.map(([key, { type, describe }]) => [key, { ...JSON_TYPES[type], description: describe }]),
+      ),
+      required: entries.flatMap(([key, { isRequired }]) => (isRequired ? key : [])),
+      additionalProperties: false,
+    });
     server.registerTool(
       name,
       { description, inputSchema, annotations: { readOnlyHint: true, openWorldHint: false } },
-      async (input: Input) => {
+      async (input: Values<O>) => {
         try {
           // Hooks and pulls change the archive while the server runs, and a sync may move its home.
           session.project = withHome(session.env, session.project);

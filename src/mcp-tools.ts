@@ -6,34 +6,33 @@ import type { Event } from './chat.js';
 import { splitAtPrompts } from './chat-events.js';
 import { readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
-import { findHits, requireQuestion, type SearchFlags } from './cmd-search.js';
+import { findHits, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
 import { Git } from './git.js';
-import { findTopLevel } from './git-layout.js';
-import { ANSWER_BYTES, count, defineTool, FILTERS, flag, measureBytes, takeBytes, text } from './mcp-tool.js';
+import { findTopLevel } from './git-repository.js';
+import { ANSWER_BYTES, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
+import { CHAT, CHATS, count, FILTERS, flag, QUERY, required, REVISIONS, SEARCH, text } from './options.js';
 import { isInside } from './path-rules.js';
 import { inReadingOrder, listing } from './registry-listing.js';
 import { findChat } from './registry-select.js';
 import { DEFAULT_TOKENS } from './render-handoff.js';
 import { renderTurn } from './render-text.js';
 import type { Session } from './session.js';
-import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { listFiltered } from './session-filters.js';
 import { plural } from './text.js';
 
 /** One chat's hundreds of edits must not leave the other hits without room. */
 const CALLS_GIVEN = 20;
 const MOST_SHORTENINGS = 5;
 
-export const searchTool = defineTool<Omit<SearchFlags, 'words'> & { query?: string }>({
+export const searchTool = defineTool({
   name: 'search',
   description:
     "Search this project's past chats for why something was done or what was decided. Gives ranked hits, one for each chat. Pass a hit's code and turn to read.",
-  properties: {
-    query: text('A question, or words in any order. "Quoted phrases" must match exactly'),
-    file: text('Only chats that changed this file, relative to the project'),
-    failed: flag('Only tool calls that ended in an error'),
+  options: {
+    query: text(QUERY),
+    ...SEARCH,
     limit: count('The most hits to give; 10 by default'),
-    ...FILTERS,
   },
   answer: ({ query = '', limit = 10, ...flags }, archive, session) => {
     requireQuestion(query, flags);
@@ -45,25 +44,24 @@ export const searchTool = defineTool<Omit<SearchFlags, 'words'> & { query?: stri
   },
 });
 
-export const listTool = defineTool<PeopleFilters & { limit?: number }>({
+export const listTool = defineTool({
   name: 'list',
   description: "List this project's past chats, newest first.",
-  properties: { limit: count('The most chats to give; 50 by default'), ...FILTERS },
+  options: { limit: count('The most chats to give; 50 by default'), ...FILTERS },
   answer: ({ limit = 50, ...filters }, archive, session) =>
     inReadingOrder(listFiltered(session, archive, filters))
       .slice(0, limit)
       .map(listing),
 });
 
-export const handoffTool = defineTool<{ chats: string[]; tokens?: number }>({
+export const handoffTool = defineTool({
   name: 'handoff',
   description:
     'A brief of past chats to continue their work from: the request, files changed, open to-dos and the last turns.',
-  properties: {
-    chats: { type: 'array', minItems: 1, items: text('A code or a chat id') },
+  options: {
+    chats: CHATS,
     tokens: count('The budget; by default as much as fits in an answer'),
   },
-  required: ['chats'],
   answer: ({ chats, tokens = DEFAULT_TOKENS }, _archive, session) => {
     // A cut would lose the last turns, which matter most, so the budget is lowered instead.
     let budget = Math.min(tokens, ANSWER_BYTES / 4);
@@ -94,16 +92,15 @@ function requireShared({ env, project }: Session, file: string): void {
   }
 }
 
-export const blameTool = defineTool<{ file: string; line?: number; to?: number }>({
+export const blameTool = defineTool({
   name: 'blame',
   description:
     'Why lines of a file are so: the past chat and turn that wrote them, the prompt that asked, and the reason given. Use it before changing code that looks odd.',
-  properties: {
-    file: text('The file, relative to the project'),
+  options: {
+    file: required(text('The file, relative to the project')),
     line: count('The line; without it, the whole file with a code and turn beside each run of lines'),
     to: count('The last line of a range'),
   },
-  required: ['file'],
   answer: ({ file, line, to }, archive, session) => {
     const target = parseTarget(file, session.project.root);
     requireShared(session, target.file);
@@ -112,11 +109,11 @@ export const blameTool = defineTool<{ file: string; line?: number; to?: number }
   },
 });
 
-export const logTool = defineTool<PeopleFilters & { revisions?: string; limit?: number }>({
+export const logTool = defineTool({
   name: 'log',
   description: 'Commits, newest first, each with the past chats and turns behind it.',
-  properties: {
-    revisions: text("A range such as main..HEAD, or one commit's hash"),
+  options: {
+    revisions: text(REVISIONS),
     limit: count('The most commits to look at; 30 by default'),
     ...FILTERS,
   },
@@ -168,16 +165,15 @@ function splitPages(turns: string[], firstNumber: number): AnswerPage[] {
   return pages;
 }
 
-export const readTool = defineTool<{ chat: string; turn?: number; page?: number; full?: boolean }>({
+export const readTool = defineTool({
   name: 'read',
   description: 'Read the turn of a past chat that a hit names, or the whole chat one page at a time.',
-  properties: {
-    chat: text('A code such as w1-11, or a chat id'),
+  options: {
+    chat: CHAT,
     turn: count('The turn; all of them by default'),
     page: count('The page; 1 by default'),
     full: flag('Give a long turn whole, in pages, instead of shortening its tool output'),
   },
-  required: ['chat'],
   answer: ({ chat: name, turn, page = 1, full }, archive) => {
     const { id, code } = findChat(archive.chats, name);
     const cited = code || id;

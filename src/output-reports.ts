@@ -1,4 +1,4 @@
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { shellWord, table, type Output } from './output.js';
 import { shownPath, type Session } from './session.js';
 

@@ -2,9 +2,10 @@ import { join, relative } from 'node:path';
 import { REGISTRY } from './archive-folder.js';
 import { DEFAULT_REF, readBackground, readBranchState } from './branch-state.js';
 import type { Environment } from './environment.js';
+import { attempt } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { findCommonDir, mayHaveRef } from './git-layout.js';
+import { findRepository } from './git-repository.js';
 import { isInside } from './path-rules.js';
 
 /** Which of its two homes the archive is in. See docs/chats-branch.md. */
@@ -28,7 +29,7 @@ export function locateCopy(
 
 /** Only a sync moves the home away from an archive that exists. A fetch never does. */
 export function chooseHome(env: Environment, root: string, workTreeDir: string): Home {
-  const common = findCommonDir(root);
+  const common = findRepository(env, root)?.common;
   const places = { workTreeDir, cloneDir: common && join(common, 'cam') };
   const { synced } = readBranchState(places.cloneDir);
   if (synced?.folder === locateCopy(root, places)) {
@@ -37,13 +38,12 @@ export function chooseHome(env: Environment, root: string, workTreeDir: string):
 
   const inWorkTree = (isBranchWaiting: boolean): Home => ({ ...places, home: 'work-tree', isBranchWaiting });
   const isChosen = readBackground(places.cloneDir).isOn;
-  if (!common || !(isChosen || mayHaveRef(common, DEFAULT_REF))) return inWorkTree(false);
+  if (!common) return inWorkTree(false);
   const isInProject = isInside(workTreeDir, root);
   const tracked = `HEAD:./${relative(root, join(workTreeDir, REGISTRY)).replaceAll('\\', '/')}`;
-  const [onBranch, inHead] = new Git(env, root).readBlobs([
-    `${DEFAULT_REF}:${REGISTRY}`,
-    ...(isInProject ? [tracked] : []),
-  ]);
+  const names = [`${DEFAULT_REF}:${REGISTRY}`, ...(isInProject ? [tracked] : [])];
+  // An export needs no git, and `doctor` reports one that fails.
+  const [onBranch, inHead] = attempt(root, [], () => new Git(env, root).findObjects(names)) ?? [];
   const hasArchive =
     inHead !== undefined || [REGISTRY, 'raw'].some((name) => exists(join(workTreeDir, name)));
   if (!isInProject || hasArchive || !(isChosen || onBranch)) return inWorkTree(onBranch !== undefined);

@@ -1,7 +1,8 @@
 import { join, relative } from 'node:path';
+import type { Environment } from './environment.js';
 import { errorCode } from './errors.js';
 import { realPath } from './files.js';
-import { findCommonDir, findTopLevel, isRepository, listWorktrees } from './git-layout.js';
+import { findRepository, isRepository, type Repository } from './git-repository.js';
 import type { Places } from './path-map.js';
 import { isInside, isUri, listAncestors, samePath, toPath } from './path-rules.js';
 
@@ -23,20 +24,20 @@ export class ProjectScope {
   /** The project's folder in each checkout of its repository, the main one first. */
   readonly checkouts: string[];
   readonly mainRoot: string;
-  /** The git folder that its checkouts share, and the project's place in each. */
-  readonly repository: { common: string; below: string } | undefined;
+  readonly repository: Repository | undefined;
+  /** The project's folder within its repository, with forward slashes. Empty at the top. */
+  readonly below: string;
   private readonly answers = new Map<string, string | undefined>();
 
   constructor(
+    private readonly env: Environment,
     readonly root: string,
     private readonly also: string[],
-    private readonly home: string,
   ) {
     const real = (this.realRoot = resolved(root));
-    const top = findTopLevel(real);
-    const checkouts = top ? listWorktrees(top).map((checkout) => join(checkout, relative(top, real))) : [];
-    const common = top && findCommonDir(top);
-    this.repository = common ? { common, below: relative(top, real) } : undefined;
+    this.repository = findRepository(env, real);
+    this.below = relative(this.repository?.top ?? real, real).replaceAll('\\', '/');
+    const checkouts = (this.repository?.checkouts ?? []).map((checkout) => join(checkout, this.below));
     this.checkouts = checkouts;
     this.mainRoot = checkouts[0] ?? real;
     this.roots = [...new Set([root, real, ...checkouts, ...also])];
@@ -58,7 +59,7 @@ export class ProjectScope {
     const projects = [...others, this.mainRoot].filter((location) => !samePath(location, this.root));
     return {
       project: [this.root, ...projects],
-      home: [this.home, resolved(this.home), ...foreignHomes],
+      home: [this.env.home, resolved(this.env.home), ...foreignHomes],
     };
   }
 
@@ -73,14 +74,15 @@ export class ProjectScope {
 
   /** A git folder that was set apart does not name its main checkout, but that checkout names it. */
   private findCheckout(location: string): string[] {
-    const top = isUri(location) || !this.repository ? undefined : findTopLevel(location);
-    return top && findCommonDir(top) === this.repository?.common ? [join(top, this.repository!.below)] : [];
+    if (isUri(location) || !this.repository || this.repository.mainTop) return [];
+    const other = findRepository(this.env, location);
+    return other?.common === this.repository.common ? [join(other.top, this.below)] : [];
   }
 
   private holds(root: string, location: string): boolean {
     if (samePath(root, location)) return true;
     // A home folder under git, for dotfiles, does not own everything in it.
-    if (!isInside(location, root) || isInside(resolved(this.home), root)) return false;
+    if (!isInside(location, root) || isInside(resolved(this.env.home), root)) return false;
     return (
       isUri(location) ||
       !listAncestors(location).some((folder) => !isInside(root, folder) && isRepository(folder))

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { listFolder, readText, statFile } from './files.js';
 import { Git } from './git.js';
-import { isRepository } from './git-layout.js';
+import { isRepository } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import type { RedactRules } from './redact.js';
 import { listEnvSecrets } from './redact-env.js';

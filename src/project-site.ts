@@ -3,7 +3,7 @@ import { REGISTRY } from './archive-folder.js';
 import { CamError } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { Git } from './git.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { shownPath, type Session } from './session.js';
 
 const IN_DOCS = join('docs', 'cursor_agents');

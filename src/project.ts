@@ -1,11 +1,11 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { VIEW } from './branch-view.js';
-import { findConfigFile, findMainCheckout, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
+import { findConfigFile, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
 import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
 import { exists, realPath, statFile } from './files.js';
-import { findTopLevel } from './git-layout.js';
+import { findMainCheckout, findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
 import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
 import { chooseHome, locateCopy, type Home } from './project-home.js';
@@ -56,9 +56,10 @@ function canonicalPath(path: string): string {
 }
 
 /** A worktree can be anywhere, so a path that leads out of the repository starts at the main checkout. */
-function resolveSetting(path: string, base: string, home: string): string {
+function resolveSetting(env: Environment, path: string, base: string): string {
+  const { home } = env;
   const own = resolvePath(path, base, home);
-  const main = findMainCheckout(base);
+  const main = findMainCheckout(env, base);
   if (!main) return own;
   const shared = resolvePath(path, main.twin, home);
   // A link or a nested repository leads out of it too.
@@ -67,9 +68,9 @@ function resolveSetting(path: string, base: string, home: string): string {
 }
 
 /** Where the main checkout's config names a folder of that checkout, a worktree uses its own. */
-function resolveRoot(path: string, discovered: string, configFile: string, home: string): string {
-  const root = resolveSetting(path, discovered, home);
-  const main = findMainCheckout(discovered);
+function resolveRoot(env: Environment, path: string, discovered: string, configFile: string): string {
+  const root = resolveSetting(env, path, discovered);
+  const main = findMainCheckout(env, discovered);
   const real = realPath(root);
   return main &&
     findTopLevel(real) === main.mainTop &&
@@ -81,8 +82,8 @@ function resolveRoot(path: string, discovered: string, configFile: string, home:
 /** The project's memory, if it is or was in that folder. A clone's git folder moves with it. */
 function locateMemory(env: Environment, { repository, realRoot }: ProjectScope, folder: string): string {
   const moved = repository && {
-    ...repository,
     common: resolve(folder, relative(realRoot, repository.common)),
+    below: relative(repository.top, realRoot),
   };
   return join(userFolders(env).state, 'projects', digest(moved ?? folder));
 }
@@ -97,7 +98,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   const discovered = named ?? discoverRoot(env);
   const configFile = findConfigFile(env, flags.config, discovered);
   const config = loadConfig(configFile, warn);
-  const [ownConfig, main] = [join(discovered, LOCAL_CONFIG), findMainCheckout(discovered)];
+  const [ownConfig, main] = [join(discovered, LOCAL_CONFIG), findMainCheckout(env, discovered)];
   if (
     main &&
     configFile &&
@@ -108,9 +109,8 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   }
   const root =
     named ??
-    (config.project.root ? resolveRoot(config.project.root, discovered, configFile!, env.home) : discovered);
-  const setting = (path: string | undefined): string | undefined =>
-    path && resolveSetting(path, root, env.home);
+    (config.project.root ? resolveRoot(env, config.project.root, discovered, configFile!) : discovered);
+  const setting = (path: string | undefined): string | undefined => path && resolveSetting(env, path, root);
   const workTreeDir = setting(config.export.output_dir) ?? findDefaultArchive(root);
   if (isInside(root, workTreeDir)) {
     throw new UsageError(
@@ -118,7 +118,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     );
   }
   const also = config.project.also.map((location) =>
-    isUri(location) ? (toLocation(location) ?? location) : resolveSetting(location, root, env.home),
+    isUri(location) ? (toLocation(location) ?? location) : resolveSetting(env, location, root),
   );
   const cursor = findCursorPaths(env, root, {
     home: setting(config.cursor.home),
@@ -126,7 +126,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     transcriptsDir: flags.cursorDir ? undefined : setting(config.cursor.transcripts_dir),
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
-  const scope = new ProjectScope(root, also, env.home);
+  const scope = new ProjectScope(env, root, also);
   const memoryDir = locateMemory(env, scope, scope.realRoot);
   const formerMemoryDirs = also
     .filter((location) => !isUri(location))

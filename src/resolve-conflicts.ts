@@ -11,7 +11,7 @@ import { realPath } from './files.js';
 import { Git, splitItems } from './git.js';
 import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
 import { IN_UTF8 } from './git-history.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import { listChats, Registry } from './registry.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';

@@ -4,7 +4,7 @@ import { loadLedger } from './blame-ledger.js';
 import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { listFormerPaths } from './git-history.js';
-import { findTopLevel } from './git-layout.js';
+import { findTopLevel } from './git-repository.js';
 import type { SearchRequest } from './search-archive.js';
 import type { Session } from './session.js';
 

@@ -1,7 +1,6 @@
 import type { Archive } from './archive.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { Git } from './git.js';
-import { readGitConfig } from './git-remote.js';
 import { digest } from './hash.js';
 import type { Listed } from './registry-listing.js';
 import { filterChats, type Filters } from './registry-select.js';
@@ -15,7 +14,7 @@ export interface PeopleFilters extends Filters {
 /** A short hash of git's `user.email`, which is all that the archive knows of a person. An export needs no git. */
 export function identifyPerson({ env, out, project }: Session): string | undefined {
   const problems: Problem[] = [];
-  const email = attempt('', problems, () => readGitConfig(new Git(env, project.root), 'user.email'));
+  const email = attempt('', problems, () => new Git(env, project.root).readConfig('user.email'));
   for (const problem of problems) out.debug(describeProblem(problem));
   return email ? `p${digest(email.toLowerCase()).slice(0, 8)}` : undefined;
 }

@@ -2,11 +2,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { withArchiveLock, changeArchive, changeWhileLocked } from './change-archive.js';
+import { changeArchive, changeWhileLocked, withArchiveLock } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import { rememberPlace } from './export-guards.js';
-import { readGitConfig } from './git-remote.js';
 import { openArchive } from './session.js';
 import { describeConsent, findReasonToAsk } from './sync-consent.js';
 import { checkNewBranch, fetchBranch } from './sync-destination.js';
@@ -137,7 +136,7 @@ async function markSynced(
   const synced = { folder: session.project.archiveDir, ref: destination.ref, privatePlace };
   await withArchiveLock(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
   for (const key of ['remote', 'branch'] as const) {
-    if (readGitConfig(git, `cam.${key}`) !== destination[key]) {
+    if (git.readConfig(`cam.${key}`) !== destination[key]) {
       git.run(['config', `cam.${key}`, destination[key]]);
     }
   }

@@ -3,8 +3,7 @@ import { DEFAULT_BRANCH, readBranchState } from './branch-state.js';
 import { findCommit } from './branch-tree.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
-import type { Git } from './git.js';
-import { nameRepository, readGitConfig, withoutCredentials } from './git-remote.js';
+import { nameRepository, withoutCredentials, type Git } from './git.js';
 import { digest } from './hash.js';
 import { isInside } from './path-rules.js';
 import type { Session } from './session.js';
@@ -39,8 +38,8 @@ export function findDestination(
   git: Git,
   flags: { remote?: string; branch?: string },
 ): Destination {
-  const named = flags.remote ?? readGitConfig(git, 'cam.remote') ?? 'origin';
-  const branch = flags.branch ?? readGitConfig(git, 'cam.branch') ?? DEFAULT_BRANCH;
+  const named = flags.remote ?? git.readConfig('cam.remote') ?? 'origin';
+  const branch = flags.branch ?? git.readConfig('cam.branch') ?? DEFAULT_BRANCH;
   checkNames(git, named, branch);
   const { workTreeDir, root, cloneDir } = project;
   if (

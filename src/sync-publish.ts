@@ -5,7 +5,6 @@ import { groupByChat, hashFiles, type Blobs } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
 import { removeFile } from './files.js';
 import type { Git } from './git.js';
-import { readGitConfig } from './git-remote.js';
 import type { Destination } from './sync-destination.js';
 
 /** Vercel would build each push of the branch, and fail. */
@@ -57,7 +56,7 @@ export function storeFiles(
 }
 
 export function isSigning(git: Git): boolean {
-  return readGitConfig(git, 'commit.gpgSign', '--type=bool') === 'true';
+  return git.readConfig('commit.gpgSign', '--type=bool') === 'true';
 }
 
 /** Gives the id of a tree of these files. Those that the branch has keep their modes. */
