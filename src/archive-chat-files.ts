@@ -33,8 +33,8 @@ export function formatChatFiles(
   const lines: string[] = [];
   const add = (line: JsonObject): number => lines.push(JSON.stringify(line));
   if (stored) {
-    const { store, recovered, unmarked, head, blank, rows } = stored;
-    add({ kind: 'chat', store, recovered: recovered || undefined, marked: !unmarked, record: head });
+    const { store, recovered, head, blank, rows } = stored;
+    add({ kind: 'chat', store, recovered: recovered || undefined, marked: true, record: head });
     if (!isEmpty(blank)) add({ kind: 'blank', record: blank });
     for (const { record, order, lost } of rows) {
       const old = saved?.get(record);
@@ -58,8 +58,8 @@ export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): S
     else if (line.kind === 'dropped' && record) dropped.push({ record });
     else if (line.kind === 'chat' && record) {
       const store = line.store === 'cli' ? 'cli' : 'database';
-      const facts = { recovered: line.recovered === true, unmarked: line.marked !== true };
-      stored = { blank: {}, rows: [], ...stored, ...facts, store, head: record };
+
+      stored = { blank: {}, rows: [], ...stored, recovered: line.recovered === true, store, head: record };
     } else if (line.kind === 'blank' && record && stored) stored.blank = record;
     else if (line.kind === 'message' && record && stored) {
       const order = asObject(line.order);

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import type { Archive } from './archive.js';
-import { listMarkdown } from './archive-adopt.js';
 import {
   ATTRIBUTE_LINES,
   ATTRIBUTES,
   INDEX,
+  listMarkdown,
   MANIFEST,
   PRETTIER_CONFIG,
   PRETTIER_SETTINGS,
@@ -12,7 +12,7 @@ import {
 import { checkFormatVersion } from './archive-registry.js';
 import { asObject, parseJson } from './json.js';
 import { foldName } from './path-rules.js';
-import { FORMAT_VERSION, type RegisteredChat } from './registry.js';
+import type { RegisteredChat } from './registry.js';
 import { SummarySchema, type Listed, type Summary } from './registry-listing.js';
 import type { Page, Relative } from './render-chat.js';
 import { renderIndex } from './render-index.js';
@@ -42,9 +42,16 @@ function readUnited(text: string): Record<string, unknown> {
   };
 }
 
+/** A merge with a branch in an older format unites the two last lines, and the first of them has no comma. */
+export function joinFormats(manifest: string): string {
+  return manifest.replace(/"formatVersion": *\d+(?=\s*")/g, '$&,');
+}
+
 /** The manifest is derived, so an entry that does not hold is simply worked out again. */
 export function parseManifest(text: string, path: string): Map<string, Summary> {
-  const manifest = asObject(parseJson(text)) ?? (isReformattedManifest(text) ? readUnited(text) : {});
+  const manifest =
+    asObject(parseJson(text) ?? parseJson(joinFormats(text))) ??
+    (isReformattedManifest(text) ? readUnited(text) : {});
   checkFormatVersion(manifest.formatVersion, path);
   return new Map(
     Object.entries(manifest).flatMap(([key, value]): [string, Summary][] => {
@@ -55,12 +62,12 @@ export function parseManifest(text: string, path: string): Map<string, Summary> 
 }
 
 /** Each chat's line ends in a comma and a fixed key comes last, so any union of lines is still JSON. */
-export function formatManifest(chats: (Listed & { files: string[] })[]): string {
+export function formatManifest(chats: (Listed & { files: string[] })[], format: number): string {
   const lines = chats.map(({ id, code, parent, files, ...rest }) => {
     const fields = { code, parent, ...v.parse(SummarySchema, rest), files };
     return `  ${JSON.stringify(CHAT_KEY + id)}: ${JSON.stringify(fields)},\n`;
   });
-  return `{\n${lines.join('')}  "formatVersion": ${FORMAT_VERSION}\n}\n`;
+  return `{\n${lines.join('')}  "formatVersion": ${format}\n}\n`;
 }
 
 // What the derived files should hold. Writing them and checking them both start here.
@@ -99,7 +106,7 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
   return [
     [ATTRIBUTES, `${[...new Set([...ATTRIBUTE_LINES, ...ownLines])].join('\n')}\n`],
     [PRETTIER_CONFIG, archive.folder.read(PRETTIER_CONFIG) ?? PRETTIER_SETTINGS],
-    [MANIFEST, formatManifest(withFiles)],
+    [MANIFEST, formatManifest(withFiles, archive.format)],
     [INDEX, renderIndex(chats, archive.registry.get('project', 'project')?.name ?? '', archive.language)],
   ];
 }

@@ -1,22 +1,19 @@
 import { Archive } from './archive.js';
 import { formatChatFiles, parseChatFiles, type SavedLines } from './archive-chat-files.js';
-import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-folder.js';
+import { rawName, stateName } from './archive-folder.js';
 import { KeptChats } from './archive-kept.js';
 import type { ArchiveTransaction, Parked } from './archive-transaction.js';
 import type { Chat } from './chat.js';
 import { mainStore, startsSubagent } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import { parseChat, type Sources } from './cursor-parse.js';
-import { filterAgain } from './cursor-row-filter.js';
-import { isTextTranscript } from './cursor-transcript-files.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
-import { editLine } from './json-strings.js';
 import { checkSize, LIMITS } from './limits.js';
 import { listTurnKeys } from './merge-place.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
-import { countKinds, editSources, redactChat, removeValues, scrubber, type Secrets } from './redact-chat.js';
+import { countKinds, redactChat, removeValues, type Secrets } from './redact-chat.js';
 import { describeClash, slugify, type Workstation } from './registry-codes.js';
 import type { Summary } from './registry-listing.js';
 import type { Outline } from './render-chat.js';
@@ -46,8 +43,7 @@ export class Draft extends Archive {
     string,
     { stamp: string; outline: Outline; body: Parked; summary: Summary }
   >();
-  /** Chats whose files hold fields that today's rules keep out. */
-  private readonly refiltered = new Set<string>();
+
   /** Of the chat that was read last. */
   private readonly savedLines: SavedLines = new Map();
 
@@ -61,10 +57,7 @@ export class Draft extends Archive {
 
   override readSources(id: string): Sources {
     this.savedLines.clear();
-    const sources = parseChatFiles(this.readFiles(id), this.savedLines);
-    const filtered = filterAgain(sources);
-    if (filtered) this.refiltered.add(id);
-    return filtered ?? sources;
+    return parseChatFiles(this.readFiles(id), this.savedLines);
   }
 
   override readChat(id: string): Chat {
@@ -117,34 +110,6 @@ export class Draft extends Archive {
     this.registry.set('copy', id, { source: mainStore(chat), writer });
   }
 
-  /** Brings the Python tool's files up to CAM's rules, and keeps a copy of those that CAM replaces. */
-  adopt(): void {
-    const { rules, paths } = this.settings;
-    const keep = (name: string): void => {
-      const text = this.folder.read(name);
-      if (text && !this.folder.stat(`${LEGACY}/${name}`)) {
-        this.transaction.put(`${LEGACY}/${name}`, editLine(text, scrubber(rules, paths)));
-      }
-    };
-    if (!this.isAdopted) [REGISTRY, MANIFEST, INDEX].forEach(keep);
-    for (const { id, slug, created, parent, writer } of this.chats) {
-      if (slug && created) continue;
-      attempt(id, this.problems, () => {
-        const source = this.fileNames(id).raw;
-        const fileTime = this.fileTime(id);
-        const { sources, secrets } = redactChat(editSources(this.readSources(id), paths.fill), rules, paths);
-        const chat = parseChat(sources);
-        for (const { name } of this.filesOnDisk.get(id) ?? []) {
-          if (name === rawName(id, parent) || name === stateName(id)) continue;
-          if (name !== source || isTextTranscript(name)) keep(name);
-          this.transaction.remove(name);
-        }
-        this.store(id, sources, secrets);
-        this.describe(id, chat, writer, () => fileTime);
-      });
-    }
-  }
-
   /** Applies today's rules to a chat that was archived under older ones. */
   redactAgain(id: string): void {
     const { cache, rules, memory } = this.settings;
@@ -158,7 +123,7 @@ export class Draft extends Archive {
     if (known !== undefined && !mayHoldOne()) return this.noteRedacted(id);
     const original = this.readSources(id);
     const { sources, secrets } = redactChat(original, rules);
-    if (secrets.size === 0 && !this.refiltered.has(id)) return this.noteRedacted(id);
+    if (secrets.size === 0 && !this.upgraded.has(id)) return this.noteRedacted(id);
     this.hasLostText = true;
     const [before, after] = [parseChat(original), parseChat(sources)];
     const earlier = this.redactions.get(id) ?? {};

@@ -2,11 +2,11 @@ import { nameChat } from './archive.js';
 import { indexFiles, leftoverFiles, planPages } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
-import { forgetInLegacy } from './archive-legacy.js';
 import { updatePage } from './archive-pages.js';
+import { forgetInLegacy } from './archive-python.js';
 import { formatRegistry } from './archive-registry.js';
 import { attempt } from './errors.js';
-import { FORMAT_VERSION, listChats, type Language } from './registry.js';
+import { listChats, type Language } from './registry.js';
 import { assignCodes, describeClash, enrol, settleCodes } from './registry-codes.js';
 import type { Listed } from './registry-listing.js';
 
@@ -20,7 +20,7 @@ export interface ProjectSettings {
 export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   const { registry, settings } = draft;
   const known = registry.get('project', 'project');
-  registry.set('format', 'format', { version: FORMAT_VERSION });
+  registry.setFormat(draft.format);
   registry.set('project', 'project', {
     name: project.name ?? known?.name ?? project.folderName,
     language: project.language ?? draft.language,

@@ -2,7 +2,7 @@ import { lstatSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { transcriptName } from './cursor-transcript-files.js';
 import { CamError } from './errors.js';
-import { ifPresent, readText, stampFrom } from './files.js';
+import { ifPresent, listFolder, readText, stampFrom } from './files.js';
 import { LIMITS } from './limits.js';
 
 export const REGISTRY = 'registry.yaml';
@@ -20,13 +20,11 @@ export const PRETTIER_SETTINGS = `{
 }
 `;
 
-/** A diff or a tool's output in a chat has white space that `git diff --check` would refuse. */
-export const WHITESPACE_LINE = '* -whitespace';
-
 export const ATTRIBUTE_LINES = [
   '# Written by CAM. Lines that you add are kept.',
   '* text=auto eol=lf',
-  WHITESPACE_LINE,
+  // A diff or a tool's output in a chat has white space that `git diff --check` would refuse.
+  '* -whitespace',
   'raw/** -text linguist-generated',
   'state/** -text linguist-generated',
   `/${REGISTRY} merge=union`,
@@ -91,4 +89,12 @@ export class ArchiveFolder {
   protected locate(name: string): string {
     return this.resolve(name);
   }
+}
+
+export function listMarkdown(folder: ArchiveFolder): string[] {
+  return ['markdown', 'markdown/subagents'].flatMap((below) =>
+    listFolder(folder.checkFolder(below))
+      .filter((entry) => entry.isFile() && entry.name.endsWith('.md'))
+      .map(({ name }) => `${below}/${name}`),
+  );
 }

@@ -1,8 +1,9 @@
-import { adoptStrays } from './archive-adopt.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import { isOwnManifest, parseManifest } from './archive-derived.js';
 import { MANIFEST, rawName, REGISTRY, stateName, type ArchiveFolder } from './archive-folder.js';
+import { adoptStrays } from './archive-python.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
+import { upgradeChatFiles } from './archive-upgrade.js';
 import { isSafeId, type Chat } from './chat.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript, listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
@@ -10,7 +11,15 @@ import { convertTextTranscript } from './cursor-transcript-text.js';
 import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
-import { listChats, Registry, type AnyRecord, type Language, type RegisteredChat } from './registry.js';
+import {
+  FORMAT_VERSION,
+  listChats,
+  PYTHON_FORMAT,
+  Registry,
+  type AnyRecord,
+  type Language,
+  type RegisteredChat,
+} from './registry.js';
 import { settleCodes, type Clash } from './registry-codes.js';
 import { summarise, type Listed, type Summary } from './registry-listing.js';
 import type { Cache } from './user-cache.js';
@@ -31,6 +40,9 @@ export class Archive {
   readonly strays: string[];
   /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
   readonly chats: RegisteredChat[];
+
+  /** Chats whose files were read in an older form. */
+  protected readonly upgraded = new Set<string>();
 
   constructor(
     readonly folder: ArchiveFolder,
@@ -68,9 +80,16 @@ export class Archive {
     return this.recordsOnDisk.length > 0 || this.filesOnDisk.size > 0;
   }
 
-  /** False for the Python tool's archive, until an export adopts it. */
-  get isAdopted(): boolean {
-    return this.recordsOnDisk.length > 0 || isOwnManifest(this.folder.read(MANIFEST) ?? '');
+  /** A new archive is in today's format. */
+  get format(): number {
+    const version = this.registry.get('format', 'format')?.version;
+    if (version) return version;
+    const isOwn = this.recordsOnDisk.length > 0 || isOwnManifest(this.folder.read(MANIFEST) ?? '');
+    return isOwn
+      ? 1
+      : this.filesOnDisk.size > 0 || this.folder.stat(REGISTRY)
+        ? PYTHON_FORMAT
+        : FORMAT_VERSION;
   }
 
   get language(): Language {
@@ -114,10 +133,13 @@ export class Archive {
         `Restore it from git, or run cam forget ${id}.`,
       );
     }
-    return {
+    const files = {
       raw: raw && isTextTranscript(names.raw) ? convertTextTranscript(raw) : (raw ?? ''),
       state: state ?? '',
     };
+    const current = upgradeChatFiles(files);
+    if (current !== files) this.upgraded.add(id);
+    return current;
   }
 
   readSources(id: string): Sources {

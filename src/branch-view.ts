@@ -1,7 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { listMarkdown } from './archive-adopt.js';
-import { ArchiveFolder, INDEX } from './archive-folder.js';
+import { ArchiveFolder, INDEX, listMarkdown } from './archive-folder.js';
 import { removeFile, whenFree } from './files.js';
 
 /** The folder in a checkout that mirrors the pages of the clone's copy, so that `@` can reach them. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
+import { adoptPythonFiles, upgradeFormat } from './archive-upgrade.js';
 import { groupByChat, readBase } from './branch-state.js';
 import { updateView, VIEW } from './branch-view.js';
 import { undoSplices } from './change-unsplice.js';
@@ -81,7 +82,7 @@ function openDraft(
   });
   draft.problems.push(...problems);
   undoSplices(session, draft);
-  draft.adopt();
+  adoptPythonFiles(draft);
   return draft;
 }
 
@@ -98,7 +99,8 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   if (!draft.exists && registry.list().length === 0) {
     return options.dryRun ? undefined : saveMemory(project, memory);
   }
-  // Only with other news, so that an export with none leaves an older archive as it is.
+  if (!session.isUnattended) upgradeFormat(draft);
+  // Git is asked for the person only when something else is written.
   if (draft.transaction.changed.length > 0) workstation.person = identifyPerson(session);
   finishRegistry(draft, {
     name: config.project.name,

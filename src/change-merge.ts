@@ -1,6 +1,7 @@
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { toHoldings } from './archive-holdings.js';
+import { upgradeChatFiles } from './archive-upgrade.js';
 import { parseChat, toSources } from './cursor-parse.js';
 import { Matcher } from './merge-match.js';
 import { mergeSides, type Side } from './merge-place.js';
@@ -18,7 +19,7 @@ export function mergeVersions(draft: Draft, id: string, versions: ArchivedVersio
   const { parent, created } = { ...registry.get('chat', id) };
   const matcher = new Matcher(settings.rules, settings.paths);
   const [first, ...others] = versions.map(({ files, writer }): Side => ({
-    chat: parseChat(parseChatFiles(files)),
+    chat: parseChat(parseChatFiles(upgradeChatFiles(files))),
     writer,
   }));
   const forks: string[] = [];

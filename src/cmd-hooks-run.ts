@@ -60,7 +60,7 @@ async function exportAndSync(
   flags: ProjectFlags,
   event: JsonObject,
 ): Promise<ExitCode> {
-  const session = openSession(env, out, flags);
+  const session = { ...openSession(env, out, flags), isUnattended: true };
   await refreshSession(session);
   const { home, archiveDir } = session.project;
   try {

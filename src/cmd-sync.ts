@@ -39,7 +39,7 @@ function maySignSilently(git: Git): boolean {
 function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJob {
   const { env, out, project } = current;
   const { yes = false, background } = flags;
-  const session = { ...current, project: withHome(env, project, 'branch') };
+  const session = { ...current, isUnattended: background, project: withHome(env, project, 'branch') };
   const git = new Git(background ? { ...env, vars: { ...env.vars, ...NO_PROMPTS } } : env, project.root);
   const destination = findDestination(session, git, flags);
   const { place } = destination;

@@ -3,7 +3,7 @@ import { completeTurns, lineUp } from './chat-line-up.js';
 import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
-import { markRebuiltLines, rebuildLines } from './cursor-transcript-write.js';
+import { rebuildLines } from './cursor-transcript-write.js';
 import { asString, dig, type JsonObject } from './json.js';
 import { isoTime } from './times.js';
 
@@ -40,8 +40,8 @@ export function parseChat(
   const earlier = dropped.flatMap((item) =>
     'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],
   );
-  const turns = stored?.unmarked ? completeTurns(lined.turns.map(markRebuiltLines)) : lined.turns;
-  return { head: stored && parseHead(stored), turns, dropped: earlier.concat(lined.dropped) };
+
+  return { head: stored && parseHead(stored), turns: lined.turns, dropped: earlier.concat(lined.dropped) };
 }
 
 /** Gives the turns that only a database has the lines that the archive will hold for them. */

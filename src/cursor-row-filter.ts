@@ -288,9 +288,11 @@ export function filterChat(chat: Omit<StoredChat, 'blank'>, readContent: ReadCon
   };
 }
 
-/** For rows that CAM 1.0 archived, which kept unknown fields. Undefined unless one of those holds text. */
-export function filterAgain({ stored, dropped = [], ...rest }: Sources): Sources | undefined {
-  if (!stored?.unmarked) return undefined;
+/** Applies today's list of fields to records that are archived already. Undefined unless that removes text. */
+export function filterAgain(
+  stored: StoredChat,
+  dropped: Sources['dropped'] = [],
+): Omit<Sources, 'transcript'> | undefined {
   const filter = (row: Row): Row => filterRow(row, new Set(), () => []);
   const filtered = {
     stored: { ...stored, head: keepFields(stored.head, HEAD), rows: stored.rows.map(filter) },
@@ -298,5 +300,5 @@ export function filterAgain({ stored, dropped = [], ...rest }: Sources): Sources
   };
   const countTexts = (value: unknown): number =>
     listLeaves(value as Json).filter((leaf) => /\S\s+\S/.test(leaf)).length;
-  return countTexts(filtered) < countTexts({ stored, dropped }) ? { ...rest, ...filtered } : undefined;
+  return countTexts(filtered) < countTexts({ stored, dropped }) ? filtered : undefined;
 }

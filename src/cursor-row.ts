@@ -43,8 +43,7 @@ export interface StoredChat {
   /** The fields that are empty in every message, which their records then leave out. */
   blank: JsonObject;
   rows: Row[];
-  /** From CAM 1.0, which did not mark the transcript lines that it rebuilt. */
-  unmarked?: boolean;
+
   /** For a long chat, what a later read may skip. */
   start?: Start;
   /** The ids of the rows before `rows`, which this read has skipped. */

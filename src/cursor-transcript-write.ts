@@ -1,4 +1,4 @@
-import type { Entry, Event, ToolCall, Turn } from './chat.js';
+import type { Entry, Event, ToolCall } from './chat.js';
 import { formatPatch } from './chat-edits.js';
 import { isLostRow, joinEvents, message } from './chat-events.js';
 import { formatTimestamp } from './cursor-prompt.js';
@@ -46,22 +46,4 @@ function rebuildLine(event: Event): string[] {
 /** The lines for a turn that only a database has. */
 export function rebuildLines(rows: Entry[]): string[] {
   return [...(rows[0] && isLostRow(rows[0]) ? [LOST_PROMPT] : []), ...joinEvents(rows)].flatMap(rebuildLine);
-}
-
-/** The migration for CAM 1.0, which left its lines unmarked. They are those that it would write again. */
-export function markRebuiltLines(turn: Turn): Turn {
-  const rebuilt = rebuildLines(turn.rows);
-  // A patch is spelled more strictly now, and Cursor's own turns as Cursor spells them.
-  const comparable = (line: string): string =>
-    line
-      .replace(`,"${REBUILT}":true}`, '}')
-      .replace(/"name":"ApplyPatch".*|(?<=<user_query>)\\n|\\n(?=<\/user_query>)/g, '')
-      .trimEnd();
-  const isRebuilt = ({ source }: Entry, index: number): boolean =>
-    comparable(source as string) === comparable(rebuilt[index]!);
-  if (rebuilt.length !== turn.lines.length || !turn.lines.every(isRebuilt)) return turn;
-  return {
-    ...turn,
-    lines: turn.lines.map((line, index) => ({ ...line, rebuilt: true, source: rebuilt[index] })),
-  };
 }

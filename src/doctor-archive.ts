@@ -1,14 +1,14 @@
 import type { Archive } from './archive.js';
-import { indexFiles, isReformattedManifest, leftoverFiles, planPages } from './archive-derived.js';
 import {
-  INDEX,
-  MANIFEST,
-  PRETTIER_CONFIG,
-  REGISTRY,
-  WHITESPACE_LINE,
-  type ArchiveFolder,
-} from './archive-folder.js';
+  indexFiles,
+  isReformattedManifest,
+  joinFormats,
+  leftoverFiles,
+  planPages,
+} from './archive-derived.js';
+import { INDEX, MANIFEST, PRETTIER_CONFIG, REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { formatRegistry } from './archive-registry.js';
+import { isOutdated } from './archive-upgrade.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt, describeProblem, toProblem, type Problem } from './errors.js';
 import { Git } from './git.js';
@@ -19,10 +19,9 @@ import { LIMITS } from './limits.js';
 import { gitOnArchive } from './output-reports.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, redactChat } from './redact-chat.js';
-import { listChats, type RegisteredChat } from './registry.js';
+import { listChats, PYTHON_FORMAT, type RegisteredChat } from './registry.js';
 import type { Listed, Summary } from './registry-listing.js';
 import { renderChat, type Page } from './render-chat.js';
-import { WORDS } from './render-words.js';
 import type { Session } from './session.js';
 import { plural, sameLayoutAside, stripFormatting } from './text.js';
 
@@ -86,21 +85,6 @@ const LARGE_FILE = 50_000_000;
 /** Gives the repair for a damaged file of the archive. */
 type Restore = (name: string) => string;
 
-const FROM_VERSION_1 = hint(
-  'older',
-  'Some pages are as CAM 1.0 wrote them. If you wrote in one, move your words to a file of your own first.',
-  FIX,
-);
-
-/** CAM 1.0 rendered otherwise, and put no notice above a page's turns or the index's table. */
-function isFromVersion1({ language }: Archive, markdown: string): boolean {
-  return (
-    /^(?:## |\|)/m.test(markdown) &&
-    !markdown.includes(WORDS[language].generated) &&
-    !hasConflictMarkers(markdown)
-  );
-}
-
 /** `raw/` and `state/` are the truth, so only git or Cursor can bring back what they lose. */
 function checkFiles(
   archive: Archive,
@@ -147,6 +131,11 @@ function checkCounts(
   return lost > 0 ? [hint('lost', message, 'None needed; the place is marked.')] : [];
 }
 
+/** The upgrade writes each page anew, so until then a page need only be its chat's. */
+function isPageOfOlderFormat(archive: Archive, markdown: string, id: string): boolean {
+  return isOutdated(archive) && markdown.includes(id) && !hasConflictMarkers(markdown);
+}
+
 function checkChat(
   archive: Archive,
   entry: RegisteredChat,
@@ -173,8 +162,7 @@ function checkChat(
     // As it reads back from a file, where half of a surrogate pair does not survive.
     const expected = Buffer.from(renderChat(chat, page)).toString();
     if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
-    else if (markdown.includes(entry.id) && isFromVersion1(archive, markdown)) findings.push(FROM_VERSION_1);
-    else if (!sameLayoutAside(markdown, expected)) {
+    else if (!sameLayoutAside(markdown, expected) && !isPageOfOlderFormat(archive, markdown, entry.id)) {
       findings.push(
         stripFormatting(markdown) === stripFormatting(expected)
           ? hint('untidy', `${entry.markdown} was reformatted.`, FIX)
@@ -198,25 +186,24 @@ function checkChat(
 function isComplete(name: string, actual: string, expected: string): boolean {
   if (hasConflictMarkers(actual)) return false;
   if (name === MANIFEST && isReformattedManifest(actual)) return true;
-  if (name === MANIFEST && parseJson(actual) === undefined) return false;
+  if (name === MANIFEST && parseJson(joinFormats(actual)) === undefined) return false;
   // A final newline changes a chat's size, and nothing that it says.
-  const tidy = (line: string): string => line.replace(/"bytes":\d+/, '').trim();
+  const tidy = (line: string): string => line.replace(/"bytes":\d+|(?<="formatVersion": )\d+/, '').trim();
   if (name === INDEX && stripFormatting(actual) === stripFormatting(expected)) return true;
   const key = name === INDEX ? stripFormatting : tidy;
-  // Older archives lack the line about white space.
-  const lines = new Set([...actual.split('\n'), '', WHITESPACE_LINE].map(key));
+
+  const lines = new Set([...actual.split('\n'), ''].map(key));
   return expected.split('\n').every((line) => lines.has(key(line)));
 }
 
 function checkIndexes(archive: Archive, chats: Listed[]): Finding[] {
   const untidy = (name: string): Finding =>
     hint('untidy', `${name} is not as CAM writes it, as after a merge or a formatter.`, FIX);
-  const isOlder = isFromVersion1(archive, archive.folder.read(INDEX) ?? '');
+
   const findings = indexFiles(archive, chats).flatMap(([name, expected]) => {
     const actual = archive.folder.read(name) ?? '';
     if (name === PRETTIER_CONFIG || sameLayoutAside(actual, expected)) return [];
-    // Titles and counts have changed since then too.
-    if (isOlder && (name === INDEX || (name === MANIFEST && parseJson(actual)))) return FROM_VERSION_1;
+    if (isOutdated(archive) && actual && !hasConflictMarkers(actual)) return [];
     return isComplete(name, actual, expected)
       ? untidy(name)
       : damage('index', `${name} is ${actual ? 'out of date or damaged' : 'missing'}.`, FIX);
@@ -235,7 +222,7 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
   const unsafe = archive.problems.map((problem) =>
     damage('unsafe-file', describeProblem({ ...problem, repair: undefined }), 'Remove that file.'),
   );
-  if (!archive.isAdopted) {
+  if (archive.format === PYTHON_FORMAT) {
     return [
       ...unsafe,
       hint(
@@ -254,8 +241,10 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
   const chats = checked.flatMap(({ entry, summary = archive.manifest.get(entry.id) }) =>
     summary ? { ...entry, ...summary } : [],
   );
+  const older = `The archive is in format ${archive.format}. The next command that writes upgrades it, and writes its pages anew. If you wrote in one, move your words to a file of your own first.`;
   const findings = [
     ...unsafe,
+    ...(isOutdated(archive) ? [hint('older', older, FIX)] : []),
     ...archive.clashes.map(({ problem }) => damage('codes', problem, FIX)),
     ...archive.strays.map((id) =>
       damage('codes', `${archive.fileNames(id).raw} has no record in ${REGISTRY}.`, FIX),

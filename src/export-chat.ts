@@ -82,7 +82,7 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
 
   warn(job, found, chat, placement);
   const archived = isNews ? write(draft, found, version, placement, parent) : placement.chat;
-  // CAM 1.0 took the command-line agent's subagents for chats of their own.
+  // A chat that was archived by itself may turn out to be a subagent.
   if (found.parent && !parent && draft.registry.get('chat', found.parent)) {
     draft.refile(found.id, found.parent);
   }

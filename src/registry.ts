@@ -2,7 +2,9 @@ import * as v from 'valibot';
 import { isSafeId } from './chat.js';
 import { compareText } from './text.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
+/** The Python tool's archive has no version of its own. */
+export const PYTHON_FORMAT = 0;
 export const LANGUAGES = ['en', 'ru'] as const;
 export type Language = (typeof LANGUAGES)[number];
 
@@ -24,8 +26,13 @@ const record = <K extends string, E extends v.ObjectEntries>(kind: K, entries: E
 /** Facts that different workstations change separately are separate records, so that a merge keeps both. */
 export const RecordSchema = v.variant('kind', [
   record('format', { version: count }),
-  record('project', { name: v.string(), language: v.picklist(LANGUAGES) }),
-  record('workstation', { index: count, label: v.optional(v.string()), person: v.optional(id) }),
+  record('project', { name: v.string(), language: v.picklist(LANGUAGES), folder: v.optional(v.string()) }),
+  record('workstation', {
+    index: count,
+    label: v.optional(v.string()),
+    person: v.optional(id),
+    name: v.optional(v.string()),
+  }),
   record('chat', {
     code: v.optional(automaticCode),
     workstation: v.optional(id),
@@ -40,7 +47,7 @@ export const RecordSchema = v.variant('kind', [
   }),
   record('copy', { source: v.picklist(['database', 'cli', 'transcript']), writer: v.optional(id) }),
   record('label', { code: v.optional(code), file }),
-  record('forgotten', { code: v.optional(automaticCode) }),
+  record('forgotten', { code: v.optional(automaticCode), by: v.optional(id) }),
   record('retired', {}),
 ]);
 
@@ -123,6 +130,12 @@ export class Registry {
     if (old && formatRecord(old) === formatRecord(next)) return;
     if (old && this.loaded.has(old)) next.rev++;
     this.store(next);
+  }
+
+  /** The revision is the version, so that the newer format wins any merge. */
+  setFormat(version: number): void {
+    if (this.get('format', 'format')?.version === version) return;
+    this.store({ kind: 'format', id: 'format', rev: version, version });
   }
 
   updateChat(id: string, fields: Partial<Fields<'chat'>>): void {

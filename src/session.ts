@@ -12,6 +12,8 @@ export interface Session {
   env: Environment;
   out: Output;
   project: Project;
+  /** No person asked for this change, so it makes no choice and leaves the format as it is. */
+  isUnattended?: boolean;
 }
 
 /** A shallow or single-branch clone has not fetched the chats branch, so it cannot know of it. */

@@ -4,6 +4,7 @@ import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
 import { parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
+import { upgradeChatFiles } from './archive-upgrade.js';
 import {
   DEFAULT_REF,
   groupByChat,
@@ -114,7 +115,7 @@ function findRemovedSecrets(
     if ((files.raw + files.state).search(SECRET_MARKER) < 0) continue;
     // A damaged chat is reported when its page is written.
     const found = attempt(id, [], () =>
-      compareChats(parseChat(parseChatFiles(files)), own.readChat(id), matcher),
+      compareChats(parseChat(parseChatFiles(upgradeChatFiles(files))), own.readChat(id), matcher),
     );
     for (const [value, kind] of found?.secrets ?? []) secrets.set(value, kind);
   }
@@ -224,7 +225,12 @@ export async function catchUp(session: Session): Promise<void> {
   if (findNewTip()) {
     await withArchiveLock(session, async () => {
       const tip = findNewTip();
-      if (tip) await receive(session, git, readBranchTree(git, tip, ref.replace('refs/remotes/', '')));
+      if (tip)
+        await receive(
+          { ...session, isUnattended: true },
+          git,
+          readBranchTree(git, tip, ref.replace('refs/remotes/', '')),
+        );
     });
   }
   showPages(session);

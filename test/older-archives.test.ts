@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
@@ -16,7 +16,7 @@ function withFrozenArchive() {
 
 test('an archive and a config of format version 1 open whole', () => {
   const desk = withFrozenArchive();
-  const frozen = desk.files();
+  const [frozen, messages] = [desk.files(), readArchive(desk.archive)];
   expect(
     desk
       .json('list')
@@ -35,8 +35,10 @@ test('an archive and a config of format version 1 open whole', () => {
   desk.cursor.open();
   expect(desk.json('import', '--sidebar').chats.map(({ action }) => action)).toEqual(Array(5).fill('added'));
   desk.cam('export');
-  const isTruth = ([name]) => /\.jsonl$|^registry/.test(name);
-  expect(Object.entries(desk.files()).filter(isTruth)).toEqual(Object.entries(frozen).filter(isTruth));
+  expect(readArchive(desk.archive)).toEqual(messages);
+  expect(desk.read('registry.yaml')).toBe(
+    frozen['registry.yaml'].replace('rev: 1, version: 1', 'rev: 2, version: 2'),
+  );
   desk.cam('doctor');
 });
 
@@ -58,10 +60,10 @@ test.each([
 ])('a newer format in %s is refused, untouched', (name, version) => {
   const desk = withFrozenArchive();
   desk.cursor.save(chat('New'));
-  desk.write(name, desk.read(name).replace(version, version.replace('1', '2')));
+  desk.write(name, desk.read(name).replace(version, version.replace('1', '3')));
   const before = stampsIn(desk.archive);
   for (const args of [['export'], ['import'], ['list'], ['forget', 'w1-3', '--yes']]) {
-    expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining('archive format 2') });
+    expect(desk.run(args)).toMatchObject({ status: 1, stderr: expect.stringContaining('archive format 3') });
   }
   expect(stampsIn(desk.archive)).toEqual(before);
 });
@@ -244,3 +246,60 @@ describe.each(['v1-work-tree', 'v1-branch'])('the workstation %s, as CAM 2.0 lef
     expect(desk.json('import', '--undo').undone).toHaveLength(1);
   });
 });
+
+test('only a command that writes upgrades the format, and it says that teammates must update', () => {
+  const desk = thaw('v1-work-tree');
+  const before = stampsIn(desk.project);
+  for (const args of [
+    ['list'],
+    ['show', 'roof'],
+    ['search', 'tiles'],
+    ['status'],
+    ['doctor'],
+    ['export', '--dry-run'],
+  ])
+    desk.cam(...args);
+  expect(stampsIn(desk.project)).toEqual(before);
+  expect(desk.run(['code', 'set', 'w1-3', 'fence']).stderr).toContain('Teammates must update CAM');
+  expect(desk.read('registry.yaml')).toContain('version: 2');
+  expect(JSON.parse(desk.read('manifest.json')).formatVersion).toBe(2);
+  expect(desk.run(['export']).stderr).not.toContain('Teammates');
+});
+
+test.each(['v1', 'v1-work-tree'])(
+  'an old branch of %s, merged into an upgraded archive, opens whole',
+  (name) => {
+    const desk = name === 'v1' ? withFrozenArchive() : thaw(name);
+    const whole = desk.files();
+    const last = desk.json('list').find(({ code }) => code === (name === 'v1' ? 'w1-3' : 'w2-2'));
+    const messages = readArchive(desk.archive);
+    // The common start lacks one chat, which the old branch then adds as the old CAM wrote it.
+    for (const [file, text] of Object.entries(whole)) {
+      if (file.includes(last.id) || file === last.markdown) rmSync(join(desk.archive, file));
+      else
+        desk.write(
+          file,
+          text
+            .split(/(?<=\n)/)
+            .filter((line) => !line.includes(last.id) && !line.includes(last.markdown))
+            .join(''),
+        );
+    }
+    desk.commit();
+    desk.git('switch', '-qc', 'old');
+    for (const [file, text] of Object.entries(whole)) desk.write(file, text);
+    desk.commit();
+    desk.git('switch', '-q', 'main');
+    desk.cam('code', 'set', 'w1-2', 'helper');
+    desk.commit();
+    desk.git('merge', '-q', 'old');
+
+    expect(desk.ids()).toEqual(idsOf(...messages));
+    desk.cam('export');
+    expect(readArchive(desk.archive).map(({ live, dropped }) => [live, dropped])).toEqual(
+      messages.map(({ live, dropped }) => [live, dropped]),
+    );
+    expect(desk.read('registry.yaml').match(/version: \d/g)).toEqual(['version: 2']);
+    desk.cam('doctor');
+  },
+);

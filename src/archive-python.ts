@@ -1,11 +1,14 @@
-import { MANIFEST, REGISTRY, type ArchiveFolder } from './archive-folder.js';
-import { listFolder } from './files.js';
-import { parseJson } from './json.js';
+import { dump } from 'js-yaml';
+import type { Draft } from './archive-draft.js';
+import { INDEX, LEGACY, listMarkdown, MANIFEST, REGISTRY, type ArchiveFolder } from './archive-folder.js';
+import { listTranscripts } from './cursor-transcript-files.js';
+import { asObject, parseJson } from './json.js';
 import { LIMITS } from './limits.js';
 import { AUTOMATIC_CODE, CODE, type Registry } from './registry.js';
+import { splitLines } from './text.js';
 import { parseYaml } from './yaml.js';
 
-// Chats that the registry does not know: the Python tool's, whose own files have no documented shape.
+// The Python tool's own files have no documented shape, so these look for chat ids and codes wherever they stand.
 
 export interface Stray {
   id: string;
@@ -14,14 +17,6 @@ export interface Stray {
 
 const CODE_LIKE = /^w\d+[.-]/i;
 const CODE_FIELD = /code|label$|context/i;
-
-export function listMarkdown(folder: ArchiveFolder): string[] {
-  return ['markdown', 'markdown/subagents'].flatMap((below) =>
-    listFolder(folder.checkFolder(below))
-      .filter((entry) => entry.isFile() && entry.name.endsWith('.md'))
-      .map(({ name }) => `${below}/${name}`),
-  );
-}
 
 /** Finds every mapping that holds one chat id and a code, whichever of them is the key. */
 function collectCodes(
@@ -102,5 +97,49 @@ export function adoptStrays(
     const label = codes.get(id)?.find((known) => !AUTOMATIC_CODE.test(known));
     registry.set('chat', id, { code, parent, file: label ? undefined : files.get(id) });
     if (label) registry.set('label', id, { code: label, file: files.get(id) });
+  }
+}
+
+/** Takes out each record that names a chat. The Python tool's files have no documented shape. */
+function prune(node: unknown, namesChat: (value: unknown) => boolean, depth = 0): unknown {
+  if (typeof node !== 'object' || node === null || depth > 20) return node;
+  // `{ <id>: w1-2, <id>: w1-3 }` is a list of records, where `{ id: <id>, title: … }` is one.
+  const isAbout = (value: unknown): boolean => {
+    const fields = Object.entries(asObject(value) ?? {});
+    const isRecord = fields.every(([key]) => /^[a-z_]+$/i.test(key));
+    return namesChat(value) || (isRecord && fields.some(([, field]) => namesChat(field)));
+  };
+  const kept = Object.entries(node)
+    .filter(([key, value]) => !namesChat(key) && !isAbout(value))
+    .map(([key, value]) => [key, prune(value, namesChat, depth + 1)]);
+  return Array.isArray(node) ? kept.map(([, value]) => value) : Object.fromEntries(kept);
+}
+
+/** Removes forgotten chats from `legacy/`, and leaves the others as they are. */
+export function forgetInLegacy({ folder, transaction, registry, recordsOnDisk }: Draft): void {
+  if (!folder.stat(LEGACY)) return;
+  const records = [...recordsOnDisk, ...registry.all('forgotten')].filter(({ id }) =>
+    registry.isForgotten(id),
+  );
+  const names = new Set(records.flatMap((record) => [record.id, 'code' in record ? record.code : undefined]));
+  // As in `w1-2`, `markdown/w1-2--title.md` or `raw/<id>.jsonl`.
+  const namesChat = (value: unknown): boolean =>
+    typeof value === 'string' &&
+    value.split(/--|\.(?:md|jsonl|txt)\b|[^\w.-]/).some((word) => names.has(word));
+
+  for (const { id, parent, name } of listTranscripts(folder.checkFolder(LEGACY))) {
+    if (names.has(id) || (parent && names.has(parent))) transaction.remove(`${LEGACY}/${name}`);
+  }
+  for (const name of [REGISTRY, MANIFEST, INDEX]) {
+    const text = folder.read(`${LEGACY}/${name}`);
+    if (!namesChat(text)) continue;
+    const yaml = name === REGISTRY ? parseYaml(text!) : undefined;
+    const json = name === MANIFEST ? parseJson(text!) : undefined;
+    let kept = splitLines(text!)
+      .filter((line) => !namesChat(line))
+      .join('');
+    if (yaml && 'value' in yaml) kept = dump(prune(yaml.value, namesChat));
+    if (json) kept = `${JSON.stringify(prune(json, namesChat), null, 2)}\n`;
+    transaction.put(`${LEGACY}/${name}`, kept);
   }
 }
