@@ -17,7 +17,7 @@ const LAYERS = [
     'output',
     'output-layout',
   ],
-  ['registry', 'registry-*', 'merge-*', 'render-*'],
+  ['gate', 'registry', 'registry-*', 'merge-*', 'render-*'],
   ['cursor-*'],
   ['restore-*', 'archive', 'archive-*', 'branch-*'],
   [
@@ -41,6 +41,7 @@ const LAYERS = [
 const PURE = [
   'chat',
   'chat-*',
+  'gate',
   'merge-*',
   'render-*',
   'redact',

@@ -1,7 +1,9 @@
 import { Archive } from './archive.js';
 import { formatChatFiles, parseChatFiles, type SavedLines } from './archive-chat-files.js';
 import { rawName, stateName } from './archive-folder.js';
+import { Gate } from './archive-gate.js';
 import { KeptChats } from './archive-kept.js';
+import type { SharedChats } from './archive-shared.js';
 import type { ArchiveTransaction, Parked } from './archive-transaction.js';
 import type { Chat } from './chat.js';
 import { mainStore, startsSubagent } from './chat-events.js';
@@ -35,8 +37,10 @@ export class Draft extends Archive {
   /** What the user is told once the change is made. */
   readonly notes = this.clashes.map(describeClash);
   readonly rulesStamp: string;
-  /** Whether text that the archive had has been taken out of it. */
-  hasLostText = false;
+  /** The chats from which text has been taken out, which no cache may keep either. */
+  readonly lostText = new Set<string>();
+  shared: SharedChats;
+  readonly gate: Gate;
   readonly keptChats = new KeptChats();
   /** New chats' pages, which wait for their codes. */
   readonly startedPages = new Map<
@@ -50,8 +54,11 @@ export class Draft extends Archive {
   constructor(
     readonly transaction: ArchiveTransaction,
     readonly settings: DraftSettings,
+    findShared: (archive: Archive) => SharedChats,
   ) {
     super(transaction, settings.cache);
+    this.shared = findShared(this);
+    this.gate = new Gate(this, settings.memory, { has: (id) => this.shared.has(id) });
     this.rulesStamp = digest(settings.rules.patterns.map(String), settings.rules.allow);
   }
 
@@ -124,7 +131,7 @@ export class Draft extends Archive {
     const original = this.readSources(id);
     const { sources, secrets } = redactChat(original, rules);
     if (secrets.size === 0 && !this.upgraded.has(id)) return this.noteRedacted(id);
-    this.hasLostText = true;
+    this.lostText.add(id);
     const [before, after] = [parseChat(original), parseChat(sources)];
     const earlier = this.redactions.get(id) ?? {};
     this.store(id, sources, secrets);
@@ -144,32 +151,15 @@ export class Draft extends Archive {
 
   removeSecrets(id: string, secrets: Secrets): void {
     const sources = removeValues(this.readSources(id), secrets);
-    this.hasLostText = true;
+    this.lostText.add(id);
     this.store(id, sources, new Map());
     this.renameIfTelling(id, secrets, readTitle(parseChat(sources)));
   }
 
-  /**
-   * Takes out what this machine knows to be private or forgotten, unless it is published already. It leaves no
-   * record: that would be final, and the forget may be one that was only seen on someone's branch.
-   */
-  withdraw(published: Pick<Set<string>, 'has'>): void {
-    const { registry, settings } = this;
-    const gone = new Set(settings.memory.private.keys());
-    const isOut = (id: string): boolean => gone.has(id) || settings.memory.forgotten.has(id);
-    const records = registry.all('chat');
-    for (let size = -1; size < gone.size;) {
-      size = gone.size;
-      for (const { id, parent = '', fork_of = '' } of records) {
-        if (isOut(parent) || gone.has(fork_of)) gone.add(id);
-      }
-    }
-    for (const { id } of records.filter((record) => !published.has(record.id))) {
-      if (!isOut(id)) continue;
-      this.hasLostText = true;
-      for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
-      registry.remove(id);
-    }
+  removeFiles(id: string): void {
+    for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
+    this.redactions.delete(id);
+    this.lostText.add(id);
   }
 
   /** A file's name is for good, unless it gives away a secret, or comes from a title that had to be redacted. */

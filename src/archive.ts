@@ -41,6 +41,7 @@ export class Archive {
   /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
   readonly chats: RegisteredChat[];
 
+  private ids: Set<string> | undefined;
   /** Chats whose files were read in an older form. */
   protected readonly upgraded = new Set<string>();
 
@@ -74,6 +75,11 @@ export class Archive {
     const markdown = new Map(listChats(this.registry).map((entry) => [entry.id, entry.markdown]));
     this.clashes = settleCodes(this.registry);
     this.chats = listChats(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
+  }
+
+  /** Whether it had the chat when it was read. */
+  has(id: string): boolean {
+    return (this.ids ??= new Set(this.chats.map((chat) => chat.id))).has(id);
   }
 
   get exists(): boolean {

@@ -3,20 +3,21 @@ import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { adoptPythonFiles, upgradeFormat } from './archive-upgrade.js';
-import { groupByChat, readBase } from './branch-state.js';
 import { updateView, VIEW } from './branch-view.js';
 import { undoSplices } from './change-unsplice.js';
+import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { isBetweenBranches } from './git-repository.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
+import { withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
 import type { Session } from './session.js';
 import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { loadMemory, saveMemory } from './user-memory.js';
+import { loadMemory, saveMemory, type Memory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 import { dropTextCaches } from './user-text-caches.js';
 
@@ -27,8 +28,6 @@ export interface ChangeOptions<P = undefined> {
   full?: boolean;
   /** Stages changes that must come before the archive is read. The work is handed what it gives. */
   prepare?: (transaction: ArchiveTransaction) => P;
-  /** The chats that the branch has, if not those that this clone last saw there. */
-  published?: Set<string>;
 }
 
 type Work<T, P> = (draft: Draft, prepared: P) => Promise<T> | T;
@@ -71,15 +70,19 @@ function openDraft(
   const memory = loadMemory(project);
   const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const problems: Problem[] = [];
-  const draft = new Draft(transaction, {
-    workstation: { ...workstation, id, given },
-    rules: loadRules(session, memory, problems),
-    paths: new PathMap(project.scope.listPlaces()),
-    cache: options.full
-      ? Cache.empty(project.cacheFile, out.debug)
-      : Cache.load(project.cacheFile, out.debug),
-    memory,
-  });
+  const draft = new Draft(
+    transaction,
+    {
+      workstation: { ...workstation, id, given },
+      rules: loadRules(session, memory, problems),
+      paths: new PathMap(project.scope.listPlaces()),
+      cache: options.full
+        ? Cache.empty(project.cacheFile, out.debug)
+        : Cache.load(project.cacheFile, out.debug),
+      memory,
+    },
+    (archive) => findShared(session, archive, id),
+  );
   draft.problems.push(...problems);
   undoSplices(session, draft);
   adoptPythonFiles(draft);
@@ -92,9 +95,7 @@ async function finishDraft(session: Session, draft: Draft, options: ChangeOption
   const { registry, settings } = draft;
   const { memory, workstation } = settings;
   draft.refileSubagents();
-  if (project.home === 'branch' && memory.private.size + memory.forgotten.size > 0) {
-    draft.withdraw(options.published ?? groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs));
-  }
+  withdrawRefused(draft);
   // With only private chats, say, there is something to remember but no archive to make.
   if (!draft.exists && registry.list().length === 0) {
     return options.dryRun ? undefined : saveMemory(project, memory);
@@ -126,7 +127,7 @@ function rememberArchive(draft: Draft): void {
   for (const { id, code = '' } of registry.all('forgotten')) {
     if (memory.forgotten.has(id)) continue;
     memory.forgotten.set(id, code);
-    draft.hasLostText = true;
+    draft.lostText.add(id);
   }
 }
 
@@ -150,7 +151,7 @@ export async function changeWhileLocked<T, P = undefined>(
         if (options.dryRun) return { draft, result };
         // A title that was cached may hold a value that has turned out to be a secret.
         draft.settings.cache.save((text) => draft.settings.rules.known.find(text).length > 0);
-        if (draft.hasLostText) dropTextCaches(project.cacheFile);
+        if (draft.lostText.size > 0) dropTextCaches(project.cacheFile);
         for (const note of draft.notes) out.note(note);
         // A page is named after its title, which is chat text.
         for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
@@ -169,6 +170,14 @@ export async function changeWhileLocked<T, P = undefined>(
     `${project.archiveDir} keeps changing while CAM reads it.`,
     'Run the command again when git has finished.',
   );
+}
+
+/** Any change to an archive withdraws what the gate refuses, so each of these gets an empty one. */
+export async function withdrawElsewhere(session: Session, memory: Memory): Promise<void> {
+  for (const archiveDir of findExposedArchives(session, memory)) {
+    const project = withHome(session.env, { ...session.project, workTreeDir: archiveDir }, 'work-tree');
+    await changeWhileLocked({ ...session, project, isUnattended: true }, {}, () => undefined);
+  }
 }
 
 /** Mirrors the pages of the clone's copy in this checkout, and in each other one that has them. */
@@ -199,6 +208,7 @@ export async function changeArchive<T, P = undefined>(
   return withArchiveLock(session, async () => {
     const change = await changeWhileLocked(session, options, work);
     showPages(session);
+    await withdrawElsewhere(session, change.draft.settings.memory);
     return change;
   });
 }

@@ -1,6 +1,6 @@
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { toHoldings } from './archive-holdings.js';
+import { toHoldings } from './archive-gate.js';
 import { upgradeChatFiles } from './archive-upgrade.js';
 import { parseChat, toSources } from './cursor-parse.js';
 import { Matcher } from './merge-match.js';

@@ -88,7 +88,7 @@ export function undoSplices({ env, project }: Session, draft: Draft): void {
     for (const [index, name] of names.entries()) {
       if (now[index] !== before[index]) transaction.put(name, before[index]!);
     }
-    draft.hasLostText = true;
+    draft.lostText.add(id);
     draft.notes.push(`Git had merged a forgotten chat's turns into ${code}, which is now as it was.`);
   }
 }

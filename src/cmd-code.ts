@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
-import { exportChats } from './export-chats.js';
+import { exportChats, LEFT_OUT } from './export-chats.js';
 import { guardExport } from './export-guards.js';
 import { table } from './output.js';
 import { commitAdvice } from './output-reports.js';
@@ -28,9 +28,10 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
 
 /** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
 async function latestChat(session: Session): Promise<string> {
-  const { draft, result: outcomes } = await changeArchive(session, { dryRun: true }, (draft) =>
-    exportChats(session, draft),
-  );
+  const {
+    draft,
+    result: { outcomes },
+  } = await changeArchive(session, { dryRun: true }, (draft) => exportChats(session, draft));
   const own = draft.settings.workstation.id;
   const isOwn = new Set(
     listChats(draft.registry)
@@ -38,9 +39,9 @@ async function latestChat(session: Session): Promise<string> {
       .map(({ id }) => id),
   );
   const [newest] = outcomes.toSorted((a, b) => compareText(b.updated, a.updated));
-  if (newest?.standing === 'private') {
+  if (newest && LEFT_OUT[newest.standing] && newest.standing !== 'imported') {
     throw new UsageError(
-      'The newest chat is private, so it gets no code.',
+      `The newest chat is ${LEFT_OUT[newest.standing]}, so it gets no code.`,
       'To label another, run: cam code set CHAT CODE',
     );
   }
@@ -94,7 +95,7 @@ export async function setCode(
   await guardExport(session);
   const id = await latestChat(session);
   return label(session, first, async (draft) => {
-    const outcomes = await exportChats(session, draft, { context: [id] });
+    const { outcomes } = await exportChats(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
   });
 }

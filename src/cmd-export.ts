@@ -1,7 +1,7 @@
 import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { CamError, type ExitCode } from './errors.js';
-import { exportChats, type Outcome } from './export-chats.js';
+import { exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
 import { guardExport, type PrivacyFlags } from './export-guards.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
 import { refuseSiteArchive } from './project-site.js';
@@ -75,9 +75,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
     draft.redactions.has(id) ? [{ id, code, kinds: draft.redactions.get(id)! }] : [],
   );
   for (const chat of secrets) out.debug(sumUpSecrets([chat]));
-  const left = outcomes.flatMap(({ standing }) =>
-    standing === 'private' || standing === 'imported' ? standing : [],
-  );
+  const left = outcomes.flatMap(({ standing }) => LEFT_OUT[standing] ?? []);
   const unchanged = outcomes.filter(({ written }) => !written).length - left.length;
   const files = dryRun ? undefined : draft.transaction.changed;
   const archive = project.home === 'branch' ? "this clone's copy" : shownPath(session, project.archiveDir);
@@ -116,7 +114,7 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
   if (!flags.dryRun) await guardExport(session, flags);
   else if (project.home === 'work-tree') refuseSiteArchive(session);
   const { draft, result: outcomes } = await changeArchive(session, flags, async (draft) => {
-    const outcomes = await exportChats(session, draft, { ...flags, lifts: true });
+    const { outcomes } = await exportChats(session, draft, { ...flags, clearsMarks: true });
     if (outcomes.length > 0) return outcomes;
     if (!draft.exists && draft.settings.memory.forgotten.size === 0) {
       out.problems(draft.problems);

@@ -1,6 +1,6 @@
 import type { Archive } from './archive.js';
-import { groupByChat, readBase } from './branch-state.js';
 import { changeArchive } from './change-archive.js';
+import { withdrawRefused } from './change-withdraw.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { withLocalChats } from './local-chats.js';
 import { commitAdvice } from './output-reports.js';
@@ -58,20 +58,17 @@ export async function forget(
 
   const { draft, result: chats } = await changeArchive(session, {}, (draft) => {
     draft.refileSubagents();
-    const gone = new Set([chat.id]);
-    if (project.home === 'branch') {
-      // A fork that nobody else has would publish the chat's first messages again.
-      const published = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
-      const forks = draft.groupForks();
-      for (const id of gone) for (const fork of forks.get(id) ?? []) if (!published.has(fork)) gone.add(fork);
-    }
-    for (const id of gone) draft.registry.forget(id);
-    const subagents = draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id));
+    const related = draft.chats.filter(({ id }) => id !== chat.id);
     const { memory } = draft.settings;
-    for (const { id, code } of [chat, ...subagents]) memory.forgotten.set(id, code);
+    draft.registry.forget(chat.id);
+    withdrawRefused(draft);
+    const gone = [chat, ...related.filter(({ id }) => draft.registry.isForgotten(id))];
+    for (const { id, code } of gone) {
+      memory.forgotten.set(id, code);
+      draft.lostText.add(id);
+    }
     if (project.home === 'work-tree') memory.ownForgets = [...new Set([...memory.ownForgets, chat.id])];
-    draft.hasLostText = true;
-    return [chat, ...subagents];
+    return gone;
   });
   for (const { code } of draft.chats.filter(
     ({ id, forkOf }) => forkOf === chat.id && !draft.registry.isForgotten(id),

@@ -1,7 +1,7 @@
 import { changeArchive } from './change-archive.js';
 import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
-import { exportChats } from './export-chats.js';
+import { exportChats, LEFT_OUT } from './export-chats.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import { openArchive, type Session } from './session.js';
@@ -27,9 +27,10 @@ const STORE_NAMES: Record<Store, string> = {
 
 export async function status(session: Session): Promise<ExitCode> {
   const { out } = session;
-  const { draft, result: outcomes } = await changeArchive(session, { dryRun: true }, (draft) =>
-    exportChats(session, draft),
-  );
+  const {
+    draft,
+    result: { outcomes },
+  } = await changeArchive(session, { dryRun: true }, (draft) => exportChats(session, draft));
   const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
   const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
   const order = new Map([...codes.keys()].map((id, index) => [id, index]));
@@ -39,7 +40,7 @@ export async function status(session: Session): Promise<ExitCode> {
       code: codes.get(id) ?? null,
       title,
       // Until it is overwritten, a chat that lives on as a fork differs from the archived one of its id.
-      state: target !== id && standing === 'same' ? 'diverged' : standing,
+      state: target !== id && standing === 'same' ? 'diverged' : (LEFT_OUT[standing] ?? standing),
       source,
       fork: target === id ? undefined : codes.get(target),
     })),

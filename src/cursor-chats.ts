@@ -21,6 +21,8 @@ export interface Sighting {
   file: string;
   /** Changes whenever the chat may have. */
   fingerprint(): unknown;
+  /** The ids of its prompts, where the store gives ids. A duplicate of a chat has the same. */
+  listPromptIds?(): string[];
   /** While the chat still has that start, a store may skip it. */
   read(known?: Start): { stored: StoredChat } | { transcript: string };
   /** If another thread can read it: what to ask for, and where to tell what it saw. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { toChatId } from './chat.js';
 import type { Sighting } from './cursor-chats.js';
-import { fingerprintChat, readDatabaseChat } from './cursor-db-chat.js';
+import { fingerprintChat, readDatabaseChat, readOrder } from './cursor-db-chat.js';
 import {
   readGlobalIndex,
   readOwnListing,
@@ -10,6 +10,7 @@ import {
   type GlobalIndex,
   type Listing,
 } from './cursor-db-index.js';
+import { USER } from './cursor-row.js';
 import { hasSlug } from './cursor-slug-folders.js';
 import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
@@ -123,6 +124,12 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
     address: `cursor-db:${composerId}@${file}`,
     file,
     fingerprint: () => [(rows ??= fingerprintRows(survey, chat)), listed],
+    listPromptIds: () =>
+      survey.cache.memo(`prompts:${composerId}`, String(chat.rowid), () =>
+        (survey.database?.read((query) => readOrder(query, composerId)) ?? []).flatMap(
+          ({ type, bubbleId }) => (type === USER && asString(bubbleId)) || [],
+        ),
+      ),
     read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known) }),
     inThread: survey.database && {
       request: { composerId, listed },

@@ -2,28 +2,28 @@ import { nameChat } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { Chat } from './chat.js';
 import { listDamage, startsSubagent } from './chat-events.js';
+import { isUnchangedSinceImport } from './chat-imported.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
-import { fileAsImported, findPrivateMark, isUnchangedSinceImport } from './export-screen.js';
-import { listParents } from './export-select.js';
 import { statFile } from './files.js';
+import type { Refusal } from './gate.js';
 import type { LocalChats } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
 import { findSettled, type LocalVersion, type Settled } from './local-version.js';
 import { listTurnKeys, placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
 import { distinctive, removeValues } from './redact-chat.js';
+import type { Registry } from './registry.js';
 import { chooseIndex } from './registry-codes.js';
 import type { Session } from './session.js';
 import { plural } from './text.js';
-import { rememberTurns } from './user-memory.js';
+import { rememberTurns, type Memory } from './user-memory.js';
 
 export interface Verdict {
   /** The archived chat that holds it: itself, or a fork. */
   target: string;
-  /** `imported` is someone else's chat that this archive lacks, and that was not continued here. */
-  standing: Standing | 'private' | 'imported' | 'empty';
+  standing: Standing | Refusal['reason'] | 'empty';
   written: boolean;
   title: string;
   /** When Cursor last changed it. */
@@ -40,6 +40,7 @@ export interface ExportJob {
 /** Reads and redacts one chat, merges it, and writes it. */
 export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswer): Verdict {
   const { draft, holdings, local } = job;
+  const { gate } = draft;
   const { cache, memory } = draft.settings;
   const settled = cache.get<Settled>(`settled:${found.id}`, draft.stampChat(found.id));
   if (settled) {
@@ -68,13 +69,16 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
   ) {
     return leave('empty');
   }
-  if (findPrivateMark(draft, local.chats, found.id)) return leave('private');
   const parent = chooseParent(job, found, chat);
+  if (parent) gate.screening.parents.set(found.id, parent);
+  const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
+  if (origin && isUnchangedSinceImport(chat, origin.end)) gate.screening.unchangedImports.add(found.id);
+
   const placement = placeChat(found.id, chat, holdings, version.matcher);
   const { standing, target, isNews } = placement;
-  if (standing === 'forgotten' || parent === false) return leave('forgotten');
-  const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
-  if (origin && isUnchangedSinceImport(chat, origin.end)) return leave('imported');
+  // A forgotten chat of Cursor's may go on as a fork that outlives it.
+  const refusal = gate.judge(draft.registry.get('chat', target) ? target : found.id);
+  if (refusal ?? standing === 'forgotten') return leave(refusal?.reason ?? 'forgotten');
   // With a store unreadable, what looks like an edit may be only the part that could be read.
   const isDoubtful =
     local.survey.problems.length > 0 && !chat.head && ['edited', 'diverged'].includes(standing);
@@ -99,20 +103,17 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
   return { ...described, target, standing, written: isNews };
 }
 
-/** False for a subagent of a forgotten chat, unless a fork that outlives that chat started it. */
+/** Cursor files a subagent under a chat even if a fork started it. Once that chat is gone, it is the fork's. */
 function chooseParent(
-  { draft, holdings, local }: ExportJob,
-  found: LocalChat,
+  { draft, holdings }: ExportJob,
+  { id, parent }: LocalChat,
   chat: Chat,
-): string | undefined | false {
-  const { id, parent } = found;
+): string | undefined {
   const record = draft.registry.get('chat', id);
   if (record || !parent) return record?.parent;
-  if (draft.registry.get('chat', parent)) return parent;
-  if (!listParents(local.chats, found).some((above) => holdings.isForgotten(above))) return parent;
   const startedIt = (fork: string): boolean =>
     startsSubagent(holdings.read(fork) ?? { turns: [], dropped: [] }, id, chat);
-  return holdings.listForks(parent).find(startedIt) ?? false;
+  return draft.registry.get('chat', parent) ? parent : (holdings.listForks(parent).find(startedIt) ?? parent);
 }
 
 function write(
@@ -188,4 +189,28 @@ export function nameSubject({ registry }: Draft, { id, sightings }: LocalChat): 
 function readFileTime({ sightings }: LocalChat): string {
   const { file } = sightings.find(({ store }) => store !== 'database') ?? sightings[0];
   return new Date(Math.floor((statFile(file)?.mtimeMs ?? 0) / 1000) * 1000).toISOString();
+}
+
+/** Files an imported chat under the workstation and, if that is free, the code that it came with. */
+function fileAsImported(
+  registry: Registry,
+  id: string,
+  origin: NonNullable<ReturnType<Memory['imported']['get']>>,
+): void {
+  const { workstation, code, forkOf } = origin;
+  if (!registry.get('workstation', workstation.id)) {
+    registry.set('workstation', workstation.id, {
+      ...workstation,
+      index: chooseIndex(registry, workstation),
+    });
+  }
+  const isFree = ![...registry.all('chat'), ...registry.all('forgotten')].some(
+    (other) => other.code === code,
+  );
+  const fits = code.startsWith(`w${chooseIndex(registry, workstation)}-`);
+  registry.updateChat(id, {
+    workstation: workstation.id,
+    code: isFree && fits ? code : undefined,
+    fork_of: forkOf,
+  });
 }

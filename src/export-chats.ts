@@ -1,18 +1,21 @@
 import type { Draft } from './archive-draft.js';
-import { toHoldings } from './archive-holdings.js';
+import { toHoldings } from './archive-gate.js';
 import { startPage } from './archive-pages.js';
-import { groupByChat, readBase } from './branch-state.js';
 import { isSafeId, type Store } from './chat.js';
-import { isMarkedPrivate } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type ExportJob, type Verdict } from './export-chat.js';
-import { findPrivateMark, listAncestry, refuseIfUnscreened, screenTitles } from './export-screen.js';
-import { selectLocalChats } from './export-select.js';
+import {
+  clearForgetAndPrivateMarks,
+  explainOmission,
+  screenBeforeReading,
+  screenPrompts,
+} from './export-screen.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
-import type { Selection } from './registry-select.js';
+import { chooseIndex } from './registry-codes.js';
+import { findChat, selectChats, type Selection } from './registry-select.js';
 import type { Session } from './session.js';
 
 /** What became of one of Cursor's chats. `status`, a dry run and a real export all report these. */
@@ -22,101 +25,60 @@ export interface Outcome extends Verdict {
   store: Store;
 }
 
-/** Brings Cursor's chats into a draft of the archive, one at a time. Empty and forgotten ones have no outcome. */
-export async function exportChats(
-  session: Session,
-  draft: Draft,
-  selection: Selection & { focus?: string } = {},
-): Promise<Outcome[]> {
-  const { env, out } = session;
-  const { cache, workstation, memory, rules } = draft.settings;
-  await out.progress('Looking for chats');
-  const ours = [...draft.chats.map(({ id }) => id), ...(selection.context ?? [])];
-  const readsAll = cache.isNew && !selection.context && !selection.mask;
-  return withLocalChats(session, { ours, rules, cache, focus: selection.focus, readsAll }, async (local) => {
-    for (const note of local.survey.notes) out.warn(note);
-    draft.problems.push(...local.survey.problems);
-    const holdings = toHoldings(
-      draft,
-      describeMachine(session, draft, local, workstation.id, memory),
-      memory.forgotten,
-    );
-    const job = { session, draft, local, holdings };
-    const { chats, named } = selectLocalChats(draft, local.chats, selection);
-    if (selection.lifts) for (const id of named) lift(job, id);
-    screenTitles(draft, local.chats);
-    screenAncestry(job, chats);
+/** How reports name a chat that the gate refuses. */
+export const LEFT_OUT: Partial<Record<Outcome['standing'], string>> = {
+  private: 'private',
+  imported: 'imported',
+  duplicate: 'waiting',
+  untitled: 'waiting',
+};
 
-    const outcomes: Outcome[] = [];
-    const isUnread = ({ id }: LocalChat): boolean => !cache.has(`export:${id}`) && !holdings.isForgotten(id);
-    const failed = new Set<string>();
-    let count = 0;
-    for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
-      await out.progress(`Reading chat ${++count} of ${chats.length}`);
-      const [{ address, store }] = chat.sightings;
-      const verdict = attempt(nameSubject(draft, chat), draft.problems, () => {
-        refuseIfUnscreened(draft, local.chats, chat, failed);
-        return exportIfChanged(job, chat, early);
-      });
-      if (!verdict) failed.add(chat.id);
-      out.debug(
-        `${chat.id}: ${verdict?.standing ?? 'unreadable'}${verdict?.written ? `, written to ${verdict.target}` : ''}`,
-      );
-      if (verdict && verdict.standing !== 'empty' && verdict.standing !== 'forgotten') {
-        outcomes.push({ id: chat.id, source: address, store, ...verdict });
-      }
-      if (verdict) explainOmission(job, chat.id, verdict, named.includes(chat.id));
-      if (verdict?.standing === 'new' && draft.transaction.isWriting) {
-        await startPage(
-          draft,
-          verdict.target,
-          session.project.config.export.index_language ?? draft.language,
-        );
-      }
-      await env.throwIfInterrupted();
-    }
-    // So that a sync holds back the private chats' subagents and forks too, which Cursor may not have.
-    for (const { id } of draft.registry.all('chat')) {
-      const mark = findPrivateMark(draft, local.chats, id);
-      if (mark) memory.private.set(id, mark);
-    }
-    return outcomes;
-  });
+export interface ExportRequest extends Selection {
+  /** The chat whose turn has just ended. */
+  focus?: string;
+  /** Whether naming a chat takes back what this machine remembers against it. */
+  clearsMarks?: boolean;
 }
 
-/** Naming a chat takes back what this machine remembers against it. A mark or a record that still stands sets it again. */
-function lift({ session, draft, local }: ExportJob, id: string): void {
-  const { memory } = draft.settings;
-  const origin = memory.imported.get(id);
-  if (origin) origin.end = '';
-  for (const [chat, mark] of memory.private) if (mark === id) memory.private.delete(chat);
-  if (session.project.home === 'branch' && draft.registry.isForgotten(id)) return;
-  // Cursor may lack a teammate's chat, and the archive a forgotten one.
-  const known = [...draft.chats, ...local.chats.values()];
-  const family = new Set([id]);
-  for (const one of family) {
-    memory.forgotten.delete(one);
-    for (const chat of known) if (chat.parent === one) family.add(chat.id);
-  }
-  memory.ownForgets = memory.ownForgets.filter((one) => !family.has(one));
+export interface ExportResult {
+  /** Empty and forgotten chats have none. */
+  outcomes: Outcome[];
+  /** Cursor's database is there but cannot be read, so a #private in a title may have been missed. */
+  areTitlesUnreadable: boolean;
 }
 
-/** A subagent or a fork that is selected on its own is still as private as the chat that it comes from. */
-function screenAncestry({ draft, local }: ExportJob, chats: LocalChat[]): void {
-  const selected = new Set(chats.map(({ id }) => id));
-  for (const id of new Set(chats.flatMap((chat) => listAncestry(draft, local.chats, chat.id)))) {
-    const above = selected.has(id) ? undefined : local.chats.get(id);
-    if (above && isMarkedPrivate(local.read(above).chat)) draft.settings.memory.private.set(id, id);
-  }
+/** The chats of Cursor's that an export should look at, each before its subagents and forks. */
+function selectLocalChats(
+  { draft, local }: ExportJob,
+  selection: Selection,
+): { chats: LocalChat[]; named: string[] } {
+  const { registry, settings, gate } = draft;
+  // A chat with no code yet fits a mask that takes in any code that it could get, such as `w1-*`.
+  const automaticCode = selection.mask ? `w${chooseIndex(registry, settings.workstation)}-999999999` : '';
+  const unarchived = [...local.chats.values()]
+    .filter(({ id }) => !registry.get('chat', id))
+    .map(({ id, parent }) => ({ id, parent, code: '', automaticCode, forkOf: undefined }));
+  // A forget can be taken back by the chat's whole id, even if neither Cursor nor this archive has the chat.
+  const remembered = (selection.context ?? [])
+    .filter((id) => settings.memory.forgotten.has(id))
+    .map((id) => ({ id, code: '', automaticCode: '', forkOf: undefined }));
+  const candidates = [...draft.chats, ...unarchived, ...remembered];
+  const ids = new Set(selectChats(candidates, selection).flatMap(({ id, forkOf }) => [id, forkOf]));
+  const chats = [...local.chats.values()]
+    .filter(({ id }) => ids.has(id))
+    .map((chat) => ({ chat, depth: gate.listAncestry(chat.id).length }))
+    .sort((a, b) => a.depth - b.depth)
+    .map(({ chat }) => chat);
+  return { chats, named: (selection.context ?? []).map((name) => findChat(candidates, name).id) };
 }
 
 /** Skips a chat while nothing that its verdict depends on has changed. A branch switch changes the archive's side. */
 function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer): Verdict {
   const { draft, holdings, local, session } = job;
   const { cache, workstation, memory } = draft.settings;
-  const { id } = chat;
+  const { id, parent = '' } = chat;
   if (!isSafeId(id)) throw new CamError('unsafe', 'Its id cannot be used as a file name.');
-  if (holdings.isForgotten(id) && holdings.listForks(id).length === 0) {
+  if (holdings.isForgotten(id) && holdings.listForks(id).length + holdings.listForks(parent).length === 0) {
     return { target: id, standing: 'forgotten', written: false, title: '', updated: '' };
   }
 
@@ -129,7 +91,9 @@ function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer):
       memory.turns.has(one),
       local.chats.has(one),
     ]);
-    const remembered = [findPrivateMark(draft, local.chats, id), memory.imported.get(id)?.end];
+    // Only reading a chat shows that it is as it was imported, so its end stands for that refusal.
+    const refusal = draft.gate.judge(id);
+    const remembered = [refusal?.reason === 'imported' ? undefined : refusal, memory.imported.get(id)?.end];
     return digest(
       inCursor,
       archived,
@@ -150,37 +114,70 @@ function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer):
   return verdict;
 }
 
-/** Speaks up where the user would otherwise take a chat for exported, or for removed. */
-function explainOmission(
-  { session, draft, local }: ExportJob,
-  id: string,
-  { standing }: Verdict,
-  isNamed: boolean,
-): void {
-  const { out, project } = session;
-  const code = draft.registry.get('chat', id)?.code;
-  if (standing === 'forgotten' && code) {
-    out.warn(
-      `${code} was forgotten on another branch, so it is not updated. To remove it here too, run: cam forget ${code}\n` +
-        `To take the forget back on this machine, run: cam export --context ${id}`,
+async function exportEach(job: ExportJob, chats: LocalChat[]): Promise<Outcome[]> {
+  const { session, draft, local, holdings } = job;
+  const { env, out, project } = session;
+  const outcomes: Outcome[] = [];
+  const isUnread = ({ id }: LocalChat): boolean =>
+    !draft.settings.cache.has(`export:${id}`) && !holdings.isForgotten(id);
+  let count = 0;
+  for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
+    await out.progress(`Reading chat ${++count} of ${chats.length}`);
+    const [{ address, store }] = chat.sightings;
+    const verdict = attempt(nameSubject(draft, chat), draft.problems, () =>
+      exportIfChanged(job, chat, early),
     );
-  } else if (standing === 'forgotten' && isNamed && project.home === 'work-tree') {
-    out.warn(`${id} is forgotten. To take that back, first delete its "forgotten" line from registry.yaml.`);
-  } else if (standing === 'private' && isNamed) {
-    const mark = findPrivateMark(draft, local.chats, id);
-    out.warn(
-      mark === id
-        ? `${id} is private while its title or one of its prompts says #private.`
-        : `${id} is private, as it comes from the private chat ${mark}.`,
+    out.debug(
+      `${chat.id}: ${verdict?.standing ?? 'unreadable'}${verdict?.written ? `, written to ${verdict.target}` : ''}`,
     );
+    if (verdict) outcomes.push({ id: chat.id, source: address, store, ...verdict });
+    else draft.gate.screening.unreadable.add(chat.id);
+    if (verdict?.standing === 'new' && draft.transaction.isWriting) {
+      await startPage(draft, verdict.target, project.config.export.index_language ?? draft.language);
+    }
+    await env.throwIfInterrupted();
   }
-  if (standing !== 'private' || !code) return;
-  if (
-    project.home === 'work-tree' ||
-    groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs).has(id)
-  ) {
-    out.warn(
-      `${code} is private now, so it is no longer updated. The archive still has what was exported. To remove that, run: cam forget ${code}`,
-    );
-  }
+  return outcomes;
+}
+
+/** Brings Cursor's chats into a draft of the archive, one at a time. */
+export async function exportChats(
+  session: Session,
+  draft: Draft,
+  request: ExportRequest = {},
+): Promise<ExportResult> {
+  const { out } = session;
+  const { cache, workstation, memory, rules } = draft.settings;
+  await out.progress('Looking for chats');
+
+  const ours = [...draft.chats.map(({ id }) => id), ...(request.context ?? [])];
+  const readsAll = cache.isNew && !request.context && !request.mask;
+  return withLocalChats(session, { ours, rules, cache, focus: request.focus, readsAll }, async (local) => {
+    for (const note of local.survey.notes) out.warn(note);
+    draft.problems.push(...local.survey.problems);
+    const areTitlesUnreadable = local.survey.problems.some(({ hidesChats }) => hidesChats);
+    const { screening } = draft.gate;
+    screening.waitsForTitles = areTitlesUnreadable && session.isUnattended === true;
+    for (const { id, parent } of local.chats.values()) if (parent) screening.parents.set(id, parent);
+
+    const holdings = toHoldings(draft, describeMachine(session, draft, local, workstation.id, memory));
+    const job = { session, draft, local, holdings };
+    const { chats, named } = selectLocalChats(job, request);
+    const wasPrivate = new Set(memory.private.keys());
+    if (request.clearsMarks) for (const id of named) clearForgetAndPrivateMarks(job, id);
+    screenBeforeReading(job, chats);
+    const exported = await exportEach(job, chats);
+
+    // A chat that was read later may have shown an earlier one to be its duplicate.
+    screenPrompts(job);
+    const outcomes = exported.map((outcome): Outcome => {
+      const refusal = outcome.written ? draft.gate.judge(outcome.target) : undefined;
+      return refusal ? { ...outcome, standing: refusal.reason, written: false } : outcome;
+    });
+    for (const outcome of outcomes) explainOmission(job, outcome, wasPrivate.has(outcome.id));
+    return {
+      outcomes: outcomes.filter(({ standing }) => !['empty', 'forgotten', 'unreadable'].includes(standing)),
+      areTitlesUnreadable,
+    };
+  });
 }

@@ -1,93 +1,98 @@
-import type { Draft } from './archive-draft.js';
-import type { Chat, Event } from './chat.js';
-import { findPrompt, joinEvents, listEvents, listTexts, mainEntries } from './chat-events.js';
-import { isPrivateTitle } from './chat-private.js';
+import { rememberPrompts } from './archive-gate.js';
+import { isMarkedPrivate, isPrivateTitle } from './chat-private.js';
 import type { LocalChat } from './cursor-chats.js';
-import { CamError } from './errors.js';
-import { digest } from './hash.js';
-import type { Registry } from './registry.js';
-import { chooseIndex } from './registry-codes.js';
-import { squeeze } from './text.js';
-import type { Memory } from './user-memory.js';
+import { nameSubject, type ExportJob } from './export-chat.js';
+import type { Outcome } from './export-chats.js';
+import { isKeptOut, toPromptKeys } from './gate.js';
 
-// What this machine remembers of a chat that the checked-out archive may not: it is private, or someone else's.
+// What an export tells the gate about Cursor's chats, and tells the user about those that the gate refuses.
 
-/** The chats whose privacy this one inherits: its parent, the chat that it is a fork of, and theirs. */
-export function listAncestry(
-  { registry, settings }: Draft,
-  chats: Map<string, LocalChat>,
-  id: string,
-): string[] {
-  const found = new Set([id]);
-  for (const one of found) {
-    const record = registry.get('chat', one);
-    const forkOf = record?.fork_of ?? settings.memory.imported.get(one)?.forkOf;
-    for (const above of [chats.get(one)?.parent, record?.parent, forkOf]) if (above) found.add(above);
+/** A mark or a record that still stands sets them again. */
+export function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: string): void {
+  const { memory } = draft.settings;
+  draft.gate.screening.named.add(id);
+  const origin = memory.imported.get(id);
+  if (origin) origin.end = '';
+  const cleared = [...memory.private].flatMap(([chat, mark]) => (mark === id ? chat : []));
+  for (const chat of cleared) memory.private.delete(chat);
+
+  // On the branch a forget is final.
+  if (session.project.home === 'work-tree' || !draft.registry.isForgotten(id)) {
+    const below = [...memory.forgotten.keys()].filter((one) => draft.gate.listAncestry(one).includes(id));
+    for (const chat of below) memory.forgotten.delete(chat);
+    memory.ownForgets = memory.ownForgets.filter((one) => !below.includes(one));
+    cleared.push(...below);
   }
-  return [...found].slice(1);
+  for (const chat of cleared) memory.keptOutPrompts.delete(chat);
 }
 
-/** A chat that cannot be read never shows its mark, but its subagents must stay out all the same. */
-export function screenTitles({ settings }: Draft, chats: Map<string, LocalChat>): void {
-  for (const { id, sightings } of chats.values()) {
-    if (sightings.some(({ title }) => isPrivateTitle(title))) settings.memory.private.set(id, id);
+/** Notes the prompts of the chats that are kept out and, if there are any, those of the new chats. */
+export function screenPrompts({ draft, local }: ExportJob): void {
+  const { gate, settings } = draft;
+  const readKeys = ({ sightings: [first] }: LocalChat): string[] =>
+    toPromptKeys(local.survey.tryRead(first.address, () => first.listPromptIds?.()) ?? []);
+  const chats = [...local.chats.values()];
+  for (const chat of chats.filter(({ id }) => isKeptOut(gate.judge(id)))) {
+    rememberPrompts(settings.memory, chat.id, readKeys(chat));
   }
+  if (settings.memory.keptOutPrompts.size === 0) return;
+  for (const chat of chats.filter(({ id }) => !draft.has(id)))
+    gate.screening.promptKeys.set(chat.id, readKeys(chat));
 }
 
-/** The chat whose `#private` covers this one, if there is one. */
-export function findPrivateMark(draft: Draft, chats: Map<string, LocalChat>, id: string): string | undefined {
+/** Finds the marks that reading the selected chats would miss: in a list's titles, and in the chats that they come from. */
+export function screenBeforeReading(job: ExportJob, selected: LocalChat[]): void {
+  const { draft, local } = job;
   const marks = draft.settings.memory.private;
-  if (marks.size === 0) return undefined;
-  return [id, ...listAncestry(draft, chats, id)].map((one) => marks.get(one)).find(Boolean);
+  for (const { id, sightings } of local.chats.values()) {
+    if (sightings.some(({ title }) => isPrivateTitle(title))) marks.set(id, id);
+  }
+  const ids = new Set(selected.map(({ id }) => id));
+  for (const id of new Set(selected.flatMap((chat) => draft.gate.listAncestry(chat.id)))) {
+    const above = ids.has(id) ? undefined : local.chats.get(id);
+    if (above && isMarkedPrivate(local.read(above).chat)) marks.set(id, id);
+  }
+  screenPrompts(job);
 }
 
-/** A chat that could not be read may have `#private` in a prompt, so its new subagents and forks wait for it. */
-export function refuseIfUnscreened(
-  draft: Draft,
-  chats: Map<string, LocalChat>,
-  { id }: LocalChat,
-  unreadable: Set<string>,
+/** Speaks up where the user would otherwise take a chat for exported, or for removed. */
+export function explainOmission(
+  { session, draft, local }: ExportJob,
+  outcome: Outcome,
+  wasPrivate: boolean,
 ): void {
-  const above = listAncestry(draft, chats, id).find((one) => unreadable.has(one));
-  if (!above || draft.registry.get('chat', id) || findPrivateMark(draft, chats, id)) return;
-  throw new CamError('unreadable', `It comes from ${above}, which could not be read and may be private.`);
-}
+  const { out, project } = session;
+  const { id, standing, title } = outcome;
+  const { cause = id } = { ...draft.gate.judge(id) };
+  const isNamed = draft.gate.screening.named.has(id);
+  const code = draft.has(id) && draft.registry.get('chat', id)?.code;
+  const staysArchived = (): boolean => Boolean(code) && draft.shared.has(id);
 
-/** A mark for how a chat ends, and one for how its transcript alone does, which is all that a plain import gives. */
-export function markEnd({ turns }: Chat): string {
-  const last = turns.at(-1) ?? { rows: [], lines: [], unsaved: [] };
-  const prompt = squeeze(findPrompt(mainEntries(last)[0]?.events ?? [])?.text ?? '');
-  // An edit may send the same prompt again, and then only the reply tells.
-  const mark = (events: Event[]): string =>
-    digest(turns.length, prompt, listTexts(events, 'assistant').at(-1)?.split('\n', 1)[0]).slice(0, 12);
-  return `${mark(listEvents({ turns: [last] }))} ${mark(joinEvents(last.lines))}`;
-}
-
-/** False once a turn is added or the last one is edited, in whichever store. */
-export function isUnchangedSinceImport(chat: Chat, marks: string): boolean {
-  return marks.includes(markEnd(chat).split(' ')[0]!);
-}
-
-/** Files an imported chat under the workstation and, if that is free, the code that it came with. */
-export function fileAsImported(
-  registry: Registry,
-  id: string,
-  origin: NonNullable<ReturnType<Memory['imported']['get']>>,
-): void {
-  const { workstation, code, forkOf } = origin;
-  if (!registry.get('workstation', workstation.id)) {
-    registry.set('workstation', workstation.id, {
-      ...workstation,
-      index: chooseIndex(registry, workstation),
+  if (standing === 'forgotten' && !draft.registry.isForgotten(cause) && staysArchived()) {
+    out.warn(
+      `${code} was forgotten on another branch, so it is not updated. To remove it here too, run: cam forget ${code}\n` +
+        `To take the forget back on this machine, run: cam export --context ${cause}`,
+    );
+  } else if (standing === 'forgotten' && isNamed && project.home === 'work-tree') {
+    out.warn(`${id} is forgotten. To take that back, first delete its "forgotten" line from registry.yaml.`);
+  } else if (standing === 'private') {
+    draft.settings.memory.private.set(id, cause);
+    const why =
+      cause === id ? 'its title or a prompt says #private' : `it comes from the private chat ${cause}`;
+    if (staysArchived()) {
+      out.warn(
+        `${code} is private now, so it is no longer updated. Git already has its earlier turns. To remove them from the archive, run: cam forget ${code}`,
+      );
+    } else if (isNamed || !wasPrivate) draft.notes.push(`Kept out "${title}" (${id}): ${why}.`);
+  } else if (standing === 'duplicate') {
+    draft.notes.push(
+      `"${title}" shares messages with a private or forgotten chat, so it waits. To export it, run: cam export --context ${id}`,
+    );
+  } else if (standing === 'unreadable') {
+    draft.problems.push({
+      kind: 'unreadable',
+      subject: nameSubject(draft, local.chats.get(id)!),
+      message: `It comes from ${cause}, which could not be read and may be private.`,
     });
   }
-  const isFree = ![...registry.all('chat'), ...registry.all('forgotten')].some(
-    (other) => other.code === code,
-  );
-  const fits = code.startsWith(`w${chooseIndex(registry, workstation)}-`);
-  registry.updateChat(id, {
-    workstation: workstation.id,
-    code: isFree && fits ? code : undefined,
-    fork_of: forkOf,
-  });
 }

@@ -8,8 +8,6 @@ import { formatDay, isoTime } from './times.js';
 export type Selectable = Pick<RegisteredChat, 'id' | 'code' | 'automaticCode' | 'parent'>;
 
 export interface Selection {
-  /** Whether naming a chat takes back a `forget` or a privacy mark that only this machine remembers. */
-  lifts?: boolean;
   context?: string[];
   mask?: string;
 }

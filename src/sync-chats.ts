@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { changeArchive, changeWhileLocked, withArchiveLock } from './change-archive.js';
+import { changeArchive, changeWhileLocked, withArchiveLock, withdrawElsewhere } from './change-archive.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import { rememberPlace } from './export-guards.js';
@@ -48,6 +48,7 @@ async function takeInAndExport(job: SyncJob): Promise<Problem[]> {
   return withArchiveLock(session, async () => {
     if (isWanted) await takeInWorkTree(session, news);
     const { draft } = await changeWhileLocked(session, {}, (draft) => exportChats(session, draft));
+    await withdrawElsewhere(session, draft.settings.memory);
     return draft.problems;
   });
 }

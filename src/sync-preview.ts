@@ -18,9 +18,10 @@ export async function previewSync(
   const { current, session, cloneDir, git } = job;
   const own = openArchive(session);
   const [published, onBranch] = [new Registry(tree?.records), groupByChat(tree?.blobs)];
-  const { draft, result: outcomes } = await changeArchive(current, { dryRun: true }, (draft) =>
-    exportChats(current, draft),
-  );
+  const {
+    draft,
+    result: { outcomes },
+  } = await changeArchive(current, { dryRun: true }, (draft) => exportChats(current, draft));
   const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
   const news = readBranchState(cloneDir).synced ? undefined : findWorkTreeNews(session);
   const unpublished = new Set(findUnpublished(cloneDir, own).chats);

@@ -3,8 +3,8 @@ import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
 import { parseRegistry } from './archive-registry.js';
+import { readChatBlobs, sharedOnBranch } from './archive-shared.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
-import { upgradeChatFiles } from './archive-upgrade.js';
 import {
   DEFAULT_REF,
   groupByChat,
@@ -13,7 +13,6 @@ import {
   readBranchState,
   sameBlobs,
   updateBranchState,
-  type Blobs,
 } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeWhileLocked, showPages, withArchiveLock, type ChangeOptions } from './change-archive.js';
@@ -29,9 +28,6 @@ import { SECRET_MARKER } from './redact-marker.js';
 import { Registry } from './registry.js';
 import { settleLabels, uniteRegistries } from './registry-unite.js';
 import { openArchive, type Session } from './session.js';
-import { loadMemory } from './user-memory.js';
-
-const READ_AT_ONCE = 40;
 
 export interface Incoming {
   /** Chats whose files on the branch replace this clone's. */
@@ -51,44 +47,18 @@ export function planIncoming(
 ): Incoming {
   const base = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
   const ours = groupByChat(hashRegistryAndChats(project.cloneDir!, own, tree.tip));
-  const { private: privateChats } = loadMemory(project);
+
   const registry = new Registry(tree.records);
   const incoming: Incoming = { taken: [], merged: [], forked: [] };
   for (const [id, theirs] of groupByChat(tree.blobs)) {
     const mine = ours.get(id);
     if (!registry.get('chat', id) || own.registry.isForgotten(id) || sameBlobs(mine, theirs)) continue;
     const lacksFile = Object.keys(base.get(id) ?? {}).length > Object.keys(mine ?? {}).length;
-    // A chat that was marked private after it was published goes back to the branch's version, so that its
-    // later turns are never sent. Cursor still has them.
-    if (!mine || privateChats.has(id) || (isLinear && sameBlobs(mine, base.get(id)))) incoming.taken.push(id);
+
+    if (!mine || (isLinear && sameBlobs(mine, base.get(id)))) incoming.taken.push(id);
     else if (lacksFile || !sameBlobs(theirs, base.get(id))) incoming.merged.push(id);
   }
   return incoming;
-}
-
-function* readChats(git: Git, chats: Map<string, Blobs>, ids: string[]): Iterable<[string, ChatFiles]> {
-  for (let start = 0; start < ids.length; start += READ_AT_ONCE) {
-    const batch = ids.slice(start, start + READ_AT_ONCE);
-    const texts = git.readBlobs(batch.flatMap((id) => Object.values(chats.get(id)!)));
-    for (const id of batch) {
-      const files = { raw: '', state: '' };
-      for (const name of Object.keys(chats.get(id)!)) {
-        files[name.startsWith('raw/') ? 'raw' : 'state'] = String(texts.shift());
-      }
-      yield [id, files];
-    }
-  }
-}
-
-/** A fork shares its original's first messages, so it goes too, unless the branch has it. */
-function forgetForks(registry: Registry, own: Archive, published: Registry): void {
-  const forks = own.groupForks();
-  const gone = new Set(own.chats.map(({ id }) => id).filter((id) => registry.isForgotten(id)));
-  // The set grows as it is walked, which reaches the forks of forks.
-  for (const id of gone) {
-    registry.forget(id);
-    for (const fork of forks.get(id) ?? []) if (!published.get('chat', fork)) gone.add(fork);
-  }
 }
 
 /** Forks that a teammate published before this clone's `forget` reached them, so that it could not warn of them. */
@@ -115,7 +85,7 @@ function findRemovedSecrets(
     if ((files.raw + files.state).search(SECRET_MARKER) < 0) continue;
     // A damaged chat is reported when its page is written.
     const found = attempt(id, [], () =>
-      compareChats(parseChat(parseChatFiles(upgradeChatFiles(files))), own.readChat(id), matcher),
+      compareChats(parseChat(parseChatFiles(files)), own.readChat(id), matcher),
     );
     for (const [value, kind] of found?.secrets ?? []) secrets.set(value, kind);
   }
@@ -134,6 +104,7 @@ interface Staged {
   arrival: Arrival;
   notes: string[];
   secrets: Secrets;
+  survivors: Set<string>;
 }
 
 function stageTree(
@@ -151,11 +122,11 @@ function stageTree(
     (base ??= readBaseRegistry(session, git)).get('label', id),
   );
   const { registry, notes } = uniteRegistries(published, labelled.registry);
-  forgetForks(registry, own, published);
+
   notes.push(...labelled.notes, ...warnOfLateForks(own.registry, published));
 
   const read = (ids: string[]) =>
-    readChats(
+    readChatBlobs(
       git,
       chats,
       ids.filter((id) => !registry.isForgotten(id)),
@@ -170,7 +141,15 @@ function stageTree(
     ]);
   }
   stageArrival(transaction, own, arrival);
-  return { plan, arrival, notes, secrets };
+  return {
+    plan,
+    arrival,
+    notes,
+    secrets,
+    survivors: new Set(
+      own.chats.flatMap(({ id, forkOf = '' }) => (own.registry.isForgotten(forkOf) ? id : [])),
+    ),
+  };
 }
 
 function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Incoming {
@@ -202,10 +181,15 @@ export async function receive(session: Session, git: Git, tree: BranchTree | und
   let incoming: Incoming = { taken: [], merged: [], forked: [] };
   if (tree && (tree.tip !== base?.tip || lacksFiles(session, tree))) {
     const options: ChangeOptions<Staged> = {
-      published: new Set(groupByChat(tree.blobs).keys()),
       prepare: (transaction) => stageTree(session, git, tree, isLinear, transaction),
     };
-    incoming = (await changeWhileLocked(session, options, mergeStaged)).result;
+    incoming = (
+      await changeWhileLocked(session, options, (draft, staged) => {
+        draft.shared = sharedOnBranch(git, tree.blobs);
+        for (const { id } of draft.chats) if (!staged.survivors.has(id)) draft.gate.survivors.delete(id);
+        return mergeStaged(draft, staged);
+      })
+    ).result;
   }
   updateBranchState(cloneDir, { base: tree && { folder: archiveDir, tip: tree.tip, blobs: tree.blobs } });
   return incoming;

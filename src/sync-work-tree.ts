@@ -2,17 +2,18 @@ import { join } from 'node:path';
 import { Archive } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
-import { toHoldings } from './archive-holdings.js';
+import { Gate } from './archive-gate.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { readBranchState, updateBranchState } from './branch-state.js';
 import { changeWhileLocked } from './change-archive.js';
 import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
+import { findShared } from './change-withdraw.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { Git } from './git.js';
 import { hasCommits } from './git-history.js';
 import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
-import { placeChat } from './merge-place.js';
+import { placeChat, type Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
 import { formatRecord, type RegisteredChat, type Registry } from './registry.js';
 import { settleLabels, uniteRegistries } from './registry-unite.js';
@@ -75,11 +76,17 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
       archive.registry.get('label', label.id)!.rev > label.rev;
     return isEarlier || wasCommitted(session, formatRecord(label)) ? label : undefined;
   });
-  const holdings = toHoldings(own);
+  const gate = new Gate(archive, memory, findShared(session, archive, ''));
+  const forks = own.groupForks();
+  const holdings: Holdings = {
+    read: (id) => (own.has(id) && own.hasFiles(id) ? own.readChat(id) : undefined),
+    listForks: (id) => forks.get(id) ?? [],
+    isForgotten: (id) => own.registry.isForgotten(id),
+  };
   const matcher = new Matcher(project.config.export.redact, new PathMap(project.scope.listPlaces()));
-  const keptOut = new Set([...memory.private.keys(), ...memory.forgotten.keys()]);
+
   const hasNews = ({ id }: RegisteredChat): boolean => {
-    if (keptOut.has(id) || own.registry.isForgotten(id)) return false;
+    if (gate.judge(id) ?? own.registry.isForgotten(id)) return false;
     const isHeld = own.hasFiles(id);
     if (
       isHeld &&
@@ -89,21 +96,15 @@ export function findWorkTreeNews(session: Session): WorkTreeNews | undefined {
     }
     if (isHeld && digest(archive.readFiles(id)) === digest(own.readFiles(id))) return false;
     const chat = archive.readChat(id);
-    if (isMarkedPrivate(chat)) keptOut.add(id);
-    return !keptOut.has(id) && (!isHeld || placeChat(id, chat, holdings, matcher).isNews);
+    if (isMarkedPrivate(chat)) memory.private.set(id, id);
+    return !isHeld || placeChat(id, chat, holdings, matcher).isNews;
   };
   const chats = archive.chats.filter(hasNews);
-  // A subagent stays out with its parent. A fork does so with a private chat, but outlives a forgotten one.
-  for (let size = 0; size < keptOut.size;) {
-    size = keptOut.size;
-    for (const { id, parent = '', forkOf = '' } of archive.chats) {
-      if (keptOut.has(parent) || (keptOut.has(forkOf) && !memory.forgotten.has(forkOf))) keptOut.add(id);
-    }
-  }
+
   const forgotten = archive.registry
     .all('forgotten')
     .flatMap(({ id }) => (own.registry.isForgotten(id) ? [] : id));
-  return { archive, labelled, stamp, chats: chats.filter(({ id }) => !keptOut.has(id)), forgotten };
+  return { archive, labelled, stamp, chats: chats.filter(({ id }) => !gate.judge(id)), forgotten };
 }
 
 /** The caller must be the archive's only writer. */
@@ -145,7 +146,7 @@ export async function takeInWorkTree(
     await changeWhileLocked(session, { prepare }, (draft, arrival) => {
       mergeArrival(draft, arrival);
       for (const id of ownForgets) draft.registry.forget(id);
-      draft.hasLostText ||= ownForgets.length > 0;
+      for (const { id } of chats) draft.gate.survivors.add(id);
     });
   }
   const memory = loadMemory(session.project);

@@ -17,6 +17,8 @@ const MemorySchema = v.object({
   ownForgets: v.optional(v.array(v.string()), () => []),
   /** For each private chat, the one that had the mark: itself, a parent, or the chat that it is a fork of. */
   private: byChat(v.string()),
+  /** The keys of the prompts of each private or forgotten chat. See `gate`. */
+  keptOutPrompts: byChat(v.string()),
   /** The codes that were given here, on any branch, each after the workstation id that gave it. */
   codes: byChat(v.tuple([v.string(), v.string()])),
   /** Whose each imported chat is, and where it ended. */

@@ -59,7 +59,7 @@ test("an archived chat's last turn and its mark are seen after its worktree is r
   const { desk, tree } = withWorktree();
   const workspace = desk.cursor.open(tree);
   const [job, pay] = ['Job', 'Pay'].map((title) => desk.cursor.save(chat(title), { workspace }));
-  desk.cam('export');
+  desk.exportAndCommit();
   desk.cursor.carryOn(job.id, turn('The last word'));
   desk.cursor.carryOn(pay.id, turn('#private My salary'));
   desk.git('worktree', 'remove', tree);
