@@ -129,9 +129,13 @@ function isOutdatedPage(archive: Archive, name: string, given: Set<string>): boo
 }
 
 /** Files that must go: those of forgotten chats, and Markdown under a chat's earlier name. */
-export function leftoverFiles(archive: Archive, entries: RegisteredChat[]): string[] {
+export function leftoverFiles(
+  archive: Archive,
+  entries: RegisteredChat[],
+  earlier = new Set<string>(),
+): string[] {
   const current = new Set(entries.map(({ markdown }) => markdown));
-  const earlier = new Set(archive.chats.map(({ markdown }) => markdown));
+
   const forgotten = [...archive.filesOnDisk]
     .filter(([id]) => archive.registry.isForgotten(id))
     .flatMap(([, files]) => files.map(({ name }) => name));

@@ -1,5 +1,5 @@
 import { Archive } from './archive.js';
-import { formatChatFiles, parseChatFiles, type SavedLines } from './archive-chat-files.js';
+import { formatChatFiles, parseChatFiles, type ChatFiles, type SavedLines } from './archive-chat-files.js';
 import { rawName, stateName } from './archive-folder.js';
 import { Gate } from './archive-gate.js';
 import { KeptChats } from './archive-kept.js';
@@ -8,6 +8,7 @@ import type { ArchiveTransaction, Parked } from './archive-transaction.js';
 import type { Chat } from './chat.js';
 import { mainStore, startsSubagent } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
+import { recallTurns, rememberTurns, type Memory, type ProjectRecord } from './clone-schema.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
@@ -16,11 +17,11 @@ import { listTurnKeys } from './merge-place.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { countKinds, redactChat, removeValues, type Secrets } from './redact-chat.js';
-import { describeClash, slugify, type Workstation } from './registry-codes.js';
-import type { Summary } from './registry-listing.js';
+import { listChats, type Registry } from './registry.js';
+import { describeClash, settleCodes, slugify, type Workstation } from './registry-codes.js';
+import type { Listed, Summary } from './registry-listing.js';
 import type { Outline } from './render-chat.js';
 import type { Cache } from './user-cache.js';
-import { recallTurns, rememberTurns, type Memory } from './user-memory.js';
 
 export interface DraftSettings {
   workstation: Workstation;
@@ -28,6 +29,9 @@ export interface DraftSettings {
   paths: PathMap;
   cache: Cache;
   memory: Memory;
+  record: ProjectRecord;
+  /** False where only the chats' states are wanted. */
+  writesPages: boolean;
 }
 
 /** An archive in the middle of a change. Reads see what has been staged. */
@@ -37,6 +41,8 @@ export class Draft extends Archive {
   /** What the user is told once the change is made. */
   readonly notes = this.clashes.map(describeClash);
   readonly rulesStamp: string;
+  /** The pages that the archive had when it was read. */
+  readonly formerPages = new Set(this.chats.map(({ markdown }) => markdown));
   /** The chats from which text has been taken out, which no cache may keep either. */
   readonly lostText = new Set<string>();
   shared: SharedChats;
@@ -69,6 +75,36 @@ export class Draft extends Archive {
 
   override readChat(id: string): Chat {
     return this.keptChats.get(id, this.stampChat(id)) ?? this.keep(id, super.readChat(id));
+  }
+
+  /** Goes on with a registry that another archive's has been united with. */
+  replaceRegistry(registry: Registry): void {
+    this.registry = registry;
+    this.notes.push(...settleCodes(registry).map(describeClash));
+    this.chats = listChats(registry);
+  }
+
+  /** Stages another archive's files of a chat. */
+  takeFiles(id: string, files: ChatFiles): void {
+    const names = { raw: rawName(id, this.registry.get('chat', id)?.parent), state: stateName(id) };
+    // One side may have filed a subagent under a fork.
+    for (const { name } of this.filesOnDisk.get(id) ?? []) {
+      if (name !== names.raw && name !== names.state) this.transaction.remove(name);
+    }
+    this.filesOnDisk.set(
+      id,
+      Object.values(names).map((name) => ({ id, name, path: this.folder.resolve(name) })),
+    );
+
+    this.transaction.put(names.raw, files.raw);
+    if (files.state) this.transaction.put(names.state, files.state);
+    else this.transaction.remove(names.state);
+  }
+
+  /** Once the change is finished, readers of the draft see the archive as it will be. */
+  noteFinished(listed: Listed[]): void {
+    this.chats = listChats(this.registry);
+    for (const chat of listed) this.manifest.set(chat.id, chat);
   }
 
   keep(id: string, chat: Chat): Chat {

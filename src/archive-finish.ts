@@ -14,6 +14,8 @@ export interface ProjectSettings {
   name?: string;
   folderName: string;
   language?: Language;
+  /** On the chats branch, its folder within the repository, which tells it from another project there. */
+  folder?: string;
 }
 
 /** Completes the registry: the project, this workstation, and a code for each new chat. */
@@ -24,6 +26,7 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   registry.set('project', 'project', {
     name: project.name ?? known?.name ?? project.folderName,
     language: project.language ?? draft.language,
+    folder: project.folder ?? known?.folder,
   });
   const { id } = settings.workstation;
   if (registry.get('workstation', id) ?? registry.all('copy').some(({ writer }) => writer === id)) {
@@ -42,7 +45,7 @@ export async function finishFiles(draft: Draft, pause: () => Promise<void>): Pro
   }
   const entries = listChats(registry);
   const pages = planPages(draft, entries);
-  for (const name of leftoverFiles(draft, entries)) transaction.remove(name);
+  for (const name of leftoverFiles(draft, entries, draft.formerPages)) transaction.remove(name);
   forgetInLegacy(draft);
   const chats: Listed[] = [];
   for (const entry of entries) {
@@ -54,4 +57,5 @@ export async function finishFiles(draft: Draft, pause: () => Promise<void>): Pro
   const registryText = formatRegistry(registry, draft.recordsOnDisk);
   if (registryText) transaction.put(REGISTRY, registryText);
   for (const [name, text] of indexFiles(draft, chats)) transaction.update(name, text);
+  draft.noteFinished(chats);
 }

@@ -86,7 +86,7 @@ export class ArchiveFolder {
   }
 
   /** Where the current version of a file is. */
-  protected locate(name: string): string {
+  locate(name: string): string {
     return this.resolve(name);
   }
 }

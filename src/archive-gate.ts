@@ -1,9 +1,9 @@
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { SharedChats } from './archive-shared.js';
+import type { Memory } from './clone-schema.js';
 import { findRefusal, listAncestry, Screening, type GateFacts, type Refusal } from './gate.js';
 import type { Holdings } from './merge-place.js';
-import type { Memory } from './user-memory.js';
 
 /** The gate's rule, with the facts of one archive and of what this machine remembers. */
 export class Gate {
@@ -52,9 +52,4 @@ export function toHoldings(draft: Draft, machine?: Holdings['machine']): Holding
     isForgotten: (id) => draft.gate.judge(id)?.reason === 'forgotten',
     machine,
   };
-}
-
-export function rememberPrompts({ keptOutPrompts }: Memory, id: string, keys: string[]): void {
-  const all = new Set([...(keptOutPrompts.get(id)?.split(' ') ?? []), ...keys]);
-  if (all.size > 0) keptOutPrompts.set(id, [...all].join(' '));
 }

@@ -1,12 +1,24 @@
 import type { Archive } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import { upgradeChatFiles } from './archive-upgrade.js';
-import { groupByChat, type Blobs } from './branch-state.js';
 import { CamError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';
 
 const READ_AT_ONCE = 40;
+
+/** The id of each file's blob, by its name in the archive. */
+export type Blobs = Record<string, string>;
+
+/** Each chat's blobs by its id: `raw/<id>.jsonl`, `raw/<parent>/subagents/<id>.jsonl` and `state/<id>.jsonl`. */
+export function groupByChat(blobs: Blobs = {}): Map<string, Blobs> {
+  const chats = new Map<string, Blobs>();
+  for (const name of Object.keys(blobs).sort()) {
+    const id = /^(?:raw|state)\/(?:[^/]+\/subagents\/)?([^/]+)\.jsonl$/.exec(name)?.[1];
+    if (id) chats.set(id, { ...chats.get(id), [name]: blobs[name]! });
+  }
+  return chats;
+}
 
 /** What git already has of an archive's chats. The rest can still be taken back without a trace. */
 export interface SharedChats {

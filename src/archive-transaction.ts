@@ -35,17 +35,18 @@ export class ArchiveTransaction extends ArchiveFolder {
   /** The topmost folder that staging had to create. */
   private created: string | undefined;
 
-  /** The journal is outside the archive, where a pull cannot plant one. With none, nothing is written. */
-  constructor(
-    dir: string,
-    private readonly journal?: string,
-  ) {
+  private readonly journal: string | undefined;
+  private readonly stagingDir: string;
+
+  /**
+   * The journal is outside the archive, where a pull cannot plant one. A preview has none: it stages the same
+   * files in a folder of its own, and never moves them.
+   */
+  constructor(dir: string, kind: { journal: string } | { previewDir: string }) {
     super(dir);
     this.disk = new ArchiveFolder(dir);
-  }
-
-  get isWriting(): boolean {
-    return this.journal !== undefined;
+    this.journal = 'journal' in kind ? kind.journal : undefined;
+    this.stagingDir = 'journal' in kind ? this.resolve(STAGING) : kind.previewDir;
   }
 
   get changed(): string[] {
@@ -54,7 +55,7 @@ export class ArchiveTransaction extends ArchiveFolder {
 
   override stat(name: string): fs.Stats | undefined {
     if (this.isApplied) return super.stat(name);
-    const operation = this.journal ? this.operations.get(name) : undefined;
+    const operation = this.operations.get(name);
     if (!operation) return this.see(name);
     if (!this.stagedStats.has(operation)) this.stagedStats.set(operation, super.stat(name));
     return this.stagedStats.get(operation);
@@ -62,8 +63,8 @@ export class ArchiveTransaction extends ArchiveFolder {
 
   put(name: string, text: string | Uint8Array): void {
     const before = stampFrom(this.see(name));
-    const staged = this.journal && this.write(name, text);
-    if (staged) this.syncing.add(name, this.stagedPath(staged));
+    const staged = this.write(name, text);
+    if (this.journal) this.syncing.add(name, this.stagedPath(staged));
     this.operations.set(name, { name, before, staged });
   }
 
@@ -133,15 +134,15 @@ export class ArchiveTransaction extends ArchiveFolder {
     this.clear();
   }
 
-  protected override locate(name: string): string {
-    const operation = this.journal && !this.isApplied ? this.operations.get(name) : undefined;
+  override locate(name: string): string {
+    const operation = this.isApplied ? undefined : this.operations.get(name);
     return operation ? this.stagedPath(operation.staged ?? 'removed') : this.resolve(name);
   }
 
   private clear(): void {
-    if (!this.journal || exists(this.journal)) return;
-    if (exists(this.resolve(STAGING))) removeFolder(this.resolve(STAGING));
-    if (this.created) removeFile(this.resolve(STAGING), dirname(this.created));
+    if (this.journal && exists(this.journal)) return;
+    if (exists(this.stagingDir)) removeFolder(this.stagingDir);
+    if (this.created) removeFile(this.stagingDir, dirname(this.created));
   }
 
   private see(name: string): fs.Stats | undefined {
@@ -154,14 +155,18 @@ export class ArchiveTransaction extends ArchiveFolder {
   }
 
   private stagedPath(staged: string): string {
-    return join(this.dir, STAGING, staged);
+    return join(this.stagingDir, staged);
   }
 
   private write(name: string, text: string | Uint8Array): string {
     const staged = String(this.count);
     try {
       if (staged === '0') {
-        this.created = fs.mkdirSync(this.disk.checkFolder(STAGING), { recursive: true });
+        this.disk.checkFolder(STAGING);
+        this.created = fs.mkdirSync(this.stagingDir, {
+          recursive: true,
+          mode: this.journal ? undefined : 0o700,
+        });
         fs.writeFileSync(this.stagedPath('.gitignore'), '*\n');
       }
       fs.writeFileSync(this.stagedPath(staged), text, { flag: 'wx' });

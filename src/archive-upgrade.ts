@@ -1,7 +1,15 @@
-import type { Archive } from './archive.js';
+import { Archive } from './archive.js';
 import { formatChatFiles, parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { INDEX, LEGACY, MANIFEST, rawName, REGISTRY, stateName } from './archive-folder.js';
+import {
+  INDEX,
+  LEGACY,
+  MANIFEST,
+  rawName,
+  REGISTRY,
+  stateName,
+  type ArchiveFolder,
+} from './archive-folder.js';
 import type { Entry, Turn } from './chat.js';
 import { parseChat, toSources } from './cursor-parse.js';
 import { filterAgain } from './cursor-row-filter.js';
@@ -9,6 +17,7 @@ import { isTextTranscript } from './cursor-transcript-files.js';
 import { rebuildLines, REBUILT } from './cursor-transcript-write.js';
 import { attempt } from './errors.js';
 import { editLine } from './json-strings.js';
+import { LIMITS } from './limits.js';
 import { editSources, redactChat, scrubber } from './redact-chat.js';
 import { FORMAT_VERSION, PYTHON_FORMAT } from './registry.js';
 
@@ -88,4 +97,10 @@ export function upgradeFormat(draft: Draft): void {
     );
   }
   draft.registry.setFormat(FORMAT_VERSION);
+}
+
+/** The same without parsing the registry, which the hook would otherwise do twice. */
+export function isFolderOutdated(folder: ArchiveFolder): boolean {
+  const current = new RegExp(`kind: format, id: format, rev: \\d+, version: ${FORMAT_VERSION} }`);
+  return !current.test(folder.read(REGISTRY, LIMITS.index) ?? '') && isOutdated(new Archive(folder));
 }

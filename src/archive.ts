@@ -26,7 +26,7 @@ import type { Cache } from './user-cache.js';
 
 /** An archive as readers see it: forgotten chats are gone and codes are unique, even right after a merge. */
 export class Archive {
-  readonly registry: Registry;
+  registry: Registry;
   /** The records as the file has them, superseded ones included. */
   readonly recordsOnDisk: AnyRecord[];
   readonly manifest: Map<string, Summary>;
@@ -38,10 +38,10 @@ export class Archive {
   readonly filesOnDisk = new Map<string, TranscriptFile[]>();
   /** Chats that have files but no record, as in the Python tool's archives. */
   readonly strays: string[];
-  /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
-  readonly chats: RegisteredChat[];
 
-  private ids: Set<string> | undefined;
+  private current: RegisteredChat[] = [];
+  private ids = new Set<string>();
+
   /** Chats whose files were read in an older form. */
   protected readonly upgraded = new Set<string>();
 
@@ -77,9 +77,18 @@ export class Archive {
     this.chats = listChats(this.registry).map((entry) => ({ ...entry, markdown: markdown.get(entry.id)! }));
   }
 
-  /** Whether it had the chat when it was read. */
+  /** In order of creation. Their Markdown paths are those on disk, which a write may yet rename. */
+  get chats(): RegisteredChat[] {
+    return this.current;
+  }
+
+  protected set chats(chats: RegisteredChat[]) {
+    [this.current, this.ids] = [chats, new Set(chats.map(({ id }) => id))];
+  }
+
+  /** Whether it is among `chats`, which a chat that an export is adding is not yet. */
   has(id: string): boolean {
-    return (this.ids ??= new Set(this.chats.map((chat) => chat.id))).has(id);
+    return this.ids.has(id);
   }
 
   get exists(): boolean {

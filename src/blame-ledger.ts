@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
 import { isTelling, squash, toText, type Text } from './blame-text.js';
 import type { Chat, Event, FileEdit, Step } from './chat.js';
@@ -9,7 +10,6 @@ import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
-import { locateTextCache } from './user-text-caches.js';
 
 // What a chat did to the code, boiled down to what blame compares.
 
@@ -190,7 +190,7 @@ export class Ledger {
 
 /** Only chats that have changed are read. A chat that cannot be read goes to the archive's `problems`. */
 export function loadLedger({ project, out }: Session, archive: Archive): Ledger {
-  const cache = Cache.load(locateTextCache(project.cacheFile, 'deeds'), out.debug);
+  const cache = Cache.load(join(project.cacheDir, 'edits'), out.debug);
   const chats = archive.chats.flatMap((chat): [RegisteredChat, RecordedWork][] => {
     const read = (): RecordedWork =>
       cache.memo(chat.id, archive.stampChat(chat.id), () => listRecordedWork(archive.readChat(chat.id)));

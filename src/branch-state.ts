@@ -1,76 +1,41 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import * as v from 'valibot';
 import type { Archive } from './archive.js';
 import { REGISTRY } from './archive-folder.js';
+import { groupByChat, type Blobs } from './archive-shared.js';
+import type { ProjectRecord } from './clone-schema.js';
 import { readBytes } from './files.js';
+import type { Project } from './project.js';
 import type { RegisteredChat } from './registry.js';
 import { Cache } from './user-cache.js';
-import { readState, writeState } from './user-state.js';
 
-// What a clone knows of the chats branch. It lives in `cam/` inside the git folder, beside the clone's copy.
+// What a clone knows of the chats branch, without asking git.
 
 export const DEFAULT_BRANCH = 'cam-chats';
-export const DEFAULT_REF = `refs/remotes/origin/${DEFAULT_BRANCH}`;
 
-/** The id of each file's blob, by its name in the archive. */
-export type Blobs = Record<string, string>;
+type Base = NonNullable<ProjectRecord['base']>;
 
-const StateSchema = v.object({
-  /** Set by the first sync: the archive folder that is synced, and the ref that follows the remote's branch. */
-  synced: v.optional(v.object({ folder: v.string(), ref: v.string(), privatePlace: v.optional(v.string()) })),
-  /** The commit that a folder last took in or published. */
-  base: v.optional(
-    v.object({ folder: v.string(), tip: v.string(), blobs: v.record(v.string(), v.string()) }),
-  ),
-  /** What the user agreed to publish to. `settings` is cleared when the branch vanishes or is purged. */
-  consent: v.optional(v.object({ place: v.string(), settings: v.optional(v.string()) })),
-  /** The stamp of a work-tree archive that has nothing more to take in. */
-  takenIn: v.optional(v.string()),
-});
-export type BranchState = v.InferOutput<typeof StateSchema>;
-
-const BackgroundSchema = v.object({
-  isOn: v.boolean(),
-  /** When the hook last started a sync. */
-  started: v.optional(v.number()),
-  /** Why that sync did not finish. */
-  waiting: v.optional(v.string()),
-});
-type Background = v.InferOutput<typeof BackgroundSchema>;
-
-export function readBranchState(cloneDir: string | undefined): BranchState {
-  return (cloneDir && readState(join(cloneDir, 'sync.json'), StateSchema)) || {};
+/** Pages are left out: they are derived, and their names come from titles. */
+export function toBase(tip: string, blobs: Blobs, folder: string | undefined): Base {
+  const sources = Object.entries(blobs).filter(
+    ([name]) => name === REGISTRY || /^(?:raw|state)\//.test(name),
+  );
+  return { folder, tip, blobs: Object.fromEntries(sources) };
 }
 
-/** The caller must be the archive's only writer. */
-export function updateBranchState(cloneDir: string, change: BranchState): void {
-  const [old, path] = [readBranchState(cloneDir), join(cloneDir, 'sync.json')];
-  if (JSON.stringify(old) !== JSON.stringify({ ...old, ...change })) writeState(path, { ...old, ...change });
+function nameOutsideFolder({ archiveDir, workTreeDir, config }: Project): string | undefined {
+  return archiveDir === workTreeDir ? config.export.output_dir : undefined;
 }
 
-export function readBackground(cloneDir: string | undefined): Background {
-  return (cloneDir && readState(join(cloneDir, 'background.json'), BackgroundSchema)) || { isOn: false };
+/** The commit that the archive last took in or published, unless the config has since replaced that folder. */
+export function readBase(project: Project): Base | undefined {
+  const { base } = project.clone.record;
+  return base?.folder === nameOutsideFolder(project) ? base : undefined;
 }
 
-export function updateBackground(cloneDir: string, change: Partial<Background>): void {
-  writeState(join(cloneDir, 'background.json'), { ...readBackground(cloneDir), ...change });
-}
-
-/** The base, unless it is that of a folder which the config has since replaced. */
-export function readBase(cloneDir: string | undefined, folder: string): BranchState['base'] {
-  const { base } = readBranchState(cloneDir);
-  return base?.folder === folder ? base : undefined;
-}
-
-/** Each chat's blobs by its id: `raw/<id>.jsonl`, `raw/<parent>/subagents/<id>.jsonl` and `state/<id>.jsonl`. */
-export function groupByChat(blobs: Blobs = {}): Map<string, Blobs> {
-  const chats = new Map<string, Blobs>();
-  for (const name of Object.keys(blobs).sort()) {
-    const id = /^(?:raw|state)\/(?:[^/]+\/subagents\/)?([^/]+)\.jsonl$/.exec(name)?.[1];
-    if (id) chats.set(id, { ...chats.get(id), [name]: blobs[name]! });
-  }
-  return chats;
+/** Only once the archive on disk has all of that commit. */
+export function setBase(project: Project, commit: { tip: string; blobs: Blobs } | undefined): void {
+  project.clone.record.base = commit && toBase(commit.tip, commit.blobs, nameOutsideFolder(project));
 }
 
 export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
@@ -81,11 +46,11 @@ export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
  * The ids that git would give these files, worked out without making an object.
  * `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256.
  */
-export function hashFiles(cloneDir: string, { folder }: Archive, names: string[], sampleId = ''): Blobs {
-  const cache = Cache.load(join(cloneDir, 'hashes'));
+export function hashFiles(project: Project, { folder }: Archive, names: string[], sampleId = ''): Blobs {
+  const cache = Cache.load(join(project.cacheDir, 'hashes'));
   const algorithm = sampleId.length > 40 ? 'sha256' : 'sha1';
   const hash = (name: string): string => {
-    const bytes = readBytes(folder.resolve(name)) ?? Buffer.alloc(0);
+    const bytes = readBytes(folder.locate(name)) ?? Buffer.alloc(0);
     return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
   };
   const present = names.filter((name) => folder.stat(name));
@@ -99,21 +64,21 @@ export function hashFiles(cloneDir: string, { folder }: Archive, names: string[]
 
 /** Pages and indexes are left out, since they are derived from these files. */
 export function hashRegistryAndChats(
-  cloneDir: string,
+  project: Project,
   archive: Archive,
   sampleId: string | undefined,
 ): Blobs {
   const names = archive.chats.flatMap(({ id }) => Object.values(archive.fileNames(id)));
-  return hashFiles(cloneDir, archive, [REGISTRY, ...names], sampleId);
+  return hashFiles(project, archive, [REGISTRY, ...names], sampleId);
 }
 
 /** What the archive has that the branch lacks, as far as this clone knows. */
 export function findUnpublished(
-  cloneDir: string,
+  project: Project,
   archive: Archive,
 ): { chats: RegisteredChat[]; isAnything: boolean } {
-  const base = readBase(cloneDir, archive.folder.dir);
-  const blobs = hashRegistryAndChats(cloneDir, archive, base?.tip);
+  const base = readBase(project);
+  const blobs = hashRegistryAndChats(project, archive, base?.tip);
   const [ours, published] = [groupByChat(blobs), groupByChat(base?.blobs)];
   const chats = archive.chats.filter(({ id }) => ours.has(id) && !sameBlobs(ours.get(id), published.get(id)));
   return { chats, isAnything: chats.length > 0 || blobs[REGISTRY] !== base?.blobs[REGISTRY] };

@@ -1,36 +1,41 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
-import { adoptPythonFiles, upgradeFormat } from './archive-upgrade.js';
+import { adoptPythonFiles, isOutdated, upgradeFormat } from './archive-upgrade.js';
 import { updateView, VIEW } from './branch-view.js';
 import { undoSplices } from './change-unsplice.js';
 import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
+import { choose, locateOutsideState, mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
+import { dropCachedText, locateJournal } from './clone-files.js';
+import { recallUnrecordedTurns } from './clone-upgrade.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
-import { isBetweenBranches } from './git-repository.js';
+import { findRepository, isBetweenBranches } from './git-repository.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
-import { withHome } from './project.js';
+import { listUndoDirs, withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
+import { forgetInUndoRecords } from './restore-journal.js';
 import type { Session } from './session.js';
 import { identifyPerson } from './session-filters.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { loadMemory, saveMemory, type Memory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
-import { dropTextCaches } from './user-text-caches.js';
 
-export interface ChangeOptions<P = undefined> {
-  /** Works everything out, and writes nothing at all. */
-  dryRun?: boolean;
+export interface ChangeOptions<T> {
+  /** Does all the same work on a draft that is thrown away. `states` stops before the pages and indexes. */
+  preview?: 'all' | 'states';
   /** Ignores the cache. */
   full?: boolean;
-  /** Stages changes that must come before the archive is read. The work is handed what it gives. */
-  prepare?: (transaction: ArchiveTransaction) => P;
+  /** Stages changes that must come before the archive is read. */
+  prepare?: (transaction: ArchiveTransaction) => void;
+  /** Runs once the archive has changed, before the lock is given up. What it changes in the clone's state is saved. */
+  after?: (draft: Draft, result: T) => void;
 }
 
-type Work<T, P> = (draft: Draft, prepared: P) => Promise<T> | T;
+type Work<T> = (draft: Draft) => Promise<T> | T;
 
 interface ChangeResult<T> {
   draft: Draft;
@@ -39,90 +44,92 @@ interface ChangeResult<T> {
 
 const MOST_TRIES = 5;
 
-function beginTransaction({ project }: Session): ArchiveTransaction {
-  return new ArchiveTransaction(project.archiveDir, join(project.stateDir, 'journal.json'));
+/** Other clones may write a folder outside the project too, so its lock and journal are the user's. */
+function findOutsideState({ env, project: { archiveDir, root, clone } }: Session): string | undefined {
+  const isOwn = [root, clone.dir, ...(findRepository(env, root)?.checkouts ?? [])].some((folder) =>
+    isInside(archiveDir, folder),
+  );
+  return isOwn ? undefined : locateOutsideState(env, archiveDir);
 }
 
-/** Runs `work` as the one writer of the project's memory and its archive, after finishing what a kill cut short. */
-export function withArchiveLock<T>(session: Session, work: () => Promise<T> | T): Promise<T> {
+function beginTransaction(session: Session, isPreview = false): ArchiveTransaction {
+  const { archiveDir, cacheDir, clone } = session.project;
+  if (isPreview) {
+    return new ArchiveTransaction(archiveDir, { previewDir: join(cacheDir, `preview-${randomUUID()}`) });
+  }
+  const outside = findOutsideState(session);
+  return new ArchiveTransaction(archiveDir, {
+    journal: outside ? join(outside, 'journal.json') : locateJournal(clone, archiveDir),
+  });
+}
+
+/** Runs `work` as the one writer of the clone's state and its archives. */
+export function withCloneLock<T>(session: Session, work: () => Promise<T> | T): Promise<T> {
   const { env, out, project } = session;
   const onWait = (pid: number): void =>
     out.note(`Waiting for another cam (process ${pid}) to finish with this archive.`);
-  return withLock(env, join(project.memoryDir, 'claims'), onWait, () =>
-    withLock(env, join(project.stateDir, 'claims'), onWait, async () => {
-      const finished = beginTransaction(session).recover();
-      if (finished.length > 0) {
-        out.note('Finished the change to the archive that an earlier run left half done.');
-      }
-      return work();
-    }),
+  const outside = findOutsideState(session);
+  const run = async (): Promise<T> => {
+    project.clone.refresh();
+    return work();
+  };
+  return withLock(env, join(project.clone.dir, 'claims'), onWait, () =>
+    outside ? withLock(env, join(outside, 'claims'), onWait, run) : run(),
   );
 }
 
-function openDraft(
+/** Changes the clone's state alone. */
+export function changeState(session: Session, change: () => void): Promise<void> {
+  return withCloneLock(session, () => {
+    change();
+    session.project.clone.save();
+    session.project.clone.finishUpgrade();
+  });
+}
+
+/** For a writer that holds the lock: finishes what a kill cut short. */
+export function recoverArchive(session: Session): void {
+  session.project.clone.requireSound();
+  session.project.clone.finishUpgrade();
+  if (beginTransaction(session).recover().length > 0) {
+    session.out.note('Finished the change to the archive that an earlier run left half done.');
+  }
+}
+
+function openDraft<T>(
   session: Session,
   transaction: ArchiveTransaction,
-  options: ChangeOptions<unknown>,
+  { preview, full }: ChangeOptions<T>,
 ): Draft {
   const { env, out, project } = session;
+  const { state: memory, record } = project.clone;
   const { workstation } = project.config;
-  const id = workstation.id ?? readWorkstationId(env, !options.dryRun);
-  const memory = loadMemory(project);
-  const given = new Map([...memory.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
+  const id = workstation.id ?? readWorkstationId(env, !preview);
+  const given = new Map([...record.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const problems: Problem[] = [];
-  const draft = new Draft(
-    transaction,
-    {
-      workstation: { ...workstation, id, given },
-      rules: loadRules(session, memory, problems),
-      paths: new PathMap(project.scope.listPlaces()),
-      cache: options.full
-        ? Cache.empty(project.cacheFile, out.debug)
-        : Cache.load(project.cacheFile, out.debug),
-      memory,
-    },
-    (archive) => findShared(session, archive, id),
-  );
+  const settings = {
+    workstation: { ...workstation, id, given },
+    rules: loadRules(session, memory, problems),
+    paths: new PathMap(project.scope.listPlaces()),
+    cache: full ? Cache.empty(project.exportCache, out.debug) : Cache.load(project.exportCache, out.debug),
+    memory,
+    record,
+    writesPages: preview !== 'states',
+  };
+  const draft = new Draft(transaction, settings, (archive) => findShared(session, archive, id));
   draft.problems.push(...problems);
+  if (isOutdated(draft)) recallUnrecordedTurns(session, draft);
   undoSplices(session, draft);
   adoptPythonFiles(draft);
   return draft;
 }
 
-async function finishDraft(session: Session, draft: Draft, options: ChangeOptions<unknown>): Promise<void> {
-  const { env, out, project } = session;
-  const { config, root } = project;
-  const { registry, settings } = draft;
-  const { memory, workstation } = settings;
-  draft.refileSubagents();
-  withdrawRefused(draft);
-  // With only private chats, say, there is something to remember but no archive to make.
-  if (!draft.exists && registry.list().length === 0) {
-    return options.dryRun ? undefined : saveMemory(project, memory);
-  }
-  if (!session.isUnattended) upgradeFormat(draft);
-  // Git is asked for the person only when something else is written.
-  if (draft.transaction.changed.length > 0) workstation.person = identifyPerson(session);
-  finishRegistry(draft, {
-    name: config.project.name,
-    // A home folder's name is the user's.
-    folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
-    language: config.export.index_language,
-  });
-  if (options.dryRun) return;
-  await out.progress('Writing Markdown');
-  await finishFiles(draft, env.throwIfInterrupted);
-  rememberArchive(draft);
-  // Before the commit, so that no kill can leave the archive ahead of what this machine remembers.
-  saveMemory(project, memory);
-}
-
 /** Notes the codes that this machine has given, and the chats that anyone has forgotten. */
 function rememberArchive(draft: Draft): void {
   const { registry, settings } = draft;
-  const { memory, workstation } = settings;
+  const { memory, record, workstation } = settings;
   for (const { id, code, workstation: by } of registry.all('chat')) {
-    if (code && by === workstation.id) memory.codes.set(id, [by, code]);
+    if (code && by === workstation.id) record.codes.set(id, [by, code]);
   }
   for (const { id, code = '' } of registry.all('forgotten')) {
     if (memory.forgotten.has(id)) continue;
@@ -131,30 +138,71 @@ function rememberArchive(draft: Draft): void {
   }
 }
 
-/** As `changeArchive`, for a caller that holds the lock already. */
-export async function changeWhileLocked<T, P = undefined>(
+async function finishDraft(session: Session, draft: Draft): Promise<void> {
+  const { env, out, project } = session;
+  const { config, root, home, clone } = project;
+  draft.refileSubagents();
+  withdrawRefused(draft);
+  // With only private chats, say, there is something to remember but no archive to make.
+  if (!draft.exists && draft.registry.list().length === 0) return;
+
+  if (!session.isUnattended) upgradeFormat(draft);
+  // Git is asked for the person only when something else is written.
+  if (draft.transaction.changed.length > 0) draft.settings.workstation.person = identifyPerson(session);
+  finishRegistry(draft, {
+    name: config.project.name,
+    // A home folder's name is the user's.
+    folderName: samePath(root, env.home) ? 'home' : lastSegment(root),
+    language: config.export.index_language,
+    folder: home === 'branch' && !session.isUnattended ? clone.key || '.' : undefined,
+  });
+  if (!draft.settings.writesPages) return;
+  await out.progress('Writing Markdown');
+  await finishFiles(draft, env.throwIfInterrupted);
+  rememberArchive(draft);
+}
+
+/** Once text has left the archive, nothing of CAM's may keep it. */
+function dropLostText(session: Session, { lostText, settings: { cache, memory } }: Draft): void {
+  const { clone, exportCache } = session.project;
+  cache.forget((key) => key === 'registry' || lostText.has(key.slice(key.indexOf(':') + 1)));
+  dropCachedText(clone, exportCache, lostText);
+  forgetInUndoRecords(listUndoDirs(session), new Set([...lostText].filter((id) => memory.forgotten.has(id))));
+}
+
+function tidyUp(session: Session, draft: Draft): void {
+  const { cache, rules } = draft.settings;
+  if (draft.lostText.size > 0) dropLostText(session, draft);
+  // A title that was cached may hold a value that has turned out to be a secret.
+  cache.save((text) => rules.known.find(text).length > 0);
+  session.project.clone.save();
+  // A page is named after its title, which is chat text.
+  for (const name of draft.transaction.changed) session.out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
+}
+
+async function runChange<T>(
   session: Session,
-  options: ChangeOptions<P>,
-  work: Work<T, P>,
+  options: ChangeOptions<T>,
+  work: Work<T>,
 ): Promise<ChangeResult<T>> {
   const { out, project } = session;
+  const { preview } = options;
+  if (!preview) recoverArchive(session);
   for (let tries = 0; tries < MOST_TRIES; tries++) {
-    const transaction = options.dryRun
-      ? new ArchiveTransaction(project.archiveDir)
-      : beginTransaction(session);
+    const transaction = beginTransaction(session, preview !== undefined);
+    let isKept = false;
     try {
-      const prepared = options.prepare?.(transaction) as P;
+      options.prepare?.(transaction);
       const draft = openDraft(session, transaction, options);
-      const result = await work(draft, prepared);
-      await finishDraft(session, draft, options);
+      const result = await work(draft);
+      await finishDraft(session, draft);
+      // Before the commit, so that no kill can leave the archive ahead of what this clone remembers.
+      if (!preview) project.clone.save();
       if (await transaction.commit()) {
-        if (options.dryRun) return { draft, result };
-        // A title that was cached may hold a value that has turned out to be a secret.
-        draft.settings.cache.save((text) => draft.settings.rules.known.find(text).length > 0);
-        if (draft.lostText.size > 0) dropTextCaches(project.cacheFile);
-        for (const note of draft.notes) out.note(note);
-        // A page is named after its title, which is chat text.
-        for (const name of transaction.changed) out.debug(`Changed ${name.replace(/--.*/, '--…')}`);
+        options.after?.(draft, result);
+        if (!preview) tidyUp(session, draft);
+        if (preview !== 'states') for (const note of draft.notes) out.note(note);
+        isKept = !preview;
         return { draft, result };
       }
     } catch (error) {
@@ -162,6 +210,7 @@ export async function changeWhileLocked<T, P = undefined>(
       if (error instanceof Interrupted || !transaction.isStale()) throw error;
     } finally {
       await transaction.close();
+      if (!isKept) project.clone.load();
     }
     out.debug('The archive changed meanwhile, so CAM starts again');
   }
@@ -172,19 +221,11 @@ export async function changeWhileLocked<T, P = undefined>(
   );
 }
 
-/** Any change to an archive withdraws what the gate refuses, so each of these gets an empty one. */
-export async function withdrawElsewhere(session: Session, memory: Memory): Promise<void> {
-  for (const archiveDir of findExposedArchives(session, memory)) {
-    const project = withHome(session.env, { ...session.project, workTreeDir: archiveDir }, 'work-tree');
-    await changeWhileLocked({ ...session, project, isUnattended: true }, {}, () => undefined);
-  }
-}
-
 /** Mirrors the pages of the clone's copy in this checkout, and in each other one that has them. */
 export function showPages({ env, project }: Session): void {
   const { archiveDir, pagesDir, root, scope } = project;
   if (pagesDir === archiveDir) return;
-  for (const checkout of [root, ...scope.checkouts]) {
+  for (const checkout of new Set([root, ...scope.checkouts])) {
     if (exists(join(checkout, VIEW)) || (checkout === root && !isBetweenBranches(env, root))) {
       updateView(archiveDir, checkout);
     }
@@ -195,20 +236,43 @@ export function showPages({ env, project }: Session): void {
  * Runs `work` on a draft of the archive, rebuilds what is derived, and commits it all at once. If a pull or
  * anything else changes the archive meanwhile, it starts again, so `work` may run more than once.
  */
-export async function changeArchive<T, P = undefined>(
+export async function changeArchive<T>(
   session: Session,
-  options: ChangeOptions<P>,
-  work: Work<T, P>,
+  options: ChangeOptions<T>,
+  work: Work<T>,
 ): Promise<ChangeResult<T>> {
-  const { archiveDir, root, configFile } = session.project;
+  const { env, project } = session;
+  const { archiveDir, root, configFile } = project;
   if (isInside(archiveDir, root) && !exists(root)) {
     throw new UsageError(`${configFile}: project.root is ${root}, which does not exist on this machine.`);
   }
-  if (options.dryRun) return changeWhileLocked(session, options, work);
-  return withArchiveLock(session, async () => {
-    const change = await changeWhileLocked(session, options, work);
+  if (options.preview) return runChange(session, options, work);
+  return withCloneLock(session, async () => {
+    const change = await runChange(session, options, work);
     showPages(session);
-    await withdrawElsewhere(session, change.draft.settings.memory);
+    // Any change withdraws what the gate refuses, so each of these gets an empty one.
+    for (const workTreeDir of findExposedArchives(session, project.clone.state)) {
+      const other = withHome(env, { ...project, workTreeDir }, 'work-tree');
+      await runChange({ ...session, project: other, isUnattended: true }, {}, () => undefined);
+    }
     return change;
   });
+}
+
+/** Makes the choice for `init` and `hooks install`, and gives the session with the home that follows from it. */
+export async function chooseForSetUp(
+  current: Session,
+  flags: ChoiceFlags,
+  syncsInBackground = false,
+): Promise<Session> {
+  const { env, project } = current;
+  const turnOn = (): void => void (project.clone.record.syncsInBackground ||= syncsInBackground);
+  turnOn();
+  const session = { ...current, project: withHome(env, project) };
+  const recordChoice = mustSyncFirst(session.project) ? undefined : await choose(session, flags);
+  await changeState(session, () => {
+    turnOn();
+    recordChoice?.();
+  });
+  return session;
 }

@@ -3,9 +3,11 @@ import type { Draft } from './archive-draft.js';
 import { toHoldings } from './archive-gate.js';
 import { upgradeChatFiles } from './archive-upgrade.js';
 import { parseChat, toSources } from './cursor-parse.js';
+import { CamError } from './errors.js';
 import { Matcher } from './merge-match.js';
 import { mergeSides, type Side } from './merge-place.js';
 import { redactChat, removeValues } from './redact-chat.js';
+import type { Registry } from './registry.js';
 
 /** A chat's files as one archive has them. */
 export interface ArchivedVersion {
@@ -40,4 +42,40 @@ export function mergeVersions(draft: Draft, id: string, versions: ArchivedVersio
     }
   }
   return forks;
+}
+
+/** What another archive brings: the branch's, or one in the work tree. */
+export interface Arrival {
+  /** Both registries in one. */
+  registry: Registry;
+  /** Chats whose files replace this archive's. */
+  taken: Iterable<[id: string, files: ChatFiles]>;
+  /** Chats that both have changed, with the version that keeps the id first. */
+  merged: Map<string, ArchivedVersion[]>;
+}
+
+/** Neither side may replace the other unread, so damage stops the change. */
+function mergeChat(draft: Draft, id: string, versions: ArchivedVersion[]): string[] {
+  try {
+    return mergeVersions(draft, id, versions);
+  } catch (error) {
+    if (!(error instanceof CamError) || error.kind !== 'damaged') throw error;
+    throw new CamError(
+      'damaged',
+      `${draft.registry.get('chat', id)?.code} (${id}) has changed on both sides, and cannot be merged. ${error.message}`,
+      'If cam doctor finds that damage here, mend or delete the file. Otherwise mend it where it came from.',
+    );
+  }
+}
+
+/** Gives the ids of the new forks. */
+export function takeIn(draft: Draft, { registry, taken, merged }: Arrival): string[] {
+  draft.replaceRegistry(registry);
+  for (const [id, files] of taken) draft.takeFiles(id, files);
+  for (const [id, [first]] of merged) draft.takeFiles(id, first!.files);
+  const isFork = (id: string): number => Number(registry.get('chat', id)?.fork_of !== undefined);
+  // Forks come first, so that they are sound when their originals are compared with them.
+  return [...merged]
+    .sort(([a], [b]) => isFork(b) - isFork(a))
+    .flatMap(([id, versions]) => mergeChat(draft, id, versions));
 }

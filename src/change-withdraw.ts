@@ -4,9 +4,9 @@ import type { Archive } from './archive.js';
 import { parseChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
-import { rememberPrompts } from './archive-gate.js';
 import { sharedInPlainFolder, sharedInWorkTree, sharedOnBranch, type SharedChats } from './archive-shared.js';
 import { readBase } from './branch-state.js';
+import { rememberPrompts, type Memory } from './clone-schema.js';
 import { attempt } from './errors.js';
 import { exists, realPath } from './files.js';
 import { isKeptOut, toPromptKeys } from './gate.js';
@@ -15,12 +15,11 @@ import { findTopLevel } from './git-repository.js';
 import { isInside } from './path-rules.js';
 import { redactChat } from './redact-chat.js';
 import type { Session } from './session.js';
-import type { Memory } from './user-memory.js';
 
 export function findShared({ env, project }: Session, archive: Archive, workstation: string): SharedChats {
   const { dir } = archive.folder;
   if (project.home === 'branch' && dir === project.archiveDir) {
-    return sharedOnBranch(new Git(env, project.root), readBase(project.cloneDir, dir)?.blobs);
+    return sharedOnBranch(new Git(env, project.root), readBase(project)?.blobs);
   }
   return findTopLevel(realPath(dir))
     ? sharedInWorkTree(new Git(env, dir))

@@ -221,7 +221,10 @@ const LOOK_AFTER: Command[] = [
   command({
     usage: 'doctor',
     describe: 'Check the set-up and the archive',
-    options: { fix: flag('Rebuild what is derived') },
+    options: {
+      fix: flag('Rebuild what is derived'),
+      acceptSettings: flag('With --fix, go on without damaged private state'),
+    },
     examples: [['doctor --fix']],
     run: async (session, flags) => (await import('./cmd-doctor.js')).doctor(session, flags),
   }),
@@ -231,7 +234,7 @@ const SET_UP: Command[] = [
   command({
     usage: 'init',
     describe: 'Write a config for this workstation',
-    options: { mcp: flag('Also add the MCP server to .cursor/mcp.json') },
+    options: { mcp: flag('Also add the MCP server to .cursor/mcp.json'), acceptSettings: ACCEPT_SETTINGS },
     examples: [['init --mcp']],
     run: async (session, flags) => (await import('./cmd-init.js')).init(session, flags),
   }),
@@ -243,7 +246,10 @@ const SET_UP: Command[] = [
       command({
         usage: 'install',
         describe: 'Add the export to .cursor/hooks.json',
-        options: { sync: flag('Also sync in the background, in this clone') },
+        options: {
+          sync: flag('Also sync in the background, in this clone'),
+          acceptSettings: ACCEPT_SETTINGS,
+        },
         examples: [['hooks install --sync']],
         run: async (session, flags) => (await import('./cmd-hooks.js')).installHooks(session, flags),
       }),

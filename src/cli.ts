@@ -1,6 +1,5 @@
 import yargs, { type Argv, type Options as YargsOption } from 'yargs';
 import { COMMANDS, GLOBAL_OPTIONS, type Command } from './cli-commands.js';
-import { reportFailure, runInSession } from './cli-run.js';
 import type { Environment } from './environment.js';
 import { attempt, EXIT, UsageError, type ExitCode, type Problem } from './errors.js';
 import type { Option, Options, Values } from './options.js';
@@ -8,6 +7,7 @@ import { Output } from './output.js';
 import { VERSION } from './package-info.js';
 import { openProject } from './project.js';
 import { openArchive } from './session.js';
+import { reportFailure, runInSession } from './session-open.js';
 
 const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
 
@@ -24,7 +24,7 @@ function toYargsOption(name: string, { type, describe, alias, conflicts, hidden 
   const coerce = {
     text: takeLast,
     list: (value: string | string[]) => [value].flat(),
-    count(value: number | number[]): number {
+    count: (value: number | number[]): number => {
       const number = takeLast(value);
       if (Number.isInteger(number) && number > 0) return number;
       throw new UsageError(`--${name} must be a whole number from 1.`);

@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
-import { exportChats, LEFT_OUT } from './export-chats.js';
-import { guardExport } from './export-guards.js';
+import { chooseForExport, exportChats, LEFT_OUT } from './export-chats.js';
 import { table } from './output.js';
 import { commitAdvice } from './output-reports.js';
 import { listChats } from './registry.js';
@@ -31,7 +30,7 @@ async function latestChat(session: Session): Promise<string> {
   const {
     draft,
     result: { outcomes },
-  } = await changeArchive(session, { dryRun: true }, (draft) => exportChats(session, draft));
+  } = await changeArchive(session, { preview: 'states' }, (draft) => exportChats(session, draft));
   const own = draft.settings.workstation.id;
   const isOwn = new Set(
     listChats(draft.registry)
@@ -92,9 +91,10 @@ export async function setCode(
     }
     return label(session, answer, () => holder.id);
   }
-  await guardExport(session);
+  const recordChoice = await chooseForExport(session, {});
   const id = await latestChat(session);
   return label(session, first, async (draft) => {
+    recordChoice();
     const { outcomes } = await exportChats(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
   });

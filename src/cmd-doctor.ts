@@ -1,15 +1,16 @@
 import type { Archive } from './archive.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
-import { changeArchive } from './change-archive.js';
+import { changeArchive, withCloneLock } from './change-archive.js';
+import type { ChoiceFlags } from './clone-choice.js';
 import { adviseRestore, damage, findDamage, FIX, hint, type Finding } from './doctor-archive.js';
 import { checkSetup } from './doctor-setup.js';
 import { attempt, describeProblem, EXIT, toProblem, type ExitCode, type Problem } from './errors.js';
 import { wrap } from './output.js';
+import { withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
 import { findSiteExposure } from './project-site.js';
 import { openArchive, type Session } from './session.js';
 import { plural, printable } from './text.js';
-import { loadMemory } from './user-memory.js';
 
 /** Rebuilding from a source with such damage would only hide it. */
 const SOURCE_DAMAGE = ['registry', 'missing', 'conflict', 'structure', 'count'];
@@ -20,7 +21,7 @@ function checkArchive(session: Session): { archive?: Archive; findings: Finding[
   try {
     const archive = openArchive(session);
     const problems: Problem[] = [];
-    const rules = loadRules(session, loadMemory(session.project), problems);
+    const rules = loadRules(session, session.project.clone.state, problems);
     const unread = problems.map((problem) =>
       damage('env', describeProblem(problem), 'Make it readable, or move it away.'),
     );
@@ -42,8 +43,17 @@ function checkSite(session: Session): Finding[] {
   return exposure ? [damage('site', exposure.message, exposure.repair)] : [];
 }
 
-export async function doctor(session: Session, { fix }: { fix?: boolean }): Promise<ExitCode> {
-  const { out } = session;
+export async function doctor(
+  session: Session,
+  { fix, acceptSettings = false }: ChoiceFlags & { fix?: boolean },
+): Promise<ExitCode> {
+  const { env, out } = session;
+  const { clone } = session.project;
+  if (fix && clone.damage) {
+    await withCloneLock(session, () => clone.repair(acceptSettings));
+    session.project = withHome(env, session.project);
+    out.note("Repaired the clone's state. cam paths shows where the chats go now.");
+  }
   let checked = checkArchive(session);
   let fixed: string[] = [];
   if (fix && checked.findings.some(({ level, kind }) => level === 'damage' && SOURCE_DAMAGE.includes(kind))) {
@@ -53,6 +63,7 @@ export async function doctor(session: Session, { fix }: { fix?: boolean }): Prom
     checked = checkArchive(session);
   }
   const findings = [
+    ...(clone.damage ? [damage('state', clone.damage.message, clone.damage.repair ?? '')] : []),
     ...checked.findings,
     ...checkSite(session),
     ...(await checkSetup(session, checked.archive)),

@@ -1,16 +1,16 @@
 import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
+import type { ChoiceFlags } from './clone-choice.js';
 import { CamError, type ExitCode } from './errors.js';
-import { exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
-import { guardExport, type PrivacyFlags } from './export-guards.js';
+import { chooseForExport, exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
-import { refuseSiteArchive } from './project-site.js';
 import { listChats } from './registry.js';
 import type { Selection } from './registry-select.js';
 import { shownPath, type Session } from './session.js';
+import { describeTask, findOtherHome } from './session-status.js';
 import { plural } from './text.js';
 
-export interface ExportFlags extends Selection, PrivacyFlags {
+export interface ExportFlags extends Selection, ChoiceFlags {
   dryRun?: boolean;
   full?: boolean;
   /** The chat whose turn has just ended. */
@@ -77,7 +77,7 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
   for (const chat of secrets) out.debug(sumUpSecrets([chat]));
   const left = outcomes.flatMap(({ standing }) => LEFT_OUT[standing] ?? []);
   const unchanged = outcomes.filter(({ written }) => !written).length - left.length;
-  const files = dryRun ? undefined : draft.transaction.changed;
+  const files = draft.transaction.changed;
   const archive = project.home === 'branch' ? "this clone's copy" : shownPath(session, project.archiveDir);
 
   out.summary(
@@ -93,8 +93,10 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
         chats.map(({ action, code, title }) => [action, code, title]),
       );
       if (chats.length > 0) lines.push(`${dryRun ? 'Would export' : 'Exported'} to ${archive}: ${counts}.`);
-      else if (files?.length) {
-        lines.push(`No new messages, but updated ${plural(files.length, 'file')} in ${archive}.`);
+      else if (files.length > 0) {
+        lines.push(
+          `No new messages, but ${dryRun ? 'would update' : 'updated'} ${plural(files.length, 'file')} in ${archive}.`,
+        );
       } else lines.push(`Nothing new to export${counts && ` (${counts})`}.`);
       if (secrets.length > 0) lines.push(sumUpSecrets(secrets));
       if (draft.recordsOnDisk.length === 0 && chats.length > 0) {
@@ -104,35 +106,31 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
       if (draft.problems.some(({ kind }) => kind === 'conflict')) {
         return [...lines, `Next: ${out.style.cyan('cam resolve')}`];
       }
-      return files?.length ? [...lines, commitAdvice(session, 'Export Cursor chats')] : lines;
+      return files.length > 0 ? [...lines, commitAdvice(session, 'Export Cursor chats')] : lines;
     },
   );
 }
 
 export async function exportCommand(session: Session, flags: ExportFlags): Promise<ExitCode> {
-  const { out, project } = session;
-  if (!flags.dryRun) await guardExport(session, flags);
-  else if (project.home === 'work-tree') refuseSiteArchive(session);
-  const { draft, result: outcomes } = await changeArchive(session, flags, async (draft) => {
-    const { outcomes } = await exportChats(session, draft, { ...flags, clearsMarks: true });
-    if (outcomes.length > 0) return outcomes;
-    if (!draft.exists && draft.settings.memory.forgotten.size === 0) {
-      out.problems(draft.problems);
-      throw new CamError(
-        'not-found',
-        draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(session),
-      );
-    }
-    if (
-      draft.problems.length === 0 &&
-      draft.settings.memory.forgotten.size + draft.registry.all('forgotten').length === 0
-    ) {
-      out.note(nothingFound(session));
-    }
-    return outcomes;
-  });
+  const { out } = session;
+  const { dryRun = false, full } = flags;
+  const recordChoice = await chooseForExport(session, flags);
+  const { draft, result } = await changeArchive(
+    session,
+    { full, preview: dryRun ? 'all' : undefined },
+    (draft) => {
+      recordChoice();
+      return exportChats(session, draft, { ...flags, clearsMarks: true });
+    },
+  );
   const exitCode = out.problems(draft.problems);
-  if (project.isBranchWaiting) out.note('origin has a chats branch. To move to it, run cam sync.');
-  report(session, draft, outcomes, flags.dryRun ?? false);
+  if (result.outcomes.length === 0 && draft.settings.memory.forgotten.size === 0) {
+    const message =
+      draft.problems.length > 0 ? 'No chat could be read, so no archive was made.' : nothingFound(session);
+    if (!draft.exists) throw new CamError('not-found', message);
+    if (draft.problems.length === 0) out.note(message);
+  }
+  if (!session.isUnattended) for (const task of findOtherHome(session)) out.note(describeTask(task));
+  report(session, draft, result.outcomes, dryRun);
   return exitCode;
 }

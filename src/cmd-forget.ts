@@ -1,38 +1,76 @@
 import type { Archive } from './archive.js';
+import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { withdrawRefused } from './change-withdraw.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { exportChats } from './export-chats.js';
 import { withLocalChats } from './local-chats.js';
 import { commitAdvice } from './output-reports.js';
+import { listChats } from './registry.js';
 import { findChat, withSubagents, type Selectable } from './registry-select.js';
-import { requireArchive, type Session } from './session.js';
+import { openArchive, type Session } from './session.js';
 import { plural } from './text.js';
-import { loadMemory } from './user-memory.js';
 
-/** Forgotten chats are among the candidates, so that a retry never lands on another chat with a similar name. */
-async function findTarget(session: Session, archive: Archive, name: string): Promise<Selectable> {
-  const { forgotten } = loadMemory(session.project);
-  const known: Selectable[] = [
-    ...archive.chats,
-    ...archive.registry
-      .all('forgotten')
-      .map(({ id, code = '' }) => ({ id, code: forgotten.get(id) ?? code, automaticCode: code })),
+type Target = Selectable & { forkOf?: string; title?: string };
+
+/** Forgotten chats are among them, so that a retry never lands on another chat with a similar name. */
+function listArchived({ project }: Session, archive: Archive): Target[] {
+  return [
+    ...archive.chats.map((chat) => ({ ...chat, title: archive.manifest.get(chat.id)?.title })),
+    ...archive.registry.all('forgotten').map(({ id, code = '' }) => ({
+      id,
+      code: project.clone.state.forgotten.get(id) ?? code,
+      automaticCode: code,
+    })),
   ];
-  if (known.some(({ id, code }) => id === name || code === name)) return findChat(known, name);
+}
+
+/** Before there is an archive, a chat goes by the code that a dry run gives it. */
+async function listPreviewed(session: Session): Promise<Target[]> {
+  const { draft, result } = await changeArchive(session, { preview: 'states' }, (draft) =>
+    exportChats(session, draft),
+  );
+  const titles = new Map(result.outcomes.map(({ target, title }) => [target, title]));
+  return listChats(draft.registry).map((chat) => ({ ...chat, title: titles.get(chat.id) }));
+}
+
+async function findTarget(
+  session: Session,
+  archive: Archive,
+  name: string,
+): Promise<{ chat: Target; known: Target[] }> {
+  const archived = listArchived(session, archive);
   // A chat that was never exported, as one over a limit, can be kept out too, by its whole id.
-  const isInCursor = await withLocalChats(session, { ours: [] }, ({ chats }) => chats.has(name));
-  return isInCursor ? { id: name, code: '', automaticCode: '' } : findChat(known, name);
+  const isUnarchived =
+    !archived.some(({ id, code }) => id === name || code === name) &&
+    (await withLocalChats(session, { ours: [] }, ({ chats }) => chats.has(name)));
+  if (isUnarchived) return { chat: { id: name, code: '', automaticCode: '' }, known: [] };
+  const known = archive.exists ? archived : await listPreviewed(session);
+  return { chat: findChat(known, name), known };
 }
 
 /** Such as `w1-3 "Fix the login" and 2 subagents`. `all` has the chat itself, and those that go with it. */
-function describeForgotten(
-  chat: Selectable,
-  title: string | undefined,
-  all: (Selectable & { forkOf?: string })[],
-): string {
-  const name = `${chat.code || chat.id}${title ? ` "${title}"` : ''}`;
+function describeForgotten(chat: Target, all: Target[]): string {
+  const name = `${chat.code || chat.id}${chat.title ? ` "${chat.title}"` : ''}`;
   const noun = all.some(({ forkOf }) => forkOf === chat.id) ? 'related chat' : 'subagent';
   return all.length > 1 ? `${name} and ${plural(all.length - 1, noun)}` : name;
+}
+
+/** Gives the chats that went. With no archive yet, only the clone remembers. */
+function forgetChat({ project }: Session, draft: Draft, chat: Target): Target[] {
+  const { memory, record } = draft.settings;
+  draft.refileSubagents();
+  if (draft.exists) draft.registry.forget(chat.id);
+  withdrawRefused(draft);
+  const gone = [chat, ...draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id))];
+  for (const { id, code } of gone) {
+    memory.forgotten.set(id, code);
+    draft.lostText.add(id);
+  }
+  if (project.home === 'work-tree' || !draft.exists) {
+    record.ownForgets = [...new Set([...record.ownForgets, chat.id])];
+  }
+  return gone;
 }
 
 export async function forget(
@@ -40,50 +78,38 @@ export async function forget(
   { chat: name, yes }: { chat: string; yes?: boolean },
 ): Promise<ExitCode> {
   const { out, project } = session;
-  const archive = requireArchive(session);
-  const chat = await findTarget(session, archive, name);
-  const title = archive.manifest.get(chat.id)?.title;
-
+  const archive = openArchive(session);
+  const { chat, known } = await findTarget(session, archive, name);
   if (!yes && !archive.registry.isForgotten(chat.id)) {
-    const described = describeForgotten(chat, title, withSubagents<Selectable>(archive.chats, [chat]));
-    const answer = await out.ask(`Forget ${described} on every workstation? [y/N] `);
-    if (answer === undefined) {
+    const described = describeForgotten(chat, withSubagents(known, [chat]));
+    const isAgreed = await out.askYes(`Forget ${described} on every workstation?`);
+    if (isAgreed === undefined) {
       throw new UsageError(`Forgetting ${described} needs your consent. Run it on a terminal, or add --yes.`);
     }
-    if (!/^y(?:es)?$/i.test(answer)) {
+    if (!isAgreed) {
       out.summary({ forgotten: [] }, () => ['Nothing was forgotten.']);
       return EXIT.done;
     }
   }
 
-  const { draft, result: chats } = await changeArchive(session, {}, (draft) => {
-    draft.refileSubagents();
-    const related = draft.chats.filter(({ id }) => id !== chat.id);
-    const { memory } = draft.settings;
-    draft.registry.forget(chat.id);
-    withdrawRefused(draft);
-    const gone = [chat, ...related.filter(({ id }) => draft.registry.isForgotten(id))];
-    for (const { id, code } of gone) {
-      memory.forgotten.set(id, code);
-      draft.lostText.add(id);
-    }
-    if (project.home === 'work-tree') memory.ownForgets = [...new Set([...memory.ownForgets, chat.id])];
-    return gone;
-  });
-  for (const { code } of draft.chats.filter(
-    ({ id, forkOf }) => forkOf === chat.id && !draft.registry.isForgotten(id),
-  )) {
+  const { draft, result: chats } = await changeArchive(session, {}, (draft) =>
+    forgetChat(session, draft, chat),
+  );
+  for (const { code } of draft.chats.filter(({ forkOf }) => forkOf === chat.id)) {
     out.warn(
       `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
     );
   }
   const exitCode = out.problems(draft.problems);
-  out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
-    `Forgot ${describeForgotten(chat, title, chats)}.`,
+  const history =
     project.home === 'branch'
       ? "The branch's history has what was published, until cam sync --purge. Cursor keeps its own copy."
-      : 'Git history still has what was committed, and Cursor keeps its own copy.',
-    commitAdvice(session, 'Forget a Cursor chat'),
+      : 'Git history still has what was committed, and Cursor keeps its own copy.';
+  out.summary({ forgotten: chats.map(({ id, code }) => ({ id, code })) }, () => [
+    `Forgot ${describeForgotten(chat, chats)}.`,
+    ...(draft.exists
+      ? [history, commitAdvice(session, 'Forget a Cursor chat')]
+      : ['It will never be exported, and the chats after it move up a code. Cursor keeps its own copy.']),
   ]);
   return exitCode;
 }

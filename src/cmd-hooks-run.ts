@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readBackground, updateBackground } from './branch-state.js';
+import { findWait } from './clone-choice.js';
+import { logRun, readLastRun } from './clone-files.js';
 import { exportCommand } from './cmd-export.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
@@ -14,7 +15,6 @@ import { discoverRoot, type ProjectFlags } from './project.js';
 import type { Session } from './session.js';
 import { openSession, refreshSession } from './session-open.js';
 import { oneLine } from './text.js';
-import { logHookRun } from './user-hook-log.js';
 
 const SYNC_INTERVAL_MS = 5 * 60_000;
 const STDIN_PATIENCE_MS = 500;
@@ -34,10 +34,13 @@ function isCloudAgent({ vars }: Environment, event: JsonObject): boolean {
 }
 
 function startSync({ env, project }: Session, flags: ProjectFlags, event: JsonObject): void {
-  const { isOn, started = 0 } = readBackground(project.cloneDir);
-  const isDue = event.hook_event_name === 'sessionEnd' || Math.abs(env.now() - started) >= SYNC_INTERVAL_MS;
-  if (!isOn || !isDue) return;
-  updateBackground(project.cloneDir!, { started: env.now() });
+  const last = readLastRun(env, project.root, 'sync');
+  const isDue =
+    event.hook_event_name === 'sessionEnd' ||
+    !last ||
+    Math.abs(env.now() - Date.parse(last.time)) >= SYNC_INTERVAL_MS;
+  if (!project.clone.record.syncsInBackground || !isDue) return;
+  logRun(env, project.root, 'sync', last?.message);
   const options = Object.entries({
     config: flags.config,
     project: flags.project,
@@ -61,7 +64,9 @@ async function exportAndSync(
   event: JsonObject,
 ): Promise<ExitCode> {
   const session = { ...openSession(env, out, flags), isUnattended: true };
-  await refreshSession(session);
+  if (session.project.clone.record.choice) await refreshSession(session);
+  // `cam status` and `cam doctor` say what waits.
+  if (findWait(session)) return EXIT.done;
   const { home, archiveDir } = session.project;
   try {
     // A write would get in git's way, and the next run on a branch catches up.
@@ -98,7 +103,7 @@ export async function runHook(env: Environment, flags: ProjectFlags): Promise<Ex
     failure = `${said}${error instanceof CamError ? explain(error) : String(error)}`;
   }
   try {
-    logHookRun(env, discoverRoot(env), failure && oneLine(failure, 1000));
+    logRun(env, discoverRoot(env), 'hook', failure && oneLine(failure, 1000));
   } catch (error) {
     env.stderr.write(`cam could not log this run: ${String(error)}\n${failure ?? ''}`);
   }

@@ -1,5 +1,7 @@
 import { resolve } from 'node:path';
-import { readBackground, readBranchState, updateBackground } from './branch-state.js';
+import { changeState, chooseForSetUp } from './change-archive.js';
+import { findWait, type ChoiceFlags } from './clone-choice.js';
+import { logRun } from './clone-files.js';
 import {
   ABSOLUTE_LAUNCHER_WARNING,
   changeSettings,
@@ -8,12 +10,14 @@ import {
   HOOK_EVENTS,
   isCamHook,
   locateSettings,
+  readSettings,
 } from './cursor-settings.js';
 import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { asArray, asObject, type Json, type JsonObject } from './json.js';
 import { shownPath, type Session } from './session.js';
+import { describeTask } from './session-status.js';
 
 const TIMEOUT_SECONDS = 120;
 
@@ -32,7 +36,7 @@ function withEntry(settings: JsonObject, entry: JsonObject | undefined): JsonObj
 }
 
 function explainHooks({ env, out, project }: Session): string[] {
-  if (!readBackground(project.cloneDir).isOn) {
+  if (!project.clone.record.syncsInBackground) {
     const advice =
       project.home === 'branch'
         ? 'To sync in the background too, add --sync.'
@@ -51,20 +55,27 @@ function explainHooks({ env, out, project }: Session): string[] {
     'Cursor will export after each turn.',
     'This clone will sync in the background, every few minutes and after a session.',
     ...(exists(prePush) ? [`Your pre-push hook, ${prePush}, will run on each push.`] : []),
-    ...(readBranchState(project.cloneDir).consent
+    ...(project.clone.record.consent
       ? []
       : [`Nothing is published until you have agreed to it. Next: ${out.style.cyan('cam sync')}`]),
   ];
 }
 
-export function installHooks(session: Session, { sync = false }: { sync?: boolean }): ExitCode {
+export async function installHooks(
+  session: Session,
+  { sync = false, ...flags }: ChoiceFlags & { sync?: boolean },
+): Promise<ExitCode> {
   const { env, out, project } = session;
-  if (sync && !project.cloneDir) {
+  if (sync && !project.repository) {
     throw new CamError(
       'not-found',
       `${project.root} is not in a git repository, so there is nothing to sync with.`,
     );
   }
+  // A file that cannot be changed is refused before anything else is.
+  readSettings(project.root, 'hooks.json');
+  const chosen = await chooseForSetUp(session, flags, sync);
+  const wait = findWait(chosen);
   const launcher = findLauncher(env, project.root);
   const command = formatHookCommand(launcher);
   const file = locateSettings(project.root, 'hooks.json');
@@ -72,19 +83,23 @@ export function installHooks(session: Session, { sync = false }: { sync?: boolea
     withEntry(settings, { command, timeout: TIMEOUT_SECONDS }),
   );
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
-  if (sync) updateBackground(project.cloneDir!, { isOn: true });
+
   out.summary({ file, command, changed, sync }, () => [
     `${changed ? 'Installed the hooks' : 'The hooks are already'} in ${shownPath(session, file)}.`,
-    ...explainHooks(session),
+    ...explainHooks(chosen),
+    ...(wait ? [describeTask({ message: `The hook waits. ${wait.reason}`, command: wait.command })] : []),
   ]);
   return EXIT.done;
 }
 
-export function uninstallHooks(session: Session): ExitCode {
-  const { cloneDir, root } = session.project;
+export async function uninstallHooks(session: Session): Promise<ExitCode> {
+  const { clone, root } = session.project;
   const file = locateSettings(root, 'hooks.json');
   const changed = changeSettings(root, 'hooks.json', (settings) => withEntry(settings, undefined));
-  if (readBackground(cloneDir).isOn) updateBackground(cloneDir!, { isOn: false, waiting: undefined });
+  if (clone.record.syncsInBackground) {
+    await changeState(session, () => (clone.record.syncsInBackground = false));
+    logRun(session.env, root, 'sync');
+  }
   session.out.summary({ file, changed }, () => [
     changed ? `Removed CAM's hooks from ${shownPath(session, file)}.` : "CAM's hooks were not installed.",
   ]);

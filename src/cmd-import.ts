@@ -1,4 +1,4 @@
-import { withArchiveLock } from './change-archive.js';
+import { recoverArchive, withCloneLock } from './change-archive.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { applyImport } from './import-apply.js';
 import { planImport, type CliObstacle, type ImportOptions, type ImportStep } from './import-plan.js';
@@ -10,7 +10,6 @@ import { requireArchive, type Session } from './session.js';
 import { listFiltered, type PeopleFilters } from './session-filters.js';
 import { loadWriter } from './sqlite-writer.js';
 import { plural } from './text.js';
-import { loadMemory } from './user-memory.js';
 
 export interface ImportFlags extends Selection, PeopleFilters {
   dryRun?: boolean;
@@ -120,9 +119,10 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
   );
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
-  const memory = loadMemory(project);
+  const memory = project.clone.state;
   const plan = await planImport(session, archive, entries, memory, options);
-  const steps = dryRun ? plan : await applyImport(session, archive, plan, memory, workspace);
+  const steps =
+    dryRun || plan.length === 0 ? plan : await applyImport(session, archive, plan, memory, workspace);
 
   if (steps.some(({ action }) => action === 'diverged')) {
     const remedy = options.overwrite
@@ -153,5 +153,9 @@ export function importChats(session: Session, flags: ImportFlags): Promise<ExitC
   const dryRun = flags.dryRun ?? false;
   const work = (): Promise<ExitCode> =>
     flags.undo ? undo(session, dryRun) : importSelected(session, flags, dryRun);
-  return dryRun ? work() : withArchiveLock(session, work);
+  if (dryRun) return work();
+  return withCloneLock(session, () => {
+    recoverArchive(session);
+    return work();
+  });
 }

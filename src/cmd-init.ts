@@ -1,10 +1,13 @@
 import { join, relative } from 'node:path';
+import { chooseForSetUp } from './change-archive.js';
+import type { ChoiceFlags } from './clone-choice.js';
 import { LOCAL_CONFIG } from './config.js';
 import {
   ABSOLUTE_LAUNCHER_WARNING,
   changeSettings,
   findLauncher,
   formatMcpCommand,
+  readSettings,
 } from './cursor-settings.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists, listFolder, readText, writeAtomic } from './files.js';
@@ -70,7 +73,10 @@ function addMcpServer({ env, out, project }: Session): boolean {
   return changed;
 }
 
-export function init(session: Session, { mcp }: { mcp?: boolean }): ExitCode {
+export async function init(
+  session: Session,
+  { mcp, ...flags }: ChoiceFlags & { mcp?: boolean },
+): Promise<ExitCode> {
   const { env, out, project } = session;
   const { root, archiveDir, configFile } = project;
   const written: string[] = [];
@@ -82,7 +88,9 @@ export function init(session: Session, { mcp }: { mcp?: boolean }): ExitCode {
   const main = findMainCheckout(env, root);
   const newConfig = join(main?.twin ?? root, LOCAL_CONFIG);
 
-  // First, since it is the one step that can be refused.
+  // First, the steps that can be refused.
+  if (mcp) readSettings(root, 'mcp.json');
+  await chooseForSetUp(session, flags);
   if (mcp) change(join('.cursor', 'mcp.json'), () => addMcpServer(session));
   if (mcp) change(join('.cursor', 'rules', 'cam.mdc'), addRule);
   if (!configFile) {

@@ -1,12 +1,14 @@
-import { openArchive, type Session } from './session.js';
+import { namePlace } from './clone-choice.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
-import { reportHome } from './session-home.js';
+import { openArchive, type Session } from './session.js';
+import { describeTask, reportHome } from './session-status.js';
 import { printable } from './text.js';
 
 export function paths(session: Session): ExitCode {
   const { out, project } = session;
   const described = (path: string): { path: string; exists: boolean } => ({ path, exists: exists(path) });
+  const remote = project.home === 'branch' ? project.clone.record.choice?.remote : undefined;
   const places = {
     config: project.configFile ? described(project.configFile) : null,
     project: described(project.root),
@@ -14,11 +16,13 @@ export function paths(session: Session): ExitCode {
     transcripts: described(project.cursor.transcriptsDir),
     database: described(project.cursor.database),
     home: project.home,
+    ...(remote && { place: namePlace(remote) }),
     archive: described(project.archiveDir),
     ...(project.pagesDir !== project.archiveDir && { pages: described(project.pagesDir) }),
+    state: described(project.clone.dir),
   };
-  const { lines, ...report } =
-    project.home === 'branch' ? reportHome(project, openArchive(session)) : { lines: [] };
+  const { tasks, ...report } =
+    project.home === 'branch' ? reportHome(session, openArchive(session)) : { tasks: [] };
   out.result({ ...places, ...report }, () =>
     Object.entries(places)
       .map(([name, place]) => {
@@ -26,7 +30,7 @@ export function paths(session: Session): ExitCode {
         if (place === null || typeof place === 'string') return label + (place ?? 'none; the defaults apply');
         return `${label}${printable(place.path)} ${place.exists ? out.style.green('(exists)') : out.style.yellow('(missing)')}`;
       })
-      .concat(lines),
+      .concat(tasks.map(describeTask)),
   );
   return EXIT.done;
 }

@@ -5,7 +5,7 @@ import { exportChats, LEFT_OUT } from './export-chats.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import { openArchive, type Session } from './session.js';
-import { reportHome } from './session-home.js';
+import { describeTask, reportHome } from './session-status.js';
 import { printable } from './text.js';
 
 const EXPORT = 'cam export brings the archive up to date.';
@@ -30,7 +30,7 @@ export async function status(session: Session): Promise<ExitCode> {
   const {
     draft,
     result: { outcomes },
-  } = await changeArchive(session, { dryRun: true }, (draft) => exportChats(session, draft));
+  } = await changeArchive(session, { preview: 'states' }, (draft) => exportChats(session, draft));
   const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
   const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
   const order = new Map([...codes.keys()].map((id, index) => [id, index]));
@@ -55,7 +55,7 @@ export async function status(session: Session): Promise<ExitCode> {
   ].sort((a, b) => (order.get(a.id) ?? -1) - (order.get(b.id) ?? -1));
 
   const exitCode = out.problems(draft.problems);
-  const { lines, ...home } = reportHome(session.project, openArchive(session));
+  const { tasks, ...home } = reportHome(session, openArchive(session));
   out.result({ ...home, chats, problems: draft.problems }, () => {
     const differing = chats.filter(({ state }) => state !== 'same');
     const rows = chatRows(
@@ -86,7 +86,7 @@ export async function status(session: Session): Promise<ExitCode> {
         ? ['The archive keeps both versions of a diverged chat, so it needs no repair.']
         : []),
       `The archive is ${home.home === 'branch' ? 'on the chats branch' : 'in the work tree'}.`,
-      ...lines,
+      ...tasks.map(describeTask),
     ];
   });
   return exitCode;

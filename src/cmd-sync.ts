@@ -1,18 +1,29 @@
-import { readBackground, readBranchState, updateBackground } from './branch-state.js';
-import { showPages } from './change-archive.js';
-import { listRows, reportDryRun, reportSync } from './cmd-sync-report.js';
+import { join } from 'node:path';
+import { Archive } from './archive.js';
+import { ArchiveFolder, REGISTRY } from './archive-folder.js';
+import { findDestination, toChosenRemote } from './branch-remote.js';
+import { DEFAULT_BRANCH, readBase } from './branch-state.js';
+import {
+  findWait,
+  requireAccepted,
+  reviewChoice,
+  warnOfObjections,
+  type ChoiceFlags,
+} from './clone-choice.js';
+import { logRun, readLastRun } from './clone-files.js';
 import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
-import { checkPrivacy, type PrivacyFlags } from './export-guards.js';
+import { exists } from './files.js';
 import { Git } from './git.js';
+import { shellWord } from './output.js';
+import { chatRows } from './output-reports.js';
 import { withHome } from './project.js';
-import { shownPath, type Session } from './session.js';
-import { syncChats } from './sync-chats.js';
-import { findDestination } from './sync-destination.js';
-import type { SyncJob } from './sync-job.js';
+import { openArchive, shownPath, type Session } from './session.js';
+import { noteUnseenTitles } from './session-status.js';
+import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
 import { plural } from './text.js';
 
-export interface SyncFlags extends PrivacyFlags {
+export interface SyncFlags extends ChoiceFlags {
   dryRun?: boolean;
   yes?: boolean;
   push?: boolean;
@@ -36,99 +47,224 @@ function maySignSilently(git: Git): boolean {
   return !isSigning(git) || (git.readConfig('gpg.format') === 'ssh' && !git.readConfig('gpg.ssh.program'));
 }
 
-function createJob(current: Session, cloneDir: string, flags: SyncFlags): SyncJob {
+function listRows({ out }: Session, state: string, chats: NamedChat[]): string[] {
+  return chatRows(
+    out,
+    chats.map(({ code, title }) => [state, code, title]),
+    Infinity,
+  );
+}
+
+/** Names the chats that would go with the work tree's archive, since the clone's copy lacks them. */
+function warnOfLeftOut({ out, project }: Session, copy: Archive): void {
+  if (project.workTreeDir === project.archiveDir) return;
+  const { forgotten } = project.clone.state;
+  for (const { id, code } of new Archive(new ArchiveFolder(project.workTreeDir)).chats) {
+    if (copy.registry.get('chat', id)) continue;
+    const left = `${code || id} is left out of the chats branch`;
+    if (copy.registry.isForgotten(id)) out.warn(`${left}, which has it as forgotten.`);
+    else if (!forgotten.has(id)) out.warn(`${left}, as it is private or comes from a chat that is left out.`);
+    else {
+      out.warn(
+        `${left}, as it was forgotten on another branch. To keep it, run cam export --context ${id} and cam sync before you remove the old archive.`,
+      );
+    }
+  }
+}
+
+/** How to be rid of the archive in the work tree, once its chats have moved. */
+function adviseRemoval({ session, git, push }: SyncJob): string[] {
+  const { env, out, project } = session;
+  if (project.workTreeDir === project.archiveDir || !exists(project.workTreeDir)) return [];
+  const folder = shownPath(session, project.workTreeDir);
+  if (!git.run(['ls-files', '--', `:(literal)${project.workTreeDir}`])) {
+    return [`${folder} is no longer used, and can be deleted.`];
+  }
+  const word = shellWord(folder, env.platform);
+  const isAllTracked = !git.run(['ls-files', '--others', '--', `:(literal)${project.workTreeDir}`]);
+  const commands = [...(isAllTracked ? [] : [`git add ${word}`]), `git rm -rqf ${word}`];
+  return [
+    push
+      ? 'The chats now live on the branch.'
+      : "The chats are in this clone's copy. Publish them with cam sync.",
+    'Move any files of your own out of the old archive, then remove it and commit:',
+    ...commands.map((command) => `  ${out.style.cyan(command)}`),
+  ];
+}
+
+/** A place that only this clone knows leaves each teammate's first export to go elsewhere. */
+function adviseTeamConfig({ session, destination }: SyncJob, flags: SyncFlags): string[] {
+  const { name, branch, url, isPrivate } = destination;
+  const { sync: team } = session.project.config;
+  const remote = isPrivate ? url : undefined;
+  const isNamed =
+    (!remote || [name, url].includes(team.remote ?? '')) &&
+    (team.branch ?? DEFAULT_BRANCH) === branch &&
+    (remote ?? !team.remote);
+  if ((flags.remote ?? flags.branch) === undefined || isNamed) return [];
+  return [
+    'For your teammates and your other machines to use this place too, commit these lines in config/config.yml:',
+    '  sync:',
+    `    remote: ${JSON.stringify(remote ?? name)}`,
+    ...(branch === DEFAULT_BRANCH ? [] : [`    branch: ${JSON.stringify(branch)}`]),
+  ];
+}
+
+function reportSync(
+  job: SyncJob,
+  flags: SyncFlags,
+  { commit, problems, ...chats }: SyncResult,
+  isMove: boolean,
+): void {
+  const { session, destination } = job;
+  const { received, forked, sent } = chats;
+  const { url, branch, place } = destination;
+  const hasMoved = isMove && exists(join(session.project.archiveDir, REGISTRY));
+  if (hasMoved) warnOfLeftOut(session, openArchive(session));
+  session.out.summary(
+    { dryRun: false, remote: url, branch, commit: commit ?? null, received, forked, sent, problems },
+    () => [
+      ...chatRows(
+        session.out,
+        Object.entries({ received, forked, sent }).flatMap(([state, some]) =>
+          some.map(({ code, title }): [string, string, string] => [state, code, title]),
+        ),
+      ),
+      commit || received.length > 0
+        ? `Synced with ${place}: ${received.length} received, ${sent.length} sent.`
+        : `Nothing new ${job.push ? 'here or ' : ''}on ${place}.`,
+      ...(job.purge && commit
+        ? [
+            'The branch now has one commit.',
+            'The host and other clones may keep the old ones, so revoke any secret in them.',
+          ]
+        : []),
+      ...(hasMoved ? adviseRemoval(job) : []),
+      ...adviseTeamConfig(job, flags),
+      ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),
+    ],
+  );
+}
+
+function reportDryRun(job: SyncJob, { received, forked, sent, problems }: SyncResult): void {
+  const { session, destination } = job;
+  const { url, branch, place } = destination;
+  session.out.summary({ dryRun: true, remote: url, branch, received, forked, sent, problems }, () => [
+    ...listRows(session, 'send', sent),
+    `Would sync with ${place}: ${received.length} to receive, ${sent.length} to send.`,
+    ...(job.purge ? ["Would replace the branch's history with one commit."] : []),
+    'This was a dry run, so nothing was written or sent.',
+  ]);
+}
+
+function createJob(current: Session, flags: SyncFlags): SyncJob {
   const { env, out, project } = current;
   const { yes = false, background } = flags;
   const session = { ...current, isUnattended: background, project: withHome(env, project, 'branch') };
   const git = new Git(background ? { ...env, vars: { ...env.vars, ...NO_PROMPTS } } : env, project.root);
-  const destination = findDestination(session, git, flags);
+  const destination = findDestination(current, git, flags);
   const { place } = destination;
+
   return {
-    current,
     session,
-    cloneDir,
     git,
     destination,
+    review: reviewChoice(session, toChosenRemote(destination)),
     push: flags.push ?? true,
     purge: flags.purge ?? false,
-    isMove: project.home === 'work-tree' || !readBranchState(cloneDir).base,
+    isFirst: project.home === 'work-tree',
     isPreapproved: yes,
     async askToPublish(reason, chats) {
-      if (yes) return;
       const what = chats.length > 0 ? plural(chats.length, 'chat') : 'labels and forgotten chats';
-      if (!background) {
-        out.inform([
-          ...listRows(session, 'send', chats),
-          `${reason} Whoever can read that repository can read what is sent.`,
-        ]);
-      }
-      await out.confirm(
-        `Publish ${what} to ${place}?`,
-        `${background ? `${reason} ` : ''}Publishing ${what} to ${place}`,
-      );
+      if (background) throw new UsageError(`${reason} Publishing ${what} to ${place} needs your consent.`);
+      out.inform([
+        ...listRows(session, 'send', chats),
+        `${reason} Whoever can read that repository can read what is sent.`,
+        ...(!project.clone.record.consent
+          ? ['If you say no, cam show CODE reads a chat, and cam forget CODE keeps it out.']
+          : []),
+      ]);
+      await out.confirm(`Publish ${what} to ${place}?`, `Publishing ${what} to ${place}`);
     },
     async askToTakeIn(chats, forgotten) {
       const folder = shownPath(session, project.workTreeDir);
+      const offer = `${folder} holds what the chats branch lacks.`;
       if (background) {
-        updateBackground(cloneDir, { waiting: `${folder} holds what the chats branch lacks.` });
+        logRun(env, project.root, 'sync', offer);
         return false;
       }
       const forgets = forgotten > 0 ? ` It also forgets ${plural(forgotten, 'chat')}.` : '';
-      out.inform([
-        ...listRows(session, 'take in', chats),
-        `${folder} holds what the chats branch lacks.${forgets}`,
-      ]);
-      const isWanted = yes || /^y(?:es)?$/i.test((await out.ask('Take that in? [y/N] ')) ?? '');
+      out.inform([...listRows(session, 'take in', chats), offer + forgets]);
+      const isWanted = await out.askYes('Take that in?');
       if (!isWanted) {
         out.warn(`${folder} was not taken in. To do so, run cam sync on a terminal, or with --yes.`);
       }
-      return isWanted;
+      return isWanted ?? false;
     },
-    checkBeforeCommit(problems) {
-      if (!background) return;
-      // A title in the database may be all that marks a chat as private.
-      const unread = problems.find(({ hidesChats }) => hidesChats);
-      if (unread) throw new CamError('unreadable', `Cursor's database cannot be read: ${unread.message}`);
-      if (!maySignSilently(git)) throw new CamError('usage', 'Signing the commit may ask for a passphrase.');
+    checkBeforeCommit() {
+      if (background && !maySignSilently(git)) {
+        throw new UsageError('Signing the commit may ask for a passphrase.');
+      }
     },
   };
 }
 
-async function syncNow(job: SyncJob, flags: SyncFlags): Promise<ExitCode> {
-  const { session, destination } = job;
-  if (flags.dryRun) return reportDryRun(job);
-  await checkPrivacy(session, flags, destination.isOwn ? undefined : destination.place);
-  if (job.purge && !flags.yes) {
-    const what = `the history of ${destination.place} with one commit`;
-    await session.out.confirm(`Replace ${what}?`, `Replacing ${what}`);
+async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
+  const { out, project } = current;
+  project.clone.requireSound();
+  const job = createJob(current, flags);
+  if (flags.dryRun) {
+    warnOfObjections(current, job.review);
+    const preview = await previewSync(job);
+    const exitCode = out.problems(preview.problems);
+    reportDryRun(job, preview);
+    return exitCode;
   }
+  await requireAccepted(job.session, job.review, flags);
+  if (job.purge && !flags.yes) {
+    const what = `the history of ${job.destination.place} with one commit`;
+    await out.confirm(`Replace ${what}?`, `Replacing ${what}`);
+  }
+  // The first sync may not have got through.
+  const isMove = job.isFirst || !project.clone.record.consent || !readBase(job.session.project);
+  if (!project.clone.record.consent && !flags.background) noteUnseenTitles(current);
   const result = await syncChats(job);
-  if (result.isSynced) showPages(session);
-  const exitCode = session.out.problems(result.problems);
-  reportSync(job, result);
+  const exitCode = out.problems(result.problems);
+  reportSync(job, flags, result, isMove);
   return exitCode;
 }
 
+/** It acts only on a choice that still holds. Whatever stops it is kept for `cam status`. */
+async function syncInBackground(session: Session, flags: SyncFlags): Promise<ExitCode> {
+  const { env, project } = session;
+  // `cam status` works this wait out for itself.
+  if (findWait(session)) return EXIT.failed;
+  // First, since a sync that succeeds may still leave something waiting.
+  logRun(env, project.root, 'sync');
+  try {
+    if (project.home === 'work-tree') {
+      throw new UsageError('This clone has not moved to the chats branch yet.');
+    }
+    return await syncNow(session, flags);
+  } catch (error) {
+    logRun(env, project.root, 'sync', explain(error));
+    return EXIT.failed;
+  }
+}
+
 export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode> {
-  const { cloneDir, root } = session.project;
-  if (!cloneDir) {
+  const { env, project } = session;
+  const { repository, root } = project;
+  if (!repository) {
     throw new CamError('not-found', `${root} is not in a git repository, so there is nothing to sync with.`);
   }
   if (flags.purge && flags.push === false) {
     throw new UsageError('--purge needs a push, so it cannot go with --no-push.');
   }
-  const clearWaiting = (): void => {
-    if (readBackground(cloneDir).waiting) updateBackground(cloneDir, { waiting: undefined });
-  };
-  try {
-    // In the background it is cleared first, since a sync that succeeds may still leave something waiting.
-    if (flags.background) clearWaiting();
-    const exitCode = await syncNow(createJob(session, cloneDir, flags), flags);
-    if (!flags.background && !flags.dryRun && flags.push !== false) clearWaiting();
-    return exitCode;
-  } catch (error) {
-    if (!flags.background) throw error;
-    updateBackground(cloneDir, { waiting: explain(error) });
-    return EXIT.failed;
+  if (flags.background) return syncInBackground(session, flags);
+  const exitCode = await syncNow(session, flags);
+  if (!flags.dryRun && flags.push !== false && readLastRun(env, root, 'sync')?.message) {
+    logRun(env, root, 'sync');
   }
+  return exitCode;
 }

@@ -5,7 +5,7 @@ import type { Environment } from './environment.js';
 import { explain, UsageError } from './errors.js';
 import { exists, readText, statFile } from './files.js';
 import { findMainCheckout } from './git-repository.js';
-import { asObject } from './json.js';
+import { asObject, dig, omit } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside, resolvePath } from './path-rules.js';
 import { LANGUAGES } from './registry.js';
@@ -80,6 +80,10 @@ const ConfigSchema = v.object(
         ),
         allow: listOf(text('a value to leave as it is')),
       }),
+    }),
+    sync: section({
+      remote: v.optional(text("a remote's name or a URL")),
+      branch: v.optional(text("a branch's name")),
     }),
     import: section({ overwrite_existing: flag, sidebar: flag }),
   },
@@ -165,15 +169,19 @@ function readConfigText(file: string): string {
   }
 }
 
+const hasSection = (text: string, name: string): boolean =>
+  new RegExp(String.raw`^\uFEFF?(?:\s*\{\s*)?["']?${name}["']?\s*:`, 'im').test(text);
+
+function readSharedText(file: string): string {
+  return (statFile(file)?.size ?? Infinity) > LIMITS.config ? '' : readConfigText(file);
+}
+
 /** Many applications have a `config/config.yml` of their own. A team's for CAM may hold only its patterns. */
 function isForCam(file: string): boolean {
-  const size = statFile(file)?.size;
-  if (size === undefined || size > LIMITS.config) return false;
-  const text = readConfigText(file);
-  const hasSection = (name: string): boolean =>
-    new RegExp(String.raw`^\uFEFF?(?:\s*\{\s*)?["']?${name}["']?\s*:`, 'im').test(text);
+  const text = readSharedText(file);
   return (
-    hasSection('workstation') || (hasSection('export') && /\bredact\b[^]{0,2000}\bpatterns\b/i.test(text))
+    hasSection(text, 'workstation') ||
+    (hasSection(text, 'export') && /\bredact\b[^]*\bpatterns\b/i.test(text))
   );
 }
 
@@ -200,11 +208,51 @@ export function findConfigFile(env: Environment, flag: string | undefined, root:
   return search(root, main?.twin) ?? search(env.camDir, camTwin);
 }
 
-export function loadConfig(file: string | undefined, warn: (message: string) => void): Config {
-  const text = file === undefined ? '' : readConfigText(file);
+function parseConfig(text: string, file: string): unknown {
   const parsed = parseYaml(text);
-  if ('value' in parsed) return checkConfig(parsed.value, file ?? '', warn);
+  if ('value' in parsed) return parsed.value;
   // In "D:\work", YAML takes the backslash for an escape.
   const hint = /"[^"\n]*\\/.test(text) ? " Put a value with backslashes in 'single quotes'." : '';
   throw new UsageError(`${file} is not valid YAML: ${parsed.fault}.${hint}`);
+}
+
+/** What the project's `config/config.yml` says for the whole team: its patterns, and its place. */
+function readTeamSettings(file: string, warn: (message: string) => void): Config {
+  const [text, isCams] = [readSharedText(file), isForCam(file)];
+  const mayNamePlace = hasSection(text, 'sync') && /\b(?:remote|branch)["']?\s*:/i.test(text);
+  const document = isCams || mayNamePlace ? asObject(tidy(parseConfig(text, file))) : undefined;
+  const keys = Object.keys(asObject(document?.sync) ?? {});
+  const isPlace = keys.every((key) => key === 'remote' || key === 'branch');
+  if (!isPlace && Object.keys(document!).every((key) => KNOWN_KEYS.includes(key))) {
+    warn(`${file}: sync is ignored, since it holds more than remote and branch.`);
+  }
+  const patterns = isCams ? dig(document, 'export', 'redact', 'patterns') : undefined;
+  return checkConfig(
+    { export: { redact: { patterns } }, sync: isPlace && keys.length > 0 ? document?.sync : undefined },
+    file,
+    warn,
+  );
+}
+
+/** The config that the search found, with the team's settings from each of these folders beside it. */
+export function loadConfig(
+  file: string | undefined,
+  folders: string[],
+  warn: (message: string) => void,
+): Config {
+  const teamFiles = folders.map((folder) => join(folder, SHARED_CONFIG)).filter(exists);
+  const document = file === undefined ? undefined : parseConfig(readConfigText(file), file);
+  const own = teamFiles.includes(file ?? '') ? omit(asObject(tidy(document)) ?? {}, ['sync']) : document;
+  const config = checkConfig(own, file ?? '', warn);
+  const { redact } = config.export;
+  for (const team of teamFiles.map((one) => readTeamSettings(one, warn))) {
+    const known = new Set(redact.patterns.map(String));
+    redact.patterns.push(...team.export.redact.patterns.filter((pattern) => !known.has(String(pattern))));
+    if (!namesPlace(config)) config.sync = team.sync;
+  }
+  return config;
+}
+
+export function namesPlace({ sync }: Config): boolean {
+  return (sync.remote ?? sync.branch) !== undefined;
 }

@@ -5,6 +5,7 @@ import { findCliChats } from './cursor-store-cli.js';
 import { findDatabaseChats } from './cursor-store-database.js';
 import { findTranscripts } from './cursor-store-transcripts.js';
 import type { Survey } from './cursor-survey.js';
+import { statFile } from './files.js';
 import { compareText } from './text.js';
 
 /** One place where Cursor keeps a chat. */
@@ -13,6 +14,8 @@ export interface Sighting {
   parent?: string;
   /** From a list of chats, so it is known even where the chat cannot be read. */
   title?: string;
+  /** When it began, if its store says. */
+  created?: number;
   /** The project's folder, as the chat spells it. */
   root: string;
   store: Store;
@@ -42,12 +45,28 @@ export interface LocalChat {
   sightings: [Sighting, ...Sighting[]];
 }
 
+/** A former folder gives only the chats that began before CAM noticed the move, and their subagents. */
+function isAfterDeparture(
+  { scope, ours }: Survey,
+  { id, parent = '', root, created, file }: Sighting,
+): boolean {
+  const departure = scope.findDeparture(root);
+  if (departure === undefined || ours.has(id) || ours.has(parent)) return false;
+  const { birthtimeMs = 0, mtimeMs = 0 } = { ...statFile(file) };
+  return (created ?? Math.min(birthtimeMs || Infinity, mtimeMs)) > departure;
+}
+
 /** This project's chats in all of Cursor's stores, in order of id. */
 export async function findChats(survey: Survey): Promise<Map<string, LocalChat>> {
   const chats = new Map<string, LocalChat>();
   for (const find of STORES) {
     for (const sighting of await find(survey)) {
       const { id, parent } = sighting;
+      if (isAfterDeparture(survey, sighting)) {
+        survey.debug(`Left out ${id}: it began in ${sighting.root} after the project had moved`);
+        survey.foreign.add(id);
+        continue;
+      }
       survey.debug(`Found ${id} in ${sighting.address}`);
       survey.ours.add(id);
       if (chats.has(id)) chats.get(id)!.sightings.push(sighting);

@@ -1,7 +1,8 @@
 import { listWorkspaces } from './cursor-workspaces.js';
 import type { Environment } from './environment.js';
-import { exists, realPath } from './files.js';
-import { listCursorSlugs, pathRules, samePath, toCursorSlug } from './path-rules.js';
+import { attempt } from './errors.js';
+import { exists, listFolder, realPath } from './files.js';
+import { listCursorSlugs, pathRules, samePath, toCursorSlug, toLocation } from './path-rules.js';
 
 export interface CursorSettings {
   home?: string;
@@ -27,12 +28,43 @@ export interface CursorPaths {
 
 export const TRANSCRIPTS = 'agent-transcripts';
 
+const WINDOWS_USERS = '/mnt/c/Users';
+
 type Machine = Pick<Environment, 'platform' | 'home' | 'vars'>;
 
-function defaultUserDir({ platform, home, vars }: Machine): string {
+/** Under WSL, Cursor's window and its database are on the Windows side. */
+function findWindowsUserDir({ vars }: Machine): string | undefined {
+  const toUserDir = (profile: string): string => below(profile, 'AppData', 'Roaming', 'Cursor', 'User');
+  const hasDatabase = (dir: string): boolean =>
+    attempt(dir, [], () => exists(below(dir, 'globalStorage', 'state.vscdb'))) === true;
+  // WSL adds Windows's PATH to its own, as in /mnt/c/Users/Kim/AppData/Local/Microsoft/WindowsApps.
+  const hints = [vars.APPDATA, vars.PATH]
+    .join(':')
+    .split(':')
+    .flatMap((path) => /^\/.+(?=\/AppData\/)/.exec(path) ?? []);
+  const hinted = [...hints, vars.USERPROFILE ?? []].flat().map(toUserDir).find(hasDatabase);
+  if (hinted) return hinted;
+  const profiles = attempt(WINDOWS_USERS, [], () => listFolder(WINDOWS_USERS)) ?? [];
+  const found = profiles.map(({ name }) => toUserDir(below(WINDOWS_USERS, name))).filter(hasDatabase);
+  // Of several people's, any could be this user's.
+  return found.length === 1 ? found[0] : undefined;
+}
+
+/** The names under which a Cursor on Windows knows a folder of this WSL distribution. */
+export function listWslLocations(
+  { vars: { WSL_DISTRO_NAME: distribution } }: Machine,
+  root: string,
+): string[] {
+  const names = distribution ? new Set([distribution, distribution.toLowerCase()]) : [];
+  return [...names].flatMap((name) => toLocation(`vscode-remote://wsl%2B${name}${encodeURI(root)}`) ?? []);
+}
+
+function defaultUserDir(machine: Machine): string {
+  const { platform, home, vars } = machine;
   if (platform === 'darwin') return below(home, 'Library', 'Application Support', 'Cursor', 'User');
   if (platform === 'win32') return below(vars.APPDATA || below(home, 'AppData', 'Roaming'), 'Cursor', 'User');
-  return below(vars.XDG_CONFIG_HOME || below(home, '.config'), 'Cursor', 'User');
+  const own = below(vars.XDG_CONFIG_HOME || below(home, '.config'), 'Cursor', 'User');
+  return (vars.WSL_DISTRO_NAME && !exists(below(own, 'globalStorage')) && findWindowsUserDir(machine)) || own;
 }
 
 function below(folder: string, ...names: string[]): string {

@@ -4,7 +4,7 @@ import { findNodeAtLocation, parseTree, printParseErrorCode, visit } from 'jsonc
 import type { Environment } from './environment.js';
 import { CamError } from './errors.js';
 import { exists, readText, realPath, writeAtomic } from './files.js';
-import { asObject, asString, dig, parseJson, type Json, type JsonObject } from './json.js';
+import { asArray, asObject, asString, dig, parseJson, type Json, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { PACKAGE_NAME, VERSION } from './package-info.js';
 import { isInside } from './path-rules.js';
@@ -192,4 +192,11 @@ export function changeSettings(
   const json = `${JSON.stringify(after, null, /^[ \t]+(?=")/m.exec(text)?.[0] ?? 2)}\n`;
   writeAtomic(locateSettings(root, name), text.includes('\r\n') ? json.replaceAll('\n', '\r\n') : json);
   return true;
+}
+
+/** The commands of CAM's own entries in the project's hooks. */
+export function listHookCommands(root: string): string[] {
+  const settings = readSettings(root, 'hooks.json');
+  const entries = HOOK_EVENTS.flatMap((event) => asArray(dig(settings, 'hooks', event))).filter(isCamHook);
+  return [...new Set(entries.map((entry) => asString(dig(entry, 'command'))!))];
 }

@@ -16,7 +16,7 @@ import type { Survey } from './cursor-survey.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { digest } from './hash.js';
-import { asString, isEmpty, type JsonObject } from './json.js';
+import { asNumber, asString, isEmpty, type JsonObject } from './json.js';
 import { isUri, lastSegment, samePath, toCursorSlug, toPath } from './path-rules.js';
 import { loadSqlite, type OpenDatabase, type SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
@@ -119,6 +119,7 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
     id: toChatId(composerId),
     parent: parent && toChatId(parent),
     title: asString(listed.name),
+    created: asNumber(listed.createdAt),
     root,
     store: 'database',
     address: `cursor-db:${composerId}@${file}`,

@@ -2,15 +2,15 @@ import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, REGISTRY } from './archive-folder.js';
+import { readLastRun } from './clone-files.js';
 import {
   askVersion,
   findLauncher,
   formatHookCommand,
   formatMcpCommand,
   GLOBAL,
-  HOOK_EVENTS,
   INSTALLED,
-  isCamHook,
+  listHookCommands,
   locateOwnScript,
   readSettings,
   WORKSPACE_FOLDER,
@@ -21,14 +21,13 @@ import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists, realPath } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
-import { asArray, asObject, asString, dig } from './json.js';
+import { asObject, dig } from './json.js';
 import { withLocalChats } from './local-chats.js';
 import { shellWord } from './output.js';
 import { listAncestors } from './path-rules.js';
 import { discoverRoot } from './project.js';
 import type { Session } from './session.js';
-import { reportHome } from './session-home.js';
-import { readHookRun } from './user-hook-log.js';
+import { describeUnseenTitles, reportHome } from './session-status.js';
 
 interface SettingsEntry {
   kind: 'hook' | 'mcp';
@@ -61,9 +60,8 @@ function tryEntry({ env, project: { root } }: Session, entry: SettingsEntry): Fi
 
 function checkHook(session: Session): Finding[] {
   const { env, project } = session;
-  const settings = readSettings(project.root, 'hooks.json');
-  const entries = HOOK_EVENTS.flatMap((event) => asArray(dig(settings, 'hooks', event))).filter(isCamHook);
-  const findings = [...new Set(entries.map((entry) => asString(dig(entry, 'command'))))].flatMap((command) =>
+  const commands = listHookCommands(project.root);
+  const findings = commands.flatMap((command) =>
     tryEntry(session, {
       kind: 'hook',
       name: 'The hook in .cursor/hooks.json',
@@ -72,11 +70,11 @@ function checkHook(session: Session): Finding[] {
       askVersion: (launcher) => askVersion(env, formatHookCommand(launcher), project.root),
     }),
   );
-  const run = readHookRun(env, project.root) ?? readHookRun(env, discoverRoot(env));
+  const run = readLastRun(env, project.root, 'hook') ?? readLastRun(env, discoverRoot(env), 'hook');
   if (run?.message !== undefined) {
     const message = `The export hook failed at ${run.time}: ${run.message}`;
     findings.push(hint('hook', message, 'Run cam export to see whether it still does.'));
-  } else if (!run && entries.length > 0) {
+  } else if (!run && commands.length > 0) {
     const repair =
       "Finish a turn in Cursor. If this stays, check that the workspace is trusted and node is on Cursor's PATH.";
     findings.push(hint('hook', 'The export hook has never run in this folder.', repair));
@@ -116,6 +114,7 @@ export function checkEntries(session: Session): Finding[] {
 async function checkCursor(session: Session, archive: Archive | undefined): Promise<Finding[]> {
   const ours = archive?.chats.map(({ id }) => id) ?? [];
   const { survey: found, chats } = await withLocalChats(session, { ours }, (local) => local);
+  const unseen = describeUnseenTitles(session);
   const isAbsent = chats.size === 0 && found.problems.length === 0;
   return [
     ...found.problems.map((problem) =>
@@ -126,6 +125,7 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
       ),
     ),
     ...[...found.notes].map((note) => hint('cursor', note, 'See docs/troubleshooting.md.')),
+    ...(unseen ? [hint('titles', unseen, 'See docs/troubleshooting.md.')] : []),
     ...(isAbsent
       ? [
           hint(
@@ -140,9 +140,10 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
 
 function checkGit(session: Session, archive: Archive | undefined): Finding[] {
   const { project } = session;
-  const pending = archive
-    ? reportHome(project, archive).lines.map((line) => hint('sync', line, 'cam sync'))
-    : [];
+  const pending =
+    archive && !project.clone.damage
+      ? reportHome(session, archive).tasks.map(({ message, command }) => hint('sync', message, command))
+      : [];
   return project.home === 'branch' ? pending : [...pending, ...checkTracking(session, archive)];
 }
 

@@ -5,6 +5,7 @@ import { listDamage, startsSubagent } from './chat-events.js';
 import { isUnchangedSinceImport } from './chat-imported.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { readTimes, readTitle } from './chat-reading.js';
+import { rememberTurns, type Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
 import { statFile } from './files.js';
@@ -18,7 +19,6 @@ import type { Registry } from './registry.js';
 import { chooseIndex } from './registry-codes.js';
 import type { Session } from './session.js';
 import { plural } from './text.js';
-import { rememberTurns, type Memory } from './user-memory.js';
 
 export interface Verdict {
   /** The archived chat that holds it: itself, or a fork. */

@@ -2,6 +2,7 @@ import type { Draft } from './archive-draft.js';
 import { toHoldings } from './archive-gate.js';
 import { startPage } from './archive-pages.js';
 import { isSafeId, type Store } from './chat.js';
+import { choose, mustSyncFirst, reviewChoice, warnOfObjections, type ChoiceFlags } from './clone-choice.js';
 import type { LocalChat } from './cursor-chats.js';
 import { attempt, CamError } from './errors.js';
 import { exportChat, nameSubject, type ExportJob, type Verdict } from './export-chat.js';
@@ -14,9 +15,11 @@ import {
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
+import { refuseSiteArchive } from './project-site.js';
 import { chooseIndex } from './registry-codes.js';
 import { findChat, selectChats, type Selection } from './registry-select.js';
 import type { Session } from './session.js';
+import { noteUnseenTitles } from './session-status.js';
 
 /** What became of one of Cursor's chats. `status`, a dry run and a real export all report these. */
 export interface Outcome extends Verdict {
@@ -100,7 +103,7 @@ function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer):
       remembered,
       draft.rulesStamp,
       workstation.id,
-      session.project.config.project.also,
+      session.project.scope.roots,
     );
   };
   const known = cache.get<Verdict>(`export:${id}`, stamp(id));
@@ -132,7 +135,7 @@ async function exportEach(job: ExportJob, chats: LocalChat[]): Promise<Outcome[]
     );
     if (verdict) outcomes.push({ id: chat.id, source: address, store, ...verdict });
     else draft.gate.screening.unreadable.add(chat.id);
-    if (verdict?.standing === 'new' && draft.transaction.isWriting) {
+    if (verdict?.standing === 'new' && draft.settings.writesPages) {
       await startPage(draft, verdict.target, project.config.export.index_language ?? draft.language);
     }
     await env.throwIfInterrupted();
@@ -160,7 +163,7 @@ export async function exportChats(
     screening.waitsForTitles = areTitlesUnreadable && session.isUnattended === true;
     for (const { id, parent } of local.chats.values()) if (parent) screening.parents.set(id, parent);
 
-    const holdings = toHoldings(draft, describeMachine(session, draft, local, workstation.id, memory));
+    const holdings = toHoldings(draft, describeMachine(draft, local, workstation.id, memory));
     const job = { session, draft, local, holdings };
     const { chats, named } = selectLocalChats(job, request);
     const wasPrivate = new Set(memory.private.keys());
@@ -180,4 +183,25 @@ export async function exportChats(
       areTitlesUnreadable,
     };
   });
+}
+
+/** For the commands that export without syncing. Gives the function that records the choice. */
+export async function chooseForExport(
+  session: Session,
+  flags: ChoiceFlags & { dryRun?: boolean },
+): Promise<() => void> {
+  const { project } = session;
+  project.clone.requireSound();
+  if (mustSyncFirst(project)) {
+    throw new CamError(
+      'unsafe',
+      "The project's config keeps the chats on a branch, so none were written in the work tree.",
+      'Run: cam sync',
+    );
+  }
+  if (project.home === 'work-tree') refuseSiteArchive(session);
+  if (!project.clone.record.choice) noteUnseenTitles(session);
+  if (!flags.dryRun) return choose(session, flags);
+  warnOfObjections(session, reviewChoice(session));
+  return () => undefined;
 }

@@ -1,5 +1,5 @@
-import { rememberPrompts } from './archive-gate.js';
 import { isMarkedPrivate, isPrivateTitle } from './chat-private.js';
+import { rememberPrompts } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { nameSubject, type ExportJob } from './export-chat.js';
 import type { Outcome } from './export-chats.js';
@@ -9,7 +9,7 @@ import { isKeptOut, toPromptKeys } from './gate.js';
 
 /** A mark or a record that still stands sets them again. */
 export function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: string): void {
-  const { memory } = draft.settings;
+  const { memory, record } = draft.settings;
   draft.gate.screening.named.add(id);
   const origin = memory.imported.get(id);
   if (origin) origin.end = '';
@@ -20,7 +20,7 @@ export function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: st
   if (session.project.home === 'work-tree' || !draft.registry.isForgotten(id)) {
     const below = [...memory.forgotten.keys()].filter((one) => draft.gate.listAncestry(one).includes(id));
     for (const chat of below) memory.forgotten.delete(chat);
-    memory.ownForgets = memory.ownForgets.filter((one) => !below.includes(one));
+    record.ownForgets = record.ownForgets.filter((one) => !below.includes(one));
     cleared.push(...below);
   }
   for (const chat of cleared) memory.keptOutPrompts.delete(chat);
@@ -36,8 +36,9 @@ export function screenPrompts({ draft, local }: ExportJob): void {
     rememberPrompts(settings.memory, chat.id, readKeys(chat));
   }
   if (settings.memory.keptOutPrompts.size === 0) return;
-  for (const chat of chats.filter(({ id }) => !draft.has(id)))
+  for (const chat of chats.filter(({ id }) => !draft.has(id))) {
     gate.screening.promptKeys.set(chat.id, readKeys(chat));
+  }
 }
 
 /** Finds the marks that reading the selected chats would miss: in a list's titles, and in the chats that they come from. */

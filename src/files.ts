@@ -1,7 +1,8 @@
 import fs, { statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { errorCode } from './errors.js';
 import { checkSize } from './limits.js';
+import { listAncestors } from './path-rules.js';
 
 /** Only "it is not there" becomes undefined. Any other failure to read is thrown. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -170,4 +171,10 @@ export function whenFree<T>(path: string, call: () => T, platform = process.plat
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSES_MS[tries]);
     }
   }
+}
+
+/** The same before and after the folder is created. */
+export function canonicalPath(path: string): string {
+  const existing = listAncestors(path).find(exists);
+  return existing ? join(realPath(existing), relative(existing, path)) : path;
 }

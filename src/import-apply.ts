@@ -2,12 +2,17 @@ import { nameChat, type Archive } from './archive.js';
 import type { Chat } from './chat.js';
 import { listEvents } from './chat-events.js';
 import { readTimes } from './chat-reading.js';
+import { rememberTurns, type Memory } from './clone-schema.js';
 import { parseChat, toSources, type Sources } from './cursor-parse.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { attempt, CamError, toProblem } from './errors.js';
 import { clearSwapFiles, replaceIfUnchanged, stampFile } from './files.js';
 import { fillTranscript, listAdditions } from './import-additions.js';
 import { storeIsOpen, type CliStep, type ImportStep } from './import-plan.js';
+import { PathMap } from './path-map.js';
+import { listUndoDirs } from './project.js';
+import { editSources } from './redact-chat.js';
+import { buildCliFiles, isStoreOpen, locateDescription } from './restore-cli-store.js';
 import {
   addNote,
   closeUndoRecord,
@@ -15,15 +20,11 @@ import {
   openUndoRecord,
   readNotes,
   saveFile,
-} from './import-undo.js';
-import { PathMap } from './path-map.js';
-import { editSources } from './redact-chat.js';
-import { buildCliFiles, isStoreOpen, locateDescription } from './restore-cli-store.js';
+} from './restore-journal.js';
 import type { ChatFacts } from './restore-rows.js';
 import { lastRowid, SidebarWriter } from './restore-sidebar.js';
 import type { Session } from './session.js';
 import { loadCreator, loadWriter, type CreateDatabase } from './sqlite-writer.js';
-import { rememberTurns, saveMemory, type Memory } from './user-memory.js';
 
 function changedMeanwhile(what: string): CamError {
   return new CamError(
@@ -43,7 +44,8 @@ export async function applyImport(
 ): Promise<ImportStep[]> {
   const { env, out, project } = session;
   const paths = new PathMap(project.scope.listPlaces());
-  const record = openUndoRecord(project.undoDirs);
+  const undoDirs = listUndoDirs(session);
+  const record = openUndoRecord(undoDirs);
   const steps = new Set(plan);
   const noteChat = ({ entry }: ImportStep) => ({
     id: entry.id,
@@ -70,11 +72,16 @@ export async function applyImport(
   // First, so that no kill can leave a teammate's chat in Cursor with nothing to say whose it is.
   for (const { entry, end, action } of plan) {
     const workstation = archive.registry.get('workstation', entry.workstationId ?? '');
-    if (workstation && action !== 'unchanged' && action !== 'diverged' && !memory.codes.has(entry.id)) {
+    if (
+      workstation &&
+      action !== 'unchanged' &&
+      action !== 'diverged' &&
+      !project.clone.record.codes.has(entry.id)
+    ) {
       memory.imported.set(entry.id, { workstation, code: entry.automaticCode, forkOf: entry.forkOf, end });
     }
   }
-  saveMemory(project, memory);
+  project.clone.save();
 
   // An unfinished record names the files that a killed run was swapping.
   for (const { path } of readNotes(record).flatMap(({ chats }) => chats.flatMap(listSavedFiles))) {
@@ -167,7 +174,7 @@ export async function applyImport(
   }
 
   for (const { entry, turnKeys } of steps) if (turnKeys.length > 0) rememberTurns(memory, entry.id, turnKeys);
-  saveMemory(project, memory);
-  closeUndoRecord(project.undoDirs);
+  project.clone.save();
+  closeUndoRecord(undoDirs);
   return [...steps];
 }

@@ -4,6 +4,7 @@ import type { Chat } from './chat.js';
 import { listEvents, listTexts } from './chat-events.js';
 import { markEnd } from './chat-imported.js';
 import { readTitle } from './chat-reading.js';
+import type { Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
 import { parseTranscript } from './cursor-transcript.js';
@@ -21,7 +22,6 @@ import type { RegisteredChat } from './registry.js';
 import { inspectCliStore, isStoreOpen, locateCliStore } from './restore-cli-store.js';
 import type { Session } from './session.js';
 import { loadSqlite, type OpenDatabase } from './sqlite-reader.js';
-import type { Memory } from './user-memory.js';
 import { readWorkstationId } from './user-state.js';
 
 export interface ImportOptions {
@@ -224,7 +224,7 @@ export function planImport(
     }
     archive.problems.push(...problems);
     const workstation = project.config.workstation.id ?? readWorkstationId(env, false);
-    const machine = describeMachine(session, archive, local, workstation, memory);
+    const machine = describeMachine(archive, local, workstation, memory);
     const job = {
       ...options,
       session,

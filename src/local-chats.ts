@@ -1,8 +1,7 @@
-import { join } from 'node:path';
 import type { Archive } from './archive.js';
+import { recallTurns, type Memory } from './clone-schema.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
 import { Survey } from './cursor-survey.js';
-import { exists } from './files.js';
 import { ReadAhead } from './local-thread.js';
 import { readVersion, type LocalVersion, type Shortcuts } from './local-version.js';
 import type { Holdings } from './merge-place.js';
@@ -10,7 +9,6 @@ import { PathMap, type Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
-import { recallTurns, type Memory } from './user-memory.js';
 
 /** This project's chats in Cursor. */
 export interface LocalChats {
@@ -28,7 +26,7 @@ export async function withLocalChats<T>(
     focus,
     readsAll = false,
     rules = session.project.config.export.redact,
-    cache = Cache.load(session.project.cacheFile, session.out.debug),
+    cache = Cache.load(session.project.exportCache, session.out.debug),
   }: { ours: string[]; focus?: string; readsAll?: boolean; rules?: RedactRules; cache?: Cache },
   work: (local: LocalChats) => Promise<T> | T,
 ): Promise<T> {
@@ -52,21 +50,19 @@ export async function withLocalChats<T>(
 
 /** How this machine stands to the archive's chats. */
 export function describeMachine(
-  { project }: Session,
   { registry }: Archive,
   { chats }: LocalChats,
   workstation: string,
   memory: Memory,
 ): NonNullable<Holdings['machine']> {
   const wroteLast = (id: string): boolean => registry.get('copy', id)?.writer === workstation;
-  // CAM 1.0 remembered no turns, and left this folder on each machine that wrote the archive.
-  const isUpgraded = exists(join(project.stateDir, 'lock'));
+
   return {
     wroteLast,
     isInCursor: (id) => chats.has(id),
     recall(id) {
       const turns = recallTurns(memory, id);
-      return (key) => turns.has(key) || (isUpgraded && turns.size === 0 && wroteLast(id));
+      return (key) => turns.has(key);
     },
   };
 }

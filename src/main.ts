@@ -9,7 +9,7 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
   if (isDeepStrictEqual(args, ['hooks', 'run'])) return (await import('./cmd-hooks-run.js')).runHook(env, {});
   if (isDeepStrictEqual(args, ['export'])) {
     const [{ runInSession }, { exportCommand }] = [
-      await import('./cli-run.js'),
+      await import('./session-open.js'),
       await import('./cmd-export.js'),
     ];
     return runInSession(env, {}, (session) => exportCommand(session, {}));

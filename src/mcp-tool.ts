@@ -96,6 +96,7 @@ export function defineTool<O extends Options>({
       async (input: Values<O>) => {
         try {
           // Hooks and pulls change the archive while the server runs, and a sync may move its home.
+          session.project.clone.refresh();
           session.project = withHome(session.env, session.project);
           await refreshSession(session);
           const archive = requireArchive(session);

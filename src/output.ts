@@ -137,13 +137,19 @@ export class Output {
     );
   }
 
-  /** Returns only if the user agrees. `deed` names what needs their consent, for when there is no terminal. */
-  async confirm(question: string, deed: string): Promise<void> {
+  /** Undefined where there is no terminal to ask on. */
+  async askYes(question: string): Promise<boolean | undefined> {
     const answer = await this.ask(`${question} [y/N] `);
-    if (answer === undefined) {
-      throw new UsageError(`${deed} needs your consent.`, 'Run it on a terminal, or add --yes.');
+    return answer === undefined ? undefined : /^y(?:es)?$/i.test(answer);
+  }
+
+  /** Returns only if the user agrees. `action` names what needs their consent, for when there is no terminal. */
+  async confirm(question: string, action: string): Promise<void> {
+    const isAgreed = await this.askYes(question);
+    if (isAgreed === undefined) {
+      throw new UsageError(`${action} needs your consent.`, 'Run it on a terminal, or add --yes.');
     }
-    if (!/^y(?:es)?$/i.test(answer)) throw new CamError('usage', 'Nothing was published.');
+    if (!isAgreed) throw new CamError('usage', 'Nothing was published.');
   }
 
   warn = (message: string): void => this.tell('warning:', message, this.errorStyle.yellow);

@@ -1,51 +1,61 @@
 import { join, relative } from 'node:path';
 import { REGISTRY } from './archive-folder.js';
-import { DEFAULT_REF, readBackground, readBranchState } from './branch-state.js';
+import { parseRegistry } from './archive-registry.js';
+import { DEFAULT_BRANCH } from './branch-state.js';
+import type { Choice } from './clone-schema.js';
+import { namesPlace } from './config.js';
 import type { Environment } from './environment.js';
 import { attempt } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { findRepository } from './git-repository.js';
 import { isInside } from './path-rules.js';
+import type { ProjectSetup } from './project.js';
+import { holdsArchive } from './project-site.js';
+import { Registry, type AnyRecord } from './registry.js';
 
-/** Which of its two homes the archive is in. See docs/chats-branch.md. */
-export interface Home {
-  home: 'work-tree' | 'branch';
-  /** Where the config puts the archive, or where it goes by default. */
-  workTreeDir: string;
-  /** CAM's folder inside the git folder, which all worktrees share. Undefined outside a repository. */
-  cloneDir: string | undefined;
-  /** Whether git has fetched a chats branch that this clone has not moved to. */
-  isBranchWaiting: boolean;
+/** The remote that has the project itself: `origin`, or else the only one. */
+export function findOwnRemote(git: Git): string {
+  const remotes = git.run(['remote']).split('\n').filter(Boolean);
+  return remotes.length === 1 ? remotes[0]! : 'origin';
 }
 
-/** The folder that is synced. One that the config puts outside the project stays where it is. */
-export function locateCopy(
-  root: string,
-  { workTreeDir, cloneDir }: Pick<Home, 'workTreeDir' | 'cloneDir'>,
-): string {
-  return cloneDir && isInside(workTreeDir, root) ? join(cloneDir, 'archive') : workTreeDir;
+/** Whether a registry is that of another project, which is still there in this repository. */
+export function findOtherProject(
+  { repository, clone }: ProjectSetup,
+  records: AnyRecord[],
+): string | undefined {
+  const folder = new Registry(records).get('project', 'project')?.folder;
+  const isOther =
+    folder !== undefined && folder !== (clone.key || '.') && exists(join(repository!.top, folder));
+  return isOther ? folder : undefined;
 }
 
-/** Only a sync moves the home away from an archive that exists. A fetch never does. */
-export function chooseHome(env: Environment, root: string, workTreeDir: string): Home {
-  const common = findRepository(env, root)?.common;
-  const places = { workTreeDir, cloneDir: common && join(common, 'cam') };
-  const { synced } = readBranchState(places.cloneDir);
-  if (synced?.folder === locateCopy(root, places)) {
-    return { ...places, home: 'branch', isBranchWaiting: false };
-  }
+/** The ref of a chats branch that git has fetched for this project, before any sync has chosen one. */
+export function findFetchedRef(env: Environment, project: ProjectSetup): string | undefined {
+  const { remote, branch = DEFAULT_BRANCH } = project.config.sync;
+  const git = new Git(env, project.root);
+  const refs = git.run(['for-each-ref', '--format=%(refname)', `refs/remotes/*/${branch}`]).split('\n');
+  if (refs.length === 1) return undefined;
+  const ref = `refs/remotes/${remote ?? findOwnRemote(git)}/${branch}`;
+  const [registry] = refs.includes(ref) ? git.readBlobs([`${ref}:${REGISTRY}`]) : [];
+  // Only its one line is parsed, since a registry can be long.
+  const line = /^- \{ kind: project,.*\}$/m.exec(String(registry))?.[0];
+  return registry && !(line && findOtherProject(project, parseRegistry(line, REGISTRY))) ? ref : undefined;
+}
 
-  const inWorkTree = (isBranchWaiting: boolean): Home => ({ ...places, home: 'work-tree', isBranchWaiting });
-  const isChosen = readBackground(places.cloneDir).isOn;
-  if (!common) return inWorkTree(false);
+/** Which of its two homes the archive is in. Only a sync moves it away from an archive that exists. See docs/chats-branch.md. */
+export function chooseHome(env: Environment, project: ProjectSetup): Choice['home'] {
+  const { root, workTreeDir, repository, config, clone } = project;
+  const { choice, syncsInBackground } = clone.record;
   const isInProject = isInside(workTreeDir, root);
+  if (choice?.home === 'branch' && (isInProject || choice.folder === config.export.output_dir)) {
+    return 'branch';
+  }
+  if (!repository || !isInProject || holdsArchive(workTreeDir)) return 'work-tree';
+
   const tracked = `HEAD:./${relative(root, join(workTreeDir, REGISTRY)).replaceAll('\\', '/')}`;
-  const names = [`${DEFAULT_REF}:${REGISTRY}`, ...(isInProject ? [tracked] : [])];
   // An export needs no git, and `doctor` reports one that fails.
-  const [onBranch, inHead] = attempt(root, [], () => new Git(env, root).findObjects(names)) ?? [];
-  const hasArchive =
-    inHead !== undefined || [REGISTRY, 'raw'].some((name) => exists(join(workTreeDir, name)));
-  if (!isInProject || hasArchive || !(isChosen || onBranch)) return inWorkTree(onBranch !== undefined);
-  return { ...places, home: 'branch', isBranchWaiting: false };
+  const ask = <T>(question: () => T): T | undefined => attempt(root, [], question);
+  const wantsBranch = syncsInBackground || namesPlace(config) || ask(() => findFetchedRef(env, project));
+  return wantsBranch && !ask(() => new Git(env, root).findObjects([tracked])[0]) ? 'branch' : 'work-tree';
 }

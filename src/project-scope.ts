@@ -24,23 +24,25 @@ export class ProjectScope {
   /** The project's folder in each checkout of its repository, the main one first. */
   readonly checkouts: string[];
   readonly mainRoot: string;
-  readonly repository: Repository | undefined;
-  /** The project's folder within its repository, with forward slashes. Empty at the top. */
-  readonly below: string;
+  private readonly repository: Repository | undefined;
+  /** The project's folder within its repository. */
+  private readonly below: string;
   private readonly answers = new Map<string, string | undefined>();
 
   constructor(
     private readonly env: Environment,
     readonly root: string,
     private readonly also: string[],
+    /** Where the project stood before it moved, each with the time at which CAM noticed. */
+    private readonly formerRoots = new Map<string, number>(),
   ) {
     const real = (this.realRoot = resolved(root));
     this.repository = findRepository(env, real);
-    this.below = relative(this.repository?.top ?? real, real).replaceAll('\\', '/');
+    this.below = relative(this.repository?.top ?? real, real);
     const checkouts = (this.repository?.checkouts ?? []).map((checkout) => join(checkout, this.below));
     this.checkouts = checkouts;
     this.mainRoot = checkouts[0] ?? real;
-    this.roots = [...new Set([root, real, ...checkouts, ...also])];
+    this.roots = [...new Set([root, real, ...checkouts, ...also, ...formerRoots.keys()])];
   }
 
   /** The root, as that location spells it, that a location belongs under. Undefined for another project's. */
@@ -49,10 +51,18 @@ export class ProjectScope {
     return this.answers.get(location);
   }
 
+  /** If this is only a former folder of the project: the time from which its new chats are someone else's. */
+  findDeparture(root: string): number | undefined {
+    const isCurrent = [this.root, ...this.checkouts, ...this.also].some((other) => samePath(other, root));
+    return isCurrent ? undefined : this.formerRoots.get(root);
+  }
+
   /** The folders to hide in a chat that ran under the given roots. */
   listPlaces(chatRoots: string[] = []): Places {
     const own = chatRoots.length > 0 ? chatRoots : [this.root];
-    const others = [...own, ...this.also].filter((location) => !/\.code-workspace$/.test(location));
+    const others = [...own, ...this.also, ...this.formerRoots.keys()].filter(
+      (location) => !/\.code-workspace$/.test(location),
+    );
     const foreignHomes = this.also.flatMap(
       (location) => /^(?:\/home|\/Users|\w:\\Users)[\\/][^\\/]+/i.exec(toPath(location)) ?? [],
     );

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Memory } from './clone-schema.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { listFolder, readText, statFile } from './files.js';
 import { Git } from './git.js';
@@ -8,7 +9,6 @@ import type { RedactRules } from './redact.js';
 import { listEnvSecrets } from './redact-env.js';
 import { KnownSecrets } from './redact-known.js';
 import type { Session } from './session.js';
-import type { Memory } from './user-memory.js';
 
 const ENV_FILE = /^(?:[\w-]*\.env(?:\.[\w.-]+)?|\.envrc|\.dev\.vars)$/i;
 const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)\b/i;
@@ -57,7 +57,7 @@ export function loadRules(
     const list = (): string[] =>
       new Git(env, root).list(['ls-files', '-z', '--', ...files.map((file) => `:(literal)${file}`)]);
     // With no word from git, every file counts as private.
-    const tracked = (files.length > 0 && project.cloneDir && attempt(root, failures, list)) || [];
+    const tracked = (files.length > 0 && project.repository && attempt(root, failures, list)) || [];
     for (const failure of failures) out.debug(describeProblem(failure));
     for (const file of files.filter((path) => !tracked.some((name) => join(root, name) === path))) {
       out.debug(`Secrets are taken from ${file}`);

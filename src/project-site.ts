@@ -26,7 +26,7 @@ function findSiteSign(root: string): string | undefined {
   )[0];
 }
 
-function holdsArchive(folder: string): boolean {
+export function holdsArchive(folder: string): boolean {
   return exists(join(folder, REGISTRY)) || listFolder(join(folder, 'raw')).length > 0;
 }
 

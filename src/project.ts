@@ -1,18 +1,28 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { VIEW } from './branch-view.js';
+import { Clone } from './clone.js';
+import { locateArchiveCache } from './clone-files.js';
+import type { Choice } from './clone-schema.js';
+import { carryOver } from './clone-upgrade.js';
 import { findConfigFile, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
-import { findCursorPaths, type CursorPaths } from './cursor-paths.js';
+import { findCursorPaths, listWslLocations, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
-import { exists, realPath, statFile } from './files.js';
-import { findMainCheckout, findTopLevel } from './git-repository.js';
+import { canonicalPath, exists, realPath, statFile } from './files.js';
+import {
+  findMainCheckout,
+  findRepository,
+  findTopLevel,
+  isRepository,
+  type Repository,
+} from './git-repository.js';
 import { digest } from './hash.js';
 import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
-import { chooseHome, locateCopy, type Home } from './project-home.js';
+import { chooseHome } from './project-home.js';
 import { ProjectScope } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';
-import { userFolders } from './user-folders.js';
-import type { MemoryPlaces } from './user-memory.js';
+import type { Session } from './session.js';
+import { userFolders } from './user-state.js';
 
 export interface ProjectFlags {
   config?: string;
@@ -22,20 +32,28 @@ export interface ProjectFlags {
 }
 
 /** Where everything is, once flags, config and defaults are combined. */
-export interface Project extends Home, MemoryPlaces {
+export interface ProjectSetup {
   root: string;
+  /** The config's `project.root` leads out of the repository that CAM was run in. */
+  isElsewhere: boolean;
   configFile: string | undefined;
   config: Config;
+  /** Where the config puts the archive, or where it goes by default. */
+  workTreeDir: string;
+  cursor: CursorPaths;
+  scope: ProjectScope;
+  repository: Repository | undefined;
+  clone: Clone;
+}
+
+export interface Project extends ProjectSetup {
+  home: Choice['home'];
   archiveDir: string;
   /** Where people and `@` find the Markdown. */
   pagesDir: string;
-  cursor: CursorPaths;
-  scope: ProjectScope;
-  /** This user's private files about this archive: lock and journal. */
-  stateDir: string;
-  /** Where imports keep their undo records: the work tree's folder, then the branch's if the archive has moved. */
-  undoDirs: string[];
-  cacheFile: string;
+  /** This archive's part of the clone's cache. */
+  cacheDir: string;
+  exportCache: string;
 }
 
 export function discoverRoot({ cwd, camDir, vars }: Environment): string {
@@ -47,12 +65,6 @@ export function discoverRoot({ cwd, camDir, vars }: Environment): string {
       ? listAncestors(vars.PWD).find((folder) => realPath(folder) === root)
       : undefined;
   return typed ?? root;
-}
-
-/** The same before and after the folder is created. */
-function canonicalPath(path: string): string {
-  const existing = listAncestors(path).find(exists);
-  return existing ? join(realPath(existing), relative(existing, path)) : path;
 }
 
 /** A worktree can be anywhere, so a path that leads out of the repository starts at the main checkout. */
@@ -79,15 +91,6 @@ function resolveRoot(env: Environment, path: string, discovered: string, configF
     : root;
 }
 
-/** The project's memory, if it is or was in that folder. A clone's git folder moves with it. */
-function locateMemory(env: Environment, { repository, realRoot }: ProjectScope, folder: string): string {
-  const moved = repository && {
-    common: resolve(folder, relative(realRoot, repository.common)),
-    below: relative(repository.top, realRoot),
-  };
-  return join(userFolders(env).state, 'projects', digest(moved ?? folder));
-}
-
 export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
@@ -97,8 +100,9 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   }
   const discovered = named ?? discoverRoot(env);
   const configFile = findConfigFile(env, flags.config, discovered);
-  const config = loadConfig(configFile, warn);
+
   const [ownConfig, main] = [join(discovered, LOCAL_CONFIG), findMainCheckout(env, discovered)];
+  const config = loadConfig(configFile, [discovered, ...(main ? [main.twin] : [])], warn);
   if (
     main &&
     configFile &&
@@ -126,37 +130,53 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     transcriptsDir: flags.cursorDir ? undefined : setting(config.cursor.transcripts_dir),
     userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
-  const scope = new ProjectScope(env, root, also);
-  const memoryDir = locateMemory(env, scope, scope.realRoot);
-  const formerMemoryDirs = also
-    .filter((location) => !isUri(location))
-    .map((folder) => locateMemory(env, scope, canonicalPath(folder)));
-  return withHome(env, { root, configFile, config, workTreeDir, cursor, scope, memoryDir, formerMemoryDirs });
+  const repository = findRepository(env, root);
+  const key = relative(repository?.top ?? root, repository ? realPath(root) : root).replaceAll('\\', '/');
+  const localAlso = also.filter((location) => !isUri(location)).map(canonicalPath);
+  // The top of the checkout, if the project once stood in that folder.
+  const formerTops = localAlso.map((folder) => resolve(folder, relative(`/${key}`, '/')));
+  const setup = { root, config, workTreeDir, repository, also: localAlso };
+  const clone = new Clone(env, root, key, formerTops, (opened) => carryOver(env, setup, opened));
+  const formerFolders = [...clone.state.formerFolders]
+    .filter(([top]) => !isRepository(top))
+    .map(([top, noticed]) => [join(top, key), noticed] as const);
+  const scope = new ProjectScope(
+    env,
+    root,
+    [...also, ...listWslLocations(env, root)],
+    new Map(formerFolders),
+  );
+  const isElsewhere = !isInside(realPath(root), findTopLevel(realPath(discovered)) ?? realPath(discovered));
+  return withHome(env, {
+    root,
+    configFile,
+    config,
+    workTreeDir,
+    cursor,
+    scope,
+    repository,
+    clone,
+    isElsewhere,
+  });
 }
 
 /** The project with its archive in the given home, or else in the one that the clone has now. */
-export function withHome(
-  env: Environment,
-  project: Pick<
-    Project,
-    'root' | 'configFile' | 'config' | 'workTreeDir' | 'cursor' | 'scope' | keyof MemoryPlaces
-  >,
-  wanted?: Home['home'],
-): Project {
-  const { root, workTreeDir, cursor } = project;
-  const found = chooseHome(env, root, workTreeDir);
-  const home = wanted ?? found.home;
-  const archiveDir = home === 'branch' ? locateCopy(root, found) : workTreeDir;
-  const [folders, archive] = [userFolders(env), canonicalPath(archiveDir)];
-  const locateState = (dir: string): string => join(folders.state, 'archives', digest(canonicalPath(dir)));
+export function withHome(env: Environment, project: ProjectSetup, home = chooseHome(env, project)): Project {
+  const { root, workTreeDir, cursor, clone } = project;
+  // A folder that the config puts outside the project stays where it is, and is synced from there.
+  const archiveDir =
+    home === 'branch' && isInside(workTreeDir, root) ? join(clone.dir, clone.record.copy) : workTreeDir;
+  const cacheDir = locateArchiveCache(clone, archiveDir);
   return {
     ...project,
-    ...found,
     home,
     archiveDir,
     pagesDir: archiveDir === workTreeDir ? archiveDir : join(root, VIEW),
-    stateDir: locateState(archiveDir),
-    undoDirs: [...new Set([workTreeDir, archiveDir].map((dir) => join(locateState(dir), 'undo')))],
-    cacheFile: join(folders.cache, `${digest(archive, root, cursor.database)}.json`),
+    cacheDir,
+    exportCache: join(cacheDir, `export-${digest(relative(clone.dir, root), cursor.database).slice(0, 16)}`),
   };
+}
+
+export function listUndoDirs({ env, project }: Session): string[] {
+  return project.clone.record.undoDirs.map((dir) => join(userFolders(env).state, dir));
 }

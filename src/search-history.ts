@@ -24,7 +24,7 @@ function findCommittedName(git: Git, path: string): string {
 export function listFormerNames({ env, project }: Session, file: string): string[] {
   const { realRoot } = project.scope;
   const isInProject = !/^(?:\.\.(?:\/|$)|[/~]|\w:)/.test(file);
-  const top = project.cloneDir && isInProject && findTopLevel(realRoot);
+  const top = project.repository && isInProject && findTopLevel(realRoot);
   if (!top) return [];
   const git = new Git(env, top);
   const respell = (path: string, from: string, to: string): string =>
@@ -42,7 +42,7 @@ export function findCommitChats(session: Session, archive: Archive, query: strin
     .filter((word) => COMMIT_HASH.test(word));
   const git = new Git(env, project.scope.realRoot);
   return hashes.flatMap((hash) => {
-    if (project.cloneDir && git.ask(['rev-parse', '-q', '--verify', `${hash}^{commit}`])) {
+    if (project.repository && git.ask(['rev-parse', '-q', '--verify', `${hash}^{commit}`])) {
       const revision = isMerge(git, hash) ? `${hash}^..${hash}` : hash;
       const { entries } = readLog(session, archive, { revisions: [revision], limit: MOST_MERGED });
       return entries.flatMap(({ commit, subject, chats }) =>

@@ -8,10 +8,9 @@ import { digest, sha256 } from './hash.js';
 import { BUILD } from './package-info.js';
 import { readTurnText, type TurnText } from './search-passages.js';
 import { writePostings } from './search-postings.js';
-import { type Session } from './session.js';
-import { locateTextCache } from './user-text-caches.js';
+import type { Session } from './session.js';
 
-// Each chat has two files, named by a digest of its stamp. A name therefore always means the same content, so runs
+// Each chat has two files, named by its id and a digest of its stamp. A name therefore always means the same content, so runs
 // need no lock, and whatever has another name is out of date.
 
 const SEAL_LENGTH = 64;
@@ -19,7 +18,7 @@ const SEAL_LENGTH = 64;
 type Part = 'words' | 'text';
 
 function nameEntry(archive: Archive, id: string): string {
-  return digest(BUILD, id, archive.stampChat(id));
+  return `${id}@${digest(BUILD, archive.stampChat(id))}`;
 }
 
 /** A cache that cannot be used costs time and nothing else. */
@@ -61,12 +60,12 @@ export class SearchIndex {
     private readonly session: Session,
     private readonly archive: Archive,
   ) {
-    this.folder = locateTextCache(session.project.cacheFile, 'search');
+    this.folder = join(session.project.cacheDir, 'search');
     tryCache(session, () => {
       // A chat that cannot be read is reported when it is searched.
       const names = new Set(archive.chats.map(({ id }) => attempt(id, [], () => nameEntry(archive, id))));
       for (const { name } of listFolder(this.folder)) {
-        if (!names.has(name.split('.')[0])) remove(join(this.folder, name));
+        if (!names.has(name.replace(/(?<=@\w+)\..*/, ''))) remove(join(this.folder, name));
       }
     });
   }

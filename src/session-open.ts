@@ -1,8 +1,32 @@
 import type { Environment } from './environment.js';
-import { describeProblem, FatalError, toProblem } from './errors.js';
-import type { Output } from './output.js';
+import { CamError, describeProblem, EXIT, explain, FatalError, toProblem, type ExitCode } from './errors.js';
+import { Output, type OutputFlags } from './output.js';
 import { openProject, type ProjectFlags } from './project.js';
 import type { Session } from './session.js';
+
+export function reportFailure(out: Output, error: unknown): ExitCode {
+  out.error(explain(error));
+  return error instanceof CamError ? error.exitCode : EXIT.failed;
+}
+
+/** Runs a command in a session of its own, and turns a failure into a message and an exit code. */
+export async function runInSession(
+  env: Environment,
+  flags: ProjectFlags & OutputFlags & { _?: unknown[] },
+  command: (session: Session) => Promise<ExitCode>,
+): Promise<ExitCode> {
+  const out = await Output.create(env, flags);
+  try {
+    const session = openSession(env, out, flags);
+    // A sync fetches for itself, and reports what arrives.
+    if (flags._?.[0] !== 'sync') await refreshSession(session);
+    return await command(session);
+  } catch (error) {
+    return reportFailure(out, error);
+  } finally {
+    out.endProgress();
+  }
+}
 
 /** On the chats branch, a command first takes in what git has fetched. If that fails, the clone's copy still serves. */
 export async function refreshSession(session: Session): Promise<void> {
@@ -18,7 +42,9 @@ export async function refreshSession(session: Session): Promise<void> {
 
 export function openSession(env: Environment, out: Output, flags: ProjectFlags): Session {
   const session = { env, out, project: openProject(env, flags, out.warn) };
-  out.debug(`Config: ${session.project.configFile ?? 'none'}`);
-  out.debug(`Archive: ${session.project.archiveDir} (${session.project.home})`);
+  const { configFile, archiveDir, home, clone } = session.project;
+  out.debug(`Config: ${configFile ?? 'none'}`);
+  out.debug(`Archive: ${archiveDir} (${home})`);
+  if (clone.damage?.kind === 'newer-format') throw clone.damage;
   return session;
 }

@@ -1,56 +1,177 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findUnpublished, readBranchState, updateBranchState } from './branch-state.js';
+import type { Archive } from './archive.js';
+import type { Draft } from './archive-draft.js';
+import type { Blobs } from './archive-shared.js';
+import { checkNewBranch, fetchBranch, type Destination } from './branch-remote.js';
+import { findUnpublished, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { changeArchive, changeWhileLocked, withArchiveLock, withdrawElsewhere } from './change-archive.js';
+import { changeArchive, changeState } from './change-archive.js';
+import { checkOwners, recordChoice, type Review } from './clone-choice.js';
 import { CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
-import { rememberPlace } from './export-guards.js';
-import { openArchive } from './session.js';
-import { describeConsent, findReasonToAsk } from './sync-consent.js';
-import { checkNewBranch, fetchBranch } from './sync-destination.js';
-import type { NamedChat, SyncJob } from './sync-job.js';
-import { previewSync } from './sync-preview.js';
+import type { Git } from './git.js';
+import { findOtherProject } from './project-home.js';
+import type { Session } from './session.js';
 import { makeCommit, push, storeFiles, writeTree } from './sync-publish.js';
 import { receive } from './sync-receive.js';
 import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
 import { plural } from './text.js';
-import { withLock } from './user-lock.js';
+
+export interface NamedChat {
+  id: string;
+  code: string;
+  title: string;
+}
+
+/** What one `cam sync` was asked to do, and how it asks the user. */
+export interface SyncJob {
+  /** With the archive where this sync leaves it: in the clone's copy of the branch. */
+  session: Session;
+  git: Git;
+  destination: Destination;
+  /** Accepted already. */
+  review: Review;
+  push: boolean;
+  purge: boolean;
+  /** Until now the archive was in the work tree. */
+  isFirst: boolean;
+  /** `--yes` was given. */
+  isPreapproved: boolean;
+  /** Returns only if the user agrees. */
+  askToPublish(reason: string, chats: NamedChat[]): Promise<void>;
+  askToTakeIn(chats: NamedChat[], forgotten: number): Promise<boolean>;
+  /** Throws if a sync in the background should leave the commit to one in the foreground. */
+  checkBeforeCommit(): void;
+}
 
 export interface SyncResult {
-  received: string[];
-  forked: string[];
-  sent: string[];
+  received: NamedChat[];
+  forked: NamedChat[];
+  sent: NamedChat[];
   commit?: string;
-  /** False while there is no branch, and nothing to start it with. */
-  isSynced?: boolean;
   problems: Problem[];
+}
+
+/** One pass over the clone's copy, up to the point of pushing. */
+interface Round extends SyncResult {
+  /** What the work tree's archive has, if that was not taken in. */
+  offer?: { chats: NamedChat[]; forgotten: number };
+  /** Why the user must be asked before anything is sent. */
+  question?: string;
+  /** The files of the commit to push, which are in git's store by now. */
+  blobs?: Blobs;
+}
+
+/** What the user has said yes to so far. */
+interface Answers {
+  takesIn: boolean;
+  publishes: boolean;
 }
 
 const MOST_ROUNDS = 20;
 
-export function fetchTree({ git, destination, push }: SyncJob): BranchTree | undefined {
-  const { tip, isEmpty } = fetchBranch(git, destination);
-  if (!tip && push) checkNewBranch(git, destination, isEmpty);
-  return tip ? readBranchTree(git, tip, destination.place) : undefined;
+const CONSENT_QUESTIONS = {
+  place: 'This clone has not published there before.',
+  settings: 'The settings that decide what is exported have changed since you agreed to publish.',
+  history: 'The branch has been purged or rewritten, or has vanished, since you agreed to publish.',
+  titles: "Cursor's database cannot be read, so CAM cannot see a #private in the titles of new chats.",
+};
+
+function findConsentQuestion({ session, destination }: SyncJob): string | undefined {
+  const { consent } = session.project.clone.record;
+  return consent?.place === destination.place
+    ? consent.lapse && CONSENT_QUESTIONS[consent.lapse]
+    : CONSENT_QUESTIONS.place;
 }
 
-/** Brings the work tree's archive and Cursor's chats into the clone's copy. */
-async function takeInAndExport(job: SyncJob): Promise<Problem[]> {
-  const { session } = job;
-  const news = findWorkTreeNews(session);
-  const isFirstSync = !readBranchState(job.cloneDir).synced && job.current.project.home === 'work-tree';
-  const isWanted =
-    news &&
-    (isFirstSync ||
-      news.chats.length + news.forgotten.length === 0 ||
-      (await job.askToTakeIn(news.archive.list(news.chats), news.forgotten.length)));
-  return withArchiveLock(session, async () => {
-    if (isWanted) await takeInWorkTree(session, news);
-    const { draft } = await changeWhileLocked(session, {}, (draft) => exportChats(session, draft));
-    await withdrawElsewhere(session, draft.settings.memory);
-    return draft.problems;
-  });
+function fetchTree({ session, git, destination, push }: SyncJob): BranchTree | undefined {
+  const { tip, isEmpty } = fetchBranch(git, destination);
+  if (!tip && push) checkNewBranch(git, destination, isEmpty);
+  const tree = tip ? readBranchTree(git, tip, destination.place) : undefined;
+  const other = tree && findOtherProject(session.project, tree.records);
+  if (other) {
+    throw new CamError(
+      'unsafe',
+      `${destination.place} holds the chats of another project of this repository, in ${other === '.' ? 'its top folder' : other}.`,
+      'Give this one a branch of its own: cam sync --branch NAME',
+    );
+  }
+  return tree;
+}
+
+function nameChats(archive: Archive, ids: string[]): NamedChat[] {
+  const wanted = new Set(ids);
+  return archive
+    .list(archive.chats.filter(({ id }) => wanted.has(id)))
+    .map(({ id, code, title }) => ({ id, code, title }));
+}
+
+/** Another process has taken in a later commit than the one that this sync fetched. */
+class Overtaken extends Error {}
+
+/**
+ * In one change of the clone's copy: 1. receives the branch, 2. takes in the work tree's archive, 3. exports
+ * Cursor's chats, and 4. works out what to send. A preview is the same, thrown away.
+ */
+async function runRound(
+  job: SyncJob,
+  tree: BranchTree | undefined,
+  answers: Answers,
+  preview?: 'all',
+  knownTip?: string,
+): Promise<Round> {
+  const { session, git, destination, push, purge } = job;
+  const { project } = session;
+  const claimPlaces = checkOwners(session, job.review.choice.remote);
+  const round: Round = { received: [], forked: [], sent: [], problems: [] };
+
+  const work = async (draft: Draft) => {
+    if (!preview && ![knownTip, tree?.tip].includes(readBase(project)?.tip)) throw new Overtaken();
+    const incoming = receive(session, git, draft, tree);
+    const news = findWorkTreeNews(session, draft);
+    const isTakenIn =
+      news !== undefined && (answers.takesIn || news.chats.length + news.forgotten.length === 0);
+    if (isTakenIn) takeInWorkTree(session, draft, news);
+    return { incoming, news, isTakenIn, ...(await exportChats(session, draft)) };
+  };
+  const after = (
+    draft: Draft,
+    { incoming, news, isTakenIn, areTitlesUnreadable }: Awaited<ReturnType<typeof work>>,
+  ): void => {
+    const { record } = draft.settings;
+    recordChoice(session, job.review);
+    setBase(project, tree);
+    if (news && isTakenIn) [record.takenIn, record.ownForgets] = [news.stamp, []];
+    else if (news) {
+      round.offer = {
+        chats: nameChats(
+          news.archive,
+          news.chats.map(({ id }) => id),
+        ),
+        forgotten: news.forgotten.length,
+      };
+    }
+    round.received = nameChats(draft, [...incoming.taken, ...incoming.merged]);
+    round.forked = nameChats(draft, incoming.forked);
+    round.problems = draft.problems;
+    if (!push) return;
+
+    if (answers.publishes) record.consent = { place: destination.place };
+    const { chats, isAnything } = findUnpublished(project, draft);
+    if (!(tree ? purge || isAnything : draft.chats.length > 0)) return;
+    round.sent = nameChats(
+      draft,
+      chats.map(({ id }) => id),
+    );
+    const isUnscreened =
+      areTitlesUnreadable && !answers.publishes && chats.some(({ id }) => !draft.shared.has(id));
+    round.question = findConsentQuestion(job) ?? (isUnscreened ? CONSENT_QUESTIONS.titles : undefined);
+    if (round.question ?? preview) return;
+    claimPlaces();
+    round.blobs = storeFiles(git, project, draft, tree);
+  };
+  await changeArchive(session, { preview, after }, work);
+  return round;
 }
 
 function nameCommit(isPurge: boolean, chats: number): string {
@@ -58,139 +179,111 @@ function nameCommit(isPurge: boolean, chats: number): string {
   return chats > 0 ? `Sync ${plural(chats, 'chat')}` : 'Sync the registry';
 }
 
-/** Pushes one commit and notes it in the result, unless the branch has it all. Throws if the remote refuses. */
+/** Pushes one commit and gives its id, unless the branch has it all. Throws if the remote refuses. */
 async function publish(
   job: SyncJob,
   tree: BranchTree | undefined,
-  result: SyncResult,
-  askIfNeeded: (chats: NamedChat[]) => Promise<void>,
-): Promise<void> {
-  const { session, cloneDir, git, destination, purge } = job;
-  const { archiveDir } = session.project;
-  const archive = openArchive(session);
-  const { chats, isAnything } = findUnpublished(cloneDir, archive);
-  const isDue = tree ? purge || isAnything : archive.chats.length > 0;
-  if (!isDue) return;
-  await askIfNeeded(archive.list(chats));
-  job.checkBeforeCommit(result.problems);
-
-  const { blobs, sent } = await withArchiveLock(session, async () => {
-    // The hook may have exported more, or found a chat to be private, while the user was asked.
-    await receive(session, git, tree);
-    const archive = openArchive(session);
-    return {
-      blobs: storeFiles(git, cloneDir, archive, tree),
-      sent: findUnpublished(cloneDir, archive).chats,
-    };
-  });
-  const isSame = (name: string): boolean => blobs[name] === tree?.blobs[name];
-  if (!purge && Object.keys({ ...blobs, ...tree?.blobs }).every(isSame)) return;
-  const [parent, subject] = [purge ? undefined : tree?.tip, nameCommit(purge, sent.length)];
-  const commit = makeCommit(git, writeTree(git, cloneDir, blobs, tree), parent, subject);
-  await session.out.progress('Pushing');
-  push(git, destination, commit, tree?.tip);
-  await withArchiveLock(session, () =>
-    updateBranchState(cloneDir, { base: { folder: archiveDir, tip: commit, blobs } }),
+  { blobs, sent }: Round,
+): Promise<string | undefined> {
+  const { session, git, destination, purge } = job;
+  const { project } = session;
+  const isSame = (name: string): boolean => blobs?.[name] === tree?.blobs[name];
+  if (!blobs || (!purge && Object.keys({ ...blobs, ...tree?.blobs }).every(isSame))) return undefined;
+  job.checkBeforeCommit();
+  const tip = makeCommit(
+    git,
+    writeTree(git, project, blobs, tree),
+    purge ? undefined : tree?.tip,
+    nameCommit(purge, sent.length),
   );
-  Object.assign(result, { commit, sent: sent.map(({ id }) => id) });
+  await session.out.progress('Pushing');
+  push(git, destination, tip, tree?.tip);
+  await changeState(session, () => {
+    // Another process may have taken in this commit, or a later one, already.
+    if (readBase(project)?.tip === tree?.tip) setBase(project, { tip, blobs });
+  });
+  return tip;
 }
 
-async function fetchOrExportOffline(job: SyncJob): Promise<BranchTree | undefined> {
-  const { current, session } = job;
-  await session.out.progress('Fetching');
+/** Offline, the chats are still saved for the next sync, under the place that was chosen before. */
+async function exportOffline({ session, review }: SyncJob): Promise<void> {
+  const choice = { ...review.choice, remote: review.before?.remote ?? review.choice.remote };
+  await changeArchive(session, {}, (draft) => {
+    recordChoice(session, { ...review, choice });
+    return exportChats(session, draft);
+  });
+}
+
+async function fetchOrExport(job: SyncJob): Promise<BranchTree | undefined> {
+  await job.session.out.progress('Fetching');
   try {
     return fetchTree(job);
   } catch (error) {
-    // Offline, the chats are still saved for the next sync. A newer format stops every write.
-    if (current.project.home === 'branch' && toProblem(error).kind !== 'newer-format') {
-      await changeArchive(session, {}, (draft) => exportChats(session, draft));
-    }
+    if (!job.isFirst && toProblem(error).kind !== 'newer-format') await exportOffline(job);
     throw error;
   }
 }
 
-/** Fetches again after a failed push. If the branch has not moved, nobody pushed first, so the failure is thrown. */
-async function fetchAfterRefusal(
-  job: SyncJob,
-  refusal: unknown,
-  tip: string | undefined,
-  round: number,
-): Promise<BranchTree | undefined> {
-  if (toProblem(refusal).kind !== 'git') throw refusal;
-  // Someone else's push may still be landing.
-  await sleep(50 + Math.random() * 100 * round);
-  const tree = fetchTree(job);
-  if (tree?.tip === tip) throw refusal;
-  if (round === MOST_ROUNDS) {
-    throw new CamError('busy', 'Others kept pushing to the branch first.', 'Run cam sync again.');
-  }
-  return tree;
+function previewRound(job: SyncJob, tree: BranchTree | undefined): Promise<SyncResult> {
+  return runRound(job, tree, { takesIn: job.isFirst || job.isPreapproved, publishes: false }, 'all');
 }
 
-/** From here on, the clone's home is the branch, and its syncs go to this destination. */
-async function markSynced(
-  { session, cloneDir, git, destination }: SyncJob,
-  isAgreed: boolean,
-): Promise<void> {
-  const consent = describeConsent(session, destination);
-  const privatePlace = destination.isOwn ? undefined : destination.place;
-  const synced = { folder: session.project.archiveDir, ref: destination.ref, privatePlace };
-  await withArchiveLock(session, () => updateBranchState(cloneDir, { synced, ...(isAgreed && { consent }) }));
-  for (const key of ['remote', 'branch'] as const) {
-    if (git.readConfig(`cam.${key}`) !== destination[key]) {
-      git.run(['config', `cam.${key}`, destination[key]]);
-    }
-  }
-  await rememberPlace(session, privatePlace);
+export function previewSync(job: SyncJob): Promise<SyncResult> {
+  return previewRound(job, fetchTree(job));
 }
 
-function isNewPrivatePlace({ cloneDir, destination }: SyncJob): boolean {
-  return !destination.isOwn && !readBranchState(cloneDir).synced?.privatePlace;
-}
-
-async function runSync(job: SyncJob): Promise<SyncResult> {
-  const { session, git, destination } = job;
+/** Fetches, merges, exports, commits and pushes. No lock is held while git is on the network or the user is asked. */
+export async function syncChats(job: SyncJob): Promise<SyncResult> {
+  const { session, git, review, destination } = job;
+  const { project } = session;
+  const answers = { takesIn: job.isFirst || job.isPreapproved, publishes: job.isPreapproved };
   const result: SyncResult = { received: [], forked: [], sent: [], problems: [] };
-  let tree = await fetchOrExportOffline(job);
+  let hasOffered = false;
+  let refused: { error: unknown; tip: string | undefined } | undefined;
 
-  let isAgreed = false;
-  const askIfNeeded = async (chats: NamedChat[]): Promise<void> => {
-    const reason = findReasonToAsk(session, git, destination, tree?.tip);
-    if (reason && !isAgreed) await job.askToPublish(reason, chats);
-    isAgreed ||= reason !== undefined;
-  };
-  // Asked before anything changes, so that a "no" leaves the clone as it was.
-  if (job.push && findReasonToAsk(session, git, destination, tree?.tip)) {
-    const sent = job.isPreapproved ? undefined : (await previewSync(job, tree)).sent;
-    if (sent?.length !== 0) await askIfNeeded(sent ?? []);
+  // A clone that publishes already is asked before anything changes, so that a no leaves it syncing as it did.
+  const { consent } = project.clone.record;
+  if (job.push && !answers.publishes && consent && (review.isWider || consent.place !== destination.place)) {
+    const { sent } = await previewRound(job, await fetchOrExport(job));
+    if (sent.length > 0) await job.askToPublish(findConsentQuestion(job) ?? CONSENT_QUESTIONS.settings, sent);
+    answers.publishes = sent.length > 0;
   }
 
-  for (let round = 1; ; round++) {
-    const { taken, merged, forked } = await withArchiveLock(session, () => receive(session, git, tree));
-    result.received.push(...taken, ...merged);
-    result.forked.push(...forked);
-    if (round === 1) {
-      result.problems = await takeInAndExport(job);
-      // Even if the push fails, the next export or sync must not turn to the project's own repository.
-      if (isNewPrivatePlace(job)) await markSynced(job, false);
+  for (let count = 1; count <= MOST_ROUNDS; count++) {
+    const knownTip = readBase(project)?.tip;
+    const tree = await fetchOrExport(job);
+    // If the branch has not moved, nobody pushed first, so the remote had another reason.
+    if (refused && refused.tip === tree?.tip) throw refused.error;
+    if (refused && !followsFrom(git, tree?.tip, refused.tip)) answers.publishes = job.isPreapproved;
+    refused = undefined;
+
+    const round = await runRound(job, tree, answers, undefined, knownTip).catch((error: unknown) => {
+      if (!(error instanceof Overtaken)) throw error;
+    });
+    if (!round) continue;
+    for (const key of ['received', 'forked'] as const) {
+      result[key] = [...new Map([...result[key], ...round[key]].map((chat) => [chat.id, chat])).values()];
+    }
+    // After an answer the round is run again, since a chat may have been marked private meanwhile.
+    if (round.offer && !hasOffered) {
+      hasOffered = true;
+      answers.takesIn = await job.askToTakeIn(round.offer.chats, round.offer.forgotten);
+      if (answers.takesIn) continue;
+    }
+    if (round.question) {
+      await job.askToPublish(round.question, round.sent);
+      answers.publishes = true;
+      continue;
     }
     try {
-      if (job.push) await publish(job, tree, result, askIfNeeded);
-      break;
+      const commit = await publish(job, tree, round);
+      return { ...result, commit, sent: commit ? round.sent : [], problems: round.problems };
     } catch (error) {
-      const earlier = tree?.tip;
-      tree = await fetchAfterRefusal(job, error, earlier, round);
-      if (!followsFrom(git, tree?.tip, earlier)) isAgreed = false;
+      if (toProblem(error).kind !== 'git') throw error;
+      refused = { error, tip: tree?.tip };
+      // Someone else's push may still be landing.
+      await sleep(50 + Math.random() * 100 * count);
     }
   }
-  if (!tree && !result.commit) return result;
-  await markSynced(job, isAgreed);
-  return { ...result, isSynced: true };
-}
-
-/** Exports, fetches, merges, commits and pushes. One sync runs at a time, but the hook can export meanwhile. */
-export function syncChats(job: SyncJob): Promise<SyncResult> {
-  const { env, out } = job.session;
-  const onWait = (pid: number): void => out.note(`Waiting for another cam sync (process ${pid}).`);
-  return withLock(env, join(job.cloneDir, 'claims'), onWait, () => runSync(job));
+  throw new CamError('busy', 'Others kept pushing to the branch first.', 'Run cam sync again.');
 }

@@ -1,11 +1,15 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, TOP_FILES } from './archive-folder.js';
-import { groupByChat, hashFiles, type Blobs } from './branch-state.js';
+import { groupByChat, type Blobs } from './archive-shared.js';
+import type { Destination } from './branch-remote.js';
+import { hashFiles } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
 import { removeFile } from './files.js';
 import type { Git } from './git.js';
-import type { Destination } from './sync-destination.js';
+import type { Project } from './project.js';
 
 /** Vercel would build each push of the branch, and fail. */
 const VERCEL = `${JSON.stringify({ git: { deploymentEnabled: false } })}\n`;
@@ -27,7 +31,7 @@ function listOthersFiles(git: Git, { registry }: Archive, { blobs }: BranchTree)
 /** Stores the archive's files in git, and gives the blobs of the branch's next commit. */
 export function storeFiles(
   git: Git,
-  cloneDir: string,
+  project: Project,
   archive: Archive,
   tree: BranchTree | undefined,
 ): Blobs {
@@ -40,7 +44,7 @@ export function storeFiles(
     // A chat that is damaged in this clone keeps the files that the branch has.
     if (!readable.has(id)) Object.assign(blobs, published.get(id));
   }
-  const known = tree ? hashFiles(cloneDir, archive, names, tree.tip) : {};
+  const known = tree ? hashFiles(project, archive, names, tree.tip) : {};
   const changed = names.filter(
     (name) => archive.folder.stat(name) && (!tree || known[name] !== tree.blobs[name]),
   );
@@ -60,10 +64,9 @@ export function isSigning(git: Git): boolean {
 }
 
 /** Gives the id of a tree of these files. Those that the branch has keep their modes. */
-export function writeTree(git: Git, cloneDir: string, blobs: Blobs, old: BranchTree | undefined): string {
-  const vars = { GIT_INDEX_FILE: join(cloneDir, 'index') };
-  // Only one sync runs at a time, so these are what a kill left.
-  for (const suffix of ['', '.lock']) removeFile(vars.GIT_INDEX_FILE + suffix);
+export function writeTree(git: Git, project: Project, blobs: Blobs, old: BranchTree | undefined): string {
+  const vars = { GIT_INDEX_FILE: join(project.cacheDir, `index-${randomUUID()}`) };
+  mkdirSync(project.cacheDir, { recursive: true, mode: 0o700 });
   const input = Object.entries(blobs)
     .map(([name, blob]) => `${old?.modes.get(name) ?? '100644'} ${blob}\t${name}\0`)
     .join('');
@@ -81,7 +84,7 @@ export function makeCommit(git: Git, tree: string, parent: string | undefined, s
 /** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
 export function push(
   git: Git,
-  { remote, branch, ref }: Destination,
+  { name, branch, ref }: Destination,
   commit: string,
   tip: string | undefined,
 ): void {
@@ -92,6 +95,6 @@ export function push(
     '--recurse-submodules=no',
     `--force-with-lease=${target}:${tip ?? ''}`,
   ];
-  git.run(['push', ...options, '--', remote, `${commit}:${target}`]);
+  git.run(['push', ...options, '--', name, `${commit}:${target}`]);
   git.run(['update-ref', ref, commit]);
 }

@@ -1,33 +1,27 @@
-import { Archive } from './archive.js';
+import { join } from 'node:path';
+import type { Archive } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
 import { parseRegistry } from './archive-registry.js';
-import { readChatBlobs, sharedOnBranch } from './archive-shared.js';
-import type { ArchiveTransaction } from './archive-transaction.js';
-import {
-  DEFAULT_REF,
-  groupByChat,
-  hashRegistryAndChats,
-  readBase,
-  readBranchState,
-  sameBlobs,
-  updateBranchState,
-} from './branch-state.js';
+import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-shared.js';
+import { hashRegistryAndChats, readBase, sameBlobs, setBase } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { changeWhileLocked, showPages, withArchiveLock, type ChangeOptions } from './change-archive.js';
-import { mergeArrival, stageArrival, type Arrival } from './change-take-in.js';
+import { changeArchive, showPages } from './change-archive.js';
+import { takeIn, type ArchivedVersion } from './change-merge.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';
+import { exists } from './files.js';
 import { Git } from './git.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
 import { PathMap } from './path-map.js';
+import { findFetchedRef } from './project-home.js';
 import type { Secrets } from './redact-chat.js';
 import { SECRET_MARKER } from './redact-marker.js';
 import { Registry } from './registry.js';
 import { settleLabels, uniteRegistries } from './registry-unite.js';
-import { openArchive, type Session } from './session.js';
+import type { Session } from './session.js';
 
 export interface Incoming {
   /** Chats whose files on the branch replace this clone's. */
@@ -39,14 +33,9 @@ export interface Incoming {
 }
 
 /** A three-way comparison of each chat's files: the clone's copy, the branch, and the branch as it last was. */
-export function planIncoming(
-  { project }: Session,
-  own: Archive,
-  tree: BranchTree,
-  isLinear: boolean,
-): Incoming {
-  const base = groupByChat(readBase(project.cloneDir, project.archiveDir)?.blobs);
-  const ours = groupByChat(hashRegistryAndChats(project.cloneDir!, own, tree.tip));
+function planIncoming({ project }: Session, own: Archive, tree: BranchTree, isLinear: boolean): Incoming {
+  const base = groupByChat(readBase(project)?.blobs);
+  const ours = groupByChat(hashRegistryAndChats(project, own, tree.tip));
 
   const registry = new Registry(tree.records);
   const incoming: Incoming = { taken: [], merged: [], forked: [] };
@@ -94,36 +83,31 @@ function findRemovedSecrets(
 
 /** The branch's registry as this clone last saw it. Empty if it never did, or if git has since pruned that. */
 export function readBaseRegistry({ project }: Session, git: Git): Registry {
-  const blob = readBase(project.cloneDir, project.archiveDir)?.blobs[REGISTRY];
+  const blob = readBase(project)?.blobs[REGISTRY];
   const [bytes] = git.readBlobs(blob ? [blob] : []);
   return new Registry(bytes && parseRegistry(String(bytes), REGISTRY));
 }
 
-interface Staged {
-  plan: Incoming;
-  arrival: Arrival;
-  notes: string[];
-  secrets: Secrets;
-  survivors: Set<string>;
-}
+/** Merges a commit of the branch into a draft of the clone's copy. */
+export function receive(session: Session, git: Git, draft: Draft, tree: BranchTree | undefined): Incoming {
+  const { project } = session;
+  const base = readBase(project);
+  const isLinear = followsFrom(git, tree?.tip, base?.tip);
+  const { consent } = draft.settings.record;
+  if (!isLinear && consent) consent.lapse = 'history';
+  draft.shared = sharedOnBranch(git, tree?.blobs);
+  const plan = tree ? planIncoming(session, draft, tree, isLinear) : { taken: [], merged: [], forked: [] };
+  const isKnown =
+    tree?.tip === base?.tip && draft.folder.stat(REGISTRY) && plan.taken.length + plan.merged.length === 0;
+  if (!tree || isKnown) return plan;
 
-function stageTree(
-  session: Session,
-  git: Git,
-  tree: BranchTree,
-  isLinear: boolean,
-  transaction: ArchiveTransaction,
-): Staged {
-  const own = new Archive(transaction);
   const [published, chats] = [new Registry(tree.records), groupByChat(tree.blobs)];
-  const plan = planIncoming(session, own, tree, isLinear);
-  let base: Registry | undefined;
-  const labelled = settleLabels(published, own.registry, ({ id }) =>
-    (base ??= readBaseRegistry(session, git)).get('label', id),
+  let baseRegistry: Registry | undefined;
+  const labelled = settleLabels(published, draft.registry, ({ id }) =>
+    (baseRegistry ??= readBaseRegistry(session, git)).get('label', id),
   );
   const { registry, notes } = uniteRegistries(published, labelled.registry);
-
-  notes.push(...labelled.notes, ...warnOfLateForks(own.registry, published));
+  draft.notes.push(...notes, ...labelled.notes, ...warnOfLateForks(draft.registry, published));
 
   const read = (ids: string[]) =>
     readChatBlobs(
@@ -131,30 +115,16 @@ function stageTree(
       chats,
       ids.filter((id) => !registry.isForgotten(id)),
     );
-  const replaced = [...plan.taken, ...plan.merged].filter((id) => own.hasFiles(id));
-  const secrets = findRemovedSecrets(session, own, read(replaced));
-  const arrival: Arrival = { registry, taken: read(plan.taken), merged: new Map() };
-  for (const [id, files] of read(plan.merged)) {
-    arrival.merged.set(id, [
+  const replaced = [...plan.taken, ...plan.merged].filter((id) => draft.hasFiles(id));
+  const secrets = findRemovedSecrets(session, draft, read(replaced));
+  const merged = [...read(plan.merged)].map(([id, files]): [string, ArchivedVersion[]] => [
+    id,
+    [
       { files, writer: published.get('copy', id)?.writer },
-      { files: own.readFiles(id), writer: own.registry.get('copy', id)?.writer },
-    ]);
-  }
-  stageArrival(transaction, own, arrival);
-  return {
-    plan,
-    arrival,
-    notes,
-    secrets,
-    survivors: new Set(
-      own.chats.flatMap(({ id, forkOf = '' }) => (own.registry.isForgotten(forkOf) ? id : [])),
-    ),
-  };
-}
-
-function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): Incoming {
-  const forked = mergeArrival(draft, arrival);
-  draft.notes.push(...notes);
+      { files: draft.readFiles(id), writer: draft.registry.get('copy', id)?.writer },
+    ],
+  ]);
+  const forked = takeIn(draft, { registry, taken: read(plan.taken), merged: new Map(merged) });
   // A secret that someone has removed must not come back in another chat, such as an unpublished fork.
   for (const { id } of secrets.size > 0 ? draft.registry.all('chat') : []) {
     if (!plan.taken.includes(id)) attempt(id, draft.problems, () => draft.removeSecrets(id, secrets));
@@ -162,60 +132,25 @@ function mergeStaged(draft: Draft, { plan, arrival, notes, secrets }: Staged): I
   return { ...plan, forked };
 }
 
-/** Whether the copy has lost something that the branch has, as when someone deletes a file of it. */
-function lacksFiles(session: Session, tree: BranchTree): boolean {
-  const own = openArchive(session);
-  const { taken, merged } = planIncoming(session, own, tree, true);
-  return !own.folder.stat(REGISTRY) || taken.length + merged.length > 0;
-}
-
-/** Merges a commit of the branch into the clone's copy. The caller must be the archive's only writer. */
-export async function receive(session: Session, git: Git, tree: BranchTree | undefined): Promise<Incoming> {
-  const { cloneDir = '', archiveDir } = session.project;
-  const base = readBase(cloneDir, archiveDir);
-  const isLinear = followsFrom(git, tree?.tip, base?.tip);
-  const { consent } = readBranchState(cloneDir);
-  // The branch was purged or deleted. Dropping `settings` makes the next push ask again.
-  if (!isLinear && consent) updateBranchState(cloneDir, { consent: { place: consent.place } });
-
-  let incoming: Incoming = { taken: [], merged: [], forked: [] };
-  if (tree && (tree.tip !== base?.tip || lacksFiles(session, tree))) {
-    const options: ChangeOptions<Staged> = {
-      prepare: (transaction) => stageTree(session, git, tree, isLinear, transaction),
-    };
-    incoming = (
-      await changeWhileLocked(session, options, (draft, staged) => {
-        draft.shared = sharedOnBranch(git, tree.blobs);
-        for (const { id } of draft.chats) if (!staged.survivors.has(id)) draft.gate.survivors.delete(id);
-        return mergeStaged(draft, staged);
-      })
-    ).result;
-  }
-  updateBranchState(cloneDir, { base: tree && { folder: archiveDir, tip: tree.tip, blobs: tree.blobs } });
-  return incoming;
-}
-
 /** Takes in what git has fetched since the last command. It uses no network. */
-export async function catchUp(session: Session): Promise<void> {
+export async function catchUp(current: Session): Promise<void> {
+  const session = { ...current, isUnattended: true };
   const { env, project } = session;
-  const { cloneDir, archiveDir, root } = project;
-  const git = new Git(env, root);
-  const ref = readBranchState(cloneDir).synced?.ref ?? DEFAULT_REF;
+  const git = new Git(env, project.root);
+  const { remote } = { ...project.clone.record.choice };
+  const ref = remote ? remote.ref : findFetchedRef(env, project);
   const findNewTip = (): string | undefined => {
-    const [tip, base] = [findCommit(git, ref), readBase(cloneDir, archiveDir)?.tip];
+    const [tip, base] = [ref && findCommit(git, ref), readBase(project)?.tip];
     const isKnown = tip === base || (base !== undefined && tip !== undefined && followsFrom(git, base, tip));
-    return isKnown && openArchive(session).exists ? undefined : tip;
+    return isKnown && exists(join(project.archiveDir, REGISTRY)) ? undefined : tip;
   };
-  if (findNewTip()) {
-    await withArchiveLock(session, async () => {
-      const tip = findNewTip();
-      if (tip)
-        await receive(
-          { ...session, isUnattended: true },
-          git,
-          readBranchTree(git, tip, ref.replace('refs/remotes/', '')),
-        );
-    });
-  }
-  showPages(session);
+  if (!findNewTip()) return showPages(session);
+  const after = (_: Draft, tree: BranchTree | undefined): void => tree && setBase(project, tree);
+  await changeArchive(session, { after }, (draft) => {
+    // Another process may have done this while the lock was held.
+    const tip = findNewTip();
+    const tree = tip ? readBranchTree(git, tip, ref!.replace('refs/remotes/', '')) : undefined;
+    if (tree) receive(session, git, draft, tree);
+    return tree;
+  });
 }

@@ -57,8 +57,12 @@ export class Cache {
     return value;
   }
 
+  forget(isGone: (key: string) => boolean): void {
+    for (const key of this.entries.keys()) if (isGone(key)) this.changed = this.entries.delete(key);
+  }
+
   keepOnly(keys: Set<string>): void {
-    for (const key of this.entries.keys()) if (!keys.has(key)) this.changed = this.entries.delete(key);
+    this.forget((key) => !keys.has(key));
   }
 
   /** Leaves out the entries whose text must not be kept. */

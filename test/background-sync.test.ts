@@ -9,7 +9,7 @@ import { published, withRemote } from './support/publishing.js';
 
 const fire = (desk, event) => desk.run(['hooks', 'run'], { input: JSON.stringify(event) });
 const readBackground = (desk) =>
-  JSON.parse(readFileSync(join(desk.project, '.git/cam/background.json'), 'utf8'));
+  JSON.parse(readFileSync(join(desk.project, '.git/cam/cache/last-sync.json'), 'utf8'));
 
 async function until(isDone) {
   for (let tries = 0; tries < 600 && !isDone(); tries++) await sleep(100);
@@ -19,6 +19,7 @@ async function until(isDone) {
 test('the hook writes nothing in the middle of a git operation or for a cloud agent, and catches up', () => {
   const { a } = withRemote();
   const talk = a.cursor.save(chat('Talk'));
+  a.cam('hooks', 'install');
   for (const name of ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'BISECT_LOG']) {
     const marker = write(join(a.project, '.git', name), a.git('rev-parse', 'HEAD'));
     fire(a, {});
@@ -36,30 +37,31 @@ test('the hook syncs after a session, seldom after a turn, and only with consent
   expect(a.cam('hooks', 'install', '--sync')).toContain('pre-push');
   a.cursor.save(chat('First'));
   fire(a, { hook_event_name: 'stop' });
-  await until(() => readBackground(a).waiting);
+  await until(() => readBackground(a).message);
   expect(a.cam('status')).toContain('has not published there');
   expect(a.run(['doctor']).stdout).toContain('waits');
   expect(published(a, remote) + a.everything()).toBe('');
 
   a.cam('sync', '--yes');
   a.cursor.save(chat('Second'));
-  const { started } = readBackground(a);
+  const last = readBackground(a);
   fire(a, { hook_event_name: 'stop' });
-  expect(readBackground(a)).toEqual({ isOn: true, started });
+  expect(readBackground(a)).toEqual({ time: last.time });
   fire(a, { hook_event_name: 'sessionEnd' });
   await until(() => published(a, remote).includes('Second'));
-  // It takes the lock, so the one in the background is over.
-  a.cam('sync');
+  await until(() => a.json('status').unpublished.length === 0);
 });
 
-test('status shows that a vanished setting stops the hook, which passes its own options on', async () => {
+test('a vanished setting stops the hook and its sync, and status says so', () => {
   const { a } = withRemote();
   a.cursor.save(chat('Talk'));
   a.configure({ export: { redact: { patterns: ['Bluebird'] } } });
   a.cam('hooks', 'install', '--sync');
   a.cam('export');
-  a.cam('hooks', 'run', '--config', write(join(a.home, 'bare.yml'), '{}'));
-  await until(() => readBackground(a).waiting);
+  a.configure({ export: {} });
+  a.cursor.save(chat('Bluebird'));
+  fire(a, { hook_event_name: 'sessionEnd' });
+  expect(a.json('list')).toHaveLength(1);
   expect(a.json('status').waiting).toContain('no longer in force');
 });
 
@@ -68,13 +70,14 @@ test('in the background, a signing key and an unreadable database make a sync wa
   a.cursor.save(chat('First'));
   a.cam('sync', '--yes');
   a.cursor.saveTranscript(chat('Second'));
+  a.cam('export');
   a.git('config', 'commit.gpgsign', 'true');
   a.run(['sync', '--background']);
-  expect(readBackground(a).waiting).toContain('Signing');
+  expect(readBackground(a).message).toContain('Signing');
   a.git('config', 'commit.gpgsign', 'false');
   write(a.cursor.databasePath, 'Not a database. '.repeat(500));
   a.run(['sync', '--background']);
-  expect(readBackground(a).waiting).toContain('database');
+  expect(readBackground(a).message).toContain('database');
   expect(published(a, remote)).not.toContain('Second');
 });
 

@@ -78,7 +78,7 @@ function timeSyncs(desk, time, [mine, theirs]) {
 
 function timeQuestions(desk, time, chats) {
   commitEdits(desk, chats.slice(0, 100));
-  const dropCache = () => rmSync(join(desk.home, '.cache'), { recursive: true, force: true });
+  const dropCache = () => rmSync(join(desk.project, '.git/cam/cache'), { recursive: true, force: true });
   for (const [name, args] of [
     ['A question', ['search', `why did we ${chats[5].messages[0].user.slice(0, 40)}?`]],
     ['`blame` of 500 lines', ['blame', 'src/module0.ts']],

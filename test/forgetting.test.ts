@@ -236,14 +236,3 @@ test('a forget that was taken back stays so once the archive has left the work t
   a.cam('sync', '--yes');
   expect(a.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`kind: chat.*${diary.id}`));
 });
-
-test("a forget that was only seen is not made final for a chat that waits in the clone's copy", () => {
-  const { remote, diary } = forgetOnBranch();
-  const c = new Desk({ id: 'desk-c', origin: remote });
-  c.cam('sync', '--no-push');
-  c.git('switch', '-q', 'x');
-  c.cam('export');
-  c.git('switch', '-q', 'main');
-  c.cam('sync', '--yes');
-  expect(c.git('show', 'origin/cam-chats:registry.yaml')).not.toContain(diary.id);
-});

@@ -10,9 +10,10 @@ import { runWithFault, WHILE_MOVING } from './support/sabotage.js';
 test.each([
   ['renameSync', '.cam-staging'],
   ['readFileSync', 'agent-transcripts'],
-  ['rmSync', 'journal.json'],
+  ['rmSync', 'journal-'],
 ])('%s waits for a file that is held for a moment', (call, path) => {
   const desk = new Desk();
+  desk.cursor.open();
   desk.cursor.saveTranscript(chat(''));
   const result = runWithFault(desk, ['export'], { calls: [call], path, nth: 1, times: 3, action: 'EBUSY' });
   expect(result).toMatchObject({ status: 0, stderr: '', pauses: { length: 3 } });

@@ -107,6 +107,7 @@ const onLinux = process.platform === 'linux' && process.arch === 'x64' ? test : 
 onLinux('too little memory for WebAssembly is a plain error, which the hook keeps for doctor', () => {
   const desk = new Desk();
   desk.cursor.save(chat('Talk'));
+  desk.cam('init');
   const limited = (...args) =>
     desk.exec('sh', ['-c', 'ulimit -v 4000000 && exec "$@"', 'sh', process.execPath, desk.bin, ...args]);
   expect(limited('export')).toMatchObject({

@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { scrubText } from '../src/redact-chat.js';
 import { chat, fakeToken, turn, uuid } from './support/chats.js';
 import { hash, write } from './support/cursor.js';
-import { Desk, filesIn } from './support/desk.js';
+import { Desk } from './support/desk.js';
 
 const madeUp = (seed, length = 16) =>
   `${Buffer.from(hash('sha512', String(seed)), 'hex')
@@ -11,10 +11,7 @@ const madeUp = (seed, length = 16) =>
     .replace(/\W/g, '')
     .slice(0, length - 2)}7q`;
 const redact = (text) => scrubText(text, { patterns: [], allow: [] });
-const ownFiles = (desk) =>
-  JSON.stringify(
-    ['.local', '.cache', 'Library/Caches', 'AppData/Local'].map((name) => filesIn(join(desk.home, name))),
-  );
+const ownFiles = (desk) => JSON.stringify(desk.ownFiles());
 
 test.each(['at once', 'named first', 'bare first'])(
   'a secret of one chat goes from every chat, exported %s',

@@ -82,7 +82,7 @@ test('a shallow clone with no Cursor answers from the chats branch, and keeps no
   expect(JSON.parse(run('blame', 'login.ts:2').stdout)).toMatchObject([{ chat: talk.id }]);
   expect(run('log', 'HEAD~3').stdout).toContain('git fetch --unshallow');
 
-  const cached = () => Object.values(filesIn(join(desk.home, '.cache'))).join();
+  const cached = () => Object.values(filesIn(join(desk.project, '.git/cam/cache'))).join();
   desk.cam('blame', 'src/login.ts');
   desk.cam('search', 'cookie');
   expect(cached()).toContain('sameSitePolicy');

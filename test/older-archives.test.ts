@@ -295,7 +295,7 @@ test.each(['v1', 'v1-work-tree'])(
     desk.git('merge', '-q', 'old');
 
     expect(desk.ids()).toEqual(idsOf(...messages));
-    desk.cam('export');
+    desk.cam('export', '--accept-settings');
     expect(readArchive(desk.archive).map(({ live, dropped }) => [live, dropped])).toEqual(
       messages.map(({ live, dropped }) => [live, dropped]),
     );

@@ -206,6 +206,7 @@ test('an unreadable database is reported, transcripts are still exported, and no
 
 test('a half-written last line waits for the next export', () => {
   const desk = new Desk();
+  desk.cursor.open();
   const talk = chat('', turn('one'));
   const line = transcriptLine({ reply: 'Written slowly' });
   const path = desk.cursor.saveTranscript({ ...talk, text: transcript(talk) + line.slice(0, 60) });

@@ -146,7 +146,7 @@ test('undo keeps a turn that was added between the two runs of an import', () =>
   a.pull(b);
   a.cam('import');
   // As a kill just before the end leaves it.
-  const record = Object.keys(filesIn(a.home)).find((name) => name.endsWith('undo/00000001.json'));
+  const record = Object.keys(filesIn(a.home)).find((name) => name.endsWith('/00000001.json'));
   renameSync(join(a.home, record), join(a.home, record.replace(/json$/, 'unfinished')));
   a.cursor.saveTranscript({ ...talk, messages: turns('one', 'mine') });
   b.cursor.saveTranscript({ ...talk, messages: turns('one', 'mine', 'theirs') });

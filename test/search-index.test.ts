@@ -2,12 +2,11 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { beforeEach, expect, test } from '@jest/globals';
 import { chat, turn } from './support/chats.js';
-import { Desk, filesIn } from './support/desk.js';
+import { Desk } from './support/desk.js';
 
 let desk;
 let first;
-const indexFiles = () =>
-  Object.values(filesIn(desk.home, (path) => path)).filter((path) => /\.(?:words|text)$/.test(path));
+const indexFiles = () => Object.keys(desk.ownFiles()).filter((path) => /\.(?:words|text)$/.test(path));
 const indexText = () =>
   indexFiles()
     .map((path) => readFileSync(path, 'utf8'))

@@ -116,7 +116,7 @@ test('after a kill at any step, the next sync publishes what an undisturbed one 
   b.cam('export');
   const reset = checkpoint(b, remote.owner);
   const readOutcome = () => [remote.countCommits(), remote.git(['ls-tree', '-r', BRANCH])];
-  const renames = { calls: ['renameSync'], path: IS_SWEEP ? '' : 'sync.json', action: 'SIGKILL' };
+  const renames = { calls: ['renameSync'], path: IS_SWEEP ? '' : 'state.json', action: 'SIGKILL' };
   const { calls } = runWithFault(b, ['sync'], renames);
   const expected = readOutcome();
   expect(readVersions(b.archive, talk)).toEqual(['one, from A', 'one, from B']);

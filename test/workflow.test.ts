@@ -179,7 +179,7 @@ test('the cache follows a branch switch, an update in place, and its own damage'
   desk.cam('export');
   expect(desk.markdown(talk)).toContain('Answer to: two, and more');
 
-  const [cache] = Object.keys(filesIn(desk.home)).filter((name) => /caches?\/.*\.json$/i.test(name));
-  write(join(desk.home, cache), '[1,\n2]');
+  const [cache] = Object.keys(desk.ownFiles()).filter((path) => /export-\w+$/.test(path));
+  write(cache, '[1,\n2]');
   expect(desk.json('export').files).toEqual([]);
 });

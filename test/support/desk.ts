@@ -182,6 +182,22 @@ export class Desk {
     return filesIn(this.archive);
   }
 
+  /** Every file that CAM keeps for itself, by its whole path. */
+  ownFiles() {
+    const folders = [
+      '.local',
+      '.cache',
+      'Library/Caches',
+      'Library/Application Support/cam',
+      'AppData/Local',
+    ].map((name) => join(this.home, name));
+    return Object.fromEntries(
+      [...folders, join(this.project, '.git/cam')].flatMap((folder) =>
+        Object.entries(filesIn(folder)).map(([name, text]) => [join(folder, name), text]),
+      ),
+    );
+  }
+
   /** The name and the text of every file in the archive, as one string. */
   everything() {
     return Object.entries(this.files()).flat().join('\n');

@@ -1,0 +1,232 @@
+import { join, relative, resolve, sep } from 'node:path';
+import * as v from 'valibot';
+import type { Draft } from './archive-draft.js';
+import { REGISTRY } from './archive-folder.js';
+import { DEFAULT_BRANCH, toBase } from './branch-state.js';
+import { COPY, readMarks, type Clone } from './clone.js';
+import { describeSettings } from './clone-choice.js';
+import { locateJournal } from './clone-files.js';
+import {
+  inheritCodes,
+  inheritMemory,
+  MemorySchema,
+  ProjectRecordSchema,
+  rememberTurns,
+  type Choice,
+  type ChosenRemote,
+} from './clone-schema.js';
+import type { Environment } from './environment.js';
+import { attempt } from './errors.js';
+import {
+  canonicalPath,
+  exists,
+  listFolder,
+  readText,
+  realPath,
+  removeFile,
+  removeFolder,
+  writeAtomic,
+} from './files.js';
+import { Git } from './git.js';
+import { digest } from './hash.js';
+import { LIMITS } from './limits.js';
+import { listTurnKeys } from './merge-place.js';
+import { isInside } from './path-rules.js';
+import type { Project } from './project.js';
+import type { Session } from './session.js';
+import { readState, userFolders } from './user-state.js';
+
+// CAM 2.0 kept its private state in many files, most of them named by a hash of an absolute path.
+
+const OldMemorySchema = v.object({
+  ...MemorySchema.entries,
+  codes: ProjectRecordSchema.entries.codes,
+  ownForgets: ProjectRecordSchema.entries.ownForgets,
+  privacy: v.optional(v.object({ place: v.optional(v.string()), patterns: v.array(v.string()) }), {
+    patterns: [],
+  }),
+});
+type OldMemory = v.InferOutput<typeof OldMemorySchema>;
+
+const OldSyncSchema = v.object({
+  synced: v.optional(v.object({ folder: v.string(), ref: v.string(), privatePlace: v.optional(v.string()) })),
+  base: v.optional(
+    v.object({ folder: v.string(), tip: v.string(), blobs: v.record(v.string(), v.string()) }),
+  ),
+  consent: v.optional(v.object({ place: v.string(), settings: v.optional(v.string()) })),
+  takenIn: v.optional(v.string()),
+});
+type OldSync = v.InferOutput<typeof OldSyncSchema>;
+
+type Setup = Pick<Project, 'root' | 'config' | 'workTreeDir' | 'repository'> & { also: string[] };
+
+/** A place was written as "cam-chats at git@host:team/chats.git". */
+function toRemote(place: string, isPrivate: boolean): ChosenRemote | undefined {
+  const [, branch, url] = /^(\S+) at (.+)$/.exec(place) ?? [];
+  return branch && url ? { name: url, branch, url, isPrivate } : undefined;
+}
+
+/** The memories of the project's other folders. One that was renamed before this upgrade is known by its chats. */
+function findFormerMemories(
+  env: Environment,
+  { workTreeDir, also }: Setup,
+  locate: (root: string) => string,
+  hasOwn: boolean,
+): OldMemory[] {
+  const projects = join(userFolders(env).state, 'projects');
+  const named = also.flatMap((folder) => readMarks(locate(folder), OldMemorySchema) ?? []);
+  const others = hasOwn ? [] : listFolder(projects);
+  const registry = others.length > 0 ? readText(join(workTreeDir, REGISTRY), LIMITS.index) : undefined;
+  const related = (registry ? others : [])
+    .flatMap(
+      ({ name }) =>
+        attempt(name, [], () => readMarks(join(projects, name, 'memory.json'), OldMemorySchema)) ?? [],
+    )
+    .filter(({ codes }) => [...codes.keys()].some((id) => registry!.includes(id)));
+  return [...named, ...related];
+}
+
+function wasCommitted(env: Environment, { root, workTreeDir, repository }: Setup): boolean {
+  if (!repository || !isInside(workTreeDir, root)) return true;
+  const search = [
+    'rev-list',
+    '--all',
+    '-1',
+    '--',
+    `:(literal)${relative(root, join(workTreeDir, REGISTRY))}`,
+  ];
+  return Boolean(attempt(root, [], () => new Git(env, root).run(search)));
+}
+
+function carrySync(
+  env: Environment,
+  setup: Setup,
+  clone: Clone,
+  { synced, base, consent, takenIn }: OldSync,
+): ChosenRemote | undefined {
+  const { root, config, workTreeDir } = setup;
+  const { record } = clone;
+  const isOutside = !isInside(workTreeDir, root);
+  record.copy = COPY;
+  record.takenIn = takenIn;
+  const background = readState(join(clone.dir, 'background.json'), v.object({ isOn: v.boolean() }));
+  record.syncsInBackground = background?.isOn ?? false;
+  if (base && (isOutside ? base.folder === workTreeDir : /[\\/]cam[\\/]archive$/.test(base.folder))) {
+    record.base = toBase(base.tip, base.blobs, isOutside ? config.export.output_dir : undefined);
+  }
+  if (consent) {
+    const {
+      output_dir,
+      index_language,
+      redact: { patterns, allow },
+    } = config.export;
+    const exported = { output_dir, index_language, redact: { patterns, allow } };
+    const isSame = consent.settings === digest(config.project, config.cursor, exported, patterns.map(String));
+    record.consent = {
+      place: consent.place,
+      lapse: isSame ? undefined : consent.settings ? 'settings' : 'history',
+    };
+  }
+  if (!synced || (isOutside && synced.folder !== workTreeDir)) return undefined;
+  const git = new Git(env, root);
+  const known = toRemote(synced.privatePlace ?? consent?.place ?? '', false);
+  const name = git.readConfig('cam.remote') ?? known?.name ?? 'origin';
+  const branch = git.readConfig('cam.branch') ?? known?.branch ?? DEFAULT_BRANCH;
+  return {
+    name,
+    branch,
+    url: known?.url ?? name,
+    ref: synced.ref,
+    isPrivate: synced.privatePlace !== undefined,
+  };
+}
+
+/** Gives a project its first record from what CAM 2.0 remembered of it. Nothing is written until that is saved. */
+export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => void) | undefined {
+  const { root, config, workTreeDir, repository } = setup;
+  const { record, state, key } = clone;
+  const folders = userFolders(env);
+  const locateMemory = (name: unknown): string =>
+    join(folders.state, 'projects', digest(name), 'memory.json');
+  const locateByGitDir = (common: string): string =>
+    locateMemory({ common, below: key.replaceAll('/', sep) });
+  const locateByRoot = (folder: string): string =>
+    repository
+      ? locateByGitDir(resolve(folder, relative(realPath(root), repository.common)))
+      : locateMemory(folder);
+
+  const sync = repository && readMarks(join(clone.dir, 'sync.json'), OldSyncSchema);
+  // The copy's path tells where the git folder was at the last sync.
+  const [, formerGitDir] = /^(.*)[\\/]cam[\\/]archive$/.exec(sync?.synced?.folder ?? '') ?? [];
+  const files = [locateByRoot(realPath(root)), ...(formerGitDir ? [locateByGitDir(formerGitDir)] : [])];
+  const [own, ...earlier] = [...new Set(files)].flatMap((file) => readMarks(file, OldMemorySchema) ?? []);
+  for (const memory of [
+    ...(own ? [own] : []),
+    ...earlier,
+    ...findFormerMemories(env, setup, locateByRoot, own !== undefined),
+  ]) {
+    inheritMemory(state, memory);
+    inheritCodes(record, memory);
+  }
+
+  // All projects of a repository shared one copy. It goes to the first of them that has used it.
+  const isUnclaimed = ![...state.projects].some(([other, { copy }]) => other !== key && copy === COPY);
+  const hasCopy = repository !== undefined && isUnclaimed && (own !== undefined || key === '');
+  const remote = hasCopy ? carrySync(env, setup, clone, sync ?? {}) : undefined;
+  const place = [own, ...earlier].find((memory) => memory?.privacy.place)?.privacy.place;
+  const hasExported = own !== undefined && own.codes.size + own.turns.size - own.imported.size > 0;
+  if (own ?? remote) {
+    const formerRemote = toRemote(place ?? '', true);
+    const usesCopy = hasCopy && exists(join(clone.dir, COPY)) && !exists(join(workTreeDir, REGISTRY));
+    const choice: Choice = {
+      ...describeSettings(config),
+      home: (remote ?? formerRemote ?? usesCopy) ? 'branch' : 'work-tree',
+      folder: place && !formerRemote && place !== workTreeDir ? place : config.export.output_dir,
+      isFolderPrivate: !isInside(workTreeDir, root) || (place !== undefined && !formerRemote),
+      remote: remote ?? formerRemote,
+      patterns: own?.privacy.patterns ?? [],
+    };
+    const holds = remote ?? (hasExported && !formerRemote && (usesCopy || wasCommitted(env, setup)));
+    record[holds ? 'choice' : 'formerChoice'] = choice;
+  }
+
+  const archives = [workTreeDir, ...(hasCopy ? [sync?.synced?.folder ?? join(clone.dir, COPY)] : [])];
+  const oldDirs = [...new Set(archives)].map((dir) => `archives/${digest(canonicalPath(dir))}`);
+  record.undoDirs.unshift(
+    ...oldDirs.map((dir) => `${dir}/undo`).filter((dir) => exists(join(folders.state, dir))),
+  );
+
+  const oldCaches = (attempt(folders.cache, [], () => listFolder(folders.cache)) ?? []).filter(({ name }) =>
+    /^[\da-f]{32}(?:\.json|-text)$/.test(name),
+  );
+  if (!own && !(hasCopy && sync) && oldCaches.length === 0) return undefined;
+  return () => {
+    for (const [dir, archive] of [
+      [oldDirs[0]!, workTreeDir],
+      [oldDirs.at(-1)!, join(clone.dir, COPY)],
+    ] as const) {
+      const journal = join(folders.state, dir, 'journal.json');
+      const text = isInside(workTreeDir, root) ? readText(journal, LIMITS.chatRows) : undefined;
+      if (text === undefined) continue;
+      writeAtomic(locateJournal(clone, archive), text, 'private');
+      removeFile(journal);
+    }
+    // These hold titles and words of chats, where no later forget would find them.
+    for (const name of hasCopy ? ['sync.json', 'background.json', 'hashes', 'index'] : []) {
+      removeFile(join(clone.dir, name));
+    }
+    for (const { name } of oldCaches) removeFolder(join(folders.cache, name));
+  };
+}
+
+/** CAM 1.0 remembered no turns, and left this folder on each machine that wrote the archive. */
+export function recallUnrecordedTurns({ env }: Session, draft: Draft): void {
+  const { memory, workstation } = draft.settings;
+  const lock = join(userFolders(env).state, 'archives', digest(canonicalPath(draft.folder.dir)), 'lock');
+  if (!exists(lock)) return;
+  for (const { id } of draft.chats.filter(
+    (chat) => chat.writer === workstation.id && !memory.turns.has(chat.id),
+  )) {
+    attempt(id, [], () => rememberTurns(memory, id, listTurnKeys(draft.readChat(id))));
+  }
+}

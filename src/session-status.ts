@@ -1,0 +1,98 @@
+import type { Archive } from './archive.js';
+import { DEFAULT_BRANCH, findUnpublished } from './branch-state.js';
+import { findWait, namePlace } from './clone-choice.js';
+import { readLastRun } from './clone-files.js';
+import { namesPlace } from './config.js';
+import { listHookCommands } from './cursor-settings.js';
+import { attempt } from './errors.js';
+import { exists } from './files.js';
+import { nameRepository } from './git.js';
+import { shellWord } from './output.js';
+import type { Project } from './project.js';
+import { findFetchedRef } from './project-home.js';
+import type { Session } from './session.js';
+import { plural } from './text.js';
+
+export interface HomeReport {
+  home: Project['home'];
+  /** The ids of the chats that the next sync would send. Null in the work tree, where git knows. */
+  unpublished: string[] | null;
+  /** Why the hook, or the sync in the background, is waiting for a person. */
+  waiting: string | null;
+  /** What needs doing, each with the command that does it. */
+  tasks: { message: string; command: string }[];
+}
+
+/** That the chats could live elsewhere than this clone has chosen. */
+export function findOtherHome({ env, project }: Session): HomeReport['tasks'] {
+  const { home, config, clone, repository, root } = project;
+  const chosen = clone.record.choice?.remote;
+  const { remote = 'origin', branch = DEFAULT_BRANCH } = config.sync;
+  if (home === 'branch') {
+    const differs =
+      chosen &&
+      namesPlace(config) &&
+      (chosen.branch !== branch ||
+        ![chosen.name, chosen.url].some((one) =>
+          nameRepository(one).endsWith(nameRepository(remote).replace(/^[./]+/, '')),
+        ));
+    const command = `cam sync --remote ${shellWord(remote, env.platform)} --branch ${shellWord(branch, env.platform)}`;
+    return differs
+      ? [
+          {
+            message: `This clone syncs to ${namePlace(chosen)}, but the project's config names another place.`,
+            command,
+          },
+        ]
+      : [];
+  }
+  if (namesPlace(config)) {
+    return [
+      { message: `The project's config keeps the chats on ${branch} at ${remote}.`, command: 'cam sync' },
+    ];
+  }
+  const ref = repository && attempt(root, [], () => findFetchedRef(env, project));
+  return ref ? [{ message: `${ref.split('/')[2]} has a chats branch.`, command: 'cam sync' }] : [];
+}
+
+function findWaits(session: Session): HomeReport['tasks'] {
+  const { env, project } = session;
+  const wait = findWait(session);
+  const usesHook = (): boolean =>
+    readLastRun(env, project.root, 'hook') !== undefined ||
+    (attempt('', [], () => listHookCommands(project.root)) ?? []).length > 0;
+  if (wait && usesHook()) return [{ message: `The hook waits. ${wait.reason}`, command: wait.command }];
+  if (wait?.stopsPeople) return [{ message: `Exports wait. ${wait.reason}`, command: wait.command }];
+  const reason = readLastRun(env, project.root, 'sync')?.message;
+  return reason ? [{ message: `The sync in the background waits. ${reason}`, command: 'cam sync' }] : [];
+}
+
+/** Which home is in use, what waits, and what is not yet published. */
+export function reportHome(session: Session, archive: Archive): HomeReport {
+  const { project } = session;
+  const waits = findWaits(session);
+  const report = {
+    home: project.home,
+    waiting: waits[0]?.message ?? null,
+    tasks: [...waits, ...findOtherHome(session)],
+  };
+  if (project.home === 'work-tree') return { ...report, unpublished: null };
+  const { chats, isAnything } = findUnpublished(project, archive);
+  const what = chats.length > 0 ? plural(chats.length, 'chat') : 'labels or forgotten chats';
+  if (isAnything) report.tasks.unshift({ message: `Not yet published: ${what}.`, command: 'cam sync' });
+  return { ...report, unpublished: chats.map(({ id }) => id) };
+}
+
+export const describeTask = ({ message, command }: HomeReport['tasks'][number]): string =>
+  `${message} Run: ${command}`;
+
+/** Titles are in Cursor's database, which is on the machine that shows its window. */
+export function describeUnseenTitles({ project: { cursor } }: Session): string | undefined {
+  if (exists(cursor.database) || !exists(cursor.transcriptsDir)) return undefined;
+  return "Cursor's database is not on this machine, as over SSH, so CAM cannot see titles. To keep a chat out, put #private in a prompt.";
+}
+
+export function noteUnseenTitles(session: Session): void {
+  const message = describeUnseenTitles(session);
+  if (message) session.out.note(message);
+}
