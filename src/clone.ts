@@ -13,7 +13,7 @@ import {
 import type { Environment } from './environment.js';
 import { attempt, CamError, toProblem } from './errors.js';
 import { readText, realPath, stampFile, writeAtomic } from './files.js';
-import { findRepository } from './git-repository.js';
+import { findRepository, isRepository } from './git-repository.js';
 import { digest } from './hash.js';
 import { asArray, asObject, dig, parseJson } from './json.js';
 import { LIMITS } from './limits.js';
@@ -228,6 +228,13 @@ export class Clone {
       const earlier = this.readBackup(folder);
       if (earlier) this.inherit(earlier);
       state.inherited.push(folder);
+    }
+    // A copy of a clone may hold unsent chats that have since been marked in the original, where Cursor has them.
+    for (const folder of [...state.formerFolders.keys()].filter(isRepository)) {
+      const original = this.readBackup(folder);
+      for (const marks of ['private', 'forgotten'] as const) {
+        state[marks] = new Map([...(original?.[marks] ?? []), ...state[marks]]);
+      }
     }
     if (this.addRecord()) this.cleanUp = this.carryOver(this);
   }

@@ -1,8 +1,9 @@
 import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
 import { chat, transcript, turn, turns } from './support/chats.js';
-import { Desk, idsOf, twoDesks } from './support/desk.js';
+import { Desk, filesIn, idsOf, twoDesks } from './support/desk.js';
 import { withRemote } from './support/publishing.js';
 import { reusable } from './support/scenes.js';
 
@@ -235,4 +236,31 @@ test('a forget that was taken back stays so once the archive has left the work t
   a.pull(b);
   a.cam('sync', '--yes');
   expect(a.git('show', 'origin/cam-chats:registry.yaml')).toMatch(new RegExp(`kind: chat.*${diary.id}`));
+});
+
+test("after a forget, no cache or leftover of CAM's holds the chat's words, in either home", () => {
+  const { a, remote } = withRemote();
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  const diary = chat('Walrus', [
+    ...turn('Walrus one'),
+    { edit: join(a.project, 'a.txt'), before: '', after: 'walrus\n' },
+  ]);
+  a.cursor.saveTranscript({ ...diary, messages: turn('Walrus one') });
+  b.cursor.save(diary);
+  b.cursor.save(chat('Other'));
+  b.exportAndCommit();
+  a.pull(b);
+  const useCaches = () =>
+    [['import'], ['export'], ['search', 'walrus'], ['log'], ['status']].map((args) => a.cam(...args));
+  useCaches();
+  a.cam('sync', '--yes');
+  useCaches();
+  // An undo record keeps a file in base64.
+  const readOwn = () =>
+    JSON.stringify(a.ownFiles()).replace(/(?<="before\\":\\")[\w+/=]{40,}/g, (text) =>
+      Buffer.from(text, 'base64'),
+    );
+  expect(readOwn()).toMatch(/walrus/i);
+  a.cam('forget', diary.id, '--yes');
+  expect(readOwn() + JSON.stringify(filesIn(join(a.project, '.cam')))).not.toMatch(/walrus/i);
 });

@@ -2,6 +2,7 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
+import { write } from './support/cursor.js';
 import { thaw } from './support/frozen.js';
 import { chat, fakeToken, transcript, turn } from './support/chats.js';
 import { ARCHIVE, Desk, filesIn, idsOf, REPOSITORY, stampsIn, twoDesks } from './support/desk.js';
@@ -245,6 +246,29 @@ describe.each(['v1-work-tree', 'v1-branch'])('the workstation %s, as CAM 2.0 lef
     desk.cam('doctor');
     expect(desk.json('import', '--undo').undone).toHaveLength(1);
   });
+
+  test('has a hook that waits for the upgrade, and then goes on in the same place', () => {
+    const desk = thaw(name);
+    desk.cursor.save(chat('Fresh'));
+    const before = desk.files();
+    desk.hook();
+    expect(desk.files()).toEqual(before);
+    expect(desk.json('status').waiting).toContain('older format');
+    desk.cam('code', 'set', 'w1-3', 'fence');
+    desk.hook();
+    expect(desk.everything()).toContain('About Fresh');
+  });
+
+  test('keeps its marks through a rename, and its pattern through a git clean', () => {
+    const desk = thaw(name).moveTo('shop');
+    const config = join(desk.project, 'config/workstations/local.yml');
+    desk.git('rm', '-q', '--cached', config);
+    write(config, `${readFileSync(config, 'utf8')}project: { also: [../my-app] }`);
+    desk.cam('export');
+    expect(desk.everything()).not.toMatch(/walrus|otter|heron/);
+    rmSync(config);
+    expect(desk.run(['export']).stderr).toContain('no longer in force');
+  });
 });
 
 test('only a command that writes upgrades the format, and it says that teammates must update', () => {
@@ -303,3 +327,19 @@ test.each(['v1', 'v1-work-tree'])(
     desk.cam('doctor');
   },
 );
+
+test("CAM 2.0's private place and consent hold, and its unsent turn is sent", () => {
+  const desk = thaw('v1-branch');
+  expect(desk.json('sync').sent).toMatchObject([{ code: 'w1-3' }]);
+  expect(
+    desk.git('-C', desk.remote, 'grep', '-e', 'Not yet published', '-e', 'version: 2', 'cam-chats'),
+  ).toMatch(/Not yet published[^]*version: 2/);
+  expect(desk.git('status', '--porcelain')).toBe('');
+});
+
+test('a work-tree archive of CAM 2.0 that was never committed is no choice', () => {
+  const desk = thaw('v1-work-tree');
+  desk.git('update-ref', '-d', 'HEAD');
+  desk.hook();
+  expect(desk.json('status').waiting).toContain('Nobody has chosen');
+});

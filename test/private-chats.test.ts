@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { chat, turn, turns } from './support/chats.js';
+import { chat, turn, turns, uuid } from './support/chats.js';
+import { write } from './support/cursor.js';
 import { Desk, filesIn, twoDesks } from './support/desk.js';
 import { published, withRemote } from './support/publishing.js';
 import { divergeChat, runAndSettle } from './support/scenes.js';
@@ -149,3 +150,108 @@ test('a new subagent waits, and is named, while its parent cannot be read', () =
   desk.cam('export');
   expect(desk.ids().sort()).toEqual([parents[1].id, helpers[1].id].sort());
 });
+
+test.each([
+  [true, 'Draft my notice #private'],
+  [true, 'Draft my notice\r\n\r\n#PRIVATE\r\nThanks'],
+  [true, '/ask @notes.md #private: draft it'],
+  [true, 'Between us (really) #private.'],
+  [true, '```js\nlet a;\n```\n#private'],
+  [false, 'Why is `#private` undefined, and this.#private'],
+  [false, 'Explain `const x = #private`'],
+  [false, 'See\n```js\nclass Safe {\n#private\n}\n```'],
+  [false, 'class Safe {\n  #private = 1;\n}'],
+  [false, '#private-notes is our channel, and #privateer too'],
+])('the mark counts (%s) in %j', (counts, prompt) => {
+  const desk = new Desk();
+  desk.cursor.save(chat('Open'));
+  desk.cursor.save(chat('Notice', turn(prompt, 'Done')));
+  const { stderr } = desk.run(['export']);
+  expect([desk.ids().length === 1, stderr.includes('Kept out "Notice"')]).toEqual([counts, counts]);
+  expect(desk.run(['export']).stderr).toBe('');
+});
+
+test('a mark withdraws from every work tree what git does not have, and no more', () => {
+  const desk = new Desk();
+  const [committed, staged] = ['Committed', 'Staged'].map((title) => chat(title));
+  desk.cursor.save(committed);
+  desk.exportAndCommit();
+  const tree = join(desk.home, 'tree');
+  desk.git('worktree', 'add', '-q', tree);
+  desk.cursor.save(staged);
+  desk.cam('export');
+  desk.git('add', '-A');
+  const fresh = desk.cursor.save(chat('Hush'));
+  for (const { id } of [committed, staged]) desk.cursor.carryOn(id, turn('Hush more'));
+  for (const cwd of [desk.project, tree]) desk.run(['export'], { cwd });
+  for (const one of [committed, staged, fresh]) markPrivate(desk, one);
+  desk.hook();
+  expect(desk.ids()).toEqual([committed.id, staged.id].sort());
+  expect(desk.takeable() + JSON.stringify(filesIn(tree))).not.toMatch(/hush/i);
+  expect(desk.json('export').files).toEqual([]);
+  desk.cam('doctor');
+});
+
+test.each([
+  ['private', markPrivate],
+  [
+    'forgotten, and deleted in Cursor',
+    (desk, { id }) => [
+      desk.cam('export', '--context', id),
+      desk.cam('forget', id, '--yes'),
+      remove(desk.cursor, id),
+    ],
+  ],
+])("Cursor's duplicate of a chat that is %s waits until it is named", (_, keepOut) => {
+  const desk = new Desk();
+  const messages = turn('Walrus').map((message, n) => ({ ...message, id: uuid(n) }));
+  // The duplicate is read first.
+  const [copy, original] = ['0', 'f'].map((start) =>
+    desk.cursor.save(chat('Pay', messages, { id: start + uuid(start).slice(1) })),
+  );
+  desk.cursor.save(chat('Walrus helper', undefined, { parent: copy.id }));
+  keepOut(desk, original);
+  expect(desk.run(['export']).stderr).toContain(`cam export --context ${copy.id}`);
+  expect(desk.takeable()).not.toContain('Walrus');
+  desk.cam('export', '--context', copy.id);
+  desk.cursor.carryOn(copy.id, turn('Carried on'));
+  desk.cam('export');
+  expect(desk.everything()).toContain('Carried on');
+});
+
+test('while titles cannot be read, the hook holds back a new chat and a sync asks', () => {
+  const { a, remote } = withRemote();
+  a.cursor.save(chat('Open'));
+  a.cam('sync', '--yes');
+  a.cursor.saveTranscript(chat('Walrus'));
+  write(a.cursor.databasePath, 'Not a database. '.repeat(500));
+  a.hook();
+  expect(a.json('list')).toHaveLength(1);
+  expect(a.run(['sync'])).toMatchObject({ status: 2, stderr: expect.stringContaining('titles') });
+  expect(published(a, remote)).not.toContain('Walrus');
+});
+
+const onLinux = process.platform === 'linux' ? test : test.skip;
+
+onLinux(
+  "under WSL, titles come from the Windows side's database, and without one CAM says that it cannot see them",
+  () => {
+    const desk = new Desk();
+    const [open, pay] = ['Open', 'Pay #private'].map((title) => chat(title, turn(title.slice(0, 3))));
+    for (const one of [open, pay]) desk.cursor.saveTranscript(one);
+    for (const args of [['export', '--dry-run'], ['doctor']])
+      expect(Object.values(desk.run(args)).join()).toContain('cannot see titles');
+
+    const profile = join(desk.home, 'c/Users/Kim');
+    desk.cursor.userDir = join(profile, 'AppData/Roaming/Cursor/User');
+    desk.cursor.databasePath = join(desk.cursor.userDir, 'globalStorage/state.vscdb');
+    for (const one of [open, pay])
+      desk.cursor.save(one, { workspace: desk.cursor.open(`vscode-remote://wsl%2Bubuntu${desk.project}`) });
+    Object.assign(desk.env, {
+      WSL_DISTRO_NAME: 'Ubuntu',
+      PATH: `${desk.env.PATH}:${profile}/AppData/Local/Microsoft/WindowsApps`,
+    });
+    desk.cam('export');
+    expect(desk.json('list')).toMatchObject([{ title: 'Open' }]);
+  },
+);

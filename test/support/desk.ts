@@ -1,6 +1,8 @@
 import { spawn, spawnSync } from 'node:child_process';
 import {
+  cpSync,
   existsSync,
+  renameSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -90,6 +92,33 @@ export class Desk {
     );
     if (HAS_GIT || origin) this.git(...(origin ? ['clone', '-q', origin, '.'] : ['init', '-q']));
     if (id) this.configure({ workstation: { id } });
+  }
+
+  /** The same workstation, after its project's folder was renamed or copied. */
+  moveTo(name, { copy = false } = {}) {
+    const project = join(this.home, 'work', name);
+    if (copy) cpSync(this.project, project, { recursive: true });
+    else renameSync(this.project, project);
+    const archive = join(project, relative(this.project, this.archive));
+    return Object.assign(Object.create(Desk.prototype), this, {
+      project,
+      archive,
+      cursor: new Cursor(this.home, project),
+    });
+  }
+
+  /** Runs the hook as Cursor does after a turn. */
+  hook() {
+    return this.cam('hooks', 'run');
+  }
+
+  /** All the text that `git add -A` would take. */
+  takeable() {
+    const names = this.git('ls-files', '-zco', '--exclude-standard').split('\0');
+    const paths = names
+      .map((name) => join(this.project, name))
+      .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
+    return paths.map((path) => `${path}\n${readFileSync(path, 'utf8')}`).join('\n');
   }
 
   /** Adds to a config that lives outside the repository. */
