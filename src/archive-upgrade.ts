@@ -93,7 +93,7 @@ export function isOutdated({ format }: Archive): boolean {
 export function upgradeFormat(draft: Draft): void {
   if (isOutdated(draft)) {
     draft.notes.push(
-      `The archive is now in format ${FORMAT_VERSION}. Teammates must update CAM before they can read or write it.`,
+      `This upgrades the archive to format ${FORMAT_VERSION}. Teammates must update CAM before they can read or write it.`,
     );
   }
   draft.registry.setFormat(FORMAT_VERSION);

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { findCommit } from './branch-tree.js';
-import { namePlace } from './clone-choice.js';
-import type { ChosenRemote } from './clone-schema.js';
+import { namePlace, type ChosenRemote } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { attempt, CamError, UsageError } from './errors.js';
 import { exists } from './files.js';

@@ -9,7 +9,7 @@ import { undoSplices } from './change-unsplice.js';
 import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
 import { choose, locateOutsideState, mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
 import { dropCachedText, locateJournal } from './clone-files.js';
-import { recallUnrecordedTurns } from './clone-upgrade.js';
+import { recallUnrecordedTurns, stopOlderCam } from './clone-upgrade.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { findRepository, isBetweenBranches } from './git-repository.js';
@@ -249,6 +249,7 @@ export async function changeArchive<T>(
   if (options.preview) return runChange(session, options, work);
   return withCloneLock(session, async () => {
     const change = await runChange(session, options, work);
+    stopOlderCam(project);
     showPages(session);
     // Any change withdraws what the gate refuses, so each of these gets an empty one.
     for (const workTreeDir of findExposedArchives(session, project.clone.state)) {

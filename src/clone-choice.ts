@@ -3,17 +3,20 @@ import * as v from 'valibot';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
 import { isFolderOutdated } from './archive-upgrade.js';
 import { findTeamRemote } from './branch-remote.js';
+import { DEFAULT_BRANCH } from './branch-state.js';
 import type { Clone } from './clone.js';
-import type { Choice, ChosenRemote } from './clone-schema.js';
+import { findPrivatePlace, namePlace, type Choice, type ChosenRemote } from './clone-schema.js';
 import { namesPlace, type Config } from './config.js';
 import type { Environment } from './environment.js';
-import { attempt, CamError, explain } from './errors.js';
+import { attempt, CamError } from './errors.js';
 import { canonicalPath, realPath } from './files.js';
 import { Git, nameRepository } from './git.js';
 import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
+import { shellWord } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
+import { holdsArchive } from './project-site.js';
 import { shownPath, type Session } from './session.js';
 import { plural } from './text.js';
 import { readState, userFolders, writeState } from './user-state.js';
@@ -32,6 +35,8 @@ export interface Review {
   before: Choice | undefined;
   /** The changes that need a person's yes, each as a sentence. */
   objections: string[];
+  /** The command that goes on with the private place, if that is being left. */
+  wayBack?: string;
   /** It lets more out than the recorded one, so consent to publish is asked again. */
   isWider: boolean;
 }
@@ -63,10 +68,6 @@ export function describeSettings({
   };
 }
 
-export function namePlace({ branch, url }: Pick<ChosenRemote, 'branch' | 'url'>): string {
-  return `${branch} at ${url}`;
-}
-
 function isFolderPrivate({ env, project: { root, workTreeDir, config, repository } }: Session): boolean {
   if (!isInside(workTreeDir, root)) return true;
   if (config.export.output_dir === undefined || !repository) return false;
@@ -83,12 +84,6 @@ function isTracked(env: Environment, file: string): boolean {
       new Git(env, dirname(path)).run(['ls-files', '--', `:(literal)${basename(path)}`]);
     return findTopLevel(realPath(dirname(path))) !== undefined && attempt(path, [], list) !== '';
   });
-}
-
-/** The place that keeps the chats from the project's own readers, if there is one. */
-function findPrivatePlace({ remote, folder, isFolderPrivate: isPrivate }: Choice): string | undefined {
-  if (remote) return remote.isPrivate ? namePlace(remote) : undefined;
-  return isPrivate ? folder : undefined;
 }
 
 function objectToPlace(before: Choice, now: Choice, hasPublished: boolean): string[] {
@@ -110,13 +105,15 @@ function findOverlappingChoice({ state, key }: Clone): Choice | undefined {
 /** `remote` is where a sync would go. Other commands keep the one that was chosen. */
 export function reviewChoice(session: Session, remote?: ChosenRemote): Review {
   const { env, project } = session;
-  const { clone, config, configFile, home } = project;
+  const { clone, config, configFile, home, workTreeDir, root } = project;
   const { choice: before, formerChoice, consent } = clone.record;
   const folder = config.export.output_dir;
   const choice: Choice = {
     home,
     folder,
-    isFolderPrivate: (before?.folder === folder && before?.isFolderPrivate) || isFolderPrivate(session),
+    // An export needs no git.
+    isFolderPrivate: attempt('', [], () => isFolderPrivate(session)) ?? before?.isFolderPrivate ?? false,
+    folderKey: isInside(workTreeDir, root) ? undefined : digest(canonicalPath(workTreeDir)),
     remote: home === 'branch' ? (remote ?? before?.remote ?? findTeamRemote(session)) : undefined,
     ...describeSettings(config),
   };
@@ -128,6 +125,23 @@ export function reviewChoice(session: Session, remote?: ChosenRemote): Review {
     REACHES_OUT.test(grant) || (project.isElsewhere && grant.startsWith('project.root:'));
   const doubtful = before ? added : added.filter(reachesOut);
   const objections = earlier ? objectToPlace(earlier, choice, consent !== undefined) : [];
+  const keepsPlace = objections.length > 0 && earlier?.remote ? earlier.remote : undefined;
+  if (
+    before?.folderKey &&
+    before.folder === folder &&
+    before.folderKey !== choice.folderKey &&
+    !holdsArchive(workTreeDir)
+  ) {
+    objections.push(
+      `Since the project has moved, export.output_dir leads to another folder, ${workTreeDir}.`,
+    );
+  }
+  const formerRoot = before
+    ? undefined
+    : earlier?.grants.find((grant) => grant.startsWith('project.root:') && !choice.grants.includes(grant));
+  if (formerRoot && (!configFile || isTracked(env, configFile))) {
+    objections.push(`The config no longer says ${formerRoot}, so the project is another folder.`);
+  }
   if (lost.length > 0) {
     objections.push(
       `${plural(lost.length, 'redaction pattern')} that this project had ${lost.length > 1 ? 'are' : 'is'} no longer in force.`,
@@ -139,13 +153,16 @@ export function reviewChoice(session: Session, remote?: ChosenRemote): Review {
       `The tracked ${shownPath(session, configFile!)} changes what is exported, or where to: ${[...shown].join(', ')}.`,
     );
   }
-  return { choice, before, objections, isWider: added.length + lost.length > 0 };
+  const wayBack =
+    keepsPlace &&
+    `cam sync --remote ${shellWord(keepsPlace.name, env.platform)}${keepsPlace.branch === DEFAULT_BRANCH ? '' : ` --branch ${shellWord(keepsPlace.branch, env.platform)}`}`;
+  return { choice, before, objections, wayBack, isWider: added.length + lost.length > 0 };
 }
 
 /** Returns only if nothing needs a person's yes, or one has given it. */
 export async function requireAccepted(
   session: Session,
-  { objections }: Review,
+  { objections, wayBack }: Review,
   flags: ChoiceFlags,
 ): Promise<void> {
   session.project.clone.requireSound();
@@ -155,7 +172,7 @@ export async function requireAccepted(
   throw new CamError(
     'unsafe',
     `${reasons} Nothing was exported.`,
-    'Undo that change or, to go on with it, run the command again with --accept-settings.',
+    `${wayBack ? `To keep that place, run: ${wayBack}\n` : 'Bring the old setting back if you did not want that. '}To go on with the change, run the command again with --accept-settings.`,
   );
 }
 
@@ -256,10 +273,14 @@ export function findWait(
   const { project } = session;
   const { clone, home } = project;
   const command = home === 'branch' || mustSyncFirst(project) ? 'cam sync' : 'cam export';
-  if (clone.damage) return { reason: explain(clone.damage), command: 'cam doctor --fix', stopsPeople: true };
-  const { objections } = reviewChoice(session);
+  if (clone.damage) return { reason: clone.damage.message, command: 'cam doctor', stopsPeople: true };
+  const { objections, wayBack } = reviewChoice(session);
   if (objections.length > 0) {
-    return { reason: objections.join(' '), command: `${command} --accept-settings`, stopsPeople: true };
+    return {
+      reason: objections.join(' '),
+      command: wayBack ?? `${command} --accept-settings`,
+      stopsPeople: true,
+    };
   }
   if (!clone.record.choice) return { reason: "Nobody has chosen yet where this clone's chats go.", command };
   return isFolderOutdated(new ArchiveFolder(project.archiveDir))

@@ -30,6 +30,8 @@ const ChoiceSchema = v.object({
   folder: v.optional(v.string()),
   /** The project's repository does not carry that folder. */
   isFolderPrivate: v.boolean(),
+  /** A hash of where a folder outside the project is, since a relative path leads elsewhere after a move. */
+  folderKey: v.optional(v.string()),
   remote: v.optional(RemoteSchema),
   /** Hashes, since a pattern may itself be secret. */
   patterns: v.array(v.string()),
@@ -105,8 +107,8 @@ export const CloneStateSchema = v.object({
   /** The user account and the folder that it was last saved under. They serve only to notice a move. */
   account: v.optional(v.string()),
   folder: v.string(),
-  /** Where the clone stood before, each with the time at which CAM noticed that it had left. */
-  formerFolders: mapOf(v.number()),
+  /** Where the clone stood before. `left` is a hash of its last backup there, until another clone is seen in that folder. */
+  formerFolders: mapOf(v.object({ noticed: v.number(), left: v.optional(v.string()) })),
   /** The folders of `project.also` whose memory has been taken over. */
   inherited: listOf(v.string()),
 });
@@ -138,4 +140,14 @@ export function inheritMemory(memory: Memory, old: Memory): void {
 export function inheritCodes(record: ProjectRecord, old: Pick<ProjectRecord, 'codes' | 'ownForgets'>): void {
   record.codes = new Map([...old.codes, ...record.codes]);
   record.ownForgets = [...new Set([...old.ownForgets, ...record.ownForgets])];
+}
+
+/** The place that keeps the chats from the project's own readers, if there is one. */
+export function findPrivatePlace({ remote, folder, isFolderPrivate: isPrivate }: Choice): string | undefined {
+  if (remote) return remote.isPrivate ? namePlace(remote) : undefined;
+  return isPrivate ? folder : undefined;
+}
+
+export function namePlace({ branch, url }: Pick<ChosenRemote, 'branch' | 'url'>): string {
+  return `${branch} at ${url}`;
 }

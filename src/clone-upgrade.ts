@@ -10,6 +10,7 @@ import {
   inheritCodes,
   inheritMemory,
   MemorySchema,
+  namePlace,
   ProjectRecordSchema,
   rememberTurns,
   type Choice,
@@ -25,6 +26,7 @@ import {
   realPath,
   removeFile,
   removeFolder,
+  statFile,
   writeAtomic,
 } from './files.js';
 import { Git } from './git.js';
@@ -58,7 +60,9 @@ const OldSyncSchema = v.object({
 });
 type OldSync = v.InferOutput<typeof OldSyncSchema>;
 
-type Setup = Pick<Project, 'root' | 'config' | 'workTreeDir' | 'repository'> & { also: string[] };
+type Setup = Pick<Project, 'root' | 'config' | 'configFile' | 'workTreeDir' | 'repository'> & {
+  also: string[];
+};
 
 /** A place was written as "cam-chats at git@host:team/chats.git". */
 function toRemote(place: string, isPrivate: boolean): ChosenRemote | undefined {
@@ -143,7 +147,7 @@ function carrySync(
 
 /** Gives a project its first record from what CAM 2.0 remembered of it. Nothing is written until that is saved. */
 export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => void) | undefined {
-  const { root, config, workTreeDir, repository } = setup;
+  const { root, config, configFile, workTreeDir, repository } = setup;
   const { record, state, key } = clone;
   const folders = userFolders(env);
   const locateMemory = (name: unknown): string =>
@@ -178,6 +182,9 @@ export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => 
   if (own ?? remote) {
     const formerRemote = toRemote(place ?? '', true);
     const usesCopy = hasCopy && exists(join(clone.dir, COPY)) && !exists(join(workTreeDir, REGISTRY));
+    // A config that was pulled after CAM 2.0 last ran is one that nobody has chosen.
+    const lastRun = Math.max(...files.map((file) => statFile(file)?.mtimeMs ?? 0));
+    const isConfigNewer = configFile !== undefined && statFile(configFile)!.mtimeMs > lastRun;
     const choice: Choice = {
       ...describeSettings(config),
       home: (remote ?? formerRemote ?? usesCopy) ? 'branch' : 'work-tree',
@@ -185,6 +192,7 @@ export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => 
       isFolderPrivate: !isInside(workTreeDir, root) || (place !== undefined && !formerRemote),
       remote: remote ?? formerRemote,
       patterns: own?.privacy.patterns ?? [],
+      ...(isConfigNewer && { grants: [] }),
     };
     const holds = remote ?? (hasExported && !formerRemote && (usesCopy || wasCommitted(env, setup)));
     record[holds ? 'choice' : 'formerChoice'] = choice;
@@ -229,4 +237,17 @@ export function recallUnrecordedTurns({ env }: Session, draft: Draft): void {
   )) {
     attempt(id, [], () => rememberTurns(memory, id, listTurnKeys(draft.readChat(id))));
   }
+}
+
+/**
+ * An old branch may pin CAM 2.0, whose hook would take this clone for one that never synced, and write its chats
+ * in the work tree. This file sends it to the clone's copy instead, whose format it refuses.
+ */
+export function stopOlderCam({ clone, archiveDir }: Project): void {
+  const { home, remote } = { ...clone.record.choice };
+  if (home !== 'branch' || clone.record.copy !== COPY) return;
+  const file = join(clone.dir, 'sync.json');
+  const privatePlace = remote?.isPrivate ? namePlace(remote) : undefined;
+  const text = JSON.stringify({ synced: { folder: archiveDir, ref: remote?.ref ?? '', privatePlace } });
+  if (readText(file, LIMITS.chatRows) !== text) writeAtomic(file, text, 'private');
 }

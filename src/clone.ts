@@ -3,6 +3,7 @@ import { parse as parseLeniently } from 'jsonc-parser';
 import * as v from 'valibot';
 import {
   CloneStateSchema,
+  findPrivatePlace,
   inheritCodes,
   inheritMemory,
   ProjectRecordSchema,
@@ -62,6 +63,19 @@ function locateBackup(env: Environment, folder: string): string {
 
 function serialise(state: CloneState): string {
   return `${JSON.stringify(state, (_, value: unknown) => (value instanceof Map ? [...value] : value))}\n`;
+}
+
+/** What the branch last had is of no use without the clone, and a purge could not be noticed without it. */
+function toBackup(state: CloneState): string {
+  const projects = [...state.projects].map(
+    ([key, record]) => [key, { ...record, base: undefined, consent: undefined }] as const,
+  );
+  return serialise({ ...state, projects: new Map(projects) });
+}
+
+/** The same for a state and its backup, whatever the order of their fields. */
+function hashBackup(state: CloneState): string {
+  return digest(toBackup(v.parse(CloneStateSchema, JSON.parse(toBackup(state)))));
 }
 
 /** Reads a file that holds marks, which is never simply to be deleted. */
@@ -151,13 +165,7 @@ export class Clone {
     const text = serialise(this.state);
     if (text === this.savedText) return;
     const backup = join(locateBackup(this.env, this.folder), STATE);
-    if (backup !== this.file) {
-      // What the branch last had is of no use without the clone, and a purge could not be noticed without it.
-      const projects = [...this.state.projects].map(
-        ([key, record]) => [key, { ...record, base: undefined, consent: undefined }] as const,
-      );
-      writeAtomic(backup, serialise({ ...this.state, projects: new Map(projects) }), 'private');
-    }
+    if (backup !== this.file) writeAtomic(backup, toBackup(this.state), 'private');
     writeAtomic(this.file, text, 'private');
     [this.savedText, this.stamp] = [text, stampFile(this.file)];
   }
@@ -169,6 +177,12 @@ export class Clone {
     this.save();
     this.cleanUp = undefined;
     cleanUp();
+  }
+
+  /** Whether a clone that had chosen a private place has worked in a folder. */
+  wasPrivateClone(top: string): boolean {
+    const records = [...(attempt(top, [], () => this.readBackup(top))?.projects.values() ?? [])];
+    return records.some(({ choice }) => choice && findPrivatePlace(choice));
   }
 
   /** Replaces a damaged file with the backup or, if the user accepts the loss, with what can still be read of it. */
@@ -216,8 +230,10 @@ export class Clone {
     if (!own || !isSameAccount || state.folder !== this.folder) {
       // Another machine's Cursor has had other turns, and other folders.
       if (!isSameAccount) {
-        [state.turns, state.formerFolders] = [new Map<string, string>(), new Map<string, number>()];
-      } else if (state.folder !== this.folder) state.formerFolders.set(state.folder, this.env.now());
+        [state.turns, state.formerFolders] = [new Map<string, string>(), new Map()];
+      } else if (state.folder !== this.folder) {
+        state.formerFolders.set(state.folder, { noticed: this.env.now(), left: hashBackup(state) });
+      }
       [state.account, state.folder] = [account, this.folder];
       state.formerFolders.delete(this.folder);
       const earlier = this.readBackup(this.folder);
@@ -229,14 +245,19 @@ export class Clone {
       if (earlier) this.inherit(earlier);
       state.inherited.push(folder);
     }
-    // A copy of a clone may hold unsent chats that have since been marked in the original, where Cursor has them.
-    for (const folder of [...state.formerFolders.keys()].filter(isRepository)) {
-      const original = this.readBackup(folder);
-      for (const marks of ['private', 'forgotten'] as const) {
-        state[marks] = new Map([...(original?.[marks] ?? []), ...state[marks]]);
-      }
-    }
+    for (const [folder, former] of state.formerFolders) this.lookBack(folder, former);
     if (this.addRecord()) this.cleanUp = this.carryOver(this);
+  }
+
+  /** A former folder is another clone's for good once one has stood or worked there, as the original of a copy does. */
+  private lookBack(folder: string, former: { left?: string }): void {
+    const other = this.readBackup(folder);
+    if (isRepository(folder) || (other && hashBackup(other) !== former.left)) former.left = undefined;
+    if (former.left ?? !other) return;
+    // A copy may hold unsent chats that have since been marked in the original, where Cursor has them.
+    for (const marks of ['private', 'forgotten'] as const) {
+      this.state[marks] = new Map([...other![marks], ...this.state[marks]]);
+    }
   }
 
   /** Tells whether the project had none. */

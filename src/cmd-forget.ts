@@ -4,10 +4,9 @@ import { changeArchive } from './change-archive.js';
 import { withdrawRefused } from './change-withdraw.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { exportChats } from './export-chats.js';
-import { withLocalChats } from './local-chats.js';
 import { commitAdvice } from './output-reports.js';
 import { listChats } from './registry.js';
-import { findChat, withSubagents, type Selectable } from './registry-select.js';
+import { findChat, withCode, withSubagents, type Selectable } from './registry-select.js';
 import { openArchive, type Session } from './session.js';
 import { plural } from './text.js';
 
@@ -25,28 +24,17 @@ function listArchived({ project }: Session, archive: Archive): Target[] {
   ];
 }
 
-/** Before there is an archive, a chat goes by the code that a dry run gives it. */
-async function listPreviewed(session: Session): Promise<Target[]> {
+/** A chat that is not archived yet goes by the code that a dry run gives it. One that has none, as over a limit, goes by its id. */
+async function listUnarchived(session: Session, archive: Archive): Promise<Target[]> {
   const { draft, result } = await changeArchive(session, { preview: 'states' }, (draft) =>
     exportChats(session, draft),
   );
   const titles = new Map(result.outcomes.map(({ target, title }) => [target, title]));
-  return listChats(draft.registry).map((chat) => ({ ...chat, title: titles.get(chat.id) }));
-}
-
-async function findTarget(
-  session: Session,
-  archive: Archive,
-  name: string,
-): Promise<{ chat: Target; known: Target[] }> {
-  const archived = listArchived(session, archive);
-  // A chat that was never exported, as one over a limit, can be kept out too, by its whole id.
-  const isUnarchived =
-    !archived.some(({ id, code }) => id === name || code === name) &&
-    (await withLocalChats(session, { ours: [] }, ({ chats }) => chats.has(name)));
-  if (isUnarchived) return { chat: { id: name, code: '', automaticCode: '' }, known: [] };
-  const known = archive.exists ? archived : await listPreviewed(session);
-  return { chat: findChat(known, name), known };
+  const coded = listChats(draft.registry).map((chat) => ({ ...chat, title: titles.get(chat.id) }));
+  const uncoded = result.found
+    .filter((id) => !draft.registry.get('chat', id))
+    .map((id) => ({ id, code: '', automaticCode: '' }));
+  return [...coded, ...uncoded].filter(({ id }) => !archive.has(id) && !archive.registry.isForgotten(id));
 }
 
 /** Such as `w1-3 "Fix the login" and 2 subagents`. `all` has the chat itself, and those that go with it. */
@@ -57,8 +45,12 @@ function describeForgotten(chat: Target, all: Target[]): string {
 }
 
 /** Gives the chats that went. With no archive yet, only the clone remembers. */
-function forgetChat({ project }: Session, draft: Draft, chat: Target): Target[] {
-  const { memory, record } = draft.settings;
+function forgetChat({ project }: Session, draft: Draft, chat: Target, previewed: Target[]): Target[] {
+  const { memory, record, workstation } = draft.settings;
+  // The user goes by the dry run's list, so its codes must not move up.
+  for (const { id, automaticCode } of previewed) {
+    if (automaticCode) record.codes.set(id, [workstation.id, automaticCode]);
+  }
   draft.refileSubagents();
   if (draft.exists) draft.registry.forget(chat.id);
   withdrawRefused(draft);
@@ -79,7 +71,11 @@ export async function forget(
 ): Promise<ExitCode> {
   const { out, project } = session;
   const archive = openArchive(session);
-  const { chat, known } = await findTarget(session, archive, name);
+  const archived = listArchived(session, archive);
+  const isArchived = withCode(archived, name) ?? archived.some(({ id }) => id === name);
+  const unarchived = isArchived ? [] : await listUnarchived(session, archive);
+  const known = [...archived, ...unarchived];
+  const chat = findChat(known, name);
   if (!yes && !archive.registry.isForgotten(chat.id)) {
     const described = describeForgotten(chat, withSubagents(known, [chat]));
     const isAgreed = await out.askYes(`Forget ${described} on every workstation?`);
@@ -93,7 +89,7 @@ export async function forget(
   }
 
   const { draft, result: chats } = await changeArchive(session, {}, (draft) =>
-    forgetChat(session, draft, chat),
+    forgetChat(session, draft, chat, unarchived.includes(chat) ? unarchived : []),
   );
   for (const { code } of draft.chats.filter(({ forkOf }) => forkOf === chat.id)) {
     out.warn(
@@ -109,7 +105,7 @@ export async function forget(
     `Forgot ${describeForgotten(chat, chats)}.`,
     ...(draft.exists
       ? [history, commitAdvice(session, 'Forget a Cursor chat')]
-      : ['It will never be exported, and the chats after it move up a code. Cursor keeps its own copy.']),
+      : ['It will never be exported. Cursor keeps its own copy.']),
   ]);
   return exitCode;
 }

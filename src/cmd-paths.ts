@@ -1,4 +1,4 @@
-import { namePlace } from './clone-choice.js';
+import { namePlace } from './clone-schema.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { openArchive, type Session } from './session.js';

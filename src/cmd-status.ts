@@ -2,6 +2,7 @@ import { changeArchive } from './change-archive.js';
 import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
 import { exportChats, LEFT_OUT } from './export-chats.js';
+import { isKeptOut } from './gate.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import { openArchive, type Session } from './session.js';
@@ -55,7 +56,15 @@ export async function status(session: Session): Promise<ExitCode> {
   ].sort((a, b) => (order.get(a.id) ?? -1) - (order.get(b.id) ?? -1));
 
   const exitCode = out.problems(draft.problems);
-  const { tasks, ...home } = reportHome(session, openArchive(session));
+  const archive = openArchive(session);
+  const { tasks, ...home } = reportHome(session, archive);
+  const exposed = archive.chats.filter(({ id }) => draft.lostText.has(id) && isKeptOut(draft.gate.judge(id)));
+  if (exposed.length > 0) {
+    tasks.unshift({
+      message: `The archive still has words of ${exposed.map(({ code }) => code).join(', ')}, which must stay out.`,
+      command: 'cam export',
+    });
+  }
   out.result({ ...home, chats, problems: draft.problems }, () => {
     const differing = chats.filter(({ state }) => state !== 'same');
     const rows = chatRows(

@@ -5,7 +5,7 @@ import type { Environment } from './environment.js';
 import { explain, UsageError } from './errors.js';
 import { exists, readText, statFile } from './files.js';
 import { findMainCheckout } from './git-repository.js';
-import { asObject, dig, omit } from './json.js';
+import { asObject, dig, omit, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside, resolvePath } from './path-rules.js';
 import { LANGUAGES } from './registry.js';
@@ -216,22 +216,25 @@ function parseConfig(text: string, file: string): unknown {
   throw new UsageError(`${file} is not valid YAML: ${parsed.fault}.${hint}`);
 }
 
+/** An application's file need not be YAML that CAM can read, so then that section is read by itself. */
+function readSyncSection(text: string): JsonObject | undefined {
+  const section = /^\uFEFF?sync *:.*(?:\r?\n(?:[ \t#].*)?)*/im.exec(text)?.[0] ?? '';
+  const [parsed] = [text, section].map(parseYaml).filter((one) => 'value' in one);
+  return asObject(asObject(tidy(parsed?.value))?.sync);
+}
+
 /** What the project's `config/config.yml` says for the whole team: its patterns, and its place. */
 function readTeamSettings(file: string, warn: (message: string) => void): Config {
   const [text, isCams] = [readSharedText(file), isForCam(file)];
-  const mayNamePlace = hasSection(text, 'sync') && /\b(?:remote|branch)["']?\s*:/i.test(text);
-  const document = isCams || mayNamePlace ? asObject(tidy(parseConfig(text, file))) : undefined;
-  const keys = Object.keys(asObject(document?.sync) ?? {});
-  const isPlace = keys.every((key) => key === 'remote' || key === 'branch');
-  if (!isPlace && Object.keys(document!).every((key) => KNOWN_KEYS.includes(key))) {
-    warn(`${file}: sync is ignored, since it holds more than remote and branch.`);
-  }
-  const patterns = isCams ? dig(document, 'export', 'redact', 'patterns') : undefined;
-  return checkConfig(
-    { export: { redact: { patterns } }, sync: isPlace && keys.length > 0 ? document?.sync : undefined },
-    file,
-    warn,
+  const sync = /\bsync\b/i.test(text) ? readSyncSection(text) : undefined;
+  const isPlace = Object.entries(sync ?? {}).every(
+    ([key, value]) => ['remote', 'branch'].includes(key) && typeof value !== 'object',
   );
+  if (!isPlace && isCams) warn(`${file}: sync is ignored, since it holds more than a remote and a branch.`);
+  const patterns = isCams
+    ? dig(asObject(tidy(parseConfig(text, file))), 'export', 'redact', 'patterns')
+    : undefined;
+  return checkConfig({ export: { redact: { patterns } }, sync: isPlace ? sync : undefined }, file, warn);
 }
 
 /** The config that the search found, with the team's settings from each of these folders beside it. */

@@ -46,6 +46,8 @@ export interface ExportRequest extends Selection {
 export interface ExportResult {
   /** Empty and forgotten chats have none. */
   outcomes: Outcome[];
+  /** The ids of all the project's chats in Cursor. */
+  found: string[];
   /** Cursor's database is there but cannot be read, so a #private in a title may have been missed. */
   areTitlesUnreadable: boolean;
 }
@@ -180,6 +182,7 @@ export async function exportChats(
     for (const outcome of outcomes) explainOmission(job, outcome, wasPrivate.has(outcome.id));
     return {
       outcomes: outcomes.filter(({ standing }) => !['empty', 'forgotten', 'unreadable'].includes(standing)),
+      found: [...local.chats.keys()],
       areTitlesUnreadable,
     };
   });

@@ -16,6 +16,16 @@ function resolved(location: string): string {
   }
 }
 
+/** What the clone's state says of other folders. */
+interface KnownFolders {
+  /** Where the project stood before it moved, each with the time at which CAM noticed. */
+  formerRoots: Map<string, number>;
+  /** Its subfolders that are projects with a private place of their own. */
+  privateProjects: string[];
+  /** What was said there went to a private place, so this clone must not export it. */
+  wasPrivateClone: (folder: string) => boolean;
+}
+
 /** Which folders' chats belong to the project. */
 export class ProjectScope {
   /** The project's folder in each spelling, its other checkouts, and `project.also`. */
@@ -33,8 +43,7 @@ export class ProjectScope {
     private readonly env: Environment,
     readonly root: string,
     private readonly also: string[],
-    /** Where the project stood before it moved, each with the time at which CAM noticed. */
-    private readonly formerRoots = new Map<string, number>(),
+    readonly known: KnownFolders,
   ) {
     const real = (this.realRoot = resolved(root));
     this.repository = findRepository(env, real);
@@ -42,7 +51,7 @@ export class ProjectScope {
     const checkouts = (this.repository?.checkouts ?? []).map((checkout) => join(checkout, this.below));
     this.checkouts = checkouts;
     this.mainRoot = checkouts[0] ?? real;
-    this.roots = [...new Set([root, real, ...checkouts, ...also, ...formerRoots.keys()])];
+    this.roots = [...new Set([root, real, ...checkouts, ...also, ...known.formerRoots.keys()])];
   }
 
   /** The root, as that location spells it, that a location belongs under. Undefined for another project's. */
@@ -54,13 +63,13 @@ export class ProjectScope {
   /** If this is only a former folder of the project: the time from which its new chats are someone else's. */
   findDeparture(root: string): number | undefined {
     const isCurrent = [this.root, ...this.checkouts, ...this.also].some((other) => samePath(other, root));
-    return isCurrent ? undefined : this.formerRoots.get(root);
+    return isCurrent ? undefined : this.known.formerRoots.get(root);
   }
 
   /** The folders to hide in a chat that ran under the given roots. */
   listPlaces(chatRoots: string[] = []): Places {
     const own = chatRoots.length > 0 ? chatRoots : [this.root];
-    const others = [...own, ...this.also, ...this.formerRoots.keys()].filter(
+    const others = [...own, ...this.also, ...this.known.formerRoots.keys()].filter(
       (location) => !/\.code-workspace$/.test(location),
     );
     const foreignHomes = this.also.flatMap(
@@ -91,6 +100,7 @@ export class ProjectScope {
 
   private holds(root: string, location: string): boolean {
     if (samePath(root, location)) return true;
+    if (this.known.privateProjects.some((folder) => isInside(location, join(root, folder)))) return false;
     // A home folder under git, for dotfiles, does not own everything in it.
     if (!isInside(location, root) || isInside(resolved(this.env.home), root)) return false;
     return (

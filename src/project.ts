@@ -2,20 +2,14 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { VIEW } from './branch-view.js';
 import { Clone } from './clone.js';
 import { locateArchiveCache } from './clone-files.js';
-import type { Choice } from './clone-schema.js';
+import { findPrivatePlace, type Choice } from './clone-schema.js';
 import { carryOver } from './clone-upgrade.js';
 import { findConfigFile, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
 import { findCursorPaths, listWslLocations, type CursorPaths } from './cursor-paths.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
 import { canonicalPath, exists, realPath, statFile } from './files.js';
-import {
-  findMainCheckout,
-  findRepository,
-  findTopLevel,
-  isRepository,
-  type Repository,
-} from './git-repository.js';
+import { findMainCheckout, findRepository, findTopLevel, type Repository } from './git-repository.js';
 import { digest } from './hash.js';
 import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
 import { chooseHome } from './project-home.js';
@@ -134,18 +128,22 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   const key = relative(repository?.top ?? root, repository ? realPath(root) : root).replaceAll('\\', '/');
   const localAlso = also.filter((location) => !isUri(location)).map(canonicalPath);
   // The top of the checkout, if the project once stood in that folder.
-  const formerTops = localAlso.map((folder) => resolve(folder, relative(`/${key}`, '/')));
-  const setup = { root, config, workTreeDir, repository, also: localAlso };
-  const clone = new Clone(env, root, key, formerTops, (opened) => carryOver(env, setup, opened));
-  const formerFolders = [...clone.state.formerFolders]
-    .filter(([top]) => !isRepository(top))
-    .map(([top, noticed]) => [join(top, key), noticed] as const);
-  const scope = new ProjectScope(
-    env,
-    root,
-    [...also, ...listWslLocations(env, root)],
-    new Map(formerFolders),
+  const toTop = (folder: string): string => resolve(folder, relative(`/${key}`, '/'));
+  const setup = { root, config, configFile, workTreeDir, repository, also: localAlso };
+  const clone = new Clone(env, root, key, localAlso.map(toTop), (opened) => carryOver(env, setup, opened));
+  const formerRoots = [...clone.state.formerFolders].flatMap(([top, { noticed, left }]) =>
+    left ? [[join(top, key), noticed] as const] : [],
   );
+  const privateProjects = [...clone.state.projects].flatMap(([other, { choice }]) =>
+    other !== key && isInside(`/${other}`, `/${key}`) && choice && findPrivatePlace(choice)
+      ? relative(`/${key}`, `/${other}`)
+      : [],
+  );
+  const scope = new ProjectScope(env, root, [...also, ...listWslLocations(env, root)], {
+    formerRoots: new Map(formerRoots),
+    privateProjects,
+    wasPrivateClone: (folder) => clone.wasPrivateClone(toTop(folder)),
+  });
   const isElsewhere = !isInside(realPath(root), findTopLevel(realPath(discovered)) ?? realPath(discovered));
   return withHome(env, {
     root,

@@ -1,7 +1,8 @@
 import type { Archive } from './archive.js';
 import { DEFAULT_BRANCH, findUnpublished } from './branch-state.js';
-import { findWait, namePlace } from './clone-choice.js';
+import { findWait } from './clone-choice.js';
 import { readLastRun } from './clone-files.js';
+import { namePlace } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { listHookCommands } from './cursor-settings.js';
 import { attempt } from './errors.js';

@@ -138,7 +138,7 @@ describe("the team's place", () => {
 
   test("is not taken from an application's own section of that name", () => {
     const desk = new Desk();
-    commitConfig(desk, 'database: shop\nsync: { remote: warehouse, interval: 5 }');
+    commitConfig(desk, 'key: !env KEY\nsync: { remote: warehouse, interval: 5 }\ngit: { branch: main }');
     desk.cursor.save(chat('Talk'));
     expect(desk.run(['export']).stderr).toBe('');
     expect(desk.takeable()).toContain('About Talk');
@@ -278,4 +278,86 @@ test("a project without git has its choice in the user's state folder", () => {
     {},
     expect.arrayContaining(['INDEX.md']),
   ]);
+});
+
+test('the later turns of a chat from a clone with a private place stay out of another clone when that folder is gone', () => {
+  const { a } = withRemote();
+  a.cursor.save(chat('First'));
+  a.exportAndCommit();
+  const copy = a.moveTo('copy', { copy: true });
+  const talk = copy.cursor.save(chat('Talk'));
+  copy.exportAndCommit();
+  a.pull(copy);
+  copy.cam('sync', '--yes', '--remote', bareRemote(a));
+  copy.cursor.carryOn(talk.id, turn('Merger'));
+  copy.moveTo('gone');
+  a.cam('export');
+  expect(a.takeable()).not.toContain('Merger');
+});
+
+test("a copy of a clone never takes the original's chats, also once the original has moved", () => {
+  const { a, remote } = withRemote();
+  a.cam('init');
+  a.cursor.save(chat('Merger'));
+  const copy = a.moveTo('copy', { copy: true });
+  a.cam('sync', '--yes', '--remote', bareRemote(a));
+  a.moveTo('shop');
+  copy.cam('sync', '--yes');
+  expect(published(copy, remote)).toBe('');
+});
+
+test.each([
+  [
+    'git no longer ignores its folder',
+    'notes',
+    (desk) => write(join(desk.project, '.gitignore'), '') && desk,
+  ],
+  ['its relative folder leads elsewhere', '../chats', (desk) => desk.moveTo('team/app')],
+])('the hook waits when a private place ends because %s', (_, folder, change) => {
+  const desk = new Desk();
+  mkdirSync(join(desk.home, 'work/team'));
+  write(join(desk.project, '.gitignore'), 'notes\n');
+  desk.configure({ export: { output_dir: folder } });
+  desk.cursor.save(chat('First'));
+  desk.cam('export');
+  const changed = change(desk);
+  changed.cursor.save(chat('Second'));
+  changed.hook();
+  expect(JSON.stringify(filesIn(join(desk.home, 'work')))).not.toContain('Second');
+  expect(changed.cam('status')).toContain('--accept-settings');
+});
+
+test("a subfolder's project with a private place keeps its chats from the project above it", () => {
+  const { a } = withRemote();
+  a.cursor.save(chat('Top'));
+  a.cam('export');
+  mkdirSync(join(a.project, 'payroll'));
+  a.cursor.save(chat('Wages'), { workspace: a.cursor.open(join(a.project, 'payroll')) });
+  a.cam('sync', '--project', 'payroll', '--yes', '--remote', bareRemote(a));
+  a.hook();
+  expect(a.takeable()).not.toContain('Wages');
+});
+
+test('a pulled config that drops project.root needs a yes', () => {
+  const desk = new Desk();
+  mkdirSync(join(desk.project, 'shop'));
+  commitConfig(desk, 'workstation: { label: Team }\nproject: { root: shop }');
+  desk.cam('init');
+  commitConfig(desk, 'workstation: { label: Team }');
+  desk.cursor.save(chat('Top'));
+  expect(desk.run(['export'])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('project.root: shop'),
+  });
+});
+
+test('status says that a chat marked private is still in the work tree while the hook waits', () => {
+  const desk = new Desk();
+  desk.git('commit', '-q', '--allow-empty', '-m', 'Start');
+  const talk = desk.cursor.save(chat('Talk'));
+  desk.cam('export');
+  desk.git('switch', '-q', '--detach');
+  desk.cursor.carryOn(talk.id, turn('#private'));
+  desk.hook();
+  expect(desk.cam('status')).toContain('still has words of w1-1');
 });

@@ -343,3 +343,10 @@ test('a work-tree archive of CAM 2.0 that was never committed is no choice', () 
   desk.hook();
   expect(desk.json('status').waiting).toContain('Nobody has chosen');
 });
+
+test('the upgrade does not accept a tracked setting that arrived after CAM 2.0 last ran', () => {
+  const desk = thaw('v1-work-tree');
+  const config = join(desk.project, 'config/workstations/local.yml');
+  write(config, `${readFileSync(config, 'utf8')}project: { also: [../client] }`);
+  expect(desk.run(['export'])).toMatchObject({ status: 1, stderr: expect.stringContaining('project.also') });
+});

@@ -43,8 +43,9 @@ test('after a first sync is declined, its chats can be read and forgotten by the
 
 test("a chat is forgotten by a dry run's code before there is an archive", () => {
   const desk = new Desk();
-  const [, work] = ['Diary', 'Work'].map((title) => desk.cursor.save(chat(title)));
-  desk.cam('forget', desk.json('export', '--dry-run').chats[0].code, '--yes');
+  const [, , work] = ['Diary', 'Rant', 'Work'].map((title) => desk.cursor.save(chat(title)));
+  for (const { code } of desk.json('export', '--dry-run').chats.slice(0, 2))
+    desk.cam('forget', code, '--yes');
   expect(desk.takeable()).toBe('');
   desk.cam('export');
   expect(desk.ids()).toEqual([work.id]);
