@@ -13,8 +13,8 @@ import {
 import type { Entry, Turn } from './chat.js';
 import { parseChat, toSources } from './cursor-parse.js';
 import { filterAgain } from './cursor-row-filter.js';
+import { rebuildLines, REBUILT } from './cursor-transcript.js';
 import { isTextTranscript } from './cursor-transcript-files.js';
-import { rebuildLines, REBUILT } from './cursor-transcript-write.js';
 import { attempt } from './errors.js';
 import { editLine } from './json-strings.js';
 import { LIMITS } from './limits.js';

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { REGISTRY } from './archive-folder.js';
-import { groupByChat, type Blobs } from './archive-shared.js';
+import { groupByChat, type Blobs } from './archive-gate.js';
 import type { ProjectRecord } from './clone-schema.js';
 import { readBytes } from './files.js';
 import type { Project } from './project.js';

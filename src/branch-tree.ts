@@ -1,6 +1,6 @@
 import { REGISTRY } from './archive-folder.js';
+import type { Blobs } from './archive-gate.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
-import type { Blobs } from './archive-shared.js';
 import { CamError } from './errors.js';
 import type { Git } from './git.js';
 import { checkSize, LIMITS } from './limits.js';

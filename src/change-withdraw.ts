@@ -4,7 +4,7 @@ import type { Archive } from './archive.js';
 import { parseChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
-import { sharedInPlainFolder, sharedInWorkTree, sharedOnBranch, type SharedChats } from './archive-shared.js';
+import { sharedInPlainFolder, sharedInWorkTree, sharedOnBranch, type SharedChats } from './archive-gate.js';
 import { readBase } from './branch-state.js';
 import { rememberPrompts, type Memory } from './clone-schema.js';
 import { attempt } from './errors.js';

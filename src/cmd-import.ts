@@ -6,8 +6,7 @@ import { undoImport } from './import-undo.js';
 import { chatRows, tally } from './output-reports.js';
 import { selectChats, withSubagents, type Selection } from './registry-select.js';
 import { checkSidebar } from './restore-sidebar-check.js';
-import { requireArchive, type Session } from './session.js';
-import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { listFiltered, requireArchive, type PeopleFilters, type Session } from './session.js';
 import { loadWriter } from './sqlite-writer.js';
 import { plural } from './text.js';
 

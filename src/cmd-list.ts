@@ -1,8 +1,7 @@
 import type { ExitCode } from './errors.js';
 import { fit, table } from './output.js';
 import { inReadingOrder, listing } from './registry-listing.js';
-import { HOW_TO_GET_ONE, openArchive, type Session } from './session.js';
-import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { HOW_TO_GET_ONE, listFiltered, openArchive, type PeopleFilters, type Session } from './session.js';
 import { oneLine, printable } from './text.js';
 import { formatDay } from './times.js';
 

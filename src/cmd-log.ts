@@ -1,8 +1,7 @@
 import { readLog } from './blame-log.js';
 import { printLog, printLogAsMarkdown } from './blame-print.js';
 import type { ExitCode } from './errors.js';
-import { requireArchive, type Session } from './session.js';
-import type { PeopleFilters } from './session-filters.js';
+import { requireArchive, type PeopleFilters, type Session } from './session.js';
 
 export interface LogFlags extends PeopleFilters {
   revisions?: string[];

@@ -4,11 +4,9 @@ import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
-import { searchArchive, type Hit } from './search-archive.js';
-import { findCommitChats, listFormerNames } from './search-history.js';
+import { findCommitChats, listFormerNames, searchArchive, type Hit } from './search-archive.js';
 import { isSentence } from './search-query.js';
-import { requireArchive, shownPath, type Session } from './session.js';
-import { listFiltered, type PeopleFilters } from './session-filters.js';
+import { listFiltered, requireArchive, shownPath, type PeopleFilters, type Session } from './session.js';
 import { applyEdits, plural } from './text.js';
 import { formatDay } from './times.js';
 

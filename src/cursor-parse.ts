@@ -2,8 +2,7 @@ import type { Chat, Head, Turn } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
-import { joinLines, parseTranscript } from './cursor-transcript.js';
-import { rebuildLines } from './cursor-transcript-write.js';
+import { joinLines, parseTranscript, rebuildLines } from './cursor-transcript.js';
 import { asString, dig, type JsonObject } from './json.js';
 import { isoTime } from './times.js';
 

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { toChatId } from './chat.js';
 import type { Sighting } from './cursor-chats.js';
-import { fingerprintChat, readDatabaseChat, readOrder } from './cursor-db-chat.js';
 import {
   readGlobalIndex,
   readOwnListing,
@@ -9,7 +8,8 @@ import {
   readWorkspaceListings,
   type GlobalIndex,
   type Listing,
-} from './cursor-db-index.js';
+} from './cursor-db.js';
+import { fingerprintChat, readDatabaseChat, readOrder } from './cursor-db-chat.js';
 import { USER } from './cursor-row.js';
 import { hasSlug } from './cursor-slug-folders.js';
 import type { Survey } from './cursor-survey.js';

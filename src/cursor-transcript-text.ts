@@ -1,4 +1,4 @@
-import { formatLine } from './cursor-transcript-write.js';
+import { formatLine } from './cursor-transcript.js';
 import type { JsonObject } from './json.js';
 import { findFencedLines } from './text.js';
 

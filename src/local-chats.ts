@@ -1,13 +1,22 @@
 import type { Archive } from './archive.js';
+import type { Chat, Entry } from './chat.js';
+import { findPrompt } from './chat-events.js';
 import { recallTurns, type Memory } from './clone-schema.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
+import { parseChat } from './cursor-parse.js';
+import type { Start, StoredChat } from './cursor-row.js';
 import { Survey } from './cursor-survey.js';
-import { ReadAhead } from './local-thread.js';
-import { readVersion, type LocalVersion, type Shortcuts } from './local-version.js';
+import { joinLines } from './cursor-transcript.js';
+import { sha256 } from './hash.js';
+import { ReadAhead, type ThreadAnswer } from './local-thread.js';
+import { compareChats } from './merge-chats.js';
+import { Matcher } from './merge-match.js';
 import type { Holdings } from './merge-place.js';
 import { PathMap, type Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
+import { redactChat, type Secrets } from './redact-chat.js';
 import type { Session } from './session.js';
+import { splitLines } from './text.js';
 import { Cache } from './user-cache.js';
 
 /** This project's chats in Cursor. */
@@ -64,5 +73,116 @@ export function describeMachine(
       const turns = recallTurns(memory, id);
       return (key) => turns.has(key);
     },
+  };
+}
+
+/** Cursor's version of a chat, in the form that it would have in the archive. */
+export interface LocalVersion {
+  chat: Chat;
+  secrets: Secrets;
+  matcher: Matcher;
+  /** The transcript as Cursor has it, and redacted. With nothing skipped, their lines answer to each other. */
+  transcript: { original: string; redacted: string };
+  /** False if Cursor keeps the chat in a form that a sidebar import cannot add to. */
+  isExtensible: boolean;
+  start?: Start;
+}
+
+/** How a long chat starts in each store. Once the archive has that, it need not be read or redacted again. */
+export interface Settled {
+  rows?: Start;
+  /** `length` counts characters, and `count` messages. */
+  lines?: Start & { count: number };
+}
+
+/** What spares a read some of its work. */
+export interface Shortcuts {
+  known?: Settled & { archived: Chat };
+  /** The first sighting, as another thread has read it. */
+  early?: ThreadAnswer;
+}
+
+const FEWEST_SETTLED_LINES = 200;
+
+const listLines = ({ turns }: Pick<Chat, 'turns'>): Entry[] => turns.flatMap(({ lines }) => lines);
+
+/** The lines before the last prompt of the user's, which is read the same way whatever came before it. */
+function findSettledLines({
+  chat: { turns },
+  transcript: { original, redacted },
+}: LocalVersion): Settled['lines'] {
+  const last = turns.findLastIndex(({ lines }) => {
+    const prompt = findPrompt(lines[0]?.events ?? []);
+    return prompt && !prompt.byCursor && !prompt.attachments;
+  });
+  const before = listLines({ turns: turns.slice(0, Math.max(0, last)) });
+  if (before.length < FEWEST_SETTLED_LINES) return undefined;
+  const rest = joinLines(listLines({ turns: turns.slice(last) }));
+  const lines = splitLines(original);
+  const ending = lines.splice(-splitLines(rest).length).join('');
+  const padding = before.map(({ padding }) => `${padding?.before ?? ''}${padding?.after ?? ''}`).join('');
+  // Lines from an older file, or that were dropped, would put the count out.
+  if (before.length + splitLines(padding).length !== lines.length || !redacted.endsWith(rest)) {
+    return undefined;
+  }
+  const length = original.length - ending.length;
+  return { count: before.length, length, digest: sha256(original.slice(0, length)) };
+}
+
+/** What a later read may take from `archived`, which has just taken this version in. */
+export function findSettled(version: LocalVersion, archived: Chat): Settled | undefined {
+  const { chat, start: rows } = version;
+  const lines = findSettledLines(version);
+  if (!lines) return rows && { rows };
+  const held = listLines(archived);
+  const isHeld = (line: Entry, index: number): boolean =>
+    line.source === held[index]?.source && line.padding?.after === held[index]?.padding?.after;
+  return listLines(chat).slice(0, lines.count).every(isHeld) ? { rows, lines } : rows && { rows };
+}
+
+export function readVersion(
+  local: LocalChat,
+  rules: RedactRules,
+  paths: PathMap,
+  { known, early }: Shortcuts = {},
+): LocalVersion {
+  const matcher = new Matcher(rules, paths);
+  const transcripts: string[] = [];
+  let stored: StoredChat | undefined;
+  for (const sighting of local.sightings) {
+    const found = (sighting === local.sightings[0] && early) || sighting.read(known?.rows);
+    if ('transcript' in found) transcripts.push(found.transcript);
+    else if (found.stored.rows.length > 0) stored ??= found.stored;
+  }
+  const [original = '', ...older] = transcripts;
+  const { skipped = [], start } = { ...stored };
+  const { turns = [] } = { ...known?.archived };
+  const rows = turns.flatMap((turn) => turn.rows).slice(0, skipped.length);
+  if (skipped.some((id, index) => rows[index]?.id !== id)) return readVersion(local, rules, paths);
+  const isSame =
+    older.length === 0 && known?.lines?.digest === sha256(original.slice(0, known?.lines?.length ?? 0));
+  const { length = 0, count = 0 } = isSame ? known.lines! : {};
+
+  const unredacted = {
+    transcript: original.slice(length),
+    stored: stored && { ...stored, skipped: undefined },
+  };
+  // With no rows in the database, they may be another store's.
+  const areRowsClear = stored === early?.stored && early?.areRowsClear;
+  const { sources, secrets } = redactChat(unredacted, rules, paths, { areRowsClear });
+  // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
+  const chat = older.reduce(
+    (newer, transcript) =>
+      compareChats(parseChat(redactChat({ transcript }, rules, paths).sources), newer, matcher).merge(),
+    parseChat(sources, { rows, lines: listLines({ turns }).slice(0, count) }),
+  );
+  const isExtensible = !stored || stored.isListed === true;
+  return {
+    chat,
+    secrets,
+    matcher,
+    transcript: { original, redacted: sources.transcript },
+    isExtensible,
+    start,
   };
 }

@@ -17,8 +17,7 @@ import { inReadingOrder, listing } from './registry-listing.js';
 import { findChat } from './registry-select.js';
 import { DEFAULT_TOKENS } from './render-handoff.js';
 import { renderTurn } from './render-text.js';
-import type { Session } from './session.js';
-import { listFiltered } from './session-filters.js';
+import { listFiltered, type Session } from './session.js';
 import { plural } from './text.js';
 
 /** One chat's hundreds of edits must not leave the other hits without room. */

@@ -7,8 +7,8 @@ import { renderCard } from './render-cards.js';
 import { codeInline, plainInline } from './render-markup.js';
 import { renderProse, type ProseStyle } from './render-prose.js';
 import { formatStep, summariseStep } from './render-step.js';
+import { clippedBlock } from './render-turn.js';
 import { WORDS } from './render-words.js';
-import { clippedBlock } from './render-work.js';
 import { clip, oneLine } from './text.js';
 
 export interface Briefed {

@@ -1,7 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { KEYS, sharedList } from './cursor-db.js';
-import { listColumns } from './cursor-db-index.js';
+import { KEYS, listColumns, sharedList } from './cursor-db.js';
 import type { CursorPaths } from './cursor-paths.js';
 import { listWorkspaces, type Workspace } from './cursor-workspaces.js';
 import type { Environment } from './environment.js';

@@ -1,8 +1,7 @@
 import * as v from 'valibot';
 import type { Entry, Event } from './chat.js';
-import { KEYS, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
+import { KEYS, listColumns, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { readOrder } from './cursor-db-chat.js';
-import { listColumns } from './cursor-db-index.js';
 import { readEditorText } from './cursor-prompt.js';
 import type { Row } from './cursor-row.js';
 import { decodeState, readBlobIds, readFields, STATE_FIELDS, TURN_FIELDS } from './cursor-state.js';

@@ -1,7 +1,7 @@
 import type { Event, Step } from './chat.js';
 import { findPrompt, isMessage, listTexts, splitAtPrompts, stepAt } from './chat-events.js';
 import { encodePrompt, encodeState, encodeTextStep, encodeTurn, type StateOrigin } from './cursor-state.js';
-import { toTranscriptCall } from './cursor-transcript-write.js';
+import { toTranscriptCall } from './cursor-transcript.js';
 import { derivedId, sha256 } from './hash.js';
 import { asObject, type JsonObject } from './json.js';
 import { clip } from './text.js';

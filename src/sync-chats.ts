@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
-import type { Blobs } from './archive-shared.js';
+import type { Blobs } from './archive-gate.js';
 import { checkNewBranch, fetchBranch, type Destination } from './branch-remote.js';
 import { findUnpublished, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';

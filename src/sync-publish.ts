@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, TOP_FILES } from './archive-folder.js';
-import { groupByChat, type Blobs } from './archive-shared.js';
+import { groupByChat, type Blobs } from './archive-gate.js';
 import type { Destination } from './branch-remote.js';
 import { hashFiles } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
