@@ -36,9 +36,31 @@ const options = {
   metafile: true,
 };
 const builds = await Promise.all([
-  build({ ...options, entryPoints: ['src/main.ts', 'src/local-worker.ts'], outdir: 'dist', format: 'esm' }),
+  build({
+    ...options,
+    entryPoints: { main: 'src/loader.ts', 'local-worker': 'src/local-worker.ts' },
+    outdir: 'dist',
+    format: 'esm',
+  }),
+  // A function that src/loader.ts calls, since only a script can be started from compiled code.
+  build({
+    ...options,
+    entryPoints: ['src/main.ts'],
+    outfile: 'dist/bundle.js',
+    format: 'cjs',
+    define: { ...options.define, 'import.meta.url': 'moduleUrl' },
+    banner: { js: '(function (module, require, moduleUrl, loadPackage) { "use strict";' },
+    footer: { js: '})' },
+    legalComments: 'none',
+  }),
   build({ ...options, entryPoints: ['any-ascii'], outfile: 'dist/any-ascii.cjs', format: 'cjs' }),
 ]);
+
+// Such a script cannot import by itself.
+const script = readFileSync('dist/bundle.js', 'utf8').replace(/\bimport\((?=\s*")/g, 'loadPackage(');
+// It is read as Latin-1, which is quickest. Only regular expressions and comments are not ASCII by now.
+const escape = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+writeFileSync('dist/bundle.js', script.replace(/[\u0080-\uffff]/g, escape));
 
 copyFileSync('node_modules/sql.js/dist/sql-wasm-browser.wasm', 'dist/sql-wasm.wasm');
 

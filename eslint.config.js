@@ -42,7 +42,7 @@ const LAYERS = [
   ['change-*', 'local-*'],
   ['export-*', 'import-*', 'resolve-*', 'sync-*', 'blame-*', 'doctor-*', 'search-*', 'session-open'],
   ['cmd-*', 'mcp-*'],
-  ['cli', 'cli-*', 'main'],
+  ['cli', 'cli-*', 'main', 'loader'],
 ];
 /** Data in, data out. */
 const PURE = [

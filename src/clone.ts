@@ -230,7 +230,7 @@ export class Clone {
     if (!own || !isSameAccount || state.folder !== this.folder) {
       // Another machine's Cursor has had other turns, and other folders.
       if (!isSameAccount) {
-        [state.turns, state.formerFolders] = [new Map<string, string>(), new Map()];
+        for (const map of [state.turns, state.formerFolders]) map.clear();
       } else if (state.folder !== this.folder) {
         state.formerFolders.set(state.folder, { noticed: this.env.now(), left: hashBackup(state) });
       }
@@ -256,7 +256,7 @@ export class Clone {
     if (former.left ?? !other) return;
     // A copy may hold unsent chats that have since been marked in the original, where Cursor has them.
     for (const marks of ['private', 'forgotten'] as const) {
-      this.state[marks] = new Map([...other![marks], ...this.state[marks]]);
+      this.state[marks] = new Map([...other[marks], ...this.state[marks]]);
     }
   }
 

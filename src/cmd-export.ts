@@ -115,6 +115,7 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
   const { out } = session;
   const { dryRun = false, full } = flags;
   const recordChoice = await chooseForExport(session, flags);
+  if (!session.isUnattended) for (const task of findOtherHome(session)) out.note(describeTask(task));
   const { draft, result } = await changeArchive(
     session,
     { full, preview: dryRun ? 'all' : undefined },
@@ -130,7 +131,7 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
     if (!draft.exists) throw new CamError('not-found', message);
     if (draft.problems.length === 0) out.note(message);
   }
-  if (!session.isUnattended) for (const task of findOtherHome(session)) out.note(describeTask(task));
+
   report(session, draft, result.outcomes, dryRun);
   return exitCode;
 }

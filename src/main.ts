@@ -16,7 +16,3 @@ export async function runCli(args: string[], env: Environment): Promise<ExitCode
   }
   return (await import('./cli.js')).runCommand(args, env);
 }
-
-export async function main(): Promise<void> {
-  process.exitCode = await runCli(process.argv.slice(2), processEnvironment());
-}

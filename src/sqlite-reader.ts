@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import type { Database, SqlJsStatic, SqlValue, Statement } from 'sql.js';
 import { CamError, FatalError } from './errors.js';
 import { Snapshot } from './sqlite-snapshot.js';
@@ -15,12 +14,6 @@ const PAUSE_MS = 5;
 let engine: Promise<SqlJsStatic> | undefined;
 
 async function startEngine(): Promise<SqlJsStatic> {
-  // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
-  setFlagsFromString('--liftoff-only');
-  // Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
-  if (process.versions.v8.startsWith('11.')) {
-    setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
-  }
   const { default: initSqlJs } = await import('sql.js');
   const program = readFileSync(new URL('../dist/sql-wasm.wasm', import.meta.url));
   // Left to start WebAssembly itself, sql.js fails in a promise that nothing can catch.

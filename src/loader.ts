@@ -1,0 +1,74 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { cachedDataVersionTag, setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
+
+// Starts the bundle from V8's compiled code, since compiling takes longer than most commands' own work.
+// Node 20 keeps no such cache by itself. Like Python's, it lies beside the code, if that folder can be written.
+
+type Bundle = typeof import('./main.js');
+type Wrapper = (
+  module: { exports?: Bundle },
+  require: NodeJS.Require,
+  url: string,
+  load: (name: string) => Promise<unknown>,
+) => void;
+
+const locate = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
+
+function ifPossible<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+// Node's own modules have compiled code too, which holds only until a flag is set.
+const require = createRequire(import.meta.url);
+for (const name of [
+  'child_process',
+  'crypto',
+  'net',
+  'os',
+  'stream/consumers',
+  'timers/promises',
+  'worker_threads',
+]) {
+  require(name);
+}
+// Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
+setFlagsFromString('--liftoff-only');
+// Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
+if (process.versions.v8.startsWith('11.')) {
+  setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
+}
+const flags = cachedDataVersionTag();
+
+// V8 keeps only the functions that have run, so each command has a file of its own.
+const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
+const cacheFile = locate(`compiled/${command}-${process.version}-${process.arch}`);
+const cachedData = ifPossible(() => readFileSync(cacheFile));
+const script = new Script(readFileSync(locate('bundle.js'), 'latin1'), {
+  filename: locate('bundle.js'),
+  cachedData,
+});
+
+const bundle: { exports?: Bundle } = {};
+(script.runInThisContext() as Wrapper)(bundle, require, import.meta.url, (name) => import(name));
+
+export const { runCli, processEnvironment } = bundle.exports!;
+
+export async function main(): Promise<void> {
+  const exitCode = await runCli(process.argv.slice(2), processEnvironment());
+  process.exitCode = exitCode;
+  if (exitCode !== 0 || script.cachedDataRejected === false || cachedDataVersionTag() !== flags) return;
+
+  ifPossible(() => {
+    const temporary = `${cacheFile}.${process.pid}`;
+    mkdirSync(locate('compiled'), { recursive: true });
+    writeFileSync(temporary, script.createCachedData(), { flush: true });
+    renameSync(temporary, cacheFile);
+  });
+}
