@@ -1,4 +1,17 @@
 #!/usr/bin/env node
-import { main } from '../dist/main.js';
+import { existsSync } from 'node:fs';
+import process from 'node:process';
+import { fileURLToPath, URL } from 'node:url';
 
-await main();
+// Some package managers install from a git URL without running the build.
+if (existsSync(new URL('../dist/main.js', import.meta.url))) {
+  await (await import('../dist/main.js')).main();
+} else {
+  const folder = fileURLToPath(new URL('..', import.meta.url));
+  process.stderr.write(
+    `error: This copy of CAM is not built. Run "npm install" in ${folder}, or install a tarball made by "npm pack".\n`,
+  );
+  // Cursor's hook must print {} and succeed, whatever happens.
+  if (process.argv.slice(2).join(' ') === 'hooks run') process.stdout.write('{}\n');
+  else process.exitCode = 1;
+}

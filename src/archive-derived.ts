@@ -6,6 +6,7 @@ import {
   INDEX,
   listMarkdown,
   MANIFEST,
+  NPM_IGNORE,
   PRETTIER_CONFIG,
   PRETTIER_SETTINGS,
 } from './archive-folder.js';
@@ -106,6 +107,7 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
   return [
     [ATTRIBUTES, `${[...new Set([...ATTRIBUTE_LINES, ...ownLines])].join('\n')}\n`],
     [PRETTIER_CONFIG, archive.folder.read(PRETTIER_CONFIG) ?? PRETTIER_SETTINGS],
+    [NPM_IGNORE, "# Keeps the chats out of the project's npm package.\n*\n"],
     [MANIFEST, formatManifest(withFiles, archive.format)],
     [INDEX, renderIndex(chats, archive.registry.get('project', 'project')?.name ?? '', archive.language)],
   ];

@@ -9,6 +9,7 @@ export const REGISTRY = 'registry.yaml';
 export const MANIFEST = 'manifest.json';
 export const INDEX = 'INDEX.md';
 export const ATTRIBUTES = '.gitattributes';
+export const NPM_IGNORE = '.npmignore';
 export const PRETTIER_CONFIG = '.prettierrc';
 /** Copies of files from before CAM that it replaced. */
 export const LEGACY = 'legacy';
@@ -25,6 +26,8 @@ export const ATTRIBUTE_LINES = [
   '* text=auto eol=lf',
   // A diff or a tool's output in a chat has white space that `git diff --check` would refuse.
   '* -whitespace',
+  // The project's own rules, such as one that sends *.jsonl to LFS, stop here, and so does `git archive`.
+  '* -filter -ident !diff !merge !working-tree-encoding export-ignore',
   'raw/** -text linguist-generated',
   'state/** -text linguist-generated',
   `/${REGISTRY} merge=union`,
@@ -35,7 +38,7 @@ export const ATTRIBUTE_LINES = [
 ];
 
 /** The files at the top of the archive that CAM writes. */
-export const TOP_FILES = [REGISTRY, MANIFEST, INDEX, ATTRIBUTES, PRETTIER_CONFIG];
+export const TOP_FILES = [REGISTRY, MANIFEST, INDEX, ATTRIBUTES, PRETTIER_CONFIG, NPM_IGNORE];
 
 export function rawName(id: string, parent: string | undefined): string {
   return `raw/${transcriptName(id, parent, 'flat')}`;

@@ -17,6 +17,7 @@ import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
 import { listUndoDirs, withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
+import { refuseSparseArchive } from './project-site.js';
 import { forgetInUndoRecords } from './restore-journal.js';
 import { identifyPerson, type Session } from './session.js';
 import { Cache } from './user-cache.js';
@@ -245,6 +246,7 @@ export async function changeArchive<T>(
   if (isInside(archiveDir, root) && !exists(root)) {
     throw new UsageError(`${configFile}: project.root is ${root}, which does not exist on this machine.`);
   }
+  if (project.home === 'work-tree') refuseSparseArchive(session);
   if (options.preview) return runChange(session, options, work);
   return withCloneLock(session, async () => {
     const change = await runChange(session, options, work);

@@ -16,7 +16,7 @@ import { digest } from './hash.js';
 import { shellWord } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
-import { holdsArchive } from './project-site.js';
+import { findServedWorkTree, holdsArchive } from './project-site.js';
 import { shownPath, type Session } from './session.js';
 import { plural } from './text.js';
 import { readState, userFolders, writeState } from './user-state.js';
@@ -91,7 +91,8 @@ function objectToPlace(before: Choice, now: Choice, hasPublished: boolean): stri
   const isOtherRemote =
     before.remote && now.remote && nameRepository(before.remote.url) !== nameRepository(now.remote.url);
   // Until something is published there, a private place may simply have been mistyped.
-  if (!was || (is && !(isOtherRemote && hasPublished))) return [];
+  const staysPrivate = is !== undefined && !(isOtherRemote && hasPublished);
+  if (!was || staysPrivate || (before.remote?.isPrivate && isOtherRemote === false)) return [];
   return [`This project's chats used to go to ${was}, and would now go to ${is ?? 'its own repository'}.`];
 }
 
@@ -272,7 +273,8 @@ export function findWait(
 ): { reason: string; command: string; stopsPeople?: boolean } | undefined {
   const { project } = session;
   const { clone, home } = project;
-  const command = home === 'branch' || mustSyncFirst(project) ? 'cam sync' : 'cam export';
+  const served = home === 'work-tree' ? findServedWorkTree(project) : undefined;
+  const command = home === 'branch' || mustSyncFirst(project) || served ? 'cam sync' : 'cam export';
   if (clone.damage) return { reason: clone.damage.message, command: 'cam doctor', stopsPeople: true };
   const { objections, wayBack } = reviewChoice(session);
   if (objections.length > 0) {
@@ -282,6 +284,7 @@ export function findWait(
       stopsPeople: true,
     };
   }
+  if (served) return { reason: served, command, stopsPeople: true };
   if (!clone.record.choice) return { reason: "Nobody has chosen yet where this clone's chats go.", command };
   return isFolderOutdated(new ArchiveFolder(project.archiveDir))
     ? {

@@ -8,7 +8,7 @@ import { attempt, describeProblem, EXIT, toProblem, type ExitCode, type Problem 
 import { wrap } from './output.js';
 import { withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
-import { findSiteExposure } from './project-site.js';
+import { findServedWorkTree, findSiteExposure, holdsArchive } from './project-site.js';
 import { openArchive, type Session } from './session.js';
 import { plural, printable } from './text.js';
 
@@ -40,6 +40,8 @@ function checkArchive(session: Session): { archive?: Archive; findings: Finding[
 function checkSite(session: Session): Finding[] {
   // `checkSetup` reports a git that fails.
   const exposure = attempt('', [], () => findSiteExposure(session));
+  const served = holdsArchive(session.project.workTreeDir) && findServedWorkTree(session.project);
+  if (served) return [damage('site', served, 'cam sync, and then the git rm that it prints')];
   return exposure ? [damage('site', exposure.message, exposure.repair)] : [];
 }
 

@@ -119,7 +119,7 @@ export async function init(
     }
   }
   change('.cursorignore', (path) =>
-    addLines(path, "Let @ find the pages of CAM's chats branch, which git ignores", ['!.cam/']),
+    addLines(path, "Let @ find the pages of CAM's chats branch, which git ignores", ['!.cam/', '!.cam/**']),
   );
   out.summary({ config: configFile ?? newConfig, written }, () => [
     ...(configFile ? [`Using the config ${shownPath(session, configFile)}.`] : []),

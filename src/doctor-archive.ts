@@ -6,7 +6,14 @@ import {
   leftoverFiles,
   planPages,
 } from './archive-derived.js';
-import { INDEX, MANIFEST, PRETTIER_CONFIG, REGISTRY, type ArchiveFolder } from './archive-folder.js';
+import {
+  INDEX,
+  MANIFEST,
+  NPM_IGNORE,
+  PRETTIER_CONFIG,
+  REGISTRY,
+  type ArchiveFolder,
+} from './archive-folder.js';
 import { formatRegistry } from './archive-registry.js';
 import { isOutdated } from './archive-upgrade.js';
 import { parseChat } from './cursor-parse.js';
@@ -203,7 +210,7 @@ function checkIndexes(archive: Archive, chats: Listed[]): Finding[] {
   const findings = indexFiles(archive, chats).flatMap(([name, expected]) => {
     const actual = archive.folder.read(name) ?? '';
     if (name === PRETTIER_CONFIG || sameLayoutAside(actual, expected)) return [];
-    if (isOutdated(archive) && actual && !hasConflictMarkers(actual)) return [];
+    if (isOutdated(archive) && (actual || name === NPM_IGNORE) && !hasConflictMarkers(actual)) return [];
     return isComplete(name, actual, expected)
       ? untidy(name)
       : damage('index', `${name} is ${actual ? 'out of date or damaged' : 'missing'}.`, FIX);

@@ -1,23 +1,74 @@
-import { join, relative } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { REGISTRY } from './archive-folder.js';
-import { CamError } from './errors.js';
-import { exists, listFolder } from './files.js';
+import { attempt, CamError } from './errors.js';
+import { exists, listFolder, readText, realPath } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
+import { LIMITS } from './limits.js';
+import { shellWord } from './output.js';
+import { isInside } from './path-rules.js';
+import type { Project } from './project.js';
 import { shownPath, type Session } from './session.js';
 
 const IN_DOCS = join('docs', 'cursor_agents');
 /** Site generators skip a folder whose name starts with a dot. */
 const BESIDE_DOCS = '.cursor_agents';
 
-const SITE_CONFIG = /^(?:_config\.(?:ya?ml|toml)|mkdocs\.ya?ml|docusaurus\.config\.\w+|\.vitepress|CNAME)$/;
-const SITE_SOURCE = /^(?:conf\.py|\.vuepress|\.nojekyll|index\.(?:md|mdx|markdown|html?|rst))$/;
+const SITE_CONFIG =
+  /^(?:_config\.(?:ya?ml|toml)|mkdocs\.ya?ml|zensical\.toml|docusaurus\.config\.\w+|\.vitepress|\.gitbook(?:\.ya?ml)?|CNAME)$/;
+const SITE_SOURCE =
+  /^(?:conf\.py|\.vuepress|\.nojekyll|_sidebar\.md|SUMMARY\.md|(?:docs|mint)\.json|index\.(?:md|mdx|markdown|html?|rst))$/;
 const SIGNS: [folder: string, name: RegExp][] = [
   ['.', SITE_CONFIG],
   ['docs', SITE_CONFIG],
   ['docs', SITE_SOURCE],
   ['website', /^docusaurus\.config\.\w+$/],
 ];
+
+/** A setting whose value is the folder that it stands in, as in `publish = "."` or `"public": "./"`. */
+const namesRoot = (key: string): RegExp =>
+  new RegExp(String.raw`\b(?:${key})["']?\s*[:=]\s*(?:["'](?:\.?/?)["']|\./?\s*$)`, 'm');
+
+/** For each file at the top, whether it shows that a host serves that folder as it is, with hidden folders too. */
+const SERVES_ROOT: [name: RegExp, shows: (text: string, has: (name: string) => boolean) => boolean][] = [
+  [/^\.nojekyll$/, (_, has) => has('index.html') || has('CNAME')],
+  [/^\.htaccess$/, (_, has) => has('index.html') || has('index.php')],
+  [/^index\.html$/, (text) => text.includes('$docsify')],
+  [
+    /^netlify\.toml$/,
+    (text, has) =>
+      /^\s*publish\b/m.test(text)
+        ? namesRoot('publish').test(text)
+        : has('index.html') && !has('package.json'),
+  ],
+  [
+    /^vercel\.json$/,
+    (text, has) =>
+      namesRoot('outputDirectory').test(text) ||
+      (has('index.html') && !has('package.json') && !has('public')),
+  ],
+  [/^firebase\.json$/, (text) => namesRoot('public').test(text)],
+  [/^wrangler\.(?:toml|jsonc?)$/, (text) => namesRoot('pages_build_output_dir|directory').test(text)],
+  // Mintlify and GitBook publish every Markdown file below their root.
+  [/^(?:docs|mint)\.json$/, (text) => text.includes('"navigation"')],
+  [/^\.gitbook\.ya?ml$/, (text) => !/^root\s*:/m.test(text) || namesRoot('root').test(text)],
+];
+const WORKFLOWS = join('.github', 'workflows');
+const UPLOADS_ROOT = /upload-pages-artifact[^]{0,200}?\bpath:\s*["']?\.\/?["']?\s*$/m;
+
+/** The file that shows a folder to be served whole. */
+function findServedSign(folder: string): string | undefined {
+  const names = listFolder(folder).map(({ name }) => name);
+  const read = (name: string): string =>
+    attempt(name, [], () => readText(join(folder, name), LIMITS.config)) ?? '';
+  const has = (name: string): boolean => names.includes(name);
+  const workflows = listFolder(join(folder, WORKFLOWS)).map(({ name }) => join(WORKFLOWS, name));
+  return (
+    names.find((name) =>
+      SERVES_ROOT.some(([pattern, shows]) => pattern.test(name) && shows(read(name), has)),
+    ) ?? workflows.find((name) => UPLOADS_ROOT.test(read(name)))
+  );
+}
 
 /** The file that shows `docs/` to be the source of a site. */
 function findSiteSign(root: string): string | undefined {
@@ -42,6 +93,44 @@ function chooseMove({ env }: Session, folder: string): string {
   return tracked.length > 0 && tracked.every((name) => exists(join(folder, name))) ? 'git mv' : 'mv';
 }
 
+/** Why no chat may go into this work tree at all, unless the config says where. */
+export function findServedWorkTree({ config, root, repository }: Project): string | undefined {
+  if (config.export.output_dir !== undefined) return undefined;
+  const sign = [...new Set([root, repository?.top ?? root])].map(findServedSign).find(Boolean);
+  return (
+    sign &&
+    `A host serves this whole folder as a site (see ${sign}), so it would publish chats in the work tree.`
+  );
+}
+
+/** A sparse checkout that leaves the archive out must not get a new one, which a commit would put in its place. */
+export function refuseSparseArchive({
+  env,
+  project: { root, repository, workTreeDir, config },
+}: Session): void {
+  if (
+    !repository ||
+    !isInside(workTreeDir, root) ||
+    !exists(join(repository.gitDir, 'info', 'sparse-checkout'))
+  ) {
+    return;
+  }
+  for (const folder of config.export.output_dir ? [relative(root, workTreeDir)] : [IN_DOCS, BESIDE_DOCS]) {
+    // "S <path>" is a file that git keeps out of the work tree.
+    const files = new Git(env, root).list(['ls-files', '-tz', '--', `:(literal)${folder}`]);
+    if (!files.some((file) => file.startsWith('S '))) continue;
+    const path = shellWord(
+      relative(repository.top, realPath(root) + sep + folder).replaceAll('\\', '/'),
+      env.platform,
+    );
+    throw new CamError(
+      'missing',
+      `This sparse checkout leaves out the archive in ${folder}.`,
+      `Run: git sparse-checkout add ${path}`,
+    );
+  }
+}
+
 /** Chats that the project's site would publish, though nobody chose their place. */
 export function findSiteExposure(session: Session): { message: string; repair: string } | undefined {
   const { root, config, workTreeDir: archiveDir } = session.project;
@@ -62,6 +151,14 @@ export function findSiteExposure(session: Session): { message: string; repair: s
 
 /** For each command that adds chat text to the archive. */
 export function refuseSiteArchive(session: Session): void {
+  const served = findServedWorkTree(session.project);
+  if (served) {
+    throw new CamError(
+      'unsafe',
+      served,
+      'Run cam sync to keep them on a branch instead, or choose a folder with export.output_dir.',
+    );
+  }
   const exposure = findSiteExposure(session);
   if (!exposure) return;
   const { root, archiveDir } = session.project;

@@ -8,6 +8,7 @@ import { digest } from './hash.js';
 import type { Output } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
+import { refuseSparseArchive } from './project-site.js';
 import type { Listed } from './registry-listing.js';
 import { filterChats, type Filters } from './registry-select.js';
 import { readWorkstationId } from './user-state.js';
@@ -25,8 +26,9 @@ export interface Session {
 export const HOW_TO_GET_ONE =
   'Run cam export to make one. If your team has one, pull it, or fetch its chats branch with cam sync --no-push.';
 
-export function openArchive({ project }: Session): Archive {
-  return new Archive(new ArchiveFolder(project.archiveDir));
+export function openArchive(session: Session): Archive {
+  if (session.project.home === 'work-tree') refuseSparseArchive(session);
+  return new Archive(new ArchiveFolder(session.project.archiveDir));
 }
 
 /** For commands that have nothing to do without an archive. */

@@ -14,6 +14,7 @@ test('an export with no config writes the whole layout and ends with the git com
   expect(Object.keys(desk.files()).sort()).toEqual(
     [
       '.gitattributes',
+      '.npmignore',
       '.prettierrc',
       'INDEX.md',
       'manifest.json',

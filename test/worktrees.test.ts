@@ -50,7 +50,7 @@ test('init in a worktree puts the config in the main checkout, where git ignores
   expect(existsSync(join(desk.project, 'new', LOCAL))).toBe(true);
   expect(desk.git('status', '--porcelain')).toBe('');
   expect(filesIn(join(tree, 'new'))).toMatchObject({
-    '.cursorignore': expect.stringContaining('\n!.cam/\n'),
+    '.cursorignore': expect.stringContaining('\n!.cam/\n!.cam/**\n'),
     '.prettierignore': expect.stringContaining('\n/docs/cursor_agents/\n'),
   });
 });
