@@ -3,15 +3,16 @@ import { DEFAULT_BRANCH } from './branch-state.js';
 import { findCommit } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
 import { namesPlace } from './config.js';
-import { attempt, CamError, UsageError } from './errors.js';
+import { attempt, CamError, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git, nameRepository, withoutCredentials } from './git.js';
-import { digest } from './hash.js';
 import { isInside } from './path-rules.js';
+import { findOwnRemote } from './project-home.js';
 import type { Session } from './session.js';
 
 export interface Destination extends ChosenRemote {
-  ref: string;
+  /** With any credentials. The first is the one that CAM reads from. */
+  urls: string[];
   /** As messages name it and as consent is recorded: `cam-chats at git@example.com:team/app.git`. */
   place: string;
   /** What to fetch from, to see what was pushed. */
@@ -50,18 +51,16 @@ function describeDestination(git: Git, named: string, branch: string, base: stri
     ? listUrls(name, '--push', '--all')
     : [git.run(['ls-remote', '--get-url', '--', name]).trim()];
   const isTracked = isName && listUrls(name)[0] === urls[0];
+  const own = findOwnRemote(git);
   const ownUrls =
-    name === 'origin'
-      ? urls
-      : remotes.includes('origin')
-        ? [...listUrls('origin'), ...listUrls('origin', '--push')]
-        : [];
+    name === own ? urls : remotes.includes(own) ? [...listUrls(own), ...listUrls(own, '--push')] : [];
   const url = urls.map(withoutCredentials).join(' and ');
   return {
     name,
     branch,
     url,
-    ref: isTracked ? `refs/remotes/${name}/${branch}` : `refs/cam/${digest(urls, branch).slice(0, 12)}`,
+    urls,
+    ref: isTracked ? `refs/remotes/${name}/${branch}` : undefined,
     isPrivate: !urls.some((one) => ownUrls.map(nameRepository).includes(nameRepository(one))),
     place: namePlace({ branch, url }),
     source: isTracked || !isName ? name : urls[0]!,
@@ -87,7 +86,7 @@ export function findDestination(
     );
   }
   const remote =
-    flags.remote ?? chosen?.name ?? git.readConfig('cam.remote') ?? config.sync.remote ?? 'origin';
+    flags.remote ?? chosen?.name ?? git.readConfig('cam.remote') ?? config.sync.remote ?? findOwnRemote(git);
   const branch =
     flags.branch ?? chosen?.branch ?? git.readConfig('cam.branch') ?? config.sync.branch ?? DEFAULT_BRANCH;
   return describeDestination(git, remote, branch, flags.remote ? env.cwd : project.scope.mainRoot);
@@ -96,37 +95,104 @@ export function findDestination(
 /** The place that the config names. One that this clone cannot find yet counts as private. */
 export function findTeamRemote({ env, project }: Session): ChosenRemote | undefined {
   if (!namesPlace(project.config)) return undefined;
-  const { remote: name = 'origin', branch = DEFAULT_BRANCH } = project.config.sync;
-  const found = attempt(name, [], () =>
-    describeDestination(new Git(env, project.root), name, branch, project.scope.mainRoot),
+  const { remote, branch = DEFAULT_BRANCH } = project.config.sync;
+  const git = new Git(env, project.root);
+  const found = attempt('', [], () =>
+    describeDestination(git, remote ?? findOwnRemote(git), branch, project.scope.mainRoot),
   );
+  const name = remote ?? 'origin';
   return found ? toChosenRemote(found) : { name, branch, url: name, isPrivate: name !== 'origin' };
 }
 
-/** The branch's tip, now in this repository. Undefined if the remote has no such branch. */
+/** Every branch that a remote has, by its full name. */
+function listHeads(git: Git, source: string): Map<string, string> {
+  const lines = git.run(['ls-remote', '--heads', '--', source]).split('\n').filter(Boolean);
+  return new Map(lines.map((line) => line.split('\t').reverse() as [string, string]));
+}
+
+const FETCH = [
+  'fetch',
+  '-q',
+  '--no-write-fetch-head',
+  '--no-tags',
+  '--no-prune',
+  '--no-recurse-submodules',
+  '--no-auto-gc',
+  '--refmap=',
+];
+
+/** The branch's tip, now in this repository. `known` is a commit of it that was fetched before. */
 export function fetchBranch(
   git: Git,
-  { source, branch, ref }: Destination,
+  destination: Destination,
+  known: string | undefined,
 ): { tip?: string; isEmpty: boolean } {
-  const heads = git.run(['ls-remote', '--heads', '--', source]);
-  const listed = heads
-    .split('\n')
-    .find((line) => line.endsWith(`\trefs/heads/${branch}`))
-    ?.split('\t')[0];
-  const known = findCommit(git, ref);
-  if (listed === undefined && known) git.run(['update-ref', '-d', ref]);
-  if (listed === undefined || listed === known) return { tip: listed, isEmpty: heads === '' };
-  const quietly = [
+  const { source, branch, ref, isPrivate } = destination;
+  const heads = listHeads(git, source);
+  const tip = heads.get(`refs/heads/${branch}`);
+  const [have, followed] = [known, ref].map((name) => name && findCommit(git, name));
+  if (tip && tip !== have && tip !== followed) {
+    // With no ref to go by, git would fetch the whole history again.
+    const options = have ? [`--negotiation-tip=${have}`] : [];
+    git.run([...FETCH, ...options, '--', source, `refs/heads/${branch}`]);
+    // It was purged between the two calls.
+    if (!findCommit(git, tip)) return fetchBranch(git, destination, known);
+  }
+  if (followed !== (isPrivate ? undefined : tip)) follow(git, destination, tip);
+  return { tip, isEmpty: heads.size === 0 };
+}
+
+/** Moves the ref that follows the branch. A private place keeps none, since `git push --mirror` sends every ref. */
+export function follow(
+  git: Git,
+  { ref, isPrivate }: Pick<ChosenRemote, 'ref' | 'isPrivate'>,
+  tip: string | undefined,
+): void {
+  if (ref) git.run(tip && !isPrivate ? ['update-ref', ref, tip] : ['update-ref', '-d', ref]);
+}
+
+/** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
+function pushTo(git: Git, where: string, branch: string, commit: string, expected: string | undefined): void {
+  const target = `refs/heads/${branch}`;
+  // A first push has no earlier versions, so looking for deltas would be wasted.
+  const config = expected ? [] : ['-c', 'pack.window=0'];
+  const options = [
     '-q',
-    '--no-write-fetch-head',
-    '--no-tags',
-    '--no-prune',
-    '--no-recurse-submodules',
-    '--no-auto-gc',
-    '--refmap=',
+    '--no-follow-tags',
+    '--recurse-submodules=no',
+    `--force-with-lease=${target}:${expected ?? ''}`,
   ];
-  git.run(['fetch', ...quietly, '--', source, `+refs/heads/${branch}:${ref}`]);
-  return { tip: findCommit(git, ref), isEmpty: false };
+  git.run([...config, 'push', ...options, '--', where, `${commit}:${target}`]);
+}
+
+export function pushBranch(
+  git: Git,
+  destination: Destination,
+  commit: string,
+  tip: string | undefined,
+): void {
+  const { name, urls, branch } = destination;
+  pushTo(git, urls.length > 1 ? urls[0]! : name, branch, commit, tip);
+  follow(git, destination, commit);
+}
+
+/** Brings a remote's further push URLs to the commit that its first one has, whichever syncs they missed. */
+export function updateMirrors(git: Git, { urls, branch }: Destination, tip: string): Problem[] {
+  const problems: Problem[] = [];
+  for (const url of urls.slice(1)) {
+    attempt(withoutCredentials(url), problems, () => {
+      const theirs = listHeads(git, url).get(`refs/heads/${branch}`);
+      if (theirs && !findCommit(git, theirs)) {
+        throw new CamError(
+          'git',
+          `Its ${branch} has commits that this clone does not know, so it was left behind.`,
+          'If they are from before a purge, delete that branch there and sync again.',
+        );
+      }
+      if (theirs !== tip) pushTo(git, url, branch, tip, theirs);
+    });
+  }
+  return problems;
 }
 
 /** Refuses to start the branch where it would get in the user's way. */

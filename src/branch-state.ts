@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
-import { REGISTRY } from './archive-folder.js';
+import { REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { groupByChat, type Blobs } from './archive-gate.js';
 import type { ProjectRecord } from './clone-schema.js';
 import { readBytes } from './files.js';
@@ -46,7 +46,7 @@ export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
  * The ids that git would give these files, worked out without making an object.
  * `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256.
  */
-export function hashFiles(project: Project, { folder }: Archive, names: string[], sampleId = ''): Blobs {
+export function hashFiles(project: Project, folder: ArchiveFolder, names: string[], sampleId = ''): Blobs {
   const cache = Cache.load(join(project.cacheDir, 'hashes'));
   const algorithm = sampleId.length > 40 ? 'sha256' : 'sha1';
   const hash = (name: string): string => {
@@ -56,7 +56,7 @@ export function hashFiles(project: Project, { folder }: Archive, names: string[]
   const present = names.filter((name) => folder.stat(name));
   const blobs = present.map((name) => [
     name,
-    cache.memo(name, algorithm + folder.stamp(name), () => hash(name)),
+    cache.memo(`${algorithm} ${name}`, folder.stamp(name), () => hash(name)),
   ]);
   cache.save();
   return Object.fromEntries(blobs) as Blobs;
@@ -69,7 +69,7 @@ export function hashRegistryAndChats(
   sampleId: string | undefined,
 ): Blobs {
   const names = archive.chats.flatMap(({ id }) => Object.values(archive.fileNames(id)));
-  return hashFiles(project, archive, [REGISTRY, ...names], sampleId);
+  return hashFiles(project, archive.folder, [REGISTRY, ...names], sampleId);
 }
 
 /** What the archive has that the branch lacks, as far as this clone knows. */

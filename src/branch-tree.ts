@@ -70,7 +70,7 @@ export function followsFrom(git: Git, tip: string | undefined, base: string | un
   if (base === undefined || tip === base) return true;
   return (
     tip !== undefined &&
-    findCommit(git, base) !== undefined &&
+    git.findObjects([base, tip]).every(Boolean) &&
     git.ask(['merge-base', '--is-ancestor', base, tip]) !== undefined
   );
 }

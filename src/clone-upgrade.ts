@@ -2,6 +2,7 @@ import { join, relative, resolve, sep } from 'node:path';
 import * as v from 'valibot';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
+import { follow } from './branch-remote.js';
 import { DEFAULT_BRANCH, toBase } from './branch-state.js';
 import { COPY, readMarks, type Clone } from './clone.js';
 import { describeSettings } from './clone-choice.js';
@@ -140,7 +141,7 @@ function carrySync(
     name,
     branch,
     url: known?.url ?? name,
-    ref: synced.ref,
+    ref: synced.ref.startsWith('refs/remotes/') ? synced.ref : undefined,
     isPrivate: synced.privatePlace !== undefined,
   };
 }
@@ -218,6 +219,10 @@ export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => 
       if (text === undefined) continue;
       writeAtomic(locateJournal(clone, archive), text, 'private');
       removeFile(journal);
+    }
+    // `git push --mirror` would carry a private place's chats along under this ref.
+    if (hasCopy && sync?.synced?.privatePlace && sync.synced.ref) {
+      follow(new Git(env, root), { ref: sync.synced.ref, isPrivate: true }, undefined);
     }
     // These hold titles and words of chats, where no later forget would find them.
     for (const name of hasCopy ? ['sync.json', 'background.json', 'hashes', 'index'] : []) {

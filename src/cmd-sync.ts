@@ -17,6 +17,7 @@ import { Git } from './git.js';
 import { shellWord } from './output.js';
 import { chatRows } from './output-reports.js';
 import { withHome } from './project.js';
+import { refuseSparseArchive } from './project-site.js';
 import { openArchive, shownPath, type Session } from './session.js';
 import { noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
@@ -33,6 +34,9 @@ export interface SyncFlags extends ChoiceFlags {
   /** Started by the hook, with no one to ask. */
   background?: boolean;
 }
+
+/** Tells git's hooks which clone is being synced. */
+const SYNCING = 'CAM_SYNCING';
 
 /** Makes git and its helpers fail where they would ask. */
 const NO_PROMPTS = {
@@ -161,7 +165,9 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
   const { env, out, project } = current;
   const { yes = false, background } = flags;
   const session = { ...current, isUnattended: background, project: withHome(env, project, 'branch') };
-  const git = new Git(background ? { ...env, vars: { ...env.vars, ...NO_PROMPTS } } : env, project.root);
+  const vars = { ...env.vars, ...(background && NO_PROMPTS), [SYNCING]: project.clone.dir };
+  const git = new Git({ ...env, vars }, project.root, 'network');
+  git.requireVersion();
   const destination = findDestination(current, git, flags);
   const { place } = destination;
 
@@ -212,6 +218,7 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
 async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
   const { out, project } = current;
   project.clone.requireSound();
+  if (project.home === 'work-tree') refuseSparseArchive(current);
   const job = createJob(current, flags);
   if (flags.dryRun) {
     warnOfObjections(current, job.review);
@@ -261,6 +268,8 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   if (flags.purge && flags.push === false) {
     throw new UsageError('--purge needs a push, so it cannot go with --no-push.');
   }
+  // A pre-push hook that syncs is run again by that sync's own push.
+  if (env.vars[SYNCING] === project.clone.dir) return EXIT.done;
   if (flags.background) return syncInBackground(session, flags);
   const exitCode = await syncNow(session, flags);
   if (!flags.dryRun && flags.push !== false && readLastRun(env, root, 'sync')?.message) {

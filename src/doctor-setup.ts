@@ -139,7 +139,8 @@ async function checkCursor(session: Session, archive: Archive | undefined): Prom
 }
 
 function checkGit(session: Session, archive: Archive | undefined): Finding[] {
-  const { project } = session;
+  const { env, project } = session;
+  if (project.repository) new Git(env, project.root).requireVersion();
   const pending =
     archive && !project.clone.damage
       ? reportHome(session, archive).tasks.map(({ message, command }) => hint('sync', message, command))

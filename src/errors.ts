@@ -15,6 +15,7 @@ export type Kind =
   | 'unsafe'
   | 'busy'
   | 'git'
+  | 'partial-clone'
   | 'interrupted';
 
 /** A failure that the user can act on. */

@@ -6,6 +6,12 @@ import { CamError, errorCode } from './errors.js';
 const INHERITED =
   /^GIT_(?:DIR|COMMON_DIR|(?:IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|OBJECT_DIRECTORY|\w+_PATHSPECS)$/i;
 
+export const OLDEST_GIT = '2.32';
+
+/** A partial clone fetches whatever it lacks by itself. The second variable is for a git that does not know the first. */
+const NO_NETWORK = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
+const LACKS_OBJECTS = /lazy fetching disabled|from promisor remote/;
+
 export class GitMissing extends CamError {}
 
 interface GitOptions {
@@ -15,10 +21,18 @@ interface GitOptions {
 
 /** The one gateway to the git program. A failure is always thrown, and never read as "no" or as nothing. */
 export class Git {
+  /** Only a sync's git may reach another machine. */
   constructor(
     private readonly env: Environment,
     readonly cwd: string,
+    private readonly network?: 'network',
   ) {}
+
+  requireVersion(): void {
+    const [version = ''] = /\d+\.\d+/.exec(this.run(['version'])) ?? [];
+    if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) >= 0) return;
+    throw new CamError('git', `CAM needs git ${OLDEST_GIT} or later, and this is ${version}.`, 'Update git.');
+  }
 
   run(args: string[], options?: GitOptions): string {
     return this.spawn(args, options, [0]).stdout.toString();
@@ -72,7 +86,7 @@ export class Git {
     expected: number[],
   ): { status: number; stdout: Buffer } {
     const own = Object.entries(this.env.vars).filter(([name]) => !INHERITED.test(name));
-    const env = { ...Object.fromEntries(own), ...vars };
+    const env = { ...Object.fromEntries(own), ...(!this.network && NO_NETWORK), ...vars };
     const { status, stdout, stderr, error } = spawnSync('git', args, {
       cwd: this.cwd,
       env,
@@ -87,9 +101,20 @@ export class Git {
         'Check that git is installed and on the PATH.',
       );
     }
+    if (!this.network && LACKS_OBJECTS.test(stderr.toString())) {
+      throw new CamError(
+        'partial-clone',
+        'This partial clone lacks files that CAM needs, and only cam sync uses the network.',
+        'For the chats, run cam sync --no-push. For the history of your code, run git fetch --refetch --no-filter.',
+      );
+    }
     if (status !== null && expected.includes(status)) return { status, stdout };
     const command = args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'));
-    throw new CamError('git', `git ${command} failed in ${this.cwd}: ${stderr.toString().trim()}`);
+    // An option that git does not know is the usual sign of an old one.
+    if (command !== 'version') this.requireVersion();
+    // A hook that refuses a push may give its reason on stdout, as test runners do.
+    const said = `${command === 'push' ? stdout.toString() : ''}${stderr.toString()}`.trim();
+    throw new CamError('git', `git ${command} failed in ${this.cwd}: ${said}`);
   }
 }
 

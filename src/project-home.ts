@@ -16,7 +16,10 @@ import { Registry, type AnyRecord } from './registry.js';
 /** The remote that has the project itself: `origin`, or else the only one. */
 export function findOwnRemote(git: Git): string {
   const remotes = git.run(['remote']).split('\n').filter(Boolean);
-  return remotes.length === 1 ? remotes[0]! : 'origin';
+  if (remotes.length !== 1 || remotes[0] === 'origin') return 'origin';
+  // One that was added for chats alone has none of the project's branches.
+  const refs = git.run(['for-each-ref', '--format=%(refname)', `refs/remotes/${remotes[0]}`]).split('\n');
+  return refs.some((ref) => ref && !ref.endsWith(`/${DEFAULT_BRANCH}`)) ? remotes[0]! : 'origin';
 }
 
 /** Whether a registry is that of another project, which is still there in this repository. */
@@ -37,10 +40,12 @@ export function findFetchedRef(env: Environment, project: ProjectSetup): string 
   const refs = git.run(['for-each-ref', '--format=%(refname)', `refs/remotes/*/${branch}`]).split('\n');
   if (refs.length === 1) return undefined;
   const ref = `refs/remotes/${remote ?? findOwnRemote(git)}/${branch}`;
-  const [registry] = refs.includes(ref) ? git.readBlobs([`${ref}:${REGISTRY}`]) : [];
+  if (!refs.includes(ref) || !git.run(['ls-tree', '--full-tree', ref, '--', REGISTRY])) return undefined;
+  // A partial clone may lack the file, and then a sync finds out whose the branch is.
+  const [registry] = attempt(ref, [], () => git.readBlobs([`${ref}:${REGISTRY}`])) ?? [];
   // Only its one line is parsed, since a registry can be long.
   const line = /^- \{ kind: project,.*\}$/m.exec(String(registry))?.[0];
-  return registry && !(line && findOtherProject(project, parseRegistry(line, REGISTRY))) ? ref : undefined;
+  return line && findOtherProject(project, parseRegistry(line, REGISTRY)) ? undefined : ref;
 }
 
 /** Which of its two homes the archive is in. Only a sync moves it away from an archive that exists. See docs/chats-branch.md. */

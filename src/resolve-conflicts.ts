@@ -90,6 +90,7 @@ export function createSideReader(
       '--all',
       '--reflog',
       '--diff-merges=first-parent',
+      '--no-show-signature',
       '-s',
       '--format=%H',
       IN_UTF8,

@@ -2,17 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { Blobs } from './archive-gate.js';
-import { checkNewBranch, fetchBranch, type Destination } from './branch-remote.js';
+import { checkNewBranch, fetchBranch, pushBranch, updateMirrors, type Destination } from './branch-remote.js';
 import { findUnpublished, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
 import { checkOwners, recordChoice, type Review } from './clone-choice.js';
-import { CamError, toProblem, type Problem } from './errors.js';
+import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import type { Git } from './git.js';
 import { findOtherProject } from './project-home.js';
 import type { Session } from './session.js';
-import { makeCommit, push, storeFiles, writeTree } from './sync-publish.js';
+import { makeCommit, packIfNeeded, storeFiles, writeTree } from './sync-publish.js';
 import { receive } from './sync-receive.js';
 import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
 import { plural } from './text.js';
@@ -60,6 +60,8 @@ interface Round extends SyncResult {
   question?: string;
   /** The files of the commit to push, which are in git's store by now. */
   blobs?: Blobs;
+  /** The size of all the chats' files. */
+  bytes: number;
 }
 
 /** What the user has said yes to so far. */
@@ -85,7 +87,7 @@ function findConsentQuestion({ session, destination }: SyncJob): string | undefi
 }
 
 function fetchTree({ session, git, destination, push }: SyncJob): BranchTree | undefined {
-  const { tip, isEmpty } = fetchBranch(git, destination);
+  const { tip, isEmpty } = fetchBranch(git, destination, readBase(session.project)?.tip);
   if (!tip && push) checkNewBranch(git, destination, isEmpty);
   const tree = tip ? readBranchTree(git, tip, destination.place) : undefined;
   const other = tree && findOtherProject(session.project, tree.records);
@@ -123,7 +125,7 @@ async function runRound(
   const { session, git, destination, push, purge } = job;
   const { project } = session;
   const claimPlaces = checkOwners(session, job.review.choice.remote);
-  const round: Round = { received: [], forked: [], sent: [], problems: [] };
+  const round: Round = { received: [], forked: [], sent: [], problems: [], bytes: 0 };
 
   const work = async (draft: Draft) => {
     if (!preview && ![knownTip, tree?.tip].includes(readBase(project)?.tip)) throw new Overtaken();
@@ -154,6 +156,7 @@ async function runRound(
     round.received = nameChats(draft, [...incoming.taken, ...incoming.merged]);
     round.forked = nameChats(draft, incoming.forked);
     round.problems = draft.problems;
+    round.bytes = [...draft.manifest.values()].reduce((sum, { bytes }) => sum + bytes, 0);
     if (!push) return;
 
     if (answers.publishes) record.consent = { place: destination.place };
@@ -197,7 +200,7 @@ async function publish(
     nameCommit(purge, sent.length),
   );
   await session.out.progress('Pushing');
-  push(git, destination, tip, tree?.tip);
+  pushBranch(git, destination, tip, tree?.tip);
   await changeState(session, () => {
     // Another process may have taken in this commit, or a later one, already.
     if (readBase(project)?.tip === tree?.tip) setBase(project, { tip, blobs });
@@ -277,7 +280,11 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
     }
     try {
       const commit = await publish(job, tree, round);
-      return { ...result, commit, sent: commit ? round.sent : [], problems: round.problems };
+      const tip = commit ?? tree?.tip;
+      const missed = tip && job.push && !findConsentQuestion(job) ? updateMirrors(git, destination, tip) : [];
+      // The chats are safe whether or not git can pack them now.
+      if (commit ?? result.received.length > 0) attempt('', [], () => packIfNeeded(git, round.bytes));
+      return { ...result, commit, sent: commit ? round.sent : [], problems: [...round.problems, ...missed] };
     } catch (error) {
       if (toProblem(error).kind !== 'git') throw error;
       refused = { error, tip: tree?.tip };

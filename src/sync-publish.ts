@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { INDEX, MANIFEST, TOP_FILES } from './archive-folder.js';
 import { groupByChat, type Blobs } from './archive-gate.js';
-import type { Destination } from './branch-remote.js';
 import { hashFiles } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
-import { removeFile } from './files.js';
+import { readBytes, removeFile } from './files.js';
 import type { Git } from './git.js';
 import type { Project } from './project.js';
 
+const FEWEST_LOOSE_BYTES = 500_000;
 /** Vercel would build each push of the branch, and fail. */
 const VERCEL = `${JSON.stringify({ git: { deploymentEnabled: false } })}\n`;
 /** The private index must not be shaped by the settings of the user's own. */
@@ -26,6 +26,33 @@ function listOthersFiles(git: Git, { registry }: Archive, { blobs }: BranchTree)
     if (registry.get('chat', id) ?? registry.isForgotten(id)) for (const name in files) own.add(name);
   }
   return Object.fromEntries(Object.entries(blobs).filter(([name]) => !own.has(name)));
+}
+
+const BYTES_AT_ONCE = 64_000_000;
+
+/** Many files go straight into a pack, which a push sends as it is. Compressing them well would double a first sync's time. */
+function storeBlobs(git: Git, paths: string[]): void {
+  let batch: Buffer[] = [];
+  let bytes = 0;
+  for (const [index, path] of paths.entries()) {
+    const data = readBytes(path)!;
+    batch.push(Buffer.from(`blob\ndata ${data.length}\n`), data);
+    bytes += data.length;
+    if (bytes < BYTES_AT_ONCE && index < paths.length - 1) continue;
+    git.run(['-c', 'core.compression=1', 'fast-import', '--quiet', '--depth=0'], {
+      input: Buffer.concat(batch),
+    });
+    [batch, bytes] = [[], 0];
+  }
+}
+
+/** Git keeps each version of a growing chat whole until it is packed, and by itself waits for thousands of them. */
+export function packIfNeeded(git: Git, archiveBytes: number): void {
+  const looseBytes = 1024 * Number(/^size: (\d+)/m.exec(git.run(['count-objects', '-v']))?.[1]);
+  // This merges only small packs, and drops no object.
+  if (looseBytes > Math.max(archiveBytes / 2, FEWEST_LOOSE_BYTES)) {
+    git.run(['repack', '-qdln', '--geometric=2']);
+  }
 }
 
 /** Stores the archive's files in git, and gives the blobs of the branch's next commit. */
@@ -44,19 +71,15 @@ export function storeFiles(
     // A chat that is damaged in this clone keeps the files that the branch has.
     if (!readable.has(id)) Object.assign(blobs, published.get(id));
   }
-  const known = tree ? hashFiles(project, archive, names, tree.tip) : {};
-  const changed = names.filter(
-    (name) => archive.folder.stat(name) && (!tree || known[name] !== tree.blobs[name]),
+  const vercel = git.run(['hash-object', '-w', '--stdin'], { input: VERCEL }).trim();
+  const own = hashFiles(project, archive.folder, names, vercel);
+  storeBlobs(
+    git,
+    Object.keys(own).flatMap((name) => (own[name] === tree?.blobs[name] ? [] : archive.folder.resolve(name))),
   );
-  const input = changed.map((name) => `${archive.folder.resolve(name)}\n`).join('');
-  // A push compresses them anew, so doing it well here would be wasted.
-  const ids = git
-    .run(['-c', 'core.looseCompression=1', 'hash-object', '-w', '--no-filters', '--stdin-paths'], { input })
-    .split('\n');
-  Object.assign(blobs, known, Object.fromEntries(changed.map((name, index) => [name, ids[index]])));
-  blobs['vercel.json'] ??= git.run(['hash-object', '-w', '--stdin'], { input: VERCEL }).trim();
+
   // Hosts show a README as the branch's front page.
-  return { ...blobs, 'README.md': blobs[INDEX]! };
+  return { 'vercel.json': vercel, ...blobs, ...own, 'README.md': own[INDEX]! };
 }
 
 export function isSigning(git: Git): boolean {
@@ -78,23 +101,5 @@ export function writeTree(git: Git, project: Project, blobs: Blobs, old: BranchT
 
 export function makeCommit(git: Git, tree: string, parent: string | undefined, subject: string): string {
   const options = [...(parent ? ['-p', parent] : []), ...(isSigning(git) ? ['-S'] : [])];
-  return git.run(['commit-tree', ...options, '-m', `${subject} [skip ci]`, tree]).trim();
-}
-
-/** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
-export function push(
-  git: Git,
-  { name, branch, ref }: Destination,
-  commit: string,
-  tip: string | undefined,
-): void {
-  const target = `refs/heads/${branch}`;
-  const options = [
-    '-q',
-    '--no-follow-tags',
-    '--recurse-submodules=no',
-    `--force-with-lease=${target}:${tip ?? ''}`,
-  ];
-  git.run(['push', ...options, '--', name, `${commit}:${target}`]);
-  git.run(['update-ref', ref, commit]);
+  return git.run(['commit-tree', ...options, '-m', `[skip ci] ${subject}`, tree]).trim();
 }

@@ -5,6 +5,7 @@ import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
 import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
+import { follow } from './branch-remote.js';
 import { hashRegistryAndChats, readBase, sameBlobs, setBase } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, showPages } from './change-archive.js';
@@ -153,4 +154,5 @@ export async function catchUp(current: Session): Promise<void> {
     if (tree) receive(session, git, draft, tree);
     return tree;
   });
+  if (remote?.isPrivate) follow(git, remote, undefined);
 }

@@ -36,7 +36,18 @@ export interface WorkTreeNews {
 function wasCommitted({ env, project }: Session, text: string): boolean {
   const git = new Git(env, project.root);
   const path = `:(literal)${join(project.workTreeDir, REGISTRY)}`;
-  const search = ['log', '-1', '--format=%H', '--full-history', `-S${text}`, 'HEAD', '--', path];
+  const search = [
+    'log',
+    '-1',
+    '--no-show-signature',
+    '--no-textconv',
+    '--format=%H',
+    '--full-history',
+    `-S${text}`,
+    'HEAD',
+    '--',
+    path,
+  ];
   return hasCommits(git) && git.run(search) !== '';
 }
 

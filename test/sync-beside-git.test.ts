@@ -101,5 +101,5 @@ test("commits are the user's, signed with their SSH key, and skip CI", () => {
   const signers = write(join(desk.home, 'signers'), `test@example.com ${readFileSync(`${key}.pub`, 'utf8')}`);
   expect(
     remote.git(['-c', `gpg.ssh.allowedSignersFile=${signers}`, 'log', '-1', '--format=%G? %ae %s', BRANCH]),
-  ).toBe('G test@example.com Sync 1 chat [skip ci]');
+  ).toBe('G test@example.com [skip ci] Sync 1 chat');
 });

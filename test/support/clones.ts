@@ -55,7 +55,7 @@ export function writeScript(path, body) {
 }
 
 /** The git commands of a sync that change something, in their order. */
-export const GIT_STEPS = ['fetch', 'hash-object', 'update-index', 'commit-tree', 'push', 'update-ref'];
+export const GIT_STEPS = ['fetch', 'fast-import', 'update-index', 'commit-tree', 'push', 'update-ref'];
 
 /** Runs CAM, and kills it as soon as it has run that git command. Tells whether it came to that. */
 export function killAfterGit(desk, args, step) {
