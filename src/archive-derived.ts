@@ -93,7 +93,13 @@ export function planPages(archive: Archive, entries: RegisteredChat[]): Map<stri
   );
 }
 
-export function indexFiles(archive: Archive, chats: Listed[]): [name: string, text: string][] {
+export function indexFiles(
+  archive: Archive,
+  chats: Listed[],
+  keepsOwnLines = true,
+): [name: string, text: string][] {
+  const readOwn = (name: string): string | undefined =>
+    keepsOwnLines ? archive.folder.read(name) : undefined;
   const withFiles = chats.map((chat) => ({
     ...chat,
     files: [
@@ -101,12 +107,12 @@ export function indexFiles(archive: Archive, chats: Listed[]): [name: string, te
       chat.markdown,
     ],
   }));
-  const ownLines = (archive.folder.read(ATTRIBUTES) ?? '')
+  const ownLines = (readOwn(ATTRIBUTES) ?? '')
     .split(/\r?\n/)
     .filter((line) => line.trim() && !/^[<=>|]{7}/.test(line));
   return [
     [ATTRIBUTES, `${[...new Set([...ATTRIBUTE_LINES, ...ownLines])].join('\n')}\n`],
-    [PRETTIER_CONFIG, archive.folder.read(PRETTIER_CONFIG) ?? PRETTIER_SETTINGS],
+    [PRETTIER_CONFIG, readOwn(PRETTIER_CONFIG) ?? PRETTIER_SETTINGS],
     [NPM_IGNORE, "# Keeps the chats out of the project's npm package.\n*\n"],
     [MANIFEST, formatManifest(withFiles, archive.format)],
     [INDEX, renderIndex(chats, archive.registry.get('project', 'project')?.name ?? '', archive.language)],

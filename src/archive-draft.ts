@@ -66,6 +66,8 @@ export interface DraftSettings {
   record: ProjectRecord;
   /** False where only the chats' states are wanted. */
   writesPages: boolean;
+  /** It is in the git folder, where nobody adds lines of their own to its settings files. */
+  isOwnCopy: boolean;
 }
 
 /** An archive in the middle of a change. Reads see what has been staged. */
@@ -75,8 +77,8 @@ export class Draft extends Archive {
   /** What the user is told once the change is made. */
   readonly notes = this.clashes.map(describeClash);
   readonly rulesStamp: string;
-  /** The pages that the archive had when it was read. */
-  readonly formerPages = new Set(this.chats.map(({ markdown }) => markdown));
+  /** The chats that the archive had when it was read. */
+  readonly formerChats = new Map(this.chats.map((chat) => [chat.id, chat]));
   /** The chats from which text has been taken out, which no cache may keep either. */
   readonly lostText = new Set<string>();
   shared: SharedChats;

@@ -86,7 +86,11 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
     folder: project.folder ?? known?.folder,
   });
   const { id } = settings.workstation;
-  if (registry.get('workstation', id) ?? registry.all('copy').some(({ writer }) => writer === id)) {
+  if (
+    registry.get('workstation', id) ??
+    (registry.all('copy').some(({ writer }) => writer === id) ||
+      registry.all('forgotten').some(({ by }) => by === id))
+  ) {
     enrol(registry, settings.workstation);
   }
   assignCodes(registry, settings.workstation);
@@ -102,7 +106,13 @@ export async function finishFiles(draft: Draft, pause: () => Promise<void>): Pro
   }
   const entries = listChats(registry);
   const pages = planPages(draft, entries);
-  for (const name of leftoverFiles(draft, entries, draft.formerPages)) transaction.remove(name);
+  for (const name of leftoverFiles(
+    draft,
+    entries,
+    new Set([...draft.formerChats.values()].map(({ markdown }) => markdown)),
+  )) {
+    transaction.remove(name);
+  }
   forgetInLegacy(draft);
   const chats: Listed[] = [];
   for (const entry of entries) {
@@ -113,6 +123,8 @@ export async function finishFiles(draft: Draft, pause: () => Promise<void>): Pro
   }
   const registryText = formatRegistry(registry, draft.recordsOnDisk);
   if (registryText) transaction.put(REGISTRY, registryText);
-  for (const [name, text] of indexFiles(draft, chats)) transaction.update(name, text);
+  for (const [name, text] of indexFiles(draft, chats, !draft.settings.isOwnCopy)) {
+    transaction.update(name, text);
+  }
   draft.noteFinished(chats);
 }

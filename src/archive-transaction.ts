@@ -49,6 +49,10 @@ export class ArchiveTransaction extends ArchiveFolder {
     this.stagingDir = 'journal' in kind ? this.resolve(STAGING) : kind.previewDir;
   }
 
+  get isReal(): boolean {
+    return this.journal !== undefined;
+  }
+
   get changed(): string[] {
     return [...this.operations.keys()];
   }

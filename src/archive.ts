@@ -145,7 +145,7 @@ export class Archive {
       throw new CamError(
         'missing',
         `${this.folder.resolve(names.raw)} is missing.`,
-        `Restore it from git, or run cam forget ${id}.`,
+        'cam doctor says where it can be restored from.',
       );
     }
     const files = {

@@ -42,12 +42,16 @@ export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
 
+const hashCaches = new WeakMap<ArchiveFolder, Cache>();
+
 /**
  * The ids that git would give these files, worked out without making an object.
  * `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256.
  */
 export function hashFiles(project: Project, folder: ArchiveFolder, names: string[], sampleId = ''): Blobs {
-  const cache = Cache.load(join(project.cacheDir, 'hashes'));
+  if (names.length === 0) return {};
+  const cache = hashCaches.get(folder) ?? Cache.load(join(project.cacheDir, 'hashes'));
+  hashCaches.set(folder, cache);
   const algorithm = sampleId.length > 40 ? 'sha256' : 'sha1';
   const hash = (name: string): string => {
     const bytes = readBytes(folder.locate(name)) ?? Buffer.alloc(0);

@@ -5,6 +5,7 @@ import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { adoptPythonFiles, isOutdated, upgradeFormat } from './archive-upgrade.js';
 import { updateView, VIEW } from './branch-view.js';
+import { dropLostChats, isOwnCopy, mendChats, mendRegistry, noteWritten } from './change-mend.js';
 import { undoSplices } from './change-unsplice.js';
 import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
 import { choose, locateOutsideState, mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
@@ -18,8 +19,9 @@ import { isInside, lastSegment, samePath } from './path-rules.js';
 import { listUndoDirs, withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
 import { refuseSparseArchive } from './project-site.js';
+import { nameWorkstation } from './registry.js';
 import { forgetInUndoRecords } from './restore-journal.js';
-import { identifyPerson, type Session } from './session.js';
+import { identifyPerson, isOwnWorkstation, type Session } from './session.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
 import { readWorkstationId } from './user-state.js';
@@ -115,24 +117,38 @@ function openDraft<T>(
     memory,
     record,
     writesPages: preview !== 'states',
+    isOwnCopy: isOwnCopy(project),
   };
   const draft = new Draft(transaction, settings, (archive) => findShared(session, archive, id));
   draft.problems.push(...problems);
   if (isOutdated(draft)) recallUnrecordedTurns(session, draft);
+  mendChats(session, draft);
   undoSplices(session, draft);
   adoptPythonFiles(draft);
   return draft;
 }
 
 /** Notes the codes that this machine has given, and the chats that anyone has forgotten. */
-function rememberArchive(draft: Draft): void {
+function rememberArchive(session: Session, draft: Draft): void {
   const { registry, settings } = draft;
   const { memory, record, workstation } = settings;
   for (const { id, code, workstation: by } of registry.all('chat')) {
     if (code && by === workstation.id) record.codes.set(id, [by, code]);
   }
-  for (const { id, code = '' } of registry.all('forgotten')) {
+  for (const { id, code = '', by } of registry.all('forgotten')) {
     if (memory.forgotten.has(id)) continue;
+    const { workstationId: owner, parent } = { ...draft.formerChats.get(id) };
+    if (
+      session.project.home === 'branch' &&
+      owner &&
+      !parent &&
+      by !== workstation.id &&
+      isOwnWorkstation(session, registry, owner)
+    ) {
+      record.notices.push(
+        `Your chat ${code} was forgotten by ${nameWorkstation(registry, by)}, so it has left the archive. Cursor still has it.`,
+      );
+    }
     memory.forgotten.set(id, code);
     draft.lostText.add(id);
   }
@@ -142,6 +158,7 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
   const { env, out, project } = session;
   const { config, root, home, clone } = project;
   draft.refileSubagents();
+  dropLostChats(session, draft);
   withdrawRefused(draft);
   // With only private chats, say, there is something to remember but no archive to make.
   if (!draft.exists && draft.registry.list().length === 0) return;
@@ -159,7 +176,7 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
   if (!draft.settings.writesPages) return;
   await out.progress('Writing Markdown');
   await finishFiles(draft, env.throwIfInterrupted);
-  rememberArchive(draft);
+  rememberArchive(session, draft);
 }
 
 /** Once text has left the archive, nothing of CAM's may keep it. */
@@ -193,12 +210,16 @@ async function runChange<T>(
     let isKept = false;
     try {
       options.prepare?.(transaction);
+      const mended = mendRegistry(session, transaction);
       const draft = openDraft(session, transaction, options);
+      draft.notes.push(...mended);
       const result = await work(draft);
       await finishDraft(session, draft);
+      const confirmWritten = preview ? undefined : noteWritten(session, draft);
       // Before the commit, so that no kill can leave the archive ahead of what this clone remembers.
       if (!preview) project.clone.save();
       if (await transaction.commit()) {
+        confirmWritten?.();
         options.after?.(draft, result);
         if (!preview) tidyUp(session, draft);
         if (preview !== 'states') for (const note of draft.notes) out.note(note);

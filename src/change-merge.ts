@@ -63,7 +63,7 @@ function mergeChat(draft: Draft, id: string, versions: ArchivedVersion[]): strin
     throw new CamError(
       'damaged',
       `${draft.registry.get('chat', id)?.code} (${id}) has changed on both sides, and cannot be merged. ${error.message}`,
-      'If cam doctor finds that damage here, mend or delete the file. Otherwise mend it where it came from.',
+      'Mend that file where it came from. On the chats branch, git log shows its earlier versions.',
     );
   }
 }

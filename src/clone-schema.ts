@@ -56,6 +56,10 @@ export const ProjectRecordSchema = v.object({
   base: v.optional(
     v.object({ folder: v.optional(v.string()), tip: v.string(), blobs: v.record(v.string(), v.string()) }),
   ),
+  /** Short hashes of the copy's files as CAM wrote them, with those that it is about to write after a space. See `change-mend`. */
+  written: v.optional(v.record(v.string(), v.string())),
+  /** What others have removed of this person's chats, until a sync has told them. */
+  notices: listOf(v.string()),
   /** The stamp of a work-tree archive that has nothing more to take in. */
   takenIn: v.optional(v.string()),
   /** Those that `cam forget` named here outside the branch, until a sync takes them in. */

@@ -68,7 +68,7 @@ function serialise(state: CloneState): string {
 /** What the branch last had is of no use without the clone, and a purge could not be noticed without it. */
 function toBackup(state: CloneState): string {
   const projects = [...state.projects].map(
-    ([key, record]) => [key, { ...record, base: undefined, consent: undefined }] as const,
+    ([key, record]) => [key, { ...record, base: undefined, consent: undefined, written: undefined }] as const,
   );
   return serialise({ ...state, projects: new Map(projects) });
 }
@@ -165,7 +165,10 @@ export class Clone {
     const text = serialise(this.state);
     if (text === this.savedText) return;
     const backup = join(locateBackup(this.env, this.folder), STATE);
-    if (backup !== this.file) writeAtomic(backup, toBackup(this.state), 'private');
+    const backupText = toBackup(this.state);
+    if (backup !== this.file && backupText !== readText(backup, Infinity)) {
+      writeAtomic(backup, backupText, 'private');
+    }
     writeAtomic(this.file, text, 'private');
     [this.savedText, this.stamp] = [text, stampFile(this.file)];
   }

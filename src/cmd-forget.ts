@@ -45,23 +45,22 @@ function describeForgotten(chat: Target, all: Target[]): string {
 }
 
 /** Gives the chats that went. With no archive yet, only the clone remembers. */
-function forgetChat({ project }: Session, draft: Draft, chat: Target, previewed: Target[]): Target[] {
+function forgetChat(draft: Draft, chat: Target, previewed: Target[]): Target[] {
   const { memory, record, workstation } = draft.settings;
   // The user goes by the dry run's list, so its codes must not move up.
   for (const { id, automaticCode } of previewed) {
     if (automaticCode) record.codes.set(id, [workstation.id, automaticCode]);
   }
   draft.refileSubagents();
-  if (draft.exists) draft.registry.forget(chat.id);
+  if (draft.exists) draft.registry.forget(chat.id, workstation.id);
   withdrawRefused(draft);
   const gone = [chat, ...draft.chats.filter(({ id }) => id !== chat.id && draft.registry.isForgotten(id))];
   for (const { id, code } of gone) {
     memory.forgotten.set(id, code);
     draft.lostText.add(id);
   }
-  if (project.home === 'work-tree' || !draft.exists) {
-    record.ownForgets = [...new Set([...record.ownForgets, chat.id])];
-  }
+  // Until a sync has seen it published, since this archive may be left behind or lost.
+  record.ownForgets = [...new Set([...record.ownForgets, chat.id])];
   return gone;
 }
 
@@ -89,7 +88,7 @@ export async function forget(
   }
 
   const { draft, result: chats } = await changeArchive(session, {}, (draft) =>
-    forgetChat(session, draft, chat, unarchived.includes(chat) ? unarchived : []),
+    forgetChat(draft, chat, unarchived.includes(chat) ? unarchived : []),
   );
   for (const { code } of draft.chats.filter(({ forkOf }) => forkOf === chat.id)) {
     out.warn(

@@ -1,10 +1,8 @@
-import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findWait } from './clone-choice.js';
-import { logRun, readLastRun } from './clone-files.js';
+import { logRun } from './clone-files.js';
 import { exportCommand } from './cmd-export.js';
 import type { Environment } from './environment.js';
 import { CamError, EXIT, explain, type ExitCode } from './errors.js';
@@ -12,11 +10,10 @@ import { isBetweenBranches } from './git-repository.js';
 import { asObject, asString, parseJson, type JsonObject } from './json.js';
 import { Output } from './output.js';
 import { discoverRoot, type ProjectFlags } from './project.js';
-import type { Session } from './session.js';
 import { openSession, refreshSession } from './session-open.js';
+import { requestSync } from './sync-schedule.js';
 import { oneLine } from './text.js';
 
-const SYNC_INTERVAL_MS = 5 * 60_000;
 const STDIN_PATIENCE_MS = 500;
 
 /** What Cursor says of the event. Run by hand, there may be nothing, and no end to it. */
@@ -31,30 +28,6 @@ async function readEvent({ stdin }: Environment): Promise<JsonObject> {
 function isCloudAgent({ vars }: Environment, event: JsonObject): boolean {
   const ids = [event.conversation_id, event.session_id, vars.CURSOR_CONVERSATION_ID];
   return event.is_background_agent === true || ids.some((id) => asString(id)?.startsWith('bc-'));
-}
-
-function startSync({ env, project }: Session, flags: ProjectFlags, event: JsonObject): void {
-  const last = readLastRun(env, project.root, 'sync');
-  const isDue =
-    event.hook_event_name === 'sessionEnd' ||
-    !last ||
-    Math.abs(env.now() - Date.parse(last.time)) >= SYNC_INTERVAL_MS;
-  if (!project.clone.record.syncsInBackground || !isDue) return;
-  logRun(env, project.root, 'sync', last?.message);
-  const options = Object.entries({
-    config: flags.config,
-    project: flags.project,
-    'cursor-dir': flags.cursorDir,
-    'cursor-user-data-dir': flags.cursorUserDataDir,
-  }).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
-  const args = [join(env.camDir, 'bin', 'cam.js'), 'sync', '--background', ...options];
-  spawn(process.execPath, args, {
-    cwd: env.cwd,
-    env: env.vars,
-    detached: true,
-    stdio: 'ignore',
-    windowsHide: true,
-  }).unref();
 }
 
 async function exportAndSync(
@@ -76,7 +49,9 @@ async function exportAndSync(
     });
   } finally {
     // Whatever stopped the export stops the sync too, which notes it for `cam status`.
-    startSync(session, flags, event);
+    if (session.project.clone.record.syncsInBackground) {
+      requestSync(session, flags, event.hook_event_name === 'sessionEnd');
+    }
   }
 }
 

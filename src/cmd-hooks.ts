@@ -18,6 +18,7 @@ import { Git } from './git.js';
 import { asArray, asObject, type Json, type JsonObject } from './json.js';
 import { shownPath, type Session } from './session.js';
 import { describeTask } from './session-status.js';
+import { takeOverSync } from './sync-schedule.js';
 
 const TIMEOUT_SECONDS = 120;
 
@@ -53,7 +54,7 @@ function explainHooks({ env, out, project }: Session): string[] {
   );
   return [
     'Cursor will export after each turn.',
-    'This clone will sync in the background, every few minutes and after a session.',
+    'This clone will sync in the background, two minutes after the last turn.',
     ...(exists(prePush) ? [`Your pre-push hook, ${prePush}, will run on each push.`] : []),
     ...(project.clone.record.consent
       ? []
@@ -98,6 +99,7 @@ export async function uninstallHooks(session: Session): Promise<ExitCode> {
   const changed = changeSettings(root, 'hooks.json', (settings) => withEntry(settings, undefined));
   if (clone.record.syncsInBackground) {
     await changeState(session, () => (clone.record.syncsInBackground = false));
+    takeOverSync(session)();
     logRun(session.env, root, 'sync');
   }
   session.out.summary({ file, changed }, () => [

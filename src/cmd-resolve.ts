@@ -24,7 +24,7 @@ export async function resolve(current: Session): Promise<ExitCode> {
       `There is no archive in ${project.archiveDir}, so there is nothing to resolve.`,
     );
   }
-  const { draft, merged, forked, staged } = await resolveConflicts(session);
+  const { draft, merged, forked, staged, wasRemoved } = await resolveConflicts(session);
   const settled = listChats(draft.registry).filter(({ id }) => merged.includes(id) || forked.includes(id));
   for (const { code, workstationId, forkOf } of settled.filter(({ id }) => forked.includes(id))) {
     if (draft.registry.get('copy', forkOf!)?.writer !== workstationId) continue;
@@ -50,6 +50,12 @@ export async function resolve(current: Session): Promise<ExitCode> {
       ),
       `Settled and staged ${plural(staged.length, 'file')}.`,
       `Next: ${out.style.cyan(next)}`,
+      ...(wasRemoved
+        ? [
+            'The other side removed the archive, so it now holds only what this side added.',
+            `To move that to the chats branch, then run ${out.style.cyan('cam sync')}`,
+          ]
+        : []),
     ];
   });
   return exitCode;

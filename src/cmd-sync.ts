@@ -11,20 +11,22 @@ import {
   type ChoiceFlags,
 } from './clone-choice.js';
 import { logRun, readLastRun } from './clone-files.js';
-import { CamError, EXIT, explain, UsageError, type ExitCode } from './errors.js';
+import { CamError, EXIT, explain, toProblem, UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { shellWord } from './output.js';
 import { chatRows } from './output-reports.js';
-import { withHome } from './project.js';
+import { withHome, type ProjectFlags } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
 import { openArchive, shownPath, type Session } from './session.js';
 import { noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
+import { syncWhenDue, takeOverSync } from './sync-schedule.js';
 import { plural } from './text.js';
 
-export interface SyncFlags extends ChoiceFlags {
+export interface SyncFlags extends ChoiceFlags, ProjectFlags {
+  whenDue?: string;
   dryRun?: boolean;
   yes?: boolean;
   push?: boolean;
@@ -44,7 +46,18 @@ const NO_PROMPTS = {
   GIT_ASKPASS: '',
   SSH_ASKPASS_REQUIRE: 'never',
   GCM_INTERACTIVE: 'never',
+  // So that `isOffline` can read git's words.
+  LANGUAGE: 'en',
 };
+
+/** Whether the remote could not be reached. Trying a refused password again could lock the account. */
+function isOffline(failure: string): boolean {
+  return (
+    /Could not read from remote|unable to access|unable to connect|unable to look up|hung up|early EOF|RPC failed/i.test(
+      failure,
+    ) && !/Permission denied|Authentication|Host key|error: 40\d/i.test(failure)
+  );
+}
 
 /** An SSH key fails when it cannot ask. GnuPG and other signing programs open a window of their own. */
 function maySignSilently(git: Git): boolean {
@@ -117,13 +130,17 @@ function adviseTeamConfig({ session, destination }: SyncJob, flags: SyncFlags): 
 function reportSync(
   job: SyncJob,
   flags: SyncFlags,
-  { commit, problems, ...chats }: SyncResult,
+  { commit, problems, tookIn, ...chats }: SyncResult,
   isMove: boolean,
 ): void {
   const { session, destination } = job;
   const { received, forked, sent } = chats;
   const { url, branch, place } = destination;
-  const hasMoved = isMove && exists(join(session.project.archiveDir, REGISTRY));
+  // While a chat could not be read, the old archive may hold its only copy.
+  const hasMoved =
+    (isMove || tookIn) &&
+    !problems.some(({ kind }) => ['missing', 'damaged', 'conflict'].includes(kind)) &&
+    exists(join(session.project.archiveDir, REGISTRY));
   if (hasMoved) warnOfLeftOut(session, openArchive(session));
   session.out.summary(
     { dryRun: false, remote: url, branch, commit: commit ?? null, received, forked, sent, problems },
@@ -255,7 +272,7 @@ async function syncInBackground(session: Session, flags: SyncFlags): Promise<Exi
     return await syncNow(session, flags);
   } catch (error) {
     logRun(env, project.root, 'sync', explain(error));
-    return EXIT.failed;
+    return isOffline(explain(error)) || toProblem(error).kind === 'busy' ? EXIT.offline : EXIT.failed;
   }
 }
 
@@ -270,10 +287,12 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   }
   // A pre-push hook that syncs is run again by that sync's own push.
   if (env.vars[SYNCING] === project.clone.dir) return EXIT.done;
+  if (flags.whenDue) return syncWhenDue(session, flags, flags.whenDue).then(() => EXIT.done);
   if (flags.background) return syncInBackground(session, flags);
+  if (flags.dryRun ?? flags.push === false) return syncNow(session, flags);
+  const endBackgroundSync = takeOverSync(session);
   const exitCode = await syncNow(session, flags);
-  if (!flags.dryRun && flags.push !== false && readLastRun(env, root, 'sync')?.message) {
-    logRun(env, root, 'sync');
-  }
+  endBackgroundSync();
+  if (readLastRun(env, root, 'sync')?.message) logRun(env, root, 'sync');
   return exitCode;
 }

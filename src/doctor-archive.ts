@@ -20,6 +20,7 @@ import { parseChat } from './cursor-parse.js';
 import { attempt, describeProblem, toProblem, type Problem } from './errors.js';
 import { Git } from './git.js';
 import { hasConflictMarkers } from './git-conflict-markers.js';
+import { findLastVersion } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import { parseJson } from './json.js';
 import { LIMITS } from './limits.js';
@@ -58,7 +59,7 @@ function isWork(name: string, line: string): boolean {
 /** The repair for a damaged file. Git's version is advised only where taking it would discard nothing. */
 export function adviseRestore(session: Session, folder: ArchiveFolder, name: string): string {
   if (session.project.home === 'branch') {
-    return `Move ${folder.resolve(name)} away if it is there, then run: cam sync`;
+    return 'cam sync';
   }
   const { git, path } = gitOnArchive(session);
   const problems: Problem[] = [];
@@ -69,7 +70,9 @@ export function adviseRestore(session: Session, folder: ArchiveFolder, name: str
   if (problems[0]) return `Mend ${path(name)} by hand. ${describeProblem(problems[0])}`;
   const text = folder.read(name, Infinity);
   if (known === undefined) {
-    return text === undefined ? 'cam export' : `Mend ${path(name)} by hand: git has no version of it.`;
+    if (text !== undefined) return `Mend ${path(name)} by hand: git has no version of it.`;
+    const commit = attempt(name, [], () => findLastVersion(new Git(session.env, folder.dir), name));
+    return commit ? `${git} checkout ${commit.slice(0, 12)} -- ${path(name)}` : 'cam export';
   }
   if (known.toString() === text) {
     return `Mend ${path(name)} by hand, or take an earlier version from: ${git} log -p -- ${path(name)}`;

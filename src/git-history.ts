@@ -180,3 +180,19 @@ export function blameLines(git: Git, path: string, commit?: string): Origin[] {
   }
   return [...origins.values()];
 }
+
+/** The newest commit, on any ref or in a merge under way, that has a file. `name` is relative to where `git` runs. */
+export function findLastVersion(git: Git, name: string): string | undefined {
+  const starts = ['--all', '--ignore-missing', 'MERGE_HEAD', 'REBASE_HEAD', 'CHERRY_PICK_HEAD'];
+  const search = [
+    'log',
+    '-1',
+    '--format=%H',
+    '--no-show-signature',
+    '--no-renames',
+    '--full-history',
+    '--diff-filter=AM',
+    ...starts,
+  ];
+  return git.run([...search, '--', `:(literal)${name}`]).trim() || undefined;
+}

@@ -143,8 +143,8 @@ export class Registry {
   }
 
   /** Leaves only the chat's id and code, and does the same for its subagents. */
-  forget(id: string): void {
-    if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code });
+  forget(id: string, by?: string): void {
+    if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code, by });
     this.remove(id);
     for (const child of this.children.get(id) ?? []) {
       if (this.get('chat', child)?.parent === id) this.forget(child);
@@ -218,4 +218,10 @@ export function listChats(registry: Registry): RegisteredChat[] {
       source: copy?.source,
     };
   });
+}
+
+/** How people know a workstation. */
+export function nameWorkstation(registry: Registry, id: string | undefined): string {
+  const { label, name } = { ...registry.get('workstation', id ?? '') };
+  return label ?? name ?? id ?? 'a teammate';
 }

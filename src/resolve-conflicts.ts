@@ -64,7 +64,7 @@ export function createSideReader(
   const listBlobs = (commit: string): Map<string, string[]> => {
     const paths = new Map<string, string[]>();
     for (const item of git.list(['ls-tree', '-rz', commit])) {
-      const [, blob = '', path = ''] = /^\d+ \w+ (\w+)\t(.*\.jsonl)$/.exec(item) ?? [];
+      const [, blob = '', path = ''] = /^\d+ \w+ (\w+)\t(.*\.(?:jsonl|yaml))$/.exec(item) ?? [];
       if (path) paths.set(blob, [...(paths.get(blob) ?? []), path]);
     }
     return trees.set(commit, paths).get(commit)!;
@@ -110,6 +110,8 @@ export interface Resolution {
   forked: string[];
   /** Names within the archive. */
   staged: string[];
+  /** One side had removed the archive from the work tree. */
+  wasRemoved: boolean;
 }
 
 /** A registry's records may stand in any order, so every version of it is simply kept. */
@@ -177,7 +179,7 @@ function settleChats(
   const readSide = git && createSideReader(git);
   const result = { merged: [] as string[], forked: [] as string[], failed: new Set<string>() };
   // Forks come first, so that they are sound when their originals are compared with them.
-  for (const entry of draft.chats.toSorted((a, b) => Number(!a.forkOf) - Number(!b.forkOf))) {
+  for (const entry of listChats(draft.registry).toSorted((a, b) => Number(!a.forkOf) - Number(!b.forkOf))) {
     const names = Object.values(draft.fileNames(entry.id));
     const files = unmerged.filter(({ name }) => names.includes(name));
     const isSettled = attempt(nameChat(entry), draft.problems, () => {
@@ -192,6 +194,29 @@ function settleChats(
     if (!isSettled) result.failed.add(entry.id);
   }
   return result;
+}
+
+/**
+ * Where one side removed the archive, as after a move to the chats branch, git has deleted every file that the
+ * other side left alone. The chats that this side worked on are made whole again, and the rest go with their files.
+ */
+function settleRemoval(draft: Draft, git: Git, unmerged: Unmerged[]): boolean {
+  const registry = unmerged.find(({ name }) => name === REGISTRY);
+  if (registry?.blobs.length !== 1) return false;
+  const readSide = createSideReader(git);
+  for (const { id, code, automaticCode } of draft.chats) {
+    const names = Object.values(draft.fileNames(id));
+    if (!draft.hasFiles(id) && code === automaticCode) {
+      draft.registry.remove(id);
+
+      continue;
+    }
+    const texts = readSide(registry.blobs[0]!, REGISTRY, names) ?? [];
+    for (const [index, name] of names.entries()) {
+      if (texts[index] !== undefined && !draft.folder.stat(name)) draft.transaction.put(name, texts[index]);
+    }
+  }
+  return true;
 }
 
 /**
@@ -269,9 +294,10 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
     );
     concatenateRegistries(transaction, git?.readBlobs(blobs).map(String) ?? []);
   };
-  const { draft, result } = await changeArchive(session, { prepare }, (draft) =>
-    settleChats(draft, unmerged, git),
-  );
+  const { draft, result } = await changeArchive(session, { prepare }, (draft) => ({
+    wasRemoved: git !== undefined && settleRemoval(draft, git, unmerged),
+    ...settleChats(draft, unmerged, git),
+  }));
   const hadConflicts =
     git && (unmerged.length > 0 || draft.transaction.changed.length > 0 || hasStagedMarkers(git, prefix));
   return {

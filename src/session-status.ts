@@ -72,10 +72,11 @@ function findWaits(session: Session): HomeReport['tasks'] {
 export function reportHome(session: Session, archive: Archive): HomeReport {
   const { project } = session;
   const waits = findWaits(session);
+  const notices = project.clone.record.notices.map((message) => ({ message, command: 'cam sync' }));
   const report = {
     home: project.home,
     waiting: waits[0]?.message ?? null,
-    tasks: [...waits, ...findOtherHome(session)],
+    tasks: [...waits, ...notices, ...findOtherHome(session)],
   };
   if (project.home === 'work-tree') return { ...report, unpublished: null };
   const { chats, isAnything } = findUnpublished(project, archive);

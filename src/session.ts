@@ -9,6 +9,7 @@ import type { Output } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
+import type { Registry } from './registry.js';
 import type { Listed } from './registry-listing.js';
 import { filterChats, type Filters } from './registry-select.js';
 import { readWorkstationId } from './user-state.js';
@@ -60,14 +61,23 @@ export function identifyPerson({ env, out, project }: Session): string | undefin
   return email ? `p${digest(email.toLowerCase()).slice(0, 8)}` : undefined;
 }
 
-/** Whether this person started a chat, or wrote it last, on any of their workstations. */
-export function createMineTest(session: Session, { registry }: Archive): (chat: Listed) => boolean {
+/** The ids of this person's workstations. */
+function listOwnWorkstations(session: Session, registry: Registry): Set<string | undefined> {
   const person = identifyPerson(session);
-  const own = new Set([
+  return new Set([
     session.project.config.workstation.id ?? readWorkstationId(session.env, false),
     ...registry.all('workstation').flatMap((other) => (person && other.person === person ? other.id : [])),
   ]);
-  return ({ workstationId = '', writer = '' }) => own.has(workstationId) || own.has(writer);
+}
+
+export function isOwnWorkstation(session: Session, registry: Registry, id: string): boolean {
+  return listOwnWorkstations(session, registry).has(id);
+}
+
+/** Whether this person started a chat, or wrote it last, on any of their workstations. */
+export function createMineTest(session: Session, { registry }: Archive): (chat: Listed) => boolean {
+  const own = listOwnWorkstations(session, registry);
+  return ({ workstationId, writer }) => own.has(workstationId) || own.has(writer);
 }
 
 export function listFiltered(session: Session, archive: Archive, filters: PeopleFilters): Listed[] {

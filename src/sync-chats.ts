@@ -11,6 +11,7 @@ import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import type { Git } from './git.js';
 import { findOtherProject } from './project-home.js';
+import { Registry } from './registry.js';
 import type { Session } from './session.js';
 import { makeCommit, packIfNeeded, storeFiles, writeTree } from './sync-publish.js';
 import { receive } from './sync-receive.js';
@@ -49,6 +50,8 @@ export interface SyncResult {
   forked: NamedChat[];
   sent: NamedChat[];
   commit?: string;
+  /** Chats came from an archive in the work tree. */
+  tookIn?: boolean;
   problems: Problem[];
 }
 
@@ -134,6 +137,7 @@ async function runRound(
     const isTakenIn =
       news !== undefined && (answers.takesIn || news.chats.length + news.forgotten.length === 0);
     if (isTakenIn) takeInWorkTree(session, draft, news);
+    draft.problems.push(...(news?.problems ?? []));
     return { incoming, news, isTakenIn, ...(await exportChats(session, draft)) };
   };
   const after = (
@@ -143,7 +147,12 @@ async function runRound(
     const { record } = draft.settings;
     recordChoice(session, job.review);
     setBase(project, tree);
-    if (news && isTakenIn) [record.takenIn, record.ownForgets] = [news.stamp, []];
+    const published = new Registry(record.ownForgets.length > 0 ? tree?.records : []);
+    record.ownForgets = record.ownForgets.filter(
+      (id) => !published.isForgotten(id) && (!isTakenIn || draft.registry.isForgotten(id)),
+    );
+    if (!session.isUnattended) draft.notes.push(...record.notices.splice(0));
+    if (news && isTakenIn) record.takenIn = news.problems.length > 0 ? undefined : news.stamp;
     else if (news) {
       round.offer = {
         chats: nameChats(
@@ -156,6 +165,7 @@ async function runRound(
     round.received = nameChats(draft, [...incoming.taken, ...incoming.merged]);
     round.forked = nameChats(draft, incoming.forked);
     round.problems = draft.problems;
+    round.tookIn = isTakenIn && news!.chats.length > 0;
     round.bytes = [...draft.manifest.values()].reduce((sum, { bytes }) => sum + bytes, 0);
     if (!push) return;
 
@@ -264,6 +274,7 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
       if (!(error instanceof Overtaken)) throw error;
     });
     if (!round) continue;
+    result.tookIn ||= round.tookIn;
     for (const key of ['received', 'forked'] as const) {
       result[key] = [...new Map([...result[key], ...round[key]].map((chat) => [chat.id, chat])).values()];
     }

@@ -1,18 +1,20 @@
-import { join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Archive } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { REGISTRY } from './archive-folder.js';
+import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
 import { follow } from './branch-remote.js';
 import { hashRegistryAndChats, readBase, sameBlobs, setBase } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
-import { changeArchive, showPages } from './change-archive.js';
+import { changeArchive, showPages, withCloneLock } from './change-archive.js';
+import { isOwnCopy } from './change-mend.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt } from './errors.js';
-import { exists } from './files.js';
+import { exists, moveFile, removeFolder } from './files.js';
 import { Git } from './git.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
@@ -23,6 +25,8 @@ import { SECRET_MARKER } from './redact-marker.js';
 import { Registry } from './registry.js';
 import { settleLabels, uniteRegistries } from './registry-unite.js';
 import type { Session } from './session.js';
+
+const COPIED_AT_ONCE = 400;
 
 export interface Incoming {
   /** Chats whose files on the branch replace this clone's. */
@@ -133,6 +137,45 @@ export function receive(session: Session, git: Git, draft: Draft, tree: BranchTr
   return { ...plan, forked };
 }
 
+/**
+ * A clone with no copy yet, and nothing to keep out, takes the branch's files as they are. Nothing waits for the
+ * disk, since the first change checks every file against the branch and redacts it again.
+ */
+async function copyBranch(
+  session: Session,
+  git: Git,
+  findTip: () => string | undefined,
+  ref: string,
+): Promise<boolean> {
+  const { project } = session;
+  const { archiveDir, clone } = project;
+  const isEmpty = (): boolean =>
+    isOwnCopy(project) && !exists(archiveDir) && clone.state.private.size + clone.state.forgotten.size === 0;
+  if (!isEmpty()) return false;
+  return withCloneLock(session, () => {
+    const tip = isEmpty() && !clone.damage && findTip();
+    if (!tip) return false;
+    const tree = readBranchTree(git, tip, ref.replace('refs/remotes/', ''));
+    const names = Object.keys(tree.blobs).filter(
+      (name) => TOP_FILES.includes(name) || /^(?:raw|state|markdown)\//.test(name),
+    );
+    const folder = join(project.cacheDir, 'incoming');
+    removeFolder(folder);
+    for (let start = 0; start < names.length; start += COPIED_AT_ONCE) {
+      const batch = names.slice(start, start + COPIED_AT_ONCE);
+      for (const [index, bytes] of git.readBlobs(batch.map((name) => tree.blobs[name]!)).entries()) {
+        mkdirSync(dirname(join(folder, batch[index]!)), { recursive: true, mode: 0o700 });
+        writeFileSync(join(folder, batch[index]!), bytes!);
+      }
+    }
+    setBase(project, tree);
+    clone.record.written = {};
+    clone.save();
+    moveFile(folder, archiveDir);
+    return true;
+  });
+}
+
 /** Takes in what git has fetched since the last command. It uses no network. */
 export async function catchUp(current: Session): Promise<void> {
   const session = { ...current, isUnattended: true };
@@ -146,6 +189,7 @@ export async function catchUp(current: Session): Promise<void> {
     return isKnown && exists(join(project.archiveDir, REGISTRY)) ? undefined : tip;
   };
   if (!findNewTip()) return showPages(session);
+  if (await copyBranch(session, git, findNewTip, ref!)) return showPages(session);
   const after = (_: Draft, tree: BranchTree | undefined): void => tree && setBase(project, tree);
   await changeArchive(session, { after }, (draft) => {
     // Another process may have done this while the lock was held.

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { Archive } from './archive.js';
+import { Archive, nameChat } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
@@ -9,6 +9,7 @@ import { adoptPythonFiles } from './archive-upgrade.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
 import { findShared } from './change-withdraw.js';
 import { isMarkedPrivate } from './chat-private.js';
+import { attempt, type Problem } from './errors.js';
 import { Git } from './git.js';
 import { hasCommits } from './git-history.js';
 import { digest } from './hash.js';
@@ -30,6 +31,8 @@ export interface WorkTreeNews {
   /** The chats that it has more of, or has labelled. */
   chats: RegisteredChat[];
   forgotten: string[];
+  /** The chats that could not be read there. */
+  problems: Problem[];
 }
 
 /** Whether the work tree's registry has had this text in the history of HEAD. */
@@ -67,6 +70,7 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
   const { env, project } = session;
   const { memory, record, rules, paths, workstation } = draft.settings;
   if (project.workTreeDir === project.archiveDir) return undefined;
+  const problems: Problem[] = [];
   const archive = new Archive(new ArchiveFolder(project.workTreeDir));
   const gate = new Gate(archive, memory, findShared(session, archive, workstation.id));
   // A chat that was left out is news once its mark or its forget is taken back.
@@ -75,7 +79,9 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
     archive.chats.map(({ id }) => (gate.judge(id) ? '' : archive.stampChat(id))),
   );
   const isTakenIn = draft.exists && stamp === record.takenIn;
-  if ((!archive.exists || isTakenIn) && record.ownForgets.length === 0) return undefined;
+  if ((!archive.exists || isTakenIn) && record.ownForgets.every((id) => draft.registry.isForgotten(id))) {
+    return undefined;
+  }
 
   let base: Registry | undefined;
   const labelled = settleLabels(draft.registry, archive.registry, (label) => {
@@ -94,6 +100,8 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
   const hasNews = ({ id }: RegisteredChat): boolean => {
     if (gate.judge(id) ?? draft.registry.isForgotten(id)) return false;
     const isHeld = draft.has(id) && draft.hasFiles(id);
+    // A merge of the commit that removed the archive can leave a record without its files.
+    if (isHeld && !archive.hasFiles(id)) return false;
     if (
       isHeld &&
       (labelled.registry.get('label', id)?.rev ?? 0) > (draft.registry.get('label', id)?.rev ?? 0)
@@ -106,11 +114,13 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
     return !isHeld || placeChat(id, chat, holdings, matcher).isNews;
   };
   // Twice, since reading one chat can show another to be private.
-  const chats = archive.chats.filter(hasNews).filter(({ id }) => !gate.judge(id));
+  const chats = archive.chats
+    .filter((chat) => attempt(nameChat(chat), problems, () => hasNews(chat)))
+    .filter(({ id }) => !gate.judge(id));
   const forgotten = archive.registry
     .all('forgotten')
     .flatMap(({ id }) => (draft.registry.isForgotten(id) ? [] : id));
-  return { archive, labelled, stamp, chats, forgotten };
+  return { archive, labelled, stamp, chats, forgotten, problems };
 }
 
 export function takeInWorkTree(
@@ -122,12 +132,14 @@ export function takeInWorkTree(
   draft.notes.push(...labelled.notes);
   if (chats.length + forgotten.length + ownForgets.length === 0) return;
   // So that their codes are never given again.
-  for (const id of ownForgets) if (labelled.registry.get('chat', id)) labelled.registry.forget(id);
+  for (const id of ownForgets) {
+    if (labelled.registry.get('chat', id)) labelled.registry.forget(id, draft.settings.workstation.id);
+  }
   const wanted = new Set(chats.map(({ id }) => id));
   for (const { id } of archive.chats) if (!wanted.has(id)) labelled.registry.remove(id);
   const { registry, notes } = uniteRegistries(draft.registry, labelled.registry);
   draft.notes.push(...notes);
-  for (const id of ownForgets) registry.forget(id);
+  for (const id of ownForgets) registry.forget(id, draft.settings.workstation.id);
 
   const ids = [...wanted].filter((id) => !registry.isForgotten(id));
   const isHeld = new Set(ids.filter((id) => draft.has(id) && draft.hasFiles(id)));

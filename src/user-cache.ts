@@ -68,6 +68,7 @@ export class Cache {
   /** Leaves out the entries whose text must not be kept. */
   save(isUnfit?: (text: string) => boolean): void {
     if (!this.changed) return;
+    this.changed = false;
     const body = `[${Array.from(this.entries, (entry) => JSON.stringify(entry))
       .filter((text) => !isUnfit?.(text))
       .join()}]`;

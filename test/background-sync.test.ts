@@ -1,20 +1,17 @@
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
-import { chat } from './support/chats.js';
+import { chat, turn } from './support/chats.js';
+import { isGone, readStalled, until, useTunnel, writeScript } from './support/clones.js';
 import { write } from './support/cursor.js';
-import { Desk, idsOf } from './support/desk.js';
+import { Desk, idsOf, REPOSITORY } from './support/desk.js';
 import { published, withRemote } from './support/publishing.js';
 
 const fire = (desk, event) => desk.run(['hooks', 'run'], { input: JSON.stringify(event) });
+const locateRequest = (desk) => join(desk.project, '.git/cam/cache/sync-request.json');
+const isIdle = (desk) => !existsSync(locateRequest(desk));
 const readBackground = (desk) =>
   JSON.parse(readFileSync(join(desk.project, '.git/cam/cache/last-sync.json'), 'utf8'));
-
-async function until(isDone) {
-  for (let tries = 0; tries < 600 && !isDone(); tries++) await sleep(100);
-  expect(isDone()).toBeTruthy();
-}
 
 test('the hook writes nothing in the middle of a git operation or for a cloud agent, and catches up', () => {
   const { a } = withRemote();
@@ -31,26 +28,89 @@ test('the hook writes nothing in the middle of a git operation or for a cloud ag
   expect(a.ids()).toEqual([talk.id]);
 });
 
-test('the hook syncs after a session, seldom after a turn, and only with consent', async () => {
+test("a session's end syncs at once, and only with consent", async () => {
   const { a, remote } = withRemote();
-  chmodSync(write(join(a.project, '.git/hooks/pre-push'), '#!/bin/sh\n'), 0o755);
+  writeScript(join(a.project, '.git/hooks/pre-push'), '');
   expect(a.cam('hooks', 'install', '--sync')).toContain('pre-push');
   a.cursor.save(chat('First'));
-  fire(a, { hook_event_name: 'stop' });
-  await until(() => readBackground(a).message);
+  fire(a, { hook_event_name: 'sessionEnd' });
+  await until(() => isIdle(a));
   expect(a.cam('status')).toContain('has not published there');
   expect(a.run(['doctor']).stdout).toContain('waits');
   expect(published(a, remote) + a.everything()).toBe('');
 
   a.cam('sync', '--yes');
   a.cursor.save(chat('Second'));
-  const last = readBackground(a);
-  fire(a, { hook_event_name: 'stop' });
-  expect(readBackground(a)).toEqual({ time: last.time });
   fire(a, { hook_event_name: 'sessionEnd' });
-  await until(() => published(a, remote).includes('Second'));
-  await until(() => a.json('status').unpublished.length === 0);
+  await until(() => isIdle(a));
+  expect(published(a, remote)).toContain('Second');
 });
+
+/** A clone that syncs in the background, on a clock that the test moves. */
+function onTheClock(prepare = () => undefined) {
+  const { a, remote } = withRemote();
+  const prepared = prepare(a, remote);
+  const talk = a.cursor.save(chat('Talk'));
+  a.cam('hooks', 'install', '--sync');
+  a.cam('sync', '--yes');
+  let offset = 0;
+  a.env.NODE_OPTIONS = `--require ${JSON.stringify(join(REPOSITORY, 'test/support/clock.cjs'))}`;
+  a.env.CLOCK_OFFSET = join(a.home, 'offset');
+  const pass = (seconds) => write(a.env.CLOCK_OFFSET, String((offset += seconds * 1000)));
+  const say = (words, event = 'stop') => {
+    a.cursor.carryOn(talk.id, turn(words));
+    fire(a, { hook_event_name: event });
+  };
+  const secondsLeft = () =>
+    Math.round((JSON.parse(readFileSync(locateRequest(a), 'utf8')).due - Date.now() - offset) / 20_000) * 20;
+  return { a, remote, prepared, pass, say, secondsLeft };
+}
+
+test('the last turn is published after two quiet minutes, and at most five after a turn, with no further hook', async () => {
+  const { a, remote, pass, say, secondsLeft } = onTheClock();
+  const left = ['one', 'two', 'three'].map((words, index) => {
+    pass(index && 100);
+    say(words);
+    return secondsLeft();
+  });
+  expect(left).toEqual([120, 120, 100]);
+  a.cursor.carryOn(a.cursor.save(chat('Diary')).id, turn('#private'));
+  expect(published(a, remote)).not.toContain('Answer to: one');
+  pass(100);
+  await until(() => isIdle(a));
+  expect(published(a, remote)).toContain('Answer to: three');
+  expect(published(a, remote)).not.toContain('Diary');
+});
+
+test('a sync in the background tries again when the network is back', async () => {
+  const { a, remote, pass, say } = onTheClock();
+  renameSync(remote, `${remote}.away`);
+  say('offline', 'sessionEnd');
+  await until(() => a.json('status').waiting);
+  renameSync(`${remote}.away`, remote);
+  await until(() => pass(30) && isIdle(a));
+  expect(published(a, remote)).toContain('Answer to: offline');
+});
+
+(process.platform === 'win32' ? test.skip : test).each([
+  ['its time is up', ({ pass }) => pass(301)],
+  ['a person syncs', ({ a }) => a.cam('sync')],
+])(
+  'a sync in the background whose connection has stalled is ended, with its ssh, when %s',
+  async (_, end) => {
+    const scene = onTheClock(useTunnel);
+    const { a, remote, prepared: stall, pass, say } = scene;
+    write(stall, '');
+    say('stalled', 'sessionEnd');
+    await until(() => readStalled(stall));
+    const ssh = readStalled(stall);
+    rmSync(stall);
+    end(scene);
+    await until(() => isGone(ssh));
+    await until(() => pass(30) && isIdle(a));
+    expect(published(a, remote)).toContain('Answer to: stalled');
+  },
+);
 
 test('a vanished setting stops the hook and its sync, and status says so', () => {
   const { a } = withRemote();

@@ -181,7 +181,7 @@ test('forget asks first, removes a chat and its subagents from every file, and h
       .everything()
       .split('\n')
       .filter((line) => line.includes(main.id)),
-  ).toEqual([expect.stringMatching(/kind: forgotten.*code: w1-1 }$/)]);
+  ).toEqual([expect.stringMatching(/kind: forgotten.*code: w1-1, by: \S+ }$/)]);
 });
 
 test('what a machine remembers follows a project to the folder that it moves to', () => {

@@ -34,6 +34,8 @@ const ON_BRANCH = weigh([
   [2, (world, desk) => world.purge(desk)],
   [2, (world, desk) => world.syncOffline(desk)],
   [3, (world, desk) => world.syncKilled(desk)],
+  [2, (world, desk) => world.damage(desk)],
+  [1, (world, desk) => world.syncStalled(desk)],
 ]);
 
 /** Whatever the seed, every writing command is killed once, and git interferes once in each way. */
@@ -113,22 +115,27 @@ test.each(SEEDS)('three clones lose no message, invent none and end identical, s
   expectWhole(world);
 });
 
-test.each(SEEDS)('so do three clones that sync, purge, go offline and are killed, seed %d', (seed) => {
-  const world = new SyncWorld(seed);
-  const [a, b] = world.desks;
-  world.start(a, 'both');
-  for (const desk of world.desks) world.sync(desk);
-  world.import(b, 'import --sidebar');
-  for (const desk of [a, b]) world.carryOn(desk);
-  world.syncOffline(b);
-  world.purge(a);
-  world.syncKilled(b);
-  // A step costs about twice as much here.
-  for (let step = 0; step < STEPS / 2; step++) world.pick(ON_BRANCH)(world, world.pick(world.desks));
-  for (const desk of [...world.desks, ...world.desks]) world.sync(desk);
-  expect(world.remote.countCommits('--merges')).toBe(0);
-  expectWhole(world);
-});
+test.each(SEEDS)(
+  'so do three clones that sync, purge, go offline, stall, are damaged and are killed, seed %d',
+  async (seed) => {
+    const world = new SyncWorld(seed);
+    const [a, b] = world.desks;
+    world.start(a, 'both');
+    for (const desk of world.desks) world.sync(desk);
+    world.import(b, 'import --sidebar');
+    for (const desk of [a, b]) world.carryOn(desk);
+    world.syncOffline(b);
+    world.purge(a);
+    world.syncKilled(b);
+    world.damage(a);
+    await world.syncStalled(b);
+    // A step costs about twice as much here.
+    for (let step = 0; step < STEPS / 2; step++) await world.pick(ON_BRANCH)(world, world.pick(world.desks));
+    for (const desk of [...world.desks, ...world.desks]) world.sync(desk);
+    expect(world.remote.countCommits('--merges')).toBe(0);
+    expectWhole(world);
+  },
+);
 
 const AT_THE_GATE = weigh([
   [6, (world, desk) => world.talk(desk)],

@@ -54,3 +54,38 @@ test('export.output_dir may choose a place in the site', () => {
   desk.cam('export');
   expect(desk.everything()).toContain('Prices');
 });
+
+function exportWith(files) {
+  const desk = new Desk();
+  for (const [name, text] of Object.entries(files)) write(join(desk.project, name), text);
+  desk.cursor.save(chat('Prices'));
+  return { desk, ...desk.run(['export']) };
+}
+
+test.each([
+  { 'index.html': '', '.nojekyll': '' },
+  { 'index.html': '<script>window.$docsify = {}</script>' },
+  { 'netlify.toml': '[build]\r\npublish = "./"\r\n' },
+  { 'firebase.json': '{"hosting": {"public": "."}}' },
+  { 'docs.json': '{"navigation": {}}' },
+  { '.gitbook.yaml': 'root: ./\n' },
+  { '.github/workflows/static.yml': "- uses: actions/upload-pages-artifact@v3\n  with:\n    path: '.'\n" },
+])('where %j serves the whole work tree, export names cam sync instead', (files) => {
+  const { desk, status, stderr } = exportWith(files);
+  expect([status, stderr]).toEqual([1, expect.stringContaining('cam sync')]);
+  expect(desk.takeable()).not.toContain('Prices');
+});
+
+test.each([
+  [
+    { 'index.html': '', 'package.json': '{}', 'netlify.toml': '[build]\npublish = "dist"\n' },
+    'docs/cursor_agents',
+  ],
+  [{ 'zensical.toml': '' }, '.cursor_agents'],
+  [{ '.gitbook.yaml': 'root: ./docs/\n' }, '.cursor_agents'],
+  [{ 'docs/docs.json': '{"navigation": {}}' }, '.cursor_agents'],
+  [{ 'docs/_sidebar.md': '' }, '.cursor_agents'],
+])('with %j the archive goes to %s', (files, folder) => {
+  const { desk } = exportWith(files);
+  expect(desk.json('paths').archive).toEqual({ path: join(desk.project, folder), exists: true });
+});

@@ -1,8 +1,8 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from '@jest/globals';
-import { chat, turn } from './support/chats.js';
+import { chat } from './support/chats.js';
 import { BRANCH, Remote, writeScript } from './support/clones.js';
 import { filesIn } from './support/desk.js';
 import { checkpoint } from './support/scenes.js';
@@ -101,22 +101,6 @@ test.each(['--depth=1', '--depth=1 --no-single-branch', '--filter=blob:none'])(
     expect(Number(/^packs: (\d+)/m.exec(other.git('count-objects', '-v'))[1])).toBeLessThan(6);
   },
 );
-
-test('a damaged chat that must be merged is named, with a repair that works', () => {
-  const { remote, desk } = publishOne();
-  const [id] = Object.keys(remote.readCodes());
-  const other = remote.clone('b');
-  other.cursor.open();
-  other.cam('import', '--sidebar');
-  other.cursor.carryOn(id, turn('from B'));
-  other.cam('sync', '--yes');
-  const damaged = join(desk.archive, `state/${id}.jsonl`);
-  appendFileSync(damaged, '{broken\n');
-  expect(desk.run(['sync'])).toMatchObject({ status: 1, stderr: expect.stringMatching(/w1-1[^]*delete/) });
-  rmSync(damaged);
-  desk.cam('sync');
-  expect(desk.everything()).toContain('Answer to: from B');
-});
 
 test('a file that someone added to the branch stays as it is', () => {
   const { remote, desk } = publishOne();

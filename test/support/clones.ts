@@ -1,5 +1,7 @@
-import { chmodSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { load } from 'js-yaml';
 import { write } from './cursor.js';
 import { Desk, scratch } from './desk.js';
@@ -66,3 +68,28 @@ export function killAfterGit(desk, args, step) {
   );
   return desk.run(args, { env: { PATH: folder + delimiter + desk.env.PATH } }).status === null;
 }
+
+/** Reaches origin through a stand-in for SSH. While `stall` exists that hangs, and writes its process id there. */
+export function useTunnel(desk, remote) {
+  const [tunnel, stall] = ['tunnel', 'stall'].map((name) => join(desk.home, name));
+  writeScript(
+    tunnel,
+    `if [ -e "${stall}" ]; then echo $$ >"${stall}"; exec sleep 600; fi\nfor last; do :; done; exec sh -c "$last"`,
+  );
+  desk.git('config', 'core.sshCommand', tunnel);
+  desk.git('config', 'ssh.variant', 'simple');
+  desk.git('remote', 'set-url', 'origin', `tunnel:${remote}`);
+  return stall;
+}
+
+/** Waits for another process to do something, and fails if it never does. */
+export async function until(isDone) {
+  for (let tries = 0; tries < 1200 && !isDone(); tries++) await sleep(50);
+  if (!isDone()) throw new Error(`It never came to this: ${isDone}`);
+}
+
+export const readStalled = (stall) => Number(readFileSync(stall, 'utf8'));
+
+/** A process that has ended but was not yet collected counts as gone. */
+export const isGone = (pid) =>
+  !/^[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());

@@ -1,6 +1,8 @@
+import { rmSync } from 'node:fs';
 import { expect } from '@jest/globals';
 import { readArchive } from './archived.js';
-import { GIT_STEPS, killAfterGit, Remote } from './clones.js';
+import { GIT_STEPS, killAfterGit, readStalled, Remote, until, useTunnel } from './clones.js';
+import { write } from './cursor.js';
 import { runWithFault, WHILE_MOVING, WHILE_STAGING } from './sabotage.js';
 import { World } from './world.js';
 
@@ -44,6 +46,37 @@ export class SyncWorld extends World {
     else runWithFault(desk, args, { ...this.pickPoint([step]), action: 'SIGKILL' });
     this.sync(this.pick(this.desks));
     this.sync(desk);
+  }
+
+  /** Spoils a file of the copy. Only unpublished turns that Cursor has lost too may go with it, so those are sent first. */
+  damage(desk) {
+    this.sync(desk);
+    this.carryOn(desk);
+    desk.hook();
+    const name = this.pick(Object.keys(desk.files()));
+    const text = desk.read(name);
+    desk.write(
+      name,
+      this.pick(['', text.slice(0, text.length / 2), text.replace('prompt', 'damage'), `${text}{`]),
+    );
+    this.sync(desk);
+  }
+
+  /** One sync hangs on a dead connection, while the same clone and another go on syncing. */
+  async syncStalled(desk) {
+    if (process.platform === 'win32') return;
+    const stall = useTunnel(desk, this.remote.path);
+    this.sync(desk);
+    this.carryOn(desk);
+    write(stall, '');
+    const stalled = desk.start(['sync', '--yes']);
+    await until(() => readStalled(stall));
+    const ssh = readStalled(stall);
+    rmSync(stall);
+    for (const other of [this.pick(this.desks), desk]) this.sync(other);
+    process.kill(ssh);
+    expect((await stalled).status).toBe(1);
+    desk.git('remote', 'set-url', 'origin', this.remote.path);
   }
 
   /** Here a chat's unpublished forks go with it. */

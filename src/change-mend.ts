@@ -1,0 +1,164 @@
+import { join } from 'node:path';
+import type { Draft } from './archive-draft.js';
+import { REGISTRY, type ArchiveFolder } from './archive-folder.js';
+import { isOwnRegistry } from './archive-registry.js';
+import type { ArchiveTransaction } from './archive-transaction.js';
+import { hashFiles, readBase } from './branch-state.js';
+import { mergeVersions } from './change-merge.js';
+import { attempt } from './errors.js';
+import { readBytes, writeAtomic } from './files.js';
+import { Git } from './git.js';
+import { LIMITS } from './limits.js';
+import type { Project } from './project.js';
+import type { Session } from './session.js';
+
+// Damage stays in its clone: a file of the clone's copy counts only if the branch has it or a transaction wrote it.
+
+/** A second copy of the registry, since labels and forgets that are not yet published are nowhere else. */
+const SPARE_REGISTRY = '.registry-spare';
+const ABSENT = '-';
+
+const shorten = (blob: string | undefined): string => blob?.slice(0, 12) ?? ABSENT;
+
+/** A folder outside the project is the user's, and may change by a pull of its own. */
+export function isOwnCopy({ home, archiveDir, workTreeDir }: Project): boolean {
+  return home === 'branch' && archiveDir !== workTreeDir;
+}
+
+/** Those of the files that are not as CAM wrote them or, if it never did, as the branch has them. */
+function findStrange(project: Project, folder: ArchiveFolder, names: string[]): Set<string> {
+  const { tip, blobs: published = {} } = { ...readBase(project) };
+  const { written = {} } = project.clone.record;
+  const own = hashFiles(
+    project,
+    folder,
+    names.filter((name) => written[name]),
+  );
+  const asInGit = hashFiles(
+    project,
+    folder,
+    names.filter((name) => !written[name]),
+    tip,
+  );
+  const isSound = (name: string): boolean =>
+    written[name]?.split(' ').includes(shorten(own[name])) ?? asInGit[name] === published[name];
+  return new Set(names.filter((name) => !isSound(name)));
+}
+
+/** Keeps a damaged file where its owner can look at it, until the next forget. */
+function setAside({ cacheDir }: Project, transaction: ArchiveTransaction, name: string): void {
+  const bytes = transaction.stat(name) && readBytes(transaction.locate(name));
+  if (bytes?.length && transaction.isReal) writeAtomic(join(cacheDir, 'damaged', name), bytes, 'private');
+  transaction.remove(name);
+}
+
+/** Undefined where git has pruned them, or a partial clone lacks them. The next sync then brings them. */
+function readPublished<T>(read: () => T): T | undefined {
+  return attempt('', [], read);
+}
+
+/** Comes before the archive is read. Gives what to tell the user. */
+export function mendRegistry({ env, project }: Session, transaction: ArchiveTransaction): string[] {
+  if (project.home !== 'branch' || !findStrange(project, transaction, [REGISTRY]).size) return [];
+  const blob = readBase(project)?.blobs[REGISTRY];
+  const published = blob
+    ? readPublished(() => new Git(env, project.root).readBlobs([blob])[0]?.toString())
+    : undefined;
+  const text = transaction.read(REGISTRY, LIMITS.index) ?? '';
+
+  if (!isOwnCopy(project) || !project.clone.record.written) {
+    // What cannot be checked may add to the published records, and never takes one away.
+    const known = new Set(text.split('\n'));
+    const isLacking = published?.split('\n').some((line) => !known.has(line));
+    if (isLacking && (isOwnRegistry(text) || !text.trim())) {
+      transaction.put(REGISTRY, `${text.trimEnd()}\n${published}`);
+    }
+    return [];
+  }
+  const spare = findStrange(project, transaction, [SPARE_REGISTRY]).size
+    ? undefined
+    : transaction.read(SPARE_REGISTRY, LIMITS.index);
+  setAside(project, transaction, REGISTRY);
+  const sound = spare ?? published;
+  if (sound) transaction.put(REGISTRY, sound);
+  else delete project.clone.record.base;
+  return ["The registry in this clone's copy was damaged, and is restored."];
+}
+
+/** Puts each chat with a strange file back to what the branch has, and merges in whatever is still sound of it. */
+export function mendChats({ project }: Session, draft: Draft): void {
+  if (project.home !== 'branch') return;
+  const base = readBase(project);
+  const listNames = (id: string): string[] => Object.values(draft.fileNames(id));
+  const strange = findStrange(
+    project,
+    draft.folder,
+    draft.chats.flatMap(({ id }) => listNames(id)),
+  );
+  const canCheck = isOwnCopy(project) && project.clone.record.written !== undefined;
+
+  for (const { id, code, writer } of draft.chats.filter((chat) =>
+    listNames(chat.id).some((name) => strange.has(name)),
+  )) {
+    const published = readPublished(() => draft.shared.read(id));
+    const isReadable = attempt(id, [], () => draft.readChat(id)) !== undefined;
+    if (!canCheck && isReadable && !published) continue;
+    if (canCheck || !isReadable) {
+      for (const name of listNames(id).filter((one) => strange.has(one))) {
+        setAside(project, draft.transaction, name);
+      }
+      draft.notes.push(
+        `${code || id} was damaged in this clone's copy, and is restored from ${published ? 'the branch' : 'Cursor, if that has it'}.`,
+      );
+    }
+    const rest = attempt(id, [], () => draft.readFiles(id));
+    const isMore =
+      rest && (['raw', 'state'] as const).some((file) => rest[file] && rest[file] !== published?.[file]);
+    if (!published) {
+      // So that the next sync merges the branch's version in, and does not take the rest for newer.
+      for (const name of listNames(id)) delete base?.blobs[name];
+      continue;
+    }
+    draft.takeFiles(id, published);
+    if (isMore) {
+      attempt(id, draft.problems, () =>
+        mergeVersions(draft, id, [
+          { files: published, writer },
+          { files: rest, writer },
+        ]),
+      );
+    }
+  }
+}
+
+/** A chat that neither the branch nor Cursor could bring back leaves no record without files. */
+export function dropLostChats({ project }: Session, draft: Draft): void {
+  if (!isOwnCopy(project)) return;
+  for (const { id } of draft.registry.all('chat')) {
+    if (!draft.hasFiles(id) && !draft.shared.has(id)) draft.registry.remove(id);
+  }
+}
+
+/** Notes the finished draft's files beside those that are there now, since a kill may leave either. Gives the function that drops the latter. */
+export function noteWritten({ project }: Session, draft: Draft): () => void {
+  const { record } = draft.settings;
+  const { transaction } = draft;
+  const registry = project.home === 'branch' ? transaction.read(REGISTRY, LIMITS.index) : undefined;
+  if (registry === undefined) return () => undefined;
+  const names = [REGISTRY, ...draft.chats.flatMap(({ id }) => Object.values(draft.fileNames(id)))];
+  if (isOwnCopy(project)) {
+    transaction.update(SPARE_REGISTRY, registry);
+    names.push(SPARE_REGISTRY);
+  }
+  const blobs = hashFiles(project, transaction, names);
+  const written = Object.fromEntries(names.map((name) => [name, shorten(blobs[name])]));
+  const before = record.written;
+  if (before) {
+    const both = names.map((name) => [
+      name,
+      [...new Set([...(before[name] ?? ABSENT).split(' '), written[name]])].join(' '),
+    ]);
+    record.written = { ...before, ...(Object.fromEntries(both) as typeof written) };
+  }
+  return () => void (record.written = written);
+}

@@ -1,0 +1,140 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { readArchive } from './support/archived.js';
+import { chat, turn, turns } from './support/chats.js';
+import { BRANCH, Remote } from './support/clones.js';
+import { ARCHIVE, Desk, idsOf } from './support/desk.js';
+import { thaw } from './support/frozen.js';
+import { published, withRemote } from './support/publishing.js';
+import { checkpoint } from './support/scenes.js';
+
+let scene;
+
+/** A has B's chats, of which B's Cursor has none any more. A has labelled one and forgotten another, and not yet published that. */
+function team() {
+  if (scene) return (scene.reset(), scene);
+  const remote = new Remote();
+  const [a, b] = [remote.clone('a'), remote.clone('b')];
+  const [roof, wages] = ['Roof', 'Wages'].map((title) =>
+    b.cursor.save(chat(title, turns(`${title} one`, `${title} two`))),
+  );
+  b.cam('sync', '--yes');
+  rmSync(b.cursor.userDir, { recursive: true });
+  const fence = a.cursor.save(chat('Fence'));
+  a.cam('sync', '--yes');
+  const older = a.files();
+  a.cursor.carryOn(fence.id, turn('Second coat'));
+  a.cam('sync');
+  a.cam('code', 'set', roof.id, 'slates');
+  a.cam('forget', wages.id, '--yes');
+  const reset = checkpoint(a, b, remote.owner);
+  a.cam('sync');
+  scene = { remote, a, b, roof, fence, older, reset, expected: remote.git(['ls-tree', '-r', BRANCH]) };
+  return (reset(), scene);
+}
+
+const DAMAGE = {
+  emptied: () => '',
+  'cut at a line': (text) =>
+    text
+      .split(/(?<=\n)/)
+      .slice(0, -1)
+      .join(''),
+  altered: (text) => text.replace(/two|rev: 1|true/, '3'),
+  'added to': (text) => `${text}{broken\n`,
+  deleted: () => undefined,
+};
+const FILES = ['raw/ID.jsonl', 'state/ID.jsonl', 'registry.yaml', '.prettierrc'];
+
+test.each(FILES.flatMap((name) => Object.keys(DAMAGE).map((how) => [name, how])))(
+  '%s, %s in the copy, changes nothing that a sync sends',
+  (file, how) => {
+    const { remote, a, roof, expected } = team();
+    const name = file.replace('ID', roof.id);
+    const text = DAMAGE[how](a.read(name));
+    if (text === undefined) rmSync(join(a.archive, name));
+    else a.write(name, text);
+    a.cam('sync');
+    expect(remote.git(['ls-tree', '-r', BRANCH])).toBe(expected);
+    a.cam('doctor');
+  },
+);
+
+test('nor do old files that are put back, a stray one, or damage that the hook meets first', () => {
+  const { remote, a, fence, older, expected } = team();
+  for (const name of [`raw/${fence.id}.jsonl`, `state/${fence.id}.jsonl`, 'registry.yaml'])
+    a.write(name, older[name]);
+  a.write('raw/00000000-0000-4000-8000-000000000000.jsonl', older[`raw/${fence.id}.jsonl`]);
+  rmSync(a.cursor.userDir, { recursive: true });
+  a.hook();
+  a.cam('sync');
+  expect(remote.git(['ls-tree', '-r', BRANCH])).toBe(expected);
+});
+
+test('a copy that is deleted whole comes back, and its unpublished forget still holds', () => {
+  const { remote, a, roof, fence } = team();
+  rmSync(a.archive, { recursive: true });
+  a.cam('sync');
+  expect([a.ids(), Object.keys(remote.readCodes()).sort()]).toEqual([idsOf(roof, fence), idsOf(roof, fence)]);
+});
+
+test("CAM 2.0's copy, whose files cannot be checked, takes nothing from the branch and makes no fork of an edit", () => {
+  const desk = thaw('v1-branch');
+  const before = readArchive(desk.archive);
+  const gate = desk.json('list').find(({ title }) => title === 'Gate');
+  for (const folder of ['raw', 'state']) desk.write(`${folder}/${gate.id}.jsonl`, '');
+  rmSync(desk.cursor.transcriptsDir(), { recursive: true });
+  desk.cam('sync');
+  expect(readArchive(desk.archive)).toEqual(before);
+});
+
+test("the sync after a teammate forgot someone's own chat tells them who asked, even if the hook took it in", () => {
+  const { a, b } = team();
+  a.configure({ workstation: { id: 'a', label: 'Ana' } });
+  a.cam('sync');
+  b.git('fetch', '-q');
+  b.hook();
+  expect(b.run(['sync']).stderr).toContain('Your chat w1-2 was forgotten by Ana');
+  expect(b.run(['sync']).stderr).toBe('');
+});
+
+test.each([
+  ['cam resolve', (ben) => expect(ben.cam('resolve')).toContain('cam sync') ?? ben.cam('doctor')],
+  ['git add', (ben) => ben.git('add', '-A')],
+])('an open branch that merges the removal of the archive, settled by %s, loses no chat', (_, settle) => {
+  const { a, remote } = withRemote();
+  const [roof, shed] = ['Roof', 'Shed'].map((title) => a.cursor.save(chat(title)));
+  a.exportAndCommit();
+  a.git('push', '-q');
+  const ben = new Desk({ id: 'ben', origin: remote });
+  ben.git('switch', '-qc', 'fence');
+  const fence = ben.cursor.save(chat('Fence'));
+  ben.exportAndCommit();
+  rmSync(ben.cursor.userDir, { recursive: true });
+  a.cam('sync', '--yes');
+  a.git('rm', '-rqf', ARCHIVE);
+  a.commit();
+  expect(ben.pull(a)).toBe(false);
+  settle(ben);
+  ben.commit();
+  expect(Object.values(ben.run(['doctor'])).join()).not.toContain('cam forget');
+  expect(ben.cam('sync', '--yes')).toContain('git rm');
+  expect(ben.ids()).toEqual(idsOf(roof, shed, fence));
+  expect(published(a, remote)).toContain('About Fence');
+});
+
+test('a first sync does not advise removing an archive that holds a chat which it could not read', () => {
+  const { a } = withRemote();
+  const [lost] = ['Lost', 'Kept'].map((title) => a.cursor.save(chat(title)));
+  a.exportAndCommit();
+  rmSync(a.cursor.userDir, { recursive: true });
+  a.write(`state/${lost.id}.jsonl`, '{broken\n');
+  expect(a.run(['sync', '--yes'])).toMatchObject({
+    status: 3,
+    stdout: expect.not.stringContaining('git rm'),
+  });
+  a.git('checkout', '.');
+  expect(a.cam('sync', '--yes')).toContain('git rm');
+  expect(a.ids()).toHaveLength(2);
+});
