@@ -1,5 +1,6 @@
 import { structuredPatch } from 'diff/lib/patch/create.js';
 import type { FileEdit, Hunk } from './chat.js';
+import { parseWithheld } from './chat-withheld.js';
 import { byKey } from './pairing.js';
 
 const CONTEXT = 3;
@@ -62,19 +63,25 @@ export function formatHunks(hunks: Hunk[]): string {
   return texts.join('\n');
 }
 
+function formatEdit({ hunks, withheld }: Pick<FileEdit, 'hunks' | 'withheld'>): string {
+  if (!withheld) return formatHunks(hunks);
+  const { marker, added, removed } = withheld;
+  return added + removed > 0 ? `${marker} +${added} -${removed}` : marker;
+}
+
 /** The body of a patch as Cursor's `ApplyPatch` takes it, with a section for each file. */
 export function formatPatch(edits: FileEdit[]): string {
-  const sections = edits.flatMap(({ action, path, movedFrom, hunks }) => [
+  const sections = edits.flatMap(({ action, path, movedFrom, ...edit }) => [
     `*** ${action[0]!.toUpperCase()}${action.slice(1)} File: ${movedFrom ?? path}`,
     movedFrom && `*** Move to: ${path}`,
-    formatHunks(hunks),
+    formatEdit(edit),
   ]);
   return sections.filter(Boolean).join('\n');
 }
 
 /** A call's edits as people read them. One file's name is already in the call's own line. */
 export function formatEdits(edits: FileEdit[] = []): string {
-  return edits.length === 1 && !edits[0]!.movedFrom ? formatHunks(edits[0]!.hunks) : formatPatch(edits);
+  return edits.length === 1 && !edits[0]!.movedFrom ? formatEdit(edits[0]!) : formatPatch(edits);
 }
 
 /** Reads what `formatHunks` or `formatPatch` wrote. `file` is the edit that a diff with no sections belongs to. */
@@ -84,7 +91,9 @@ export function parseEdits(diff: string, file: Omit<FileEdit, 'hunks'>): FileEdi
     const edit = edits.at(-1)!;
     const section = line[0] === '*' && /^\*\*\* (?:(Add|Update|Delete) File|Move to): (.+)/.exec(line);
     const header = line[0] === '@' && /^@@(?: -(\d+)(,0\b)?\S* \+(\d+)(,0\b)?\S* @@)? ?(.*)/.exec(line);
-    if (section && section[1]) {
+    const withheld = line[0] === '[' && parseWithheld(line);
+    if (withheld) edit.withheld = withheld;
+    else if (section && section[1]) {
       const action = section[1].toLowerCase() as FileEdit['action'];
       edits.push({ action, path: section[2]!.trim(), hunks: [] });
     } else if (section) [edit.movedFrom, edit.path] = [edit.path, section[2]!.trim()];
@@ -96,11 +105,15 @@ export function parseEdits(diff: string, file: Omit<FileEdit, 'hunks'>): FileEdi
     } else (edit.hunks.at(-1) ?? (edit.hunks[0] = { lines: [] })).lines.push(line);
   }
   const [first, ...sections] = edits;
-  return first!.hunks.length === 0 && (sections.length > 0 || !first!.path) ? sections : edits;
+  return first!.hunks.length === 0 && !first!.withheld && (sections.length > 0 || !first!.path)
+    ? sections
+    : edits;
 }
 
 export function countChanges(edits: FileEdit[] = []): { added: number; removed: number } {
   const lines = edits.flatMap(({ hunks }) => hunks).flatMap((hunk) => hunk.lines);
   const count = (mark: string): number => lines.filter((line) => line[0] === mark).length;
-  return { added: count('+'), removed: count('-') };
+  const sum = (side: 'added' | 'removed'): number =>
+    edits.reduce((total, { withheld }) => total + (withheld?.[side] ?? 0), 0);
+  return { added: count('+') + sum('added'), removed: count('-') + sum('removed') };
 }

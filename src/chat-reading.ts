@@ -2,6 +2,7 @@ import type { Chat, Event, Todo, ToolCall } from './chat.js';
 import { isTyped, joinEvents, listEvents, listSteps } from './chat-events.js';
 import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
+import { GAP_MARKER } from './chat-withheld.js';
 import { applyEdits, printable, takeGist } from './text.js';
 
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
@@ -50,6 +51,7 @@ function present(events: Event[], firstModel?: string): Event[] {
     if (event.type === 'tool_call') return withTodos(event);
     if (event.type !== 'message') return event;
     model = event.model ?? model;
+    if (GAP_MARKER.test(event.text)) return { ...event, text: '[forgotten]' };
     if (event.byCursor) return { ...event, role: 'cursor', byCursor: undefined };
     return event.role === 'assistant' ? { ...event, model } : event;
   });
@@ -93,7 +95,9 @@ export function readTitle({ head, turns }: Chat): string {
     return takeGist(name.replace(/^#+ /, ''), 200);
   }
   const events = listEvents({ turns: turns.slice(0, PROMPTS_SEARCHED) });
-  const prompts = events.filter(isTyped).map(({ text }) => readable(text.slice(0, 4000)).trim());
+  const prompts = events
+    .filter(isTyped)
+    .flatMap(({ text }) => (GAP_MARKER.test(text) ? [] : readable(text.slice(0, 4000)).trim()));
   const words = prompts.map((text) => findWords(findCanned(text)?.before ?? text));
   const plans = listSteps(events).map(({ call }) => readable(call.plan?.name ?? ''));
   const last = describePrompt({ text: prompts.find(Boolean) ?? '' }, TITLE_LENGTH);

@@ -83,6 +83,8 @@ export interface FileEdit {
   path: string;
   movedFrom?: string;
   hunks: Hunk[];
+  /** Its text is not archived, so it has no hunks. */
+  withheld?: { marker: string; added: number; removed: number };
 }
 
 export interface ToolCall {

@@ -1,15 +1,17 @@
 import type { FileEdit, Hunk, Question, Tool, ToolCall } from './chat.js';
 import { diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
+import { parseWithheld } from './chat-withheld.js';
 import {
   asArray,
-  dig,
-  parseJson,
   asNumber,
   asObject,
-  asString,
-  firstString,
   asObjects,
+  asString,
   asStrings,
+  dig,
+  firstString,
+  listLeaves,
+  parseJson,
   type Json,
   type JsonObject,
 } from './json.js';
@@ -119,11 +121,20 @@ function findPatch(input: Json): string | undefined {
   return text?.includes('*** ') ? text : undefined;
 }
 
+/** Each of an edit's texts has a marker of its own, with its share of the counts. */
+function readWithheld(input: Json): FileEdit['withheld'] {
+  const parts = listLeaves(input).flatMap((text) => parseWithheld(text) ?? []);
+  const sum = (side: 'added' | 'removed'): number => parts.reduce((total, part) => total + part[side], 0);
+  return parts[0] && { marker: parts[0].marker, added: sum('added'), removed: sum('removed') };
+}
+
 /** The change that a call's own arguments spell out, as a patch or as replacements. */
 export function diffArguments(input: Json): string | undefined {
   const fields = asObject(input) ?? {};
   const patch = findPatch(input);
   if (patch) return patch.replace(/^\*\*\* (?:Begin|End) Patch\r?\n?/gm, '').trim();
+  const withheld = readWithheld(input);
+  if (withheld) return `${withheld.marker} +${withheld.added} -${withheld.removed}`;
   const replacements = [fields, ...asObjects(fields.edits)].flatMap((edit) => {
     const before = firstString(edit, ['old_string', 'oldString']) ?? '';
     const after =
@@ -212,7 +223,7 @@ function readDetails({ tool, name, input, subject }: ToolCall, diff: string | un
       const action = tool === 'delete' ? tool : 'update';
       const file = { action, path: subject } as const;
       const read = (): FileEdit[] => parseEdits(diff ?? diffArguments(input) ?? '', file);
-      if (diff === undefined && subject && !findPatch(input)) {
+      if (diff === undefined && subject && !findPatch(input) && !readWithheld(input)) {
         // Diffing is costly, and a transcript's edits are not looked at where the database has them too.
         let hunks: Hunk[] | undefined;
         return {

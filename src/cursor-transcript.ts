@@ -179,7 +179,7 @@ export function toTranscriptCall({ tool, name, subject, input, edits }: ToolCall
 } {
   const fields = asObject(input);
   if (tool === 'other' || ['mcp', 'plan', 'question'].includes(tool) || !fields) return { name, input };
-  if (edits?.some(({ hunks }) => hunks.length > 0)) {
+  if (edits?.some(({ hunks, withheld }) => withheld ?? hunks.length > 0)) {
     return { name: 'ApplyPatch', input: `*** Begin Patch\n${formatPatch(edits)}\n*** End Patch\n` };
   }
   const known = TOOLS[tool];

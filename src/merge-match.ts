@@ -2,6 +2,7 @@ import type { Entry, Event } from './chat.js';
 import { findPrompt, isLostRow, isMessage, listSteps } from './chat-events.js';
 import { readable } from './chat-reading.js';
 import { findCut, type Cut } from './chat-unfinished.js';
+import { matchesWithheld } from './chat-withheld.js';
 import { listLeaves } from './json.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
@@ -101,6 +102,10 @@ export function wasMisread(old: Entry, now: Entry): boolean {
   return tag >= 0 && isShorter && before.text.startsWith(after.text.slice(0, tag).trim());
 }
 
+function countWithheld({ source }: Entry): number {
+  return JSON.stringify(source).split('[withheld:').length - 1;
+}
+
 /** Compares messages with the archive's placeholders filled in, and both sides then normalised alike. */
 export class Matcher {
   private readonly normalised = new Map<string, string>();
@@ -108,6 +113,8 @@ export class Matcher {
   constructor(
     private readonly rules: RedactRules,
     private readonly paths: PathMap,
+    /** Where two archives meet, a message that either has withheld stays so. Against Cursor's, the archived one stays. */
+    private readonly prefersWithheld = false,
   ) {}
 
   normalise(text: string): string {
@@ -123,9 +130,10 @@ export class Matcher {
   texts(old: string, now: string): Match | undefined {
     if (old === now) return SAME;
     const [a, b] = [this.normalise(old), this.normalise(now)];
-    const forward = continues(a, b);
+    if ((a + b).includes('[withheld:') && matchesWithheld(a, b)) return SAME;
+    const forward = this.withoutAllowed(continues(a, b));
     if (forward?.growth === 'same') return forward;
-    const backward = continues(b, a);
+    const backward = this.withoutAllowed(continues(b, a));
     if (backward?.growth === 'same') return backward;
     return forward ?? (backward && { ...backward, growth: 'shorter' });
   }
@@ -138,9 +146,22 @@ export class Matcher {
     if (wasMisread(old, now)) return GROWN;
     const match = this.texts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
+    if (this.prefersWithheld && countWithheld(now) > countWithheld(old)) return GROWN;
     const outcome = this.outcomes(old, now);
     return (
       outcome && { growth: outcome.growth, secrets: [...(match.secrets ?? []), ...(outcome.secrets ?? [])] }
+    );
+  }
+
+  /** A marker that stands for an allowed value is from before that was allowed, and gives away no secret. */
+  private withoutAllowed(match: Match | undefined): Match | undefined {
+    return (
+      match && {
+        ...match,
+        secrets: match.secrets?.filter(
+          ([value, kind]) => kind === 'custom' || !this.rules.allow.includes(value),
+        ),
+      }
     );
   }
 
@@ -148,7 +169,9 @@ export class Matcher {
   private outcomes(old: Entry, now: Entry): Match | undefined {
     const [a, b] = [listSteps(old.events)[0], listSteps(now.events)[0]];
     if (!a?.result || !b?.result) return SAME;
-    if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length) return GROWN;
+    if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.withheld) {
+      return GROWN;
+    }
     if (a.result.status === 'ok' && b.result.status === 'failed' && a.result.output === b.result.output) {
       return GROWN;
     }
