@@ -32,6 +32,7 @@ const LAYERS = [
     'branch-*',
     'project',
     'project-home',
+    'project-readers',
     'project-secrets',
     'project-site',
     'session',

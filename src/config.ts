@@ -80,6 +80,10 @@ const ConfigSchema = v.object(
         ),
         allow: listOf(text('a value to leave as it is')),
       }),
+      include: section({
+        paths: listOf(text('a path, or a pattern such as notes/*.md')),
+        servers: listOf(text("an MCP server's name")),
+      }),
     }),
     sync: section({
       remote: v.optional(text("a remote's name or a URL")),

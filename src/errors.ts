@@ -110,8 +110,12 @@ export function attempt<T>(subject: string, problems: Problem[], work: () => T):
   try {
     return work();
   } catch (error) {
-    if (error instanceof FatalError) throw error;
-    problems.push(toProblem(error, subject));
-    return undefined;
+    return noteFailure(error, subject, problems);
   }
+}
+
+export function noteFailure(error: unknown, subject: string, problems: Problem[]): undefined {
+  if (error instanceof FatalError) throw error;
+  problems.push(toProblem(error, subject));
+  return undefined;
 }

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Environment } from './environment.js';
 import { CamError, errorCode } from './errors.js';
 
@@ -11,6 +11,10 @@ export const OLDEST_GIT = '2.32';
 /** A partial clone fetches whatever it lacks by itself. The second variable is for a git that does not know the first. */
 const NO_NETWORK = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
 const LACKS_OBJECTS = /lazy fetching disabled|from promisor remote/;
+
+function cleanVariables({ vars }: Environment): Environment['vars'] {
+  return Object.fromEntries(Object.entries(vars).filter(([name]) => !INHERITED.test(name)));
+}
 
 export class GitMissing extends CamError {}
 
@@ -85,8 +89,7 @@ export class Git {
     { input, vars }: GitOptions = {},
     expected: number[],
   ): { status: number; stdout: Buffer } {
-    const own = Object.entries(this.env.vars).filter(([name]) => !INHERITED.test(name));
-    const env = { ...Object.fromEntries(own), ...(!this.network && NO_NETWORK), ...vars };
+    const env = { ...cleanVariables(this.env), ...(!this.network && NO_NETWORK), ...vars };
     const { status, stdout, stderr, error } = spawnSync('git', args, {
       cwd: this.cwd,
       env,
@@ -115,6 +118,44 @@ export class Git {
     // A hook that refuses a push may give its reason on stdout, as test runners do.
     const said = `${command === 'push' ? stdout.toString() : ''}${stderr.toString()}`.trim();
     throw new CamError('git', `git ${command} failed in ${this.cwd}: ${said}`);
+  }
+}
+
+/** One `git check-ignore` that stays open, since an export learns of paths chat by chat, and starting git costs more than asking it. */
+export class IgnoreChecker {
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly chunks: AsyncIterator<string>;
+
+  constructor(env: Environment, cwd: string) {
+    const args = ['check-ignore', '-z', '--stdin', '--verbose', '--non-matching'];
+    this.child = spawn('git', args, {
+      cwd,
+      env: { ...cleanVariables(env), ...NO_NETWORK, GIT_FLUSH: '1' },
+      windowsHide: true,
+    });
+    // A failure shows as output that ends early.
+    for (const source of [this.child, this.child.stdin]) source.on('error', () => undefined);
+    this.chunks = this.child.stdout.setEncoding('utf8')[Symbol.asyncIterator]() as AsyncIterator<string>;
+  }
+
+  /** For each path, whether it is untracked and ignored. Undefined if git gave no answer. */
+  async check(paths: string[]): Promise<boolean[] | undefined> {
+    this.child.stdin.write(paths.map((path) => `./${path}\0`).join(''));
+    // Four fields for each: the file of the rule, its line, the rule, and the path.
+    let fields = [''];
+    while (fields.length <= 4 * paths.length) {
+      const next = await this.chunks.next();
+      if (next.done) return undefined;
+      fields = [...fields.slice(0, -1), ...(fields.at(-1) + next.value).split('\0')];
+    }
+    return paths.map((_, index) => /^[^!]/.test(fields[4 * index + 2]!));
+  }
+
+  close(): void {
+    this.child.stdin.end();
+    this.child.stdout.destroy();
+    this.child.stderr.destroy();
+    this.child.unref();
   }
 }
 
