@@ -20,6 +20,7 @@ const automaticCode = v.pipe(v.string(), v.toLowerCase(), v.regex(AUTOMATIC_CODE
 const file = v.optional(
   v.pipe(v.string(), v.regex(/^markdown\/(?:subagents\/)?[^\\/:\p{Cc}]+\.md$/u, 'a file in markdown/')),
 );
+const hashes = v.pipe(v.string(), v.regex(/^[\da-f]{12}(?: [\da-f]{12})*$/, 'hashes with spaces between'));
 const record = <K extends string, E extends v.ObjectEntries>(kind: K, entries: E) =>
   v.object({ kind: v.literal(kind), id, rev: v.optional(count, '1'), ...entries });
 
@@ -49,11 +50,24 @@ export const RecordSchema = v.variant('kind', [
   record('label', { code: v.optional(code), file }),
   record('forgotten', { code: v.optional(automaticCode), by: v.optional(id) }),
   record('retired', {}),
+  record('turn', {
+    chat: id,
+    by: v.optional(id),
+    row: v.optional(id),
+    prompt: hashes,
+    before: v.optional(hashes),
+    replies: v.optional(hashes),
+    copy: v.optional(count),
+    title: v.optional(hashes),
+    tasks: v.optional(hashes),
+  }),
+  record('allowed', { value: v.string() }),
 ]);
 
 export type AnyRecord = v.InferOutput<typeof RecordSchema>;
 export type RecordKind = AnyRecord['kind'];
 export type RecordOf<K extends RecordKind> = Extract<AnyRecord, { kind: K }>;
+export type TurnRecord = RecordOf<'turn'>;
 export type ChatRecord = RecordOf<'chat'>;
 type Fields<K extends RecordKind> = Omit<RecordOf<K>, 'kind' | 'id' | 'rev'>;
 
