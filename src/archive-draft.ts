@@ -1,4 +1,4 @@
-import { Archive } from './archive.js';
+import { Archive, listAllowed } from './archive.js';
 import { formatChatFiles, parseChatFiles, type ChatFiles, type SavedLines } from './archive-chat-files.js';
 import { rawName, stateName } from './archive-folder.js';
 import { Gate, type SharedChats } from './archive-gate.js';
@@ -6,7 +6,7 @@ import type { ArchiveTransaction, Parked } from './archive-transaction.js';
 import type { Chat } from './chat.js';
 import { mainStore, startsSubagent } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
-import { recallTurns, rememberTurns, type Memory, type ProjectRecord } from './clone-schema.js';
+import { recallTurns, rememberTurns, type Memory, type ProjectRecord, type Removal } from './clone-schema.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
@@ -76,11 +76,13 @@ export class Draft extends Archive {
   readonly redactions = new Map<string, Record<string, number>>();
   /** What the user is told once the change is made. */
   readonly notes = this.clashes.map(describeClash);
-  readonly rulesStamp: string;
+
   /** The chats that the archive had when it was read. */
   readonly formerChats = new Map(this.chats.map((chat) => [chat.id, chat]));
   /** The chats from which text has been taken out, which no cache may keep either. */
   readonly lostText = new Set<string>();
+  /** What this change takes out on purpose, which git's history may still have. */
+  readonly removals = new Map<string, { what: Removal; values: string[] }>();
   shared: SharedChats;
   readonly gate: Gate;
   readonly keptChats = new KeptChats();
@@ -101,7 +103,18 @@ export class Draft extends Archive {
     super(transaction, settings.cache);
     this.shared = findShared(this);
     this.gate = new Gate(this, settings.memory, { has: (id) => this.shared.has(id) });
-    this.rulesStamp = digest(settings.rules.patterns.map(String), settings.rules.allow);
+    this.adoptAllowed();
+  }
+
+  get rulesStamp(): string {
+    const { patterns, allow } = this.settings.rules;
+    return digest(patterns.map(String), allow);
+  }
+
+  /** A value that a teammate has restored is left here too, unless a pattern asks for it. */
+  private adoptAllowed(): void {
+    const { rules } = this.settings;
+    rules.allow = listAllowed(rules, this.registry);
   }
 
   override readSources(id: string): Sources {
@@ -116,6 +129,7 @@ export class Draft extends Archive {
   /** Goes on with a registry that another archive's has been united with. */
   replaceRegistry(registry: Registry): void {
     this.registry = registry;
+    this.adoptAllowed();
     this.notes.push(...settleCodes(registry).map(describeClash));
     this.chats = listChats(registry);
   }
@@ -204,6 +218,7 @@ export class Draft extends Archive {
     const { sources, secrets } = redactChat(original, rules);
     if (secrets.size === 0 && !this.upgraded.has(id)) return this.noteRedacted(id);
     this.lostText.add(id);
+    if (secrets.size > 0) this.noteRemoval(id, 'secret', [...secrets.keys()]);
     const [before, after] = [parseChat(original), parseChat(sources)];
     const earlier = this.redactions.get(id) ?? {};
     this.store(id, sources, secrets);
@@ -228,6 +243,12 @@ export class Draft extends Archive {
     this.renameIfTelling(id, secrets, readTitle(parseChat(sources)));
   }
 
+  /** `values` are the secrets, if the text is no more than those. */
+  noteRemoval(id: string, what: Removal, values: string[] = []): void {
+    this.lostText.add(id);
+    this.removals.set(id, { what, values: [...(this.removals.get(id)?.values ?? []), ...values] });
+  }
+
   removeFiles(id: string): void {
     for (const name of Object.values(this.fileNames(id))) this.transaction.remove(name);
     this.redactions.delete(id);
@@ -241,10 +262,14 @@ export class Draft extends Archive {
     const traces = [...secrets.keys()].map((value) => slugify(value).slice(0, 12));
     const holdsSecret = traces.some((trace) => `${slug} ${file}`.includes(trace) && !fresh.includes(trace));
     if (holdsSecret || (title !== unredactedTitle && slug === slugify(unredactedTitle))) {
-      this.registry.updateChat(id, { slug: fresh, file: undefined });
-      const label = this.registry.get('label', id);
-      if (label?.file) this.registry.set('label', id, { code: label.code });
+      this.rename(id, title);
     }
+  }
+
+  rename(id: string, title: string): void {
+    this.registry.updateChat(id, { slug: slugify(title), file: undefined });
+    const label = this.registry.get('label', id);
+    if (label?.file) this.registry.set('label', id, { code: label.code });
   }
 
   refile(id: string, parent: string): void {

@@ -89,7 +89,7 @@ export function finishRegistry(draft: Draft, project: ProjectSettings): void {
   if (
     registry.get('workstation', id) ??
     (registry.all('copy').some(({ writer }) => writer === id) ||
-      registry.all('forgotten').some(({ by }) => by === id))
+      [...registry.all('forgotten'), ...registry.all('turn')].some(({ by }) => by === id))
   ) {
     enrol(registry, settings.workstation);
   }

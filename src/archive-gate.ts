@@ -26,6 +26,8 @@ export function groupByChat(blobs: Blobs = {}): Map<string, Blobs> {
 
 /** What git already has of an archive's chats. The rest can still be taken back without a trace. */
 export interface SharedChats {
+  /** The commit of the chats branch that this is about. */
+  tip?: string;
   has(id: string): boolean;
   /** Undefined where git has no one version to go back to. */
   read(id: string): ChatFiles | undefined;
@@ -57,10 +59,10 @@ function readOne(git: Git, id: string, blobs: Blobs | undefined): ChatFiles | un
 }
 
 /** What a commit of the chats branch has. */
-export function sharedOnBranch(git: Git, blobs: Blobs | undefined): SharedChats {
+export function sharedOnBranch(git: Git, commit: { tip: string; blobs: Blobs } | undefined): SharedChats {
   let chats: Map<string, Blobs> | undefined;
-  const find = (id: string): Blobs | undefined => (chats ??= groupByChat(blobs)).get(id);
-  return { has: (id) => find(id) !== undefined, read: (id) => readOne(git, id, find(id)) };
+  const find = (id: string): Blobs | undefined => (chats ??= groupByChat(commit?.blobs)).get(id);
+  return { tip: commit?.tip, has: (id) => find(id) !== undefined, read: (id) => readOne(git, id, find(id)) };
 }
 
 /** What git's index has or, failing that, any ref. `git` runs in the archive. */

@@ -4,6 +4,7 @@ import { INDEX, LEGACY, listMarkdown, MANIFEST, REGISTRY, type ArchiveFolder } f
 import { listTranscripts } from './cursor-transcript-files.js';
 import { asObject, parseJson } from './json.js';
 import { LIMITS } from './limits.js';
+import { scrubText } from './redact-chat.js';
 import { AUTOMATIC_CODE, CODE, type Registry } from './registry.js';
 import { splitLines } from './text.js';
 import { parseYaml } from './yaml.js';
@@ -141,5 +142,19 @@ export function forgetInLegacy({ folder, transaction, registry, recordsOnDisk }:
     if (yaml && 'value' in yaml) kept = dump(prune(yaml.value, namesChat));
     if (json) kept = `${JSON.stringify(prune(json, namesChat), null, 2)}\n`;
     transaction.put(`${LEGACY}/${name}`, kept);
+  }
+}
+
+/** Applies today's rules to the copies in `legacy/`. */
+export function scrubLegacy({ folder, transaction, settings }: Draft): void {
+  if (!folder.stat(LEGACY)) return;
+  for (const name of [
+    REGISTRY,
+    MANIFEST,
+    INDEX,
+    ...listTranscripts(folder.checkFolder(LEGACY)).map((file) => file.name),
+  ]) {
+    const text = folder.read(`${LEGACY}/${name}`);
+    if (text) transaction.update(`${LEGACY}/${name}`, scrubText(text, settings.rules));
   }
 }

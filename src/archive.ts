@@ -1,16 +1,18 @@
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import { isOwnManifest, parseManifest } from './archive-derived.js';
 import { MANIFEST, rawName, REGISTRY, stateName, type ArchiveFolder } from './archive-folder.js';
+import { applyGaps, listGapRecords } from './archive-gaps.js';
 import { adoptStrays } from './archive-python.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import { upgradeChatFiles } from './archive-upgrade.js';
-import { isSafeId, type Chat } from './chat.js';
+import { isSafeId, type Chat, type Entry } from './chat.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript, listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
 import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
+import type { RedactRules } from './redact.js';
 import {
   FORMAT_VERSION,
   listChats,
@@ -165,6 +167,14 @@ export class Archive {
     return parseChat(this.readSources(id));
   }
 
+  /** A version of a chat with a gap for each forgotten turn. Every version passes through this before it is compared. */
+  applyGaps(id: string, chat: Chat, replaced?: Map<Entry, Entry[]>): Chat {
+    const records = listGapRecords(this.registry, id);
+    const held =
+      records.own.length > 0 && this.has(id) ? attempt(id, [], () => this.readChat(id)) : undefined;
+    return applyGaps(chat, { ...records, archived: held && applyGaps(held, records) }, replaced);
+  }
+
   summarise({ id, created }: Pick<RegisteredChat, 'id' | 'created'>, chat = this.readChat(id)): Summary {
     return summarise(chat, created ?? this.fileTime(id), this.measure(id));
   }
@@ -225,4 +235,15 @@ export class Archive {
 /** How messages refer to a chat. */
 export function nameChat({ id, code }: { id: string; code?: string }): string {
   return code ? `${code} (${id})` : id;
+}
+
+/** The config's allowed values, and those that the archive notes as restored. */
+export function listAllowed({ allow, patterns }: RedactRules, registry: Registry): string[] {
+  const restored = registry.all('allowed').map(({ value }) => value);
+  return [
+    ...new Set([
+      ...allow,
+      ...restored.filter((value) => !patterns.some((pattern) => value.search(pattern) >= 0)),
+    ]),
+  ];
 }

@@ -5,6 +5,7 @@ import { finishFiles, finishRegistry } from './archive-finish.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { adoptPythonFiles, isOutdated, upgradeFormat } from './archive-upgrade.js';
 import { updateView, VIEW } from './branch-view.js';
+import { applyForgottenTurns, noteLeftovers, tellOwner } from './change-forget.js';
 import { dropLostChats, isOwnCopy, mendChats, mendRegistry, noteWritten } from './change-mend.js';
 import { undoSplices } from './change-unsplice.js';
 import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
@@ -19,9 +20,8 @@ import { isInside, lastSegment, samePath } from './path-rules.js';
 import { listUndoDirs, withHome } from './project.js';
 import { loadRules } from './project-secrets.js';
 import { refuseSparseArchive } from './project-site.js';
-import { nameWorkstation } from './registry.js';
 import { forgetInUndoRecords } from './restore-journal.js';
-import { identifyPerson, isOwnWorkstation, type Session } from './session.js';
+import { identifyPerson, type Session } from './session.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
 import { readWorkstationId } from './user-state.js';
@@ -138,17 +138,7 @@ function rememberArchive(session: Session, draft: Draft): void {
   for (const { id, code = '', by } of registry.all('forgotten')) {
     if (memory.forgotten.has(id)) continue;
     const { workstationId: owner, parent } = { ...draft.formerChats.get(id) };
-    if (
-      session.project.home === 'branch' &&
-      owner &&
-      !parent &&
-      by !== workstation.id &&
-      isOwnWorkstation(session, registry, owner)
-    ) {
-      record.notices.push(
-        `Your chat ${code} was forgotten by ${nameWorkstation(registry, by)}, so it has left the archive. Cursor still has it.`,
-      );
-    }
+    if (!parent) tellOwner(session, draft, owner, by, `Your chat ${code}`);
     memory.forgotten.set(id, code);
     draft.lostText.add(id);
   }
@@ -159,6 +149,7 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
   const { config, root, home, clone } = project;
   draft.refileSubagents();
   dropLostChats(session, draft);
+  applyForgottenTurns(session, draft);
   withdrawRefused(draft);
   // With only private chats, say, there is something to remember but no archive to make.
   if (!draft.exists && draft.registry.list().length === 0) return;
@@ -177,14 +168,15 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
   await out.progress('Writing Markdown');
   await finishFiles(draft, env.throwIfInterrupted);
   rememberArchive(session, draft);
+  noteLeftovers(session, draft);
 }
 
 /** Once text has left the archive, nothing of CAM's may keep it. */
-function dropLostText(session: Session, { lostText, settings: { cache, memory } }: Draft): void {
+function dropLostText(session: Session, { lostText, settings: { cache } }: Draft): void {
   const { clone, exportCache } = session.project;
   cache.forget((key) => key === 'registry' || lostText.has(key.slice(key.indexOf(':') + 1)));
   dropCachedText(clone, exportCache, lostText);
-  forgetInUndoRecords(listUndoDirs(session), new Set([...lostText].filter((id) => memory.forgotten.has(id))));
+  forgetInUndoRecords(listUndoDirs(session), lostText);
 }
 
 function tidyUp(session: Session, draft: Draft): void {

@@ -19,9 +19,9 @@ export interface ArchivedVersion {
 export function mergeVersions(draft: Draft, id: string, versions: ArchivedVersion[]): string[] {
   const { registry, settings } = draft;
   const { parent, created } = { ...registry.get('chat', id) };
-  const matcher = new Matcher(settings.rules, settings.paths);
+  const matcher = new Matcher(settings.rules, settings.paths, true);
   const [first, ...others] = versions.map(({ files, writer }): Side => ({
-    chat: parseChat(parseChatFiles(upgradeChatFiles(files))),
+    chat: draft.applyGaps(id, parseChat(parseChatFiles(upgradeChatFiles(files)))),
     writer,
   }));
   const forks: string[] = [];

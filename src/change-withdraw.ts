@@ -4,9 +4,11 @@ import type { Archive } from './archive.js';
 import { parseChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
+import { applyGaps, listGapRecords } from './archive-gaps.js';
 import { sharedInPlainFolder, sharedInWorkTree, sharedOnBranch, type SharedChats } from './archive-gate.js';
 import { readBase } from './branch-state.js';
 import { rememberPrompts, type Memory } from './clone-schema.js';
+import { parseChat, toSources } from './cursor-parse.js';
 import { attempt } from './errors.js';
 import { exists, realPath } from './files.js';
 import { isKeptOut, toPromptKeys } from './gate.js';
@@ -19,7 +21,7 @@ import type { Session } from './session.js';
 export function findShared({ env, project }: Session, archive: Archive, workstation: string): SharedChats {
   const { dir } = archive.folder;
   if (project.home === 'branch' && dir === project.archiveDir) {
-    return sharedOnBranch(new Git(env, project.root), readBase(project)?.blobs);
+    return sharedOnBranch(new Git(env, project.root), readBase(project));
   }
   return findTopLevel(realPath(dir))
     ? sharedInWorkTree(new Git(env, dir))
@@ -41,7 +43,10 @@ function revert(draft: Draft, id: string): void {
   const files = draft.shared.read(id);
   if (!files?.raw || (draft.hasFiles(id) && isDeepStrictEqual(files, draft.readFiles(id)))) return;
   const stamp = draft.stampChat(id);
-  draft.store(id, redactChat(parseChatFiles(files), draft.settings.rules).sources, new Map());
+  const { sources } = redactChat(parseChatFiles(files), draft.settings.rules);
+  const chat = parseChat(sources);
+  const withGaps = applyGaps(chat, listGapRecords(draft.registry, id));
+  draft.store(id, withGaps === chat ? sources : toSources(withGaps), new Map());
   if (draft.stampChat(id) !== stamp) draft.lostText.add(id);
 }
 

@@ -54,7 +54,8 @@ const CARRY = [
     describe: "Write this project's chats into the archive",
     options: {
       ...SELECTION,
-      full: flag('Read every chat again, ignoring the cache'),
+      full: flag("Read every chat again, under today's rules"),
+      yes: { ...YES, describe: 'With --full, withhold what it lists' },
       acceptSettings: ACCEPT_SETTINGS,
     },
     examples: [['export', 'Export what is new'], ["export --mask 'w1-*'"]],
@@ -206,11 +207,20 @@ const LOOK_AFTER: Command[] = [
     ],
   },
   command({
-    usage: 'forget <chat>',
-    describe: 'Remove a chat from the archive for good',
-    positionals: { chat: CHAT },
-    options: { yes: YES },
-    examples: [['forget w1-11']],
+    usage: 'forget [chat]',
+    describe: 'Remove a chat, some turns or a text for good',
+    positionals: { chat: text(CHAT.describe) },
+    options: {
+      turns: text('Only these turns: 3, or 3,5-6'),
+      dropped: flag('Count them as show --dropped does'),
+      text: { ...flag('A text from stdin, from every chat'), conflicts: ['turns'] },
+      yes: YES,
+    },
+    examples: [
+      ['forget w1-11'],
+      ['forget w1-11 --turns 3,5-6'],
+      ['forget --text', 'Asks for the text, and hides it'],
+    ],
     run: async (session, flags) => (await import('./cmd-forget.js')).forget(session, flags),
   }),
   command({
@@ -224,6 +234,7 @@ const LOOK_AFTER: Command[] = [
     describe: 'Check the set-up and the archive',
     options: {
       fix: flag('Rebuild what is derived'),
+      dismiss: flag("Stop saying what git's history still has"),
       acceptSettings: flag('With --fix, go on without damaged private state'),
     },
     examples: [['doctor --fix']],

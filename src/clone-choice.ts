@@ -42,8 +42,8 @@ export interface Review {
 }
 
 const ALLOWED_VALUE = 'export.redact.allow';
-/** These take in chats from beyond the repository, so a tracked file needs a yes for them even in a first choice. */
-const REACHES_OUT = /^(?:project\.also|cursor\.transcripts_dir):/;
+/** These take in text from beyond the repository, so a tracked file needs a yes for them even in a first choice. */
+const REACHES_OUT = /^(?:project\.also|cursor\.transcripts_dir|export\.include\.\w+):/;
 
 export function describeSettings({
   project,
@@ -58,6 +58,8 @@ export function describeSettings({
     'cursor.transcripts_dir': cursor.transcripts_dir,
     'cursor.user_data_dir': cursor.user_data_dir,
     'export.output_dir': exported.output_dir,
+    'export.include.paths': exported.include.paths,
+    'export.include.servers': exported.include.servers,
     [ALLOWED_VALUE]: exported.redact.allow.map(hash),
   };
   return {

@@ -11,6 +11,9 @@ const mapOf = <I, T>(value: v.GenericSchema<I, T>) =>
     v.transform((pairs) => new Map(pairs)),
   );
 
+const REMOVALS = ['secret', 'text', 'turn', 'chat'] as const;
+export type Removal = (typeof REMOVALS)[number];
+
 const RemoteSchema = v.object({
   /** A remote's name, or a URL. */
   name: v.string(),
@@ -58,6 +61,15 @@ export const ProjectRecordSchema = v.object({
   ),
   /** Short hashes of the copy's files as CAM wrote them, with those that it is about to write after a space. See `change-mend`. */
   written: v.optional(v.record(v.string(), v.string())),
+  /** What was taken out here and is still in git's history, as of that commit, until it is gone or dismissed. */
+  leftInHistory: listOf(
+    v.object({
+      code: v.string(),
+      what: v.picklist(REMOVALS),
+      where: v.picklist(['branch', 'project']),
+      commit: v.string(),
+    }),
+  ),
   /** What others have removed of this person's chats, until a sync has told them. */
   notices: listOf(v.string()),
   /** The stamp of a work-tree archive that has nothing more to take in. */
@@ -79,6 +91,10 @@ export const MemorySchema = v.object({
   forgotten: mapOf(v.string()),
   /** The keys of the prompts of each private or forgotten chat. See `gate`. */
   keptOutPrompts: mapOf(v.string()),
+  /** The registry's line for each forgotten turn, so that it holds on every branch. */
+  forgottenTurns: mapOf(v.string()),
+  /** For each chat, hashes of the prompts that were replaced before git had them. A transcript may still have those. */
+  replacedPrompts: mapOf(v.string()),
   /** Hashes of the values that are known to be secrets. See `redact-known`. */
   secrets: listOf(v.tuple([v.number(), v.number(), v.string(), v.string()])),
   /** Whose each imported chat is, and where it ended. */
@@ -136,6 +152,8 @@ export function inheritMemory(memory: Memory, old: Memory): void {
   for (const [id, keys] of old.keptOutPrompts) rememberPrompts(memory, id, keys.split(' '));
   memory.private = new Map([...old.private, ...memory.private]);
   memory.forgotten = new Map([...old.forgotten, ...memory.forgotten]);
+  memory.forgottenTurns = new Map([...old.forgottenTurns, ...memory.forgottenTurns]);
+  memory.replacedPrompts = new Map([...old.replacedPrompts, ...memory.replacedPrompts]);
   memory.imported = new Map([...old.imported, ...memory.imported]);
   const known = new Set(memory.secrets.map(String));
   memory.secrets = memory.secrets.concat(old.secrets.filter((trace) => !known.has(String(trace))));

@@ -1,6 +1,6 @@
-import type { Archive } from './archive.js';
+import { listAllowed, type Archive } from './archive.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
-import { changeArchive, withCloneLock } from './change-archive.js';
+import { changeArchive, changeState, withCloneLock } from './change-archive.js';
 import type { ChoiceFlags } from './clone-choice.js';
 import { adviseRestore, damage, findDamage, FIX, hint, type Finding } from './doctor-archive.js';
 import { checkSetup } from './doctor-setup.js';
@@ -25,6 +25,7 @@ function checkArchive(session: Session): { archive?: Archive; findings: Finding[
     const unread = problems.map((problem) =>
       damage('env', describeProblem(problem), 'Make it readable, or move it away.'),
     );
+    rules.allow = listAllowed(rules, archive.registry);
     if (archive.exists) return { archive, findings: [...unread, ...findDamage(archive, rules, restore)] };
     return {
       archive,
@@ -47,7 +48,7 @@ function checkSite(session: Session): Finding[] {
 
 export async function doctor(
   session: Session,
-  { fix, acceptSettings = false }: ChoiceFlags & { fix?: boolean },
+  { fix, dismiss, acceptSettings = false }: ChoiceFlags & { fix?: boolean; dismiss?: boolean },
 ): Promise<ExitCode> {
   const { env, out } = session;
   const { clone } = session.project;
@@ -56,6 +57,7 @@ export async function doctor(
     session.project = withHome(env, session.project);
     out.note("Repaired the clone's state. cam paths shows where the chats go now.");
   }
+  if (dismiss) await changeState(session, () => (clone.record.leftInHistory = []));
   let checked = checkArchive(session);
   let fixed: string[] = [];
   if (fix && checked.findings.some(({ level, kind }) => level === 'damage' && SOURCE_DAMAGE.includes(kind))) {

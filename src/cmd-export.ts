@@ -3,16 +3,18 @@ import { changeArchive } from './change-archive.js';
 import type { ChoiceFlags } from './clone-choice.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chooseForExport, exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
+import { withholdInArchived } from './export-withhold.js';
 import { chatRows, commitAdvice, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import type { Selection } from './registry-select.js';
 import { shownPath, type Session } from './session.js';
 import { describeTask, findOtherHome } from './session-status.js';
-import { plural } from './text.js';
+import { oneLine, plural } from './text.js';
 
 export interface ExportFlags extends Selection, ChoiceFlags {
   dryRun?: boolean;
   full?: boolean;
+  yes?: boolean;
   /** The chat whose turn has just ended. */
   focus?: string;
 }
@@ -111,6 +113,30 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
   );
 }
 
+/** What is archived already was once judged fit, so taking it out needs a yes. */
+async function offerToWithhold(
+  session: Session,
+  chats: { code: string; subjects: string[] }[],
+  { yes, dryRun }: ExportFlags,
+): Promise<void> {
+  const { out } = session;
+  const rows = chats.flatMap(({ code, subjects }) =>
+    subjects.map((subject): [string, string, string] => ['withhold', code, oneLine(subject)]),
+  );
+  out.inform([
+    ...chatRows(out, rows, Infinity),
+    `That archived text is from places with other readers${yes && !dryRun ? ', and is now withheld' : ''}.`,
+  ]);
+  if (yes ?? dryRun) return;
+  if (await out.askYes('Withhold it, for good?')) {
+    await changeArchive(session, {}, (draft) => withholdInArchived(session, draft, true));
+  } else {
+    out.note(
+      'It stays. To withhold it, run cam export --full --yes. To keep some of it, first add that to export.include.',
+    );
+  }
+}
+
 export async function exportCommand(session: Session, flags: ExportFlags): Promise<ExitCode> {
   const { out } = session;
   const { dryRun = false, full } = flags;
@@ -119,9 +145,13 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
   const { draft, result } = await changeArchive(
     session,
     { full, preview: dryRun ? 'all' : undefined },
-    (draft) => {
+    async (draft) => {
       recordChoice();
-      return exportChats(session, draft, { ...flags, clearsMarks: true });
+      const exported = await exportChats(session, draft, { ...flags, clearsMarks: true });
+      return {
+        ...exported,
+        archived: full ? await withholdInArchived(session, draft, flags.yes ?? false) : [],
+      };
     },
   );
   const exitCode = out.problems(draft.problems);
@@ -133,5 +163,6 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
   }
 
   report(session, draft, result.outcomes, dryRun);
+  if (result.archived.length > 0) await offerToWithhold(session, result.archived, flags);
   return exitCode;
 }

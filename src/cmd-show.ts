@@ -18,7 +18,7 @@ export interface ShowFlags {
 }
 
 /** `3`, `2-5`, `4-` or `last`, as the first and the last turn. */
-function parseRange(range: string | undefined, count: number): [number, number] {
+export function parseRange(range: string | undefined, count: number): [number, number] {
   if (range === undefined) return [1, count];
   const match = /^(\d*)(-|–|\.\.|:)?(\d*)$/.exec(range.replace(/last/gi, String(count)).replaceAll(' ', ''));
   const first = Number(match?.[1] || 1);

@@ -19,7 +19,7 @@ import { chatRows } from './output-reports.js';
 import { withHome, type ProjectFlags } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
 import { openArchive, shownPath, type Session } from './session.js';
-import { noteUnseenTitles } from './session-status.js';
+import { describeLeftovers, describeTask, listLeftovers, noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
 import { syncWhenDue, takeOverSync } from './sync-schedule.js';
@@ -160,6 +160,7 @@ function reportSync(
             'The host and other clones may keep the old ones, so revoke any secret in them.',
           ]
         : []),
+      ...(job.purge && commit ? describeLeftovers(session, listLeftovers(session)).map(describeTask) : []),
       ...(hasMoved ? adviseRemoval(job) : []),
       ...adviseTeamConfig(job, flags),
       ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),

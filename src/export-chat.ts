@@ -1,18 +1,32 @@
 import { nameChat } from './archive.js';
+import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import type { Chat } from './chat.js';
-import { listDamage, startsSubagent } from './chat-events.js';
+import { hashWords } from './archive-gaps.js';
+import { wasStartedByForgottenTurn } from './change-forget.js';
+import type { Chat, Entry, Turn } from './chat.js';
+import {
+  findPrompt,
+  isTyped,
+  joinEvents,
+  listDamage,
+  listEntries,
+  listSteps,
+  startsSubagent,
+} from './chat-events.js';
 import { isUnchangedSinceImport } from './chat-imported.js';
-import { isMarkedPrivate } from './chat-private.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import { rememberTurns, type Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
+import { restoreAllowed } from './export-restore.js';
+import { withholdInChat } from './export-withhold.js';
 import { statFile } from './files.js';
 import type { Refusal } from './gate.js';
+import { digest } from './hash.js';
 import { findSettled, type LocalChats, type LocalVersion, type Settled } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
 import { listTurnKeys, placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
+import type { FileReaders } from './project-readers.js';
 import { distinctive, removeValues } from './redact-chat.js';
 import type { Registry } from './registry.js';
 import { chooseIndex } from './registry-codes.js';
@@ -34,10 +48,13 @@ export interface ExportJob {
   draft: Draft;
   local: LocalChats;
   holdings: Holdings;
+  readers: FileReaders;
+  /** Whether markers of values that are allowed by now get their text back. */
+  restoresAllowed: boolean;
 }
 
 /** Reads and redacts one chat, merges it, and writes it. */
-export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswer): Verdict {
+export async function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswer): Promise<Verdict> {
   const { draft, holdings, local } = job;
   const { gate } = draft;
   const { cache, memory } = draft.settings;
@@ -51,7 +68,7 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
     early,
     known: settled && { ...settled, archived: draft.readChat(found.id) },
   });
-  const { chat } = version;
+  const chat = withoutReplaced(version.chat, memory.replacedPrompts.get(found.id));
   const described = { title: readTitle(chat), updated: readTimes(chat).updated ?? readFileTime(found) };
   const leave = (standing: Verdict['standing']): Verdict => ({
     ...described,
@@ -60,7 +77,7 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
     written: false,
   });
 
-  if (isMarkedPrivate(chat)) memory.private.set(found.id, found.id);
+  if (version.isMarked) memory.private.set(found.id, found.id);
   if (
     chat.turns.every(
       ({ lines, rows }) => lines.length === 0 && rows.every(({ events }) => events.length === 0),
@@ -70,6 +87,7 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
   }
   const parent = chooseParent(job, found, chat);
   if (parent) gate.screening.parents.set(found.id, parent);
+  if (parent && wasStartedByForgottenTurn(draft, parent, chat)) draft.registry.forget(found.id);
   const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
   if (origin && isUnchangedSinceImport(chat, origin.end)) gate.screening.unchangedImports.add(found.id);
 
@@ -84,7 +102,10 @@ export function exportChat(job: ExportJob, found: LocalChat, early?: ThreadAnswe
   if (isDoubtful && holdings.read(found.id)?.head) return leave('behind');
 
   warn(job, found, chat, placement);
-  const archived = isNews ? write(draft, found, version, placement, parent) : placement.chat;
+  const merged = isNews
+    ? write(draft, found, version, await keepOut(job, found, placement), parent)
+    : placement.chat;
+  const archived = merged && job.restoresAllowed ? restore(draft, target, merged, version) : merged;
   // A chat that was archived by itself may turn out to be a subagent.
   if (found.parent && !parent && draft.registry.get('chat', found.parent)) {
     draft.refile(found.id, found.parent);
@@ -115,6 +136,105 @@ function chooseParent(
   return draft.registry.get('chat', parent) ? parent : (holdings.listForks(parent).find(startedIt) ?? parent);
 }
 
+/** Drops the prompts that were replaced before git had them, with their replies. */
+function withoutReplaced(chat: Chat, hashes: string | undefined): Chat {
+  if (!hashes) return chat;
+  const isReplaced = (entry: Entry | undefined): boolean =>
+    isTyped(entry?.events[0]) && hashes.includes(hashWords(entry.events[0].text));
+  let isInReplacedTurn = false;
+  const dropped = chat.dropped.filter((entry) => {
+    if (isTyped(entry.events[0])) isInReplacedTurn = isReplaced(entry);
+    return !isInReplacedTurn;
+  });
+  // The transcript may still have such a turn, between those that the database has.
+  const last = chat.turns.findLastIndex(({ rows }) => rows.length > 0);
+  const turns = chat.turns.filter(
+    ({ rows, lines }, index) => index > last || rows.length > 0 || !isReplaced(lines[0]),
+  );
+  return { ...chat, turns, dropped };
+}
+
+/** The messages of the chat's last turn, if the user has just replaced it by editing its prompt, and it left no trace. */
+function findReplacedTurn(
+  draft: Draft,
+  { target, standing, chat }: Placement,
+  held: Chat | undefined,
+  dropped: Entry[],
+): Entry[] {
+  const typed = (entries: Entry[]): string[] =>
+    joinEvents(entries)
+      .filter(isTyped)
+      .map(({ text }) => hashWords(text));
+  const [prompt] = typed(dropped);
+  // Each store may hold the turn once.
+  const isOneTurn = [true, false].every((isLine) =>
+    ['', prompt].includes(typed(dropped.filter(({ store }) => (store === 'transcript') === isLine)).join()),
+  );
+  if (!isOneTurn || !isTyped(dropped[0]?.events[0]) || standing === 'diverged') return [];
+  const isOf = (turn: Turn): boolean =>
+    [...turn.rows, ...turn.lines].some((entry) => dropped.some(({ events }) => events === entry.events));
+  // A compaction drops early turns. Of one that was never archived, only the database can tell that an edit took it.
+  const at = held?.turns.findIndex(isOf) ?? -1;
+  const wasLast = at < 0 ? chat?.head !== undefined : held!.turns.slice(at).every(isOf);
+  const didWork = listSteps(joinEvents(dropped)).some(({ call }) => call.edits ?? call.tool === 'task');
+  if (!wasLast || didWork) return [];
+  const shared =
+    draft.has(target) && draft.shared.has(target) ? (draft.shared.read(target) ?? 'unknown') : undefined;
+  const has = (files: ChatFiles): boolean =>
+    joinEvents(listEntries(parseChat(parseChatFiles(files)))).some(
+      (event) => isTyped(event) && hashWords(event.text) === prompt,
+    );
+  return shared === 'unknown' || (shared && has(shared)) ? [] : dropped;
+}
+
+/** Decides, once, what stays out of the messages that are new to the archive. */
+async function keepOut(
+  { session, draft, holdings, readers }: ExportJob,
+  found: LocalChat,
+  placement: Placement,
+): Promise<Placement> {
+  const { target } = placement;
+  const held = holdings.read(target) ?? holdings.read(found.id);
+  // A merge copies an entry to give it other padding, but keeps its events.
+  const known = new Set((held ? listEntries(held) : []).map(({ events }) => events));
+  const wasDropped = new Set(held?.dropped);
+  let chat = placement.chat!;
+
+  const replaced = findReplacedTurn(
+    draft,
+    placement,
+    held,
+    chat.dropped.filter((entry) => !wasDropped.has(entry)),
+  );
+  if (replaced.length > 0) {
+    const { replacedPrompts } = draft.settings.memory;
+    replacedPrompts.set(
+      found.id,
+      `${replacedPrompts.get(found.id) ?? ''} ${hashWords(findPrompt(replaced[0]!.events)!.text)}`.trim(),
+    );
+    chat = { ...chat, dropped: chat.dropped.filter((entry) => !replaced.includes(entry)) };
+    if (held && draft.has(target)) draft.lostText.add(target);
+    if (held && draft.has(target) && !draft.shared.has(target) && readTitle(held) !== readTitle(chat)) {
+      draft.rename(target, readTitle(chat));
+    }
+  }
+  const slug = /([^\\/]+)[\\/]agent-transcripts[\\/]/.exec(found.sightings.at(-1)!.file)?.[1];
+  const withheld = await withholdInChat(session, readers, chat, ({ events }) => !known.has(events), slug);
+  return { ...placement, chat: withheld.chat };
+}
+
+function restore(draft: Draft, id: string, archived: Chat, version: LocalVersion): Chat {
+  const restored = restoreAllowed(archived, version, draft.settings.rules.allow);
+  if (!restored) return archived;
+  const sources = toSources(restored.chat);
+  draft.store(id, sources, new Map());
+  for (const value of restored.values) draft.registry.set('allowed', digest(value).slice(0, 16), { value });
+  draft.notes.push(
+    `Restored ${plural(restored.values.size, 'allowed value')} in ${draft.registry.get('chat', id)?.code ?? id}.`,
+  );
+  return draft.keep(id, parseChat(sources));
+}
+
 function write(
   draft: Draft,
   found: LocalChat,
@@ -130,6 +250,7 @@ function write(
   const sources = removeValues(toSources(chat), revealed);
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
+  else if (!isNew && revealed.size > 0) draft.noteRemoval(target, 'secret', [...revealed.keys()]);
   // Unless secrets went or turns were cut, parsing the files would give this very chat.
   const isAsMerged = revealed.size === 0 && (standing === 'new' || standing === 'ahead');
   const stored = isAsMerged ? chat : parseChat(sources);

@@ -1,17 +1,19 @@
 import type { Draft } from './archive-draft.js';
 import { startPage } from './archive-finish.js';
 import { toHoldings } from './archive-gate.js';
+import { applyForgottenTurns } from './change-forget.js';
 import { isSafeId, type Store } from './chat.js';
-import { isMarkedPrivate, isPrivateTitle } from './chat-private.js';
+import { isPrivateTitle } from './chat-private.js';
 import { choose, mustSyncFirst, reviewChoice, warnOfObjections, type ChoiceFlags } from './clone-choice.js';
 import { rememberPrompts } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
-import { attempt, CamError } from './errors.js';
+import { CamError, noteFailure } from './errors.js';
 import { exportChat, nameSubject, type ExportJob, type Verdict } from './export-chat.js';
 import { isKeptOut, toPromptKeys } from './gate.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
+import { FileReaders } from './project-readers.js';
 import { refuseSiteArchive } from './project-site.js';
 import { chooseIndex } from './registry-codes.js';
 import { findChat, selectChats, type Selection } from './registry-select.js';
@@ -64,7 +66,7 @@ export function screenBeforeReading(job: ExportJob, selected: LocalChat[]): void
   const ids = new Set(selected.map(({ id }) => id));
   for (const id of new Set(selected.flatMap((chat) => draft.gate.listAncestry(chat.id)))) {
     const above = ids.has(id) ? undefined : local.chats.get(id);
-    if (above && isMarkedPrivate(local.read(above).chat)) marks.set(id, id);
+    if (above && local.read(above).isMarked) marks.set(id, id);
   }
   screenPrompts(job);
 }
@@ -131,6 +133,7 @@ export interface ExportRequest extends Selection {
   focus?: string;
   /** Whether naming a chat takes back what this machine remembers against it. */
   clearsMarks?: boolean;
+  full?: boolean;
 }
 
 export interface ExportResult {
@@ -168,7 +171,7 @@ function selectLocalChats(
 }
 
 /** Skips a chat while nothing that its verdict depends on has changed. A branch switch changes the archive's side. */
-function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer): Verdict {
+async function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer): Promise<Verdict> {
   const { draft, holdings, local, session } = job;
   const { cache, workstation, memory } = draft.settings;
   const { id, parent = '' } = chat;
@@ -201,7 +204,7 @@ function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer):
   const known = cache.get<Verdict>(`export:${id}`, stamp(id));
   if (known) return known;
 
-  const verdict = exportChat(job, chat, early);
+  const verdict = await exportChat(job, chat, early);
   if (verdict.standing !== 'forgotten' && local.survey.problems.length === 0) {
     const standing = verdict.written && verdict.standing !== 'behind' ? 'same' : verdict.standing;
     cache.set(`export:${id}`, stamp(verdict.target), { ...verdict, standing, written: false });
@@ -219,8 +222,8 @@ async function exportEach(job: ExportJob, chats: LocalChat[]): Promise<Outcome[]
   for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
     await out.progress(`Reading chat ${++count} of ${chats.length}`);
     const [{ address, store }] = chat.sightings;
-    const verdict = attempt(nameSubject(draft, chat), draft.problems, () =>
-      exportIfChanged(job, chat, early),
+    const verdict = await exportIfChanged(job, chat, early).catch((error: unknown) =>
+      noteFailure(error, nameSubject(draft, chat), draft.problems),
     );
     out.debug(
       `${chat.id}: ${verdict?.standing ?? 'unreadable'}${verdict?.written ? `, written to ${verdict.target}` : ''}`,
@@ -245,37 +248,49 @@ export async function exportChats(
   const { cache, workstation, memory, rules } = draft.settings;
   await out.progress('Looking for chats');
 
+  applyForgottenTurns(session, draft);
   const ours = [...draft.chats.map(({ id }) => id), ...(request.context ?? [])];
   const readsAll = cache.isNew && !request.context && !request.mask;
-  return withLocalChats(session, { ours, rules, cache, focus: request.focus, readsAll }, async (local) => {
-    for (const note of local.survey.notes) out.warn(note);
-    draft.problems.push(...local.survey.problems);
-    const areTitlesUnreadable = local.survey.problems.some(({ hidesChats }) => hidesChats);
-    const { screening } = draft.gate;
-    screening.waitsForTitles = areTitlesUnreadable && session.isUnattended === true;
-    for (const { id, parent } of local.chats.values()) if (parent) screening.parents.set(id, parent);
+  return withLocalChats(
+    session,
+    { ours, archive: draft, rules, cache, focus: request.focus, readsAll },
+    async (local) => {
+      for (const note of local.survey.notes) out.warn(note);
+      draft.problems.push(...local.survey.problems);
+      const areTitlesUnreadable = local.survey.problems.some(({ hidesChats }) => hidesChats);
+      const { screening } = draft.gate;
+      screening.waitsForTitles = areTitlesUnreadable && session.isUnattended === true;
+      for (const { id, parent } of local.chats.values()) if (parent) screening.parents.set(id, parent);
 
-    const holdings = toHoldings(draft, describeMachine(draft, local, workstation.id, memory));
-    const job = { session, draft, local, holdings };
-    const { chats, named } = selectLocalChats(job, request);
-    const wasPrivate = new Set(memory.private.keys());
-    if (request.clearsMarks) for (const id of named) clearForgetAndPrivateMarks(job, id);
-    screenBeforeReading(job, chats);
-    const exported = await exportEach(job, chats);
+      const holdings = toHoldings(draft, describeMachine(draft, local, workstation.id, memory));
+      const job = {
+        session,
+        draft,
+        local,
+        holdings,
+        readers: new FileReaders(session),
+        restoresAllowed: request.full === true && rules.allow.length > 0,
+      };
+      const { chats, named } = selectLocalChats(job, request);
+      const wasPrivate = new Set(memory.private.keys());
+      if (request.clearsMarks) for (const id of named) clearForgetAndPrivateMarks(job, id);
+      screenBeforeReading(job, chats);
+      const exported = await exportEach(job, chats).finally(() => job.readers.close());
 
-    // A chat that was read later may have shown an earlier one to be its duplicate.
-    screenPrompts(job);
-    const outcomes = exported.map((outcome): Outcome => {
-      const refusal = outcome.written ? draft.gate.judge(outcome.target) : undefined;
-      return refusal ? { ...outcome, standing: refusal.reason, written: false } : outcome;
-    });
-    for (const outcome of outcomes) explainOmission(job, outcome, wasPrivate.has(outcome.id));
-    return {
-      outcomes: outcomes.filter(({ standing }) => !['empty', 'forgotten', 'unreadable'].includes(standing)),
-      found: [...local.chats.keys()],
-      areTitlesUnreadable,
-    };
-  });
+      // A chat that was read later may have shown an earlier one to be its duplicate.
+      screenPrompts(job);
+      const outcomes = exported.map((outcome): Outcome => {
+        const refusal = outcome.written ? draft.gate.judge(outcome.target) : undefined;
+        return refusal ? { ...outcome, standing: refusal.reason, written: false } : outcome;
+      });
+      for (const outcome of outcomes) explainOmission(job, outcome, wasPrivate.has(outcome.id));
+      return {
+        outcomes: outcomes.filter(({ standing }) => !['empty', 'forgotten', 'unreadable'].includes(standing)),
+        found: [...local.chats.keys()],
+        areTitlesUnreadable,
+      };
+    },
+  );
 }
 
 /** For the commands that export without syncing. Gives the function that records the choice. */

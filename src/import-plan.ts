@@ -51,14 +51,18 @@ export function fillTranscript(text: string, paths: PathMap): string {
     .join('');
 }
 
+type WithGaps = (chat: Chat, replaced: Map<Entry, Entry[]>) => Chat;
+
 /** Cursor's transcript with what it lacks added. Undefined if it is not simply behind. */
 export function extendTranscript(
   archived: Chat,
   { transcript, matcher }: LocalVersion,
   paths: PathMap,
+  withGaps: WithGaps,
 ): string | undefined {
+  const replaced = new Map<Entry, Entry[]>();
   const comparison = compareChats(
-    parseChat({ transcript: transcript.redacted }),
+    withGaps(parseChat({ transcript: transcript.redacted }), replaced),
     keepOnly(archived, 'lines'),
     matcher,
   );
@@ -69,7 +73,10 @@ export function extendTranscript(
   splitLines(transcript.redacted).forEach((text, index) =>
     (own.get(text.trim()) ?? own.set(text.trim(), []).get(text.trim())!).push(originals[index]!),
   );
-  const merged = joinLines(comparison.merge().turns.flatMap((turn) => turn.lines));
+  // A forgotten turn stays in Cursor's files.
+  const restore = (line: Entry): Entry[] =>
+    [...replaced].find(([gap]) => gap.events === line.events)?.[1] ?? [line];
+  const merged = joinLines(comparison.merge().turns.flatMap((turn) => turn.lines.flatMap(restore)));
   const lines = splitLines(merged).map((text) => {
     const original = own.get(text.trim())?.shift();
     return original === undefined
@@ -213,6 +220,7 @@ function planTranscript(
   standing: ImportStanding,
   archived: Chat,
   archivedText: string,
+  withGaps: WithGaps,
   version?: LocalVersion,
 ): ImportStep['transcript'] {
   const own = version?.transcript.original ?? '';
@@ -220,7 +228,7 @@ function planTranscript(
   if (standing === 'diverged') return own === fillTranscript(archivedText, paths) ? undefined : file;
   if (standing !== 'behind') return undefined;
   if (parseTranscript(own).length === 0) return file;
-  const text = extendTranscript(archived, version!, paths);
+  const text = extendTranscript(archived, version!, paths, withGaps);
   return text === undefined ? undefined : { ...file, text };
 }
 
@@ -278,7 +286,15 @@ function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
   if (standing === 'own') return step;
   if (standing === 'diverged' && !job.overwrite) return { ...step, action: 'diverged' };
 
-  step.transcript = planTranscript(paths, file, standing, archived, sources.transcript, version);
+  step.transcript = planTranscript(
+    paths,
+    file,
+    standing,
+    archived,
+    sources.transcript,
+    (chat, replaced) => archive.applyGaps(entry.id, chat, replaced),
+    version,
+  );
   if (job.sidebar) step.sidebar = planSidebar(job, entry, archived, version);
 
   const keys = listTurnKeys(archived);
@@ -303,7 +319,7 @@ export function planImport(
   options: ImportOptions,
 ): Promise<ImportStep[]> {
   const { env, out, project } = session;
-  return withLocalChats(session, { ours: archive.chats.map(({ id }) => id) }, async (local) => {
+  return withLocalChats(session, { ours: archive.chats.map(({ id }) => id), archive }, async (local) => {
     const { problems } = local.survey;
     if (options.sidebar && problems.length > 0) {
       out.problems(problems);

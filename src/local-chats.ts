@@ -1,6 +1,8 @@
 import type { Archive } from './archive.js';
 import type { Chat, Entry } from './chat.js';
 import { findPrompt } from './chat-events.js';
+import { isMarkedPrivate } from './chat-private.js';
+import { readGapKey } from './chat-withheld.js';
 import { recallTurns, type Memory } from './clone-schema.js';
 import { findChats, type LocalChat } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
@@ -11,7 +13,7 @@ import { sha256 } from './hash.js';
 import { ReadAhead, type ThreadAnswer } from './local-thread.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
-import type { Holdings } from './merge-place.js';
+import { GAP_KEY, type Holdings } from './merge-place.js';
 import { PathMap, type Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { redactChat, type Secrets } from './redact-chat.js';
@@ -23,7 +25,7 @@ import { Cache } from './user-cache.js';
 export interface LocalChats {
   survey: Survey;
   chats: Map<string, LocalChat>;
-  read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion;
+  read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion & { isMarked: boolean };
   ahead: ReadAhead;
 }
 
@@ -32,18 +34,32 @@ export async function withLocalChats<T>(
   session: Session,
   {
     ours,
+    archive,
     focus,
     readsAll = false,
     rules = session.project.config.export.redact,
     cache = Cache.load(session.project.exportCache, session.out.debug),
-  }: { ours: string[]; focus?: string; readsAll?: boolean; rules?: RedactRules; cache?: Cache },
+  }: {
+    ours: string[];
+    archive?: Archive;
+    focus?: string;
+    readsAll?: boolean;
+    rules?: RedactRules;
+    cache?: Cache;
+  },
   work: (local: LocalChats) => Promise<T> | T,
 ): Promise<T> {
   const { cursor, scope } = session.project;
   const listPlaces = ({ sightings }: LocalChat): Places =>
     scope.listPlaces([...new Set(sightings.map(({ root }) => root))]);
-  const read: LocalChats['read'] = (chat, shortcuts) =>
-    readVersion(chat, rules, PathMap.for(listPlaces(chat)), shortcuts);
+  const read: LocalChats['read'] = (chat, shortcuts) => {
+    const version = readVersion(chat, rules, PathMap.for(listPlaces(chat)), shortcuts);
+    return {
+      ...version,
+      chat: archive?.applyGaps(chat.id, version.chat) ?? version.chat,
+      isMarked: isMarkedPrivate(version.chat),
+    };
+  };
   const ahead = new ReadAhead(cursor.database, rules, listPlaces, session.out.debug);
   let survey: Survey | undefined;
   try {
@@ -71,7 +87,7 @@ export function describeMachine(
     isInCursor: (id) => chats.has(id),
     recall(id) {
       const turns = recallTurns(memory, id);
-      return (key) => turns.has(key);
+      return (key) => key === GAP_KEY || turns.has(key);
     },
   };
 }
@@ -132,11 +148,14 @@ function findSettledLines({
 /** What a later read may take from `archived`, which has just taken this version in. */
 export function findSettled(version: LocalVersion, archived: Chat): Settled | undefined {
   const { chat, start: rows } = version;
+  // The archive no longer has the rows and lines that a gap stands for.
+  if (archived.turns.some(readGapKey)) return undefined;
   const lines = findSettledLines(version);
   if (!lines) return rows && { rows };
   const held = listLines(archived);
   const isHeld = (line: Entry, index: number): boolean =>
-    line.source === held[index]?.source && line.padding?.after === held[index]?.padding?.after;
+    (line.source === held[index]?.source || String(held[index]?.source).includes('[withheld:')) &&
+    line.padding?.after === held[index]?.padding?.after;
   return listLines(chat).slice(0, lines.count).every(isHeld) ? { rows, lines } : rows && { rows };
 }
 

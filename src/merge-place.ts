@@ -1,5 +1,6 @@
 import type { Chat, Turn } from './chat.js';
 import { listReplies, mainEntries } from './chat-events.js';
+import { readGapKey } from './chat-withheld.js';
 import { derivedId, digest } from './hash.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { has, subtractWithRebuilt } from './merge-entries.js';
@@ -212,6 +213,9 @@ export function placeChat(
 // Cursor may drop a turn from the archive only if this machine's Cursor once had it. A turn that it never
 // had is someone else's, whatever workstation id they wrote under. So a machine remembers a key for each.
 
+/** Nothing is lost with a gap, so every machine counts as having had it. */
+export const GAP_KEY = 'gap';
+
 /** One key for each turn. Equal turns are told apart by their number. */
 export function listTurnKeys({ turns }: Chat): string[] {
   const counts = new Map<string, number>();
@@ -220,7 +224,7 @@ export function listTurnKeys({ turns }: Chat): string[] {
       .map(({ id }) => id)
       .join();
     counts.set(ids, (counts.get(ids) ?? 0) + 1);
-    return digest(ids, counts.get(ids)).slice(0, 12);
+    return readGapKey(turn) ? GAP_KEY : digest(ids, counts.get(ids)).slice(0, 12);
   });
 }
 

@@ -194,12 +194,13 @@ export class Output {
   }
 
   /** Undefined where there is no terminal to ask on. */
-  async ask(question: string): Promise<string | undefined> {
+  async ask(question: string, { isHidden = false } = {}): Promise<string | undefined> {
     const { stdin, stderr } = this.env;
     if (!stdin.isTTY || !stderr.isTTY) return undefined;
     this.endProgress();
     const { createInterface } = await import('node:readline');
-    const prompt = createInterface({ input: stdin, output: stderr });
+    const prompt = createInterface({ input: stdin, output: isHidden ? undefined : stderr, terminal: true });
+    if (isHidden) stderr.write(question);
     return new Promise((resolve, reject) => {
       // Ctrl-C and Ctrl-D both close the prompt with no answer.
       const cancel = (): void => {
@@ -209,6 +210,7 @@ export class Output {
       prompt.once('close', cancel);
       prompt.question(printable(question), (answer) => {
         prompt.off('close', cancel).close();
+        if (isHidden) stderr.write('\n');
         resolve(answer.trim());
       });
     });

@@ -1,17 +1,19 @@
 import type { Archive } from './archive.js';
-import { DEFAULT_BRANCH, findUnpublished } from './branch-state.js';
+import { DEFAULT_BRANCH, findUnpublished, readBase } from './branch-state.js';
+import { findCommit, followsFrom } from './branch-tree.js';
 import { findWait } from './clone-choice.js';
 import { readLastRun } from './clone-files.js';
-import { namePlace } from './clone-schema.js';
+import { namePlace, type ProjectRecord, type Removal } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { listHookCommands } from './cursor-settings.js';
 import { attempt } from './errors.js';
 import { exists } from './files.js';
-import { nameRepository } from './git.js';
+import { Git, nameRepository } from './git.js';
 import { shellWord } from './output.js';
+import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { findFetchedRef } from './project-home.js';
-import type { Session } from './session.js';
+import { shownPath, type Session } from './session.js';
 import { plural } from './text.js';
 
 export interface HomeReport {
@@ -56,6 +58,62 @@ export function findOtherHome({ env, project }: Session): HomeReport['tasks'] {
   return ref ? [{ message: `${ref.split('/')[2]} has a chats branch.`, command: 'cam sync' }] : [];
 }
 
+const LEFTOVERS: Record<Removal, string> = {
+  secret: 'a secret from',
+  text: 'text from',
+  turn: 'a forgotten turn of',
+  chat: 'the forgotten chat',
+};
+const MOST_CODES = 5;
+
+/** One task for each history that still has something that was taken out. */
+export function describeLeftovers(
+  session: Session,
+  leftovers: ProjectRecord['leftInHistory'],
+): HomeReport['tasks'] {
+  return (['branch', 'project'] as const).flatMap((where) => {
+    const here = leftovers.filter((one) => one.where === where);
+    const things = Object.entries(LEFTOVERS).flatMap(([what, words]) => {
+      const codes = here.flatMap((one) => (one.what === what ? one.code : []));
+      const more = codes.length > MOST_CODES ? ` and ${codes.length - MOST_CODES} more` : '';
+      return codes.length > 0 ? `${words} ${codes.slice(0, MOST_CODES).join(', ')}${more}` : [];
+    });
+    if (things.length === 0) return [];
+    const revoke = here.some(({ what }) => what === 'secret') ? ' Revoke that secret.' : '';
+    if (where === 'branch') {
+      return {
+        message: `The chats branch's history still has ${things.join(', and ')}.${revoke}`,
+        command: 'cam sync --purge',
+      };
+    }
+    const folder = shownPath(session, session.project.workTreeDir);
+    return {
+      message: `The project's own git history still has ${things.join(', and ')}, under ${folder}.${revoke} Only rewriting that history removes it. To leave it there, dismiss this.`,
+      command: 'cam doctor --dismiss',
+    };
+  });
+}
+
+/** Those whose commit can still be reached: after a purge or a rewrite, it cannot. */
+export function listLeftovers({ env, project }: Session): ProjectRecord['leftInHistory'] {
+  const { root, workTreeDir, clone } = project;
+  const answers = new Map<string, boolean>();
+  const isReached = (where: string, commit: string): boolean => {
+    const git = new Git(env, where === 'branch' || isInside(workTreeDir, root) ? root : workTreeDir);
+    if (where === 'branch') return followsFrom(git, readBase(project)?.tip, commit);
+    return (
+      findCommit(git, commit) !== undefined &&
+      git.run(['for-each-ref', '--count=1', '--contains', commit]) !== ''
+    );
+  };
+  return clone.record.leftInHistory.filter(({ where, commit }) => {
+    if (!answers.has(commit)) {
+      answers.set(commit, attempt(commit, [], () => isReached(where, commit)) ?? true);
+    }
+    return answers.get(commit);
+  });
+}
+
 function findWaits(session: Session): HomeReport['tasks'] {
   const { env, project } = session;
   const wait = findWait(session);
@@ -76,7 +134,12 @@ export function reportHome(session: Session, archive: Archive): HomeReport {
   const report = {
     home: project.home,
     waiting: waits[0]?.message ?? null,
-    tasks: [...waits, ...notices, ...findOtherHome(session)],
+    tasks: [
+      ...waits,
+      ...notices,
+      ...describeLeftovers(session, listLeftovers(session)),
+      ...findOtherHome(session),
+    ],
   };
   if (project.home === 'work-tree') return { ...report, unpublished: null };
   const { chats, isAnything } = findUnpublished(project, archive);

@@ -100,7 +100,7 @@ export function receive(session: Session, git: Git, draft: Draft, tree: BranchTr
   const isLinear = followsFrom(git, tree?.tip, base?.tip);
   const { consent } = draft.settings.record;
   if (!isLinear && consent) consent.lapse = 'history';
-  draft.shared = sharedOnBranch(git, tree?.blobs);
+  draft.shared = sharedOnBranch(git, tree);
   const plan = tree ? planIncoming(session, draft, tree, isLinear) : { taken: [], merged: [], forked: [] };
   const isKnown =
     tree?.tip === base?.tip && draft.folder.stat(REGISTRY) && plan.taken.length + plan.merged.length === 0;

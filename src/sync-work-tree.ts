@@ -111,7 +111,7 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
     if (isHeld && isDeepStrictEqual(archive.readFiles(id), draft.readFiles(id))) return false;
     const chat = archive.readChat(id);
     if (isMarkedPrivate(chat)) memory.private.set(id, id);
-    return !isHeld || placeChat(id, chat, holdings, matcher).isNews;
+    return !isHeld || placeChat(id, draft.applyGaps(id, chat), holdings, matcher).isNews;
   };
   // Twice, since reading one chat can show another to be private.
   const chats = archive.chats

@@ -12,6 +12,7 @@ const patch = (path, text) =>
 
 test('finds the edits of every store and shape, whatever the line ends and slashes', () => {
   const desk = new CodeDesk();
+  desk.configure({ export: { include: { paths: ['C:\\Code\\App'] } } });
   const shapes = {
     database: (path, text) => ({ edit: path, before: '', after: text }),
     replaced: (path, text) => ({ edit: path, before: '// todo\n', after: text }),

@@ -41,7 +41,7 @@ describe.each(['database', 'transcript', 'both'])('a chat of "continue" prompts 
           desk.cursor.save(talk, { record: { lastUpdatedAt: talk.created + round + 1 } });
         if (store !== 'database') desk.cursor.saveTranscript({ ...talk, created: undefined });
       }
-      desk.cam('export');
+      desk.exportAndCommit();
     }
     archived = readArchive(desk.archive);
   });
@@ -106,7 +106,7 @@ test('a prompt that two workstations dropped is listed once, though only one tra
     [a, 'x0 x2'],
     [b, 'x0 x2 x3'],
   ]) {
-    desk.cam('export');
+    desk.exportAndCommit();
     desk.cursor.saveTranscript({ id: talk.id, messages: messages(edited) });
     desk.exportAndCommit();
   }

@@ -165,7 +165,7 @@ test('forget asks first, removes a chat and its subagents from every file, and h
   expect(a.run(['forget', 'w1-1'])).toMatchObject({ status: 2, stderr: expect.stringContaining('--yes') });
   expect(a.files()).toEqual(before);
 
-  expect(a.cam('forget', 'w1-1', '--yes')).toContain('Git history still has');
+  expect(a.run(['forget', 'w1-1', '--yes']).stderr).toContain('git history still has');
   a.exportAndCommit();
   b.pull(a);
   b.cursor.saveTranscript({ ...main, messages: turns('More on Safari') });

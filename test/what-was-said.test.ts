@@ -63,6 +63,7 @@ describe.each(['database', 'transcript'])('decisions in a %s', (store) => {
 
   beforeAll(() => {
     desk = new Desk();
+    desk.configure({ export: { include: { servers: ['db'] } } });
     desk.cursor[store === 'database' ? 'save' : 'saveTranscript'](talk);
     desk.cam('export');
     page = desk.markdown(talk);

@@ -1,0 +1,229 @@
+import type { Draft } from './archive-draft.js';
+import type { Chat, Entry, Head, Step, Tool, ToolCall, ToolResult } from './chat.js';
+import { runsCam } from './chat-commands.js';
+import { listEntries, listSteps } from './chat-events.js';
+import { completeTurns } from './chat-line-up.js';
+import { readable } from './chat-reading.js';
+import { formatWithheld, parseWithheld, type WithheldReason } from './chat-withheld.js';
+import { toSources } from './cursor-parse.js';
+import { parseRow, type Row } from './cursor-row.js';
+import { parseTranscript } from './cursor-transcript.js';
+import { attempt } from './errors.js';
+import { asObject, firstString, type JsonObject } from './json.js';
+import { FileReaders } from './project-readers.js';
+import { changeLine, findMarkerOf, withholdFiles, type FilePolicy } from './redact-files.js';
+import type { Session } from './session.js';
+import { splitLines } from './text.js';
+
+// The archive's readers are the repository's, so text from places with other readers stays out. See docs/redaction.md.
+
+const ANSWERS_FROM_MCP = /^(?:fetch|list|read)_?mcp_?resources?$/i;
+/** Where a message's own text may quote a file. */
+const QUOTES_FILES =
+  /```\d+:\d+:|<(?:code_selection|file_contents|file)\b|\*\*\* (?:Add|Update) File|diff --git |<</;
+/** What these carry of a file is never archived, or is no file's text. */
+const NAME_NO_TEXT: Tool[] = [
+  'glob',
+  'list',
+  'delete',
+  'todo',
+  'task',
+  'plan',
+  'question',
+  'web_search',
+  'web_fetch',
+];
+
+function describeSize(text: string, field: string): Parameters<typeof formatWithheld>[1] {
+  const lines = splitLines(text);
+  const count = (mark: string): number =>
+    lines.filter((line) => line.startsWith(mark) && !line.startsWith(mark.repeat(3))).length;
+  if (/^(?:diff|patch)$/.test(field)) return { added: count('+'), removed: count('-') };
+  if (/^old/i.test(field)) return { added: 0, removed: lines.length };
+  return /^(?:new|code_edit|streaming|contents$)/i.test(field)
+    ? { added: lines.length, removed: 0 }
+    : lines.length;
+}
+
+const markAs = (reason: WithheldReason) => (text: string, field: string) =>
+  formatWithheld(reason, describeSize(text, field));
+
+/** Cursor spells a server's name in several ways: `mail`, `user-mail`, and within `mcp-mail-search` or `mcp_mail_search`. */
+function isFromServer({ name, input }: ToolCall, server: string): boolean {
+  const fold = (text: string): string =>
+    `-${text.toLowerCase().replace(/[^a-z\d]+/g, '-')}-`.replace(/^-(?:mcp-)?(?:user-|project-\d+-)?/, '-');
+  const named = firstString(asObject(input), ['server', 'serverName', 'namespace']);
+  return named ? fold(named) === fold(server) : fold(name).startsWith(fold(server));
+}
+
+/** Why the whole answer to a call stays out, whatever files it names. */
+function judgeAnswer(call: ToolCall, servers: string[]): WithheldReason | undefined {
+  if (call.tool === 'shell') return runsCam(call.subject) ? 'cam' : undefined;
+  if (call.tool !== 'mcp' && !ANSWERS_FROM_MCP.test(call.name)) return undefined;
+  if (isFromServer(call, 'cam')) return 'cam';
+  return servers.some((server) => server === '*' || isFromServer(call, server)) ? undefined : 'mcp';
+}
+
+function withholdAnswer(record: JsonObject, reason: WithheldReason, { call, result }: Step): JsonObject {
+  const data = asObject(record.toolFormerData);
+  if (!data || !result?.output.trim() || parseWithheld(result.output)) return record;
+  const output = formatWithheld(reason, splitLines(result.output).length);
+  const { exitCode, exitCodeV2, rejected } = asObject(data.result) ?? {};
+  const kept = call.tool === 'shell' ? { exitCode, exitCodeV2, rejected, output } : output;
+  return { ...record, toolFormerData: { ...data, result: kept, error: undefined } };
+}
+
+function mayHoldText({ events, source }: Entry): boolean {
+  return events.some((event) => {
+    if (event.type === 'tool_call') {
+      return (
+        !NAME_NO_TEXT.includes(event.tool) &&
+        (event.tool !== 'read' ||
+          events.at(-1)!.type !== 'tool_result' ||
+          typeof source === 'string' ||
+          (events.at(-1) as ToolResult).output !== '')
+      );
+    }
+    if (event.type === 'message' && event.role === 'user') {
+      return typeof source === 'string' && QUOTES_FILES.test(source);
+    }
+    return event.type === 'tool_result'
+      ? typeof source === 'string'
+      : event.text.includes('```') && QUOTES_FILES.test(event.text);
+  });
+}
+
+/** One message with those texts replaced, or the very same message. `before` is the call that a transcript's result answers. */
+function withholdIn(
+  entry: Entry,
+  policy: FilePolicy,
+  servers: string[],
+  before: ToolCall | undefined,
+): Entry {
+  if (typeof entry.source === 'string') {
+    const isResult = before && entry.events.every(({ type }) => type === 'tool_result');
+    const reason = isResult ? judgeAnswer(before, servers) : undefined;
+    const marker = reason
+      ? markAs(reason)
+      : isResult
+        ? findMarkerOf(asObject(before.input) ?? {}, policy)
+        : undefined;
+    const line = changeLine(entry.source, (value) => withholdFiles(value, policy, marker));
+    const [parsed] = line === entry.source ? [] : parseTranscript(line);
+    return parsed ? { ...parsed, padding: entry.padding } : entry;
+  }
+  const row = entry.source as Row;
+  const [step] = listSteps(entry.events);
+  const reason = step && judgeAnswer(step.call, servers);
+  const record = withholdFiles(reason ? withholdAnswer(row.record, reason, step) : row.record, policy);
+  return record === row.record ? entry : parseRow({ ...row, record }, entry.store as Head['store']);
+}
+
+/** The paths that a message names, which for the commonest calls needs no walk through its record. */
+function listNamedPaths(entry: Entry): string[] {
+  const calls = listSteps(entry.events);
+  const isPlain = entry.events.every(
+    (event) =>
+      event.type !== 'tool_call' ||
+      event.tool === 'read' ||
+      (event.edits && !QUOTES_FILES.test(event.subject)),
+  );
+  const hasQuotes = entry.events.some((event) => 'text' in event && QUOTES_FILES.test(event.text));
+  if (calls.length > 0 && isPlain && !hasQuotes) {
+    return calls.flatMap(
+      ({ call }) => call.edits?.flatMap(({ path, movedFrom }) => [path, movedFrom ?? path]) ?? call.subject,
+    );
+  }
+  const paths: string[] = [];
+  withholdIn(entry, { mayName: () => true, findMarker: (path) => void paths.push(path) }, ['*'], undefined);
+  return paths;
+}
+
+export interface Withholding {
+  chat: Chat;
+  /** What was withheld: files by their paths, and answers by their tools. */
+  subjects: string[];
+}
+
+/**
+ * Withholds in those of a chat's messages that `isOpen` selects. The others were judged when they were first
+ * archived, perhaps on a machine that ignores other files, and stay as they are.
+ */
+export async function withholdInChat(
+  { project }: Session,
+  readers: FileReaders,
+  chat: Chat,
+  isOpen: (entry: Entry) => boolean,
+  slug?: string,
+): Promise<Withholding> {
+  const { servers } = project.config.export.include;
+  const candidates = new Map(
+    listEntries(chat)
+      .filter((entry) => mayHoldText(entry) && isOpen(entry))
+      .map((entry) => [entry, listNamedPaths(entry)]),
+  );
+  await readers.learn([...candidates.values()].flat(), slug);
+
+  const subjects = new Set<string>();
+  const policy: FilePolicy = {
+    mayName: () => true,
+    findMarker(path) {
+      const reason = readers.judge(path);
+      return reason && markAs(reason);
+    },
+  };
+  const withholdAll = (entries: Entry[]): Entry[] => {
+    let last: { call: ToolCall; paths: string[] } | undefined;
+    return entries.map((entry) => {
+      const [paths, before] = [candidates.get(entry), last];
+      const call = listSteps(entry.events).at(-1)?.call;
+      if (call) last = { call, paths: paths ?? [] };
+      if (!paths || !last) {
+        return paths?.some((path) => readers.judge(path)) ? change(entry, paths, undefined) : entry;
+      }
+      const named = call ? paths : [...paths, ...last.paths];
+      return judgeAnswer(last.call, servers) || named.some((path) => readers.judge(path))
+        ? change(entry, named, before?.call, last.call)
+        : entry;
+    });
+  };
+  const change = (entry: Entry, paths: string[], before: ToolCall | undefined, call?: ToolCall): Entry => {
+    const changed = withholdIn(entry, policy, servers, before);
+    if (changed !== entry) {
+      subjects.add(readable(paths.find((path) => readers.judge(path)) ?? call?.subject ?? ''));
+    }
+    return changed;
+  };
+  const turns = chat.turns.map(({ rows, lines }) => ({ rows: withholdAll(rows), lines: withholdAll(lines) }));
+  const dropped = withholdAll(chat.dropped);
+  return {
+    chat: subjects.size > 0 ? { ...chat, turns: completeTurns(turns), dropped } : chat,
+    subjects: [...subjects],
+  };
+}
+
+/** The archived chats that this workstation wrote last, with what today's rules would withhold in each. */
+export async function withholdInArchived(
+  session: Session,
+  draft: Draft,
+  isApplied: boolean,
+): Promise<{ code: string; subjects: string[] }[]> {
+  const readers = new FileReaders(session);
+  const found: { code: string; subjects: string[] }[] = [];
+  try {
+    for (const { id, code, writer } of draft.chats) {
+      const archived = writer === draft.settings.workstation.id && attempt(id, [], () => draft.readChat(id));
+      const { chat, subjects = [] } = {
+        ...(archived && (await withholdInChat(session, readers, archived, () => true))),
+      };
+      if (subjects.length === 0) continue;
+      found.push({ code, subjects });
+      if (!isApplied) continue;
+      draft.store(id, toSources(chat!), new Map());
+      draft.noteRemoval(id, 'text');
+    }
+  } finally {
+    readers.close();
+  }
+  return found;
+}
