@@ -81,6 +81,8 @@ export const MemorySchema = v.object({
   keptOutPrompts: mapOf(v.string()),
   /** Hashes of the values that are known to be secrets. See `redact-known`. */
   secrets: listOf(v.tuple([v.number(), v.number(), v.string(), v.string()])),
+  /** For the hash of each value that git was asked about, whether the code holds it. See `redact-opinion`. */
+  inTheOpen: mapOf(v.boolean()),
   /** Whose each imported chat is, and where it ended. */
   imported: mapOf(
     v.object({

@@ -125,13 +125,17 @@ function write(
   const { target, standing, secrets } = placement;
   const isNew = !draft.registry.get('chat', target);
   // The archived messages that were kept may repeat a secret that only the new ones give away.
-  const revealed = standing === 'new' ? secrets : new Map([...distinctive(version.secrets), ...secrets]);
+  const revealed = distinctive(standing === 'new' ? new Map<string, string>() : version.secrets);
   const chat = withRebuiltLines(placement.chat!);
-  const sources = removeValues(toSources(chat), revealed);
+  const sources = removeValues(
+    removeValues(toSources(chat), secrets),
+    revealed,
+    draft.settings.rules.known.opinion,
+  );
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
   // Unless secrets went or turns were cut, parsing the files would give this very chat.
-  const isAsMerged = revealed.size === 0 && (standing === 'new' || standing === 'ahead');
+  const isAsMerged = secrets.size + revealed.size === 0 && (standing === 'new' || standing === 'ahead');
   const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));

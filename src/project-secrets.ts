@@ -1,13 +1,16 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Memory } from './clone-schema.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
-import { listFolder, readText, statFile } from './files.js';
+import { canonicalPath, listFolder, readText, statFile } from './files.js';
 import { Git } from './git.js';
+import { findOpenWords } from './git-open-words.js';
 import { isRepository } from './git-repository.js';
 import { LIMITS } from './limits.js';
+import { isInside } from './path-rules.js';
 import type { RedactRules } from './redact.js';
 import { listEnvSecrets } from './redact-env.js';
 import { KnownSecrets } from './redact-known.js';
+import { SecondOpinion } from './redact-opinion.js';
 import type { Session } from './session.js';
 
 const ENV_FILE = /^(?:[\w-]*\.env(?:\.[\w.-]+)?|\.envrc|\.dev\.vars)$/i;
@@ -40,16 +43,25 @@ function listEnvFiles(root: string, debug: (message: string) => void): string[] 
   return files;
 }
 
+function searchCode({ env, out, project }: Session, values: string[]): Set<string> | undefined {
+  const top = project.repository?.top;
+  if (!top) return undefined;
+  const folder = canonicalPath(project.workTreeDir);
+  const archives = isInside(folder, top) && folder !== top ? [relative(top, folder)] : [];
+  const failures: Problem[] = [];
+  const open = attempt(top, failures, () => findOpenWords(new Git(env, top), values, archives));
+  for (const failure of failures) out.debug(describeProblem(failure));
+  return open;
+}
+
 /**
  * The config's rules, with every value that this machine knows to be a secret of the project: from its chats
  * so far, and from the `.env` files that git does not track. One that cannot be read goes to `problems`.
  */
-export function loadRules(
-  { env, out, project }: Session,
-  memory: Memory,
-  problems: Problem[],
-): Required<RedactRules> {
-  const known = new KnownSecrets(memory.secrets);
+export function loadRules(session: Session, memory: Memory, problems: Problem[]): Required<RedactRules> {
+  const { env, out, project } = session;
+  const opinion = new SecondOpinion(memory.inTheOpen, (values) => searchCode(session, values));
+  const known = new KnownSecrets(memory.secrets, undefined, opinion);
   memory.secrets = known.traces;
   for (const root of new Set([project.scope.realRoot, project.scope.mainRoot])) {
     const files = listEnvFiles(root, out.debug);

@@ -1,5 +1,8 @@
 import type { Secret } from './redact-marker.js';
-import { classifyName, isLiteralSecret, looksLikeCode, repeatsName, type NameKind } from './redact-values.js';
+import { isJoinedWords } from './redact-shape.js';
+import { classifyName, looksLikeCode, repeatsName } from './redact-values.js';
+import { isSecret, toKind, type SecretCandidate } from './redact-verdict.js';
+import type { NameKind } from './redact-words.js';
 import { findAll } from './text.js';
 
 // Secrets with no format of their own, known by the name that they are given.
@@ -33,8 +36,6 @@ const OPERATORS = [
   String.raw`(?<=#define \w{1,60}|(?:store|key)Password|(?:with|login|encrypted|(?:user|role) \w{1,60}) password) {1,40}(?=${QUOTE})`,
   // gh secret set API_KEY --body "…"
   String.raw`(?<=(?:setx|(?:secrets?|configure) set) "?[\w:]{1,60}"?) (?:--body |-b )?(?![-<])`,
-  // In a sentence or a comparison, only a word with a digit in it is surely the password.
-  String.raw`(?<=password) (?:is|[!=]==?(?= ${QUOTE})) (?=(?:${QUOTE})?(?=\S{0,60}\d)[a-z]\S{7})`,
 ];
 const ASSIGNMENT = new RegExp(
   `${NAME_END.source}${CLOSER_OR_TYPE.source}(?<operator>${OPERATORS.join('|')})`,
@@ -54,8 +55,13 @@ const BARE = /[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])|(?:[^\s"'`\\]|\\(?![nrt"\\])){
 const REST_OF_VALUE = /(?:[\w+/=.~%-]*[\w+/=])?/y;
 const YAML_BLOCK = /[|>][+-]?\r?\n([ \t]{1,40})(\S[^\n]{0,4000}(?:\n\1\S[^\n]{0,4000}){0,200})/dy;
 
-function secretAt(start: number, end: number, kind: NameKind): Secret {
-  return { start, end, kind: kind === 'password' ? kind : 'key' };
+function assigned(name: NameKind, value: string, start: number): SecretCandidate {
+  return { value, name, place: 'assigned', start, end: start + value.length, kind: toKind(name) };
+}
+
+/** A token is issued, not made up, so words in code are its name: `ACCESS_TOKEN = 'app.access-token'`. */
+function namesSomething(name: string, value: string): boolean {
+  return repeatsName(name, value) || (/(?:token|credentials?)$/i.test(name) && isJoinedWords(value));
 }
 
 function matchAt(pattern: RegExp, text: string, position: number): RegExpExecArray | null {
@@ -63,7 +69,7 @@ function matchAt(pattern: RegExp, text: string, position: number): RegExpExecArr
   return pattern.exec(text);
 }
 
-function assignedSecret(text: string, match: RegExpExecArray): Secret | undefined {
+function readAssignment(text: string, match: RegExpExecArray): SecretCandidate | undefined {
   const before = text.slice(Math.max(0, match.index - 60), match.index).replace(/\\[nrt]/g, ' ');
   const name = (NAME_BEFORE.exec(before)?.[0] ?? '') + (/^\w+/.exec(match[0])?.[0] ?? '');
   const kind = classifyName(name);
@@ -71,12 +77,14 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   if (IN_RESULT_OR_BINDING.test(before + match[0])) return undefined;
   const start = match.index + match[0].length;
   const block = matchAt(YAML_BLOCK, text, start)?.indices?.[2];
-  if (block) return kind === 'unsure' ? undefined : secretAt(block[0], block[1], kind);
+  if (block) {
+    return kind === 'unsure'
+      ? undefined
+      : { ...assigned(kind, text.slice(...block), block[0]), place: 'slot' };
+  }
   const [, quote, quoted] = matchAt(QUOTED, text, start) ?? [];
   if (quote && quoted) {
-    const from = start + quote.length;
-    const isSecret = isLiteralSecret(kind, quoted) && !repeatsName(name, quoted);
-    return isSecret ? secretAt(from, from + quoted.length, kind) : undefined;
+    return namesSomething(name, quoted) ? undefined : assigned(kind, quoted, start + quote.length);
   }
   const operator = (match.groups?.operator ?? '').replace(/^\s.*value/s, '');
   const word = matchAt(BARE, text, start)?.[0] ?? '';
@@ -86,13 +94,14 @@ function assignedSecret(text: string, match: RegExpExecArray): Secret | undefine
   if (operator === ':' && (/:[\w.-]*$/.test(before) || !/\d/.test(value))) return undefined;
   if (name === 'PWD' && !before.endsWith(';') && value.startsWith('/')) return undefined;
   // "Unexpected token: identifier" is a sentence, not YAML.
-  if (kind === 'key' && /^[a-z]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=') {
+  if (kind === 'key' && /^[a-z-]+$/.test(value) && /\w [\w.-]*$/.test(before) && operator !== '=') {
     return undefined;
   }
-  if (!isLiteralSecret(kind, value) || looksLikeCode(name, operator, value, text.slice(end, end + 20))) {
-    return undefined;
-  }
-  return secretAt(start, end + matchAt(REST_OF_VALUE, text, end)![0].length, kind);
+  const isVariable = operator === '=' && !/[a-z]/.test(name);
+  if (!isVariable && namesSomething(name, value)) return undefined;
+  return looksLikeCode(name, operator, value, text.slice(end, end + 20))
+    ? undefined
+    : assigned(kind, value, start);
 }
 
 /** An unquoted value, less the punctuation or the further parameters that follow it. */
@@ -109,8 +118,12 @@ function bareValue(word: string, name: string, operator: string, before: string)
 export function findAssignments(text: string): Secret[] {
   const secrets: Secret[] = [];
   for (const match of findAll(ASSIGNMENT, text)) {
-    const secret = match.index < (secrets.at(-1)?.end ?? 0) ? undefined : assignedSecret(text, match);
-    if (secret) secrets.push(secret);
+    const candidate = match.index < (secrets.at(-1)?.end ?? 0) ? undefined : readAssignment(text, match);
+    if (!candidate || !isSecret(candidate)) continue;
+    secrets.push({
+      ...candidate,
+      end: candidate.end + matchAt(REST_OF_VALUE, text, candidate.end)![0].length,
+    });
   }
   return secrets;
 }
@@ -119,10 +132,11 @@ export function findAssignments(text: string): Secret[] {
 export function findSecretField(text: string, key: string): Secret[] {
   if (/^(?:proxy-)?authorization$|^(?:set-)?cookie$/i.test(key)) {
     const start = /^(?:Bearer|Basic|Token|Bot) +/i.exec(text)?.[0].length ?? 0;
-    return isLiteralSecret('key', text.slice(start).replaceAll(' ', ''))
-      ? [{ start, end: text.length, kind: 'authorization' }]
-      : [];
+    const candidate = assigned('key', text.slice(start).replaceAll(' ', ''), start);
+    return isSecret(candidate) ? [{ start, end: text.length, kind: 'authorization' }] : [];
   }
   const kind = /pass|pw|_pat|secret|token|key|credential|auth/i.test(key) ? classifyName(key) : undefined;
-  return kind && isLiteralSecret(kind, text) ? [secretAt(0, text.length, kind)] : [];
+  return kind && !namesSomething(key, text)
+    ? [assigned(kind, text, 0)].filter((field) => isSecret(field))
+    : [];
 }

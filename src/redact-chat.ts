@@ -1,9 +1,13 @@
 import { editLine, editValue, type EditFinder } from './json-strings.js';
 import type { PathMap } from './path-map.js';
 import { findSecrets, type RedactRules } from './redact.js';
+import { watchCalls } from './redact-calls.js';
 import { withholdInLine, withholdInValue } from './redact-files.js';
-import { KnownSecrets } from './redact-known.js';
+import { isPartOfWord, KnownSecrets } from './redact-known.js';
 import { formatMarker, SECRET_MARKER } from './redact-marker.js';
+import type { SecondOpinion } from './redact-opinion.js';
+import { UUID } from './redact-shape.js';
+import { isSecret, toKind } from './redact-verdict.js';
 import { applyEdits, findAll, splitLines, toSpan, uniteSpans, type Edit } from './text.js';
 
 /** A transcript, which keeps its bytes, beside any JSON. */
@@ -91,14 +95,27 @@ export function redactChat<T extends Redactable>(
     (rest) => (areRowsClear ? rest : withholdInValue(rest, note)),
   );
   const find = scrubber(rules, paths, secrets);
+  const opinion = rules.known?.opinion;
+  const inCalls: Secrets = new Map();
+  const findAndWatch = (): EditFinder => {
+    const watch = watchCalls((evidence) => {
+      const { value, name } = evidence;
+      if (isSecret(evidence, opinion) && !rules.allow.includes(value)) inCalls.set(value, toKind(name));
+    });
+    return (text, key) => {
+      watch(text, key);
+      return find(text, key);
+    };
+  };
   const scrubbed = mapSources(
     withheld,
-    (line) => editLine(line, find),
-    (rest) => (areRowsClear ? rest : editValue(rest, find)),
+    (line) => editLine(line, findAndWatch()),
+    (rest) => (areRowsClear ? rest : editValue(rest, findAndWatch())),
   );
+  for (const [value, kind] of inCalls) if (!secrets.has(value)) secrets.set(value, kind);
   const learned = distinctive(new Map([...secrets, ...inFiles]));
   for (const [value, kind] of learned) rules.known?.learn(value, kind);
-  let result = removeValues(scrubbed, learned);
+  let result = removeValues(removeValues(scrubbed, inCalls), learned, opinion);
   // Removing one secret can change how the text around it reads, so a second look may find another.
   for (let known = 0; secrets.size > known;) {
     known = secrets.size;
@@ -117,7 +134,6 @@ function isUnusual(value: string): boolean {
 
 /** Secrets that cannot be mistaken for ordinary words, and so are removed wherever else they stand. */
 export function distinctive(secrets: Secrets): Secrets {
-  const isUuid = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
   return new Map(
     [...secrets].filter(
       ([value, kind]) =>
@@ -125,17 +141,19 @@ export function distinctive(secrets: Secrets): Secrets {
         kind !== 'file' &&
         /^\S{8,4000}$/.test(value) &&
         isUnusual(value) &&
-        !isUuid.test(value),
+        !UUID.test(value),
     ),
   );
 }
 
-export function removeValues<T extends Redactable>(sources: T, secrets: Secrets): T {
+/** With an `opinion`, those that the project's code holds in the open stay. */
+export function removeValues<T extends Redactable>(sources: T, secrets: Secrets, opinion?: SecondOpinion): T {
   if (secrets.size === 0) return sources;
-  const known = new KnownSecrets([], SHORTEST_VALUE);
+  const known = new KnownSecrets([], SHORTEST_VALUE, opinion);
   for (const [value, kind] of secrets) known.learn(value, kind);
   return editSources(sources, (text) => {
-    const found = known.find(text);
+    // What a custom pattern matched may be a short number, which ids and times hold too.
+    const found = known.find(text).filter((span) => !isPartOfWord(text, span));
     const markers =
       found.length > 0
         ? findAll(SECRET_MARKER, text).map((match) => ({ ...toSpan(match), text: match[0] }))

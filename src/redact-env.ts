@@ -1,6 +1,7 @@
 import { parseEnv } from 'node:util';
 import { findSecrets } from './redact.js';
-import { classifyName, isLiteralSecret, isRandom } from './redact-values.js';
+import { isRandom } from './redact-shape.js';
+import { classifyName, isLiteralSecret } from './redact-values.js';
 
 /** What local set-ups use as passwords, and chats use as words. */
 const EVERYDAY =
@@ -10,7 +11,10 @@ const NOT_PRIVATE = /public|publishable|model/i;
 /** The real secrets of an `.env` file: values with a secret's name, generated ones, and those inside URLs. */
 export function listEnvSecrets(text: string): string[] {
   // Node ends an unquoted value at any `#`, where Docker and the shell go on.
-  const quoted = text.replace(/^\uFEFF/, '').replace(/^([\w .-]+=)([^\s"'`#]+#[^\s']*)/gm, "$1'$2'");
+  const quoted = text
+    .replace(/^\uFEFF/, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(/^([\w .-]+=)([^\s"'`#]+#[^\s']*)/gm, "$1'$2'");
   const settings = Object.entries(parseEnv(quoted) as Record<string, string>);
   const ordinary = new Set(
     settings.flatMap(([name, value]) => [

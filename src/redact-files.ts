@@ -41,6 +41,10 @@ const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
 const WITHHELD = formatMarker('file');
 
+export function isSecretFile(path: string): boolean {
+  return SECRET_PATH.test(path.slice(-200));
+}
+
 function namesSecretFile(fields: JsonObject | undefined): boolean {
   for (const name in fields) {
     const field = fields[name];

@@ -1,13 +1,29 @@
 import { unescape } from 'node:querystring';
-import { sha256 } from './hash.js';
 import type { Secret } from './redact-marker.js';
+import { hashValue, type SecondOpinion } from './redact-opinion.js';
+import type { Span } from './text.js';
 
 /** All that is kept of a secret: part of a hash of its start, its length, a hash of it all, and its kind. */
 export type Trace = [start: number, length: number, hash: string, kind: string];
 
+export interface KnownSecret extends Secret {
+  /** The user asked for this very text to go, so nothing spares it. */
+  isForgotten?: boolean;
+}
+
+const FORGOTTEN = 'custom';
 const BASE = 0x01000193;
 const START_BITS = 16;
 const WORD_CHARACTER = /[\p{L}\d]/u;
+
+/** A plain word or number is a secret only where it stands alone. */
+export function isPartOfWord(text: string, { start, end }: Span): boolean {
+  const before = text
+    .slice(Math.max(0, start - 2), start)
+    .replace(/\\[nrt]/, '')
+    .slice(-1);
+  return /^(?:\p{L}+|\d+)$/u.test(text.slice(start, end)) && WORD_CHARACTER.test(before + text.charAt(end));
+}
 
 /**
  * Values that are known to be secrets, found again in any text in time linear in its length, however many
@@ -20,10 +36,11 @@ export class KnownSecrets {
   private readonly mayStart = new Uint8Array(1 << START_BITS);
   private readonly kinds = new Map<string, string>();
 
-  /** `shortest` is the length of the hashed start. */
+  /** `shortest` is the length of the hashed start. Without an `opinion`, no value is spared. */
   constructor(
     traces: Trace[] = [],
     private readonly shortest = 6,
+    readonly opinion?: SecondOpinion,
   ) {
     this.add(traces);
   }
@@ -38,7 +55,10 @@ export class KnownSecrets {
 
   /** Tells whether the value was new. */
   learn(value: string, kind: string): boolean {
-    if (value.length < this.shortest || this.kinds.has(this.hash(value))) return false;
+    if (value.length < this.shortest) return false;
+    if (kind !== FORGOTTEN) this.opinion?.expect(value);
+    const known = this.kinds.get(hashValue(value));
+    if (known === FORGOTTEN || (known && kind !== FORGOTTEN)) return false;
     // A file of the archive spells it as JSON does, once or twice over.
     const escape = (text: string): string => JSON.stringify(text).slice(1, -1);
     // A URL spells it with percent signs, and may be where it was learned.
@@ -63,14 +83,24 @@ export class KnownSecrets {
       for (let index = 0; index < this.shortest; index++) {
         rolling = (Math.imul(rolling, BASE) + spelling.charCodeAt(index)) | 0;
       }
-      this.keep([Math.imul(rolling, BASE) >>> (32 - START_BITS), spelling.length, this.hash(spelling), kind]);
+      this.keep([Math.imul(rolling, BASE) >>> (32 - START_BITS), spelling.length, hashValue(spelling), kind]);
     }
     return true;
   }
 
-  find(text: string): Secret[] {
+  find(text: string): KnownSecret[] {
+    const found = this.findEverywhere(text);
+    for (const { start, end, isForgotten } of found) {
+      if (!isForgotten) this.opinion?.expect(text.slice(start, end));
+    }
+    return found.filter(
+      ({ start, end, isForgotten }) => isForgotten || !this.opinion?.isOpen(text.slice(start, end)),
+    );
+  }
+
+  private findEverywhere(text: string): KnownSecret[] {
     const { shortest, mayStart } = this;
-    const found: Secret[] = [];
+    const found: KnownSecret[] = [];
     if (this.traces.length === 0) return found;
     let weight = 1;
     for (let index = 0; index < shortest; index++) weight = Math.imul(weight, BASE);
@@ -82,34 +112,21 @@ export class KnownSecrets {
           (start > 0 ? Math.imul(weight, text.charCodeAt(start - 1)) : 0)) |
         0;
       const key = Math.imul(rolling, BASE) >>> (32 - START_BITS);
-      const secret =
-        mayStart[key] === 1 && start >= 0 ? this.confirm(text, start, this.lengths[key]!) : undefined;
-      if (secret) found.push(secret);
+      if (mayStart[key] === 1 && start >= 0) found.push(...this.confirm(text, start, this.lengths[key]!));
     }
     return found;
   }
 
-  private confirm(text: string, start: number, lengths: number[]): Secret | undefined {
+  /** Every value that starts here, since a longer one may yet be spared. */
+  private confirm(text: string, start: number, lengths: number[]): KnownSecret[] {
+    const found: KnownSecret[] = [];
     for (const length of lengths) {
       const [value, end] = [text.slice(start, start + length), start + length];
-      const kind = value.length === length ? this.kinds.get(this.hash(value)) : undefined;
-      // A plain word or number is a secret only where it stands alone.
-      const isPart =
-        kind &&
-        /^(?:\p{L}+|\d+)$/u.test(value) &&
-        WORD_CHARACTER.test(
-          text
-            .slice(Math.max(0, start - 2), start)
-            .replace(/\\[nrt]/, '')
-            .slice(-1) + text.charAt(end),
-        );
-      if (kind && !isPart) return { start, end, kind };
+      const kind = value.length === length ? this.kinds.get(hashValue(value)) : undefined;
+      if (kind === FORGOTTEN) found.push({ start, end, kind, isForgotten: true });
+      else if (kind && !isPartOfWord(text, { start, end })) found.push({ start, end, kind });
     }
-    return undefined;
-  }
-
-  private hash(value: string): string {
-    return sha256(value).slice(0, 16);
+    return found;
   }
 
   private keep(trace: Trace): void {
@@ -120,7 +137,7 @@ export class KnownSecrets {
       lengths.splice(lengths.findLastIndex((other) => other > length) + 1, 0, length);
     }
     this.mayStart[start] = 1;
-    this.kinds.set(hash, kind);
+    if (this.kinds.get(hash) !== FORGOTTEN) this.kinds.set(hash, kind);
     this.traces.push(trace);
   }
 }

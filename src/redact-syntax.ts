@@ -1,5 +1,4 @@
-import type { Secret } from './redact-marker.js';
-import { isStandIn } from './redact-values.js';
+import type { SecretCandidate } from './redact-verdict.js';
 import { findAll } from './text.js';
 
 // Credentials that a URL, a header or a command gives away by its syntax.
@@ -129,12 +128,28 @@ const SYNTAX: {
     hint: /auth=\(|\.login\(/,
     pattern: /(?:auth=|\.login)\(["'][^\s"']{1,100}["'], ?["']([^\s"'\\]{1,200})(?=["']\))/g,
   },
+  // Google's app passwords are four groups of four letters, which unlike words have rare letters or no vowel.
   {
     kind: 'password',
-    least: 6,
-    hint: /ароль|密码/,
+    least: 19,
+    hint: /pp [Pp]assword/,
     pattern:
-      /(?:[Пп]ароль|密码)\*{0,2}[:：]\*{0,2} ?["'`]?(?=[!-~]{0,60}\d)([A-Za-z][!#-&(-+\--_a-~]{1,200})/g,
+      /[Aa]pp [Pp]assword[^\n]{0,30}?\W(?=[a-z ]{0,18}(?:[qxzj]|[^\Waeiouy]{4}))([a-z]{4}(?: [a-z]{4}){3})\b/g,
+  },
+  // Oracle's `user/password@host`.
+  {
+    kind: 'password',
+    least: 4,
+    hint: /sqlplus |oracle:thin:/,
+    pattern: /(?:sqlplus (?:-\w )?|oracle:thin:)\w{1,60}\/([^\s@"']{1,200})(?=@)/g,
+  },
+  // Services that take their key as part of the path, and Azure's functions.
+  {
+    kind: 'key',
+    least: 20,
+    hint: /\/v[23]\/|code=/,
+    pattern:
+      /(?:(?:alchemy\.com|alchemyapi\.io|infura\.io)(?:\/ws)?\/v[23]\/|\/api\/[\w/-]{1,100}\?code=)([\w%+/=-]{20,200})/g,
   },
   // A user name that is an address.
   {
@@ -171,14 +186,16 @@ const SYNTAX: {
 /** Hints spell out their letter case, since ignoring it would make this half as slow again. */
 const ANY_HINT = new RegExp([...new Set(SYNTAX.map(({ hint }) => hint.source))].join('|'));
 
-export function findBySyntax(text: string): Secret[] {
+export function findBySyntax(text: string): SecretCandidate[] {
   if (!ANY_HINT.test(text)) return [];
   return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least }) =>
-    findAll(pattern, text).flatMap((match) => {
+    findAll(pattern, text).flatMap((match): SecretCandidate[] => {
       const value = match[1]!;
       const end = match.index + match[0].length;
-      const real = value.length >= least && !isStandIn(value);
-      return real ? [{ start: end - value.length, end, kind }] : [];
+      const name = kind === 'password' ? kind : 'key';
+      return value.length < least
+        ? []
+        : [{ value, name, place: 'slot', start: end - value.length, end, kind }];
     }),
   );
 }

@@ -1,5 +1,6 @@
 import type { Secret } from './redact-marker.js';
-import { isRandom, isStandIn, looksGenerated } from './redact-values.js';
+import { isRandom, PUBLIC_PREFIX } from './redact-shape.js';
+import { isStandIn } from './redact-values.js';
 import { findAll, toSpan, type Span } from './text.js';
 
 // Each format starts with a fixed prefix, and every repetition is bounded, so matching takes linear time.
@@ -130,16 +131,13 @@ for (let code = 0; code < 128; code++) {
 /** Enough to see an escape in front of a word. */
 const CONTEXT = 5;
 
-const UNBROKEN_RUN = /[\w+/-]{16,}={0,2}/g;
-/** Perhaps in one letter case. Shorter runs of hex are mostly ids. */
-const PLAIN_KEY = /^(?=\D*\d)[a-z\d]{32,}$/i;
-const TELLING_WORD_BEFORE =
-  /(?:pass(?:word|wd)?|secret|token|(?<!public.?|publishable.?|idempotency.?|cache.?|recv-|restored from |saved with )keys?|salt|identified by)(?:[_-][a-z]{1,6})?[^\w\n/.(]{1,6}(?:(?:is|value|string|[br])[^\w\n]{1,6})?$/i;
-
 const KEY_START = /-----BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----/g;
 /** What may lie between the two fences: base64, headers, and the marks of a diff, quote or string. */
 const KEY_BODY = /(?:[^-]|-(?!----(?:BEGIN|END) )){0,20000}-----END [A-Z0-9 ]{0,40}-----/y;
 const UNFINISHED_KEY_BODY = /(?:(?:\\[nr]|[\s>"',-]){1,20}[A-Za-z0-9+/=]{16,4000}){1,400}/y;
+const KEY_END = /-----END [A-Z0-9 ]{0,40}PRIVATE KEY-----/g;
+/** `-----BEGIN` in base64, as Kubernetes keeps keys and certificates. */
+const ENCODED_PEM = /LS0tLS1CRUdJTi[A-Za-z0-9+/]{40,20000}={0,2}/g;
 
 /** Words long enough to hold a token. Looking from a word's far end lets this skip most characters. */
 export function longWords(text: string): Span[] {
@@ -167,23 +165,9 @@ export function findKnownTokens(text: string, { start, end }: Span): Secret[] {
     }));
 }
 
-/** Whatever the syntax, a generated value that closely follows a telling word. */
-export function findGeneratedTokens(text: string, { start, end }: Span): Secret[] {
-  return findAll(UNBROKEN_RUN, text.slice(start, end))
-    .filter(
-      ({ 0: value, index }) =>
-        (looksGenerated(value) || (PLAIN_KEY.test(value) && isRandom(value))) &&
-        TELLING_WORD_BEFORE.test(text.slice(Math.max(0, start + index - 50), start + index)),
-    )
-    .map(({ 0: value, index }) => ({ start: start + index, end: start + index + value.length, kind: 'key' }));
-}
-
 /** The shape that new providers choose: a short prefix, then a long random tail. */
 const PREFIXED =
   /(?<![\w+/.~-])([A-Za-z][A-Za-z\d]{1,11}(?:[_-][A-Za-z\d]{1,10}){0,2}?[_-])([A-Za-z\d+/]{40,400}={1,2}|[\w-]{28,400})(?![\w-]|\.[a-z]{2,5}\b|[+/(])/g;
-/** Prefixes of ids, hashes and public keys, which have that shape too. */
-const NOT_A_TOKEN =
-  /^(?:sha\d*|sha3-\d+|nonce|md5|blake\w*|h1|hash|commit|rev|build|cache|chunk|id|uuid|call|tool|toolu|srvtoolu|fc|rs|msg|resp|req|run|step|thread|asst|file|chatcmpl|gen|user|org|team|prj|dpl|cs|pi|evt|sub|pk|phc|pub|public|sb_publishable|task|trace|test|tmp|node|bc)[_-]/i;
 
 export function findPrefixedTokens(text: string, { start: first, end }: Span): Secret[] {
   // The letter of an escape such as `\n` is no part of it.
@@ -196,19 +180,37 @@ export function findPrefixedTokens(text: string, { start: first, end }: Span): S
       const isHash =
         /^(?:[\da-f]{32}|[\da-f]{40}|[\da-f]{64})$/.test(tail) &&
         !/_$|key|token|secret|pat|api|sk/i.test(prefix);
-      const isToken = !isHash && !NOT_A_TOKEN.test(whole) && /\d/.test(tail) && isRandom(tail);
+      const isToken = !isHash && !PUBLIC_PREFIX.test(whole) && /\d/.test(tail) && isRandom(tail);
       return isToken ? { start: start + index, end: start + index + whole.length, kind: 'token' } : [];
     },
   );
 }
 
 export function findPrivateKeys(text: string): Secret[] {
-  if (!text.includes('PRIVATE KEY')) return [];
+  const encoded = text.includes('LS0tLS1CRUdJTi') ? findAll(ENCODED_PEM, text) : [];
+  const spans = [
+    ...(text.includes('PRIVATE KEY') ? [...findKeysByStart(text), ...findKeysByEnd(text)] : []),
+    ...encoded.filter(([value]) => atob(value.slice(0, 52)).includes('PRIVATE KEY')).map(toSpan),
+  ];
+  return spans.map((span) => ({ ...span, kind: 'private-key' }));
+}
+
+/** What `tail` shows of a key: lines of base64, and the closing fence. */
+function findKeysByEnd(text: string): Span[] {
+  return findAll(KEY_END, text).flatMap((match) => {
+    let start = match.index;
+    while (start > 0 && /[\w+/=\r\n]/.test(text[start - 1]!)) start--;
+    const first = text.slice(start, match.index).search(/^[A-Za-z0-9+/]{40}/m);
+    return first < 0 ? [] : { start: start + first, end: toSpan(match).end };
+  });
+}
+
+function findKeysByStart(text: string): Span[] {
   return findAll(KEY_START, text).flatMap((match) => {
     const { start, end } = toSpan(match);
     KEY_BODY.lastIndex = UNFINISHED_KEY_BODY.lastIndex = end;
     const body = (KEY_BODY.exec(text) ?? UNFINISHED_KEY_BODY.exec(text))?.[0] ?? '';
     // Code that only names the fences has no key material between them.
-    return /[A-Za-z0-9+/]{16}/.test(body) ? [{ start, end: end + body.length, kind: 'private-key' }] : [];
+    return /[A-Za-z0-9+/]{16}/.test(body) ? [{ start, end: end + body.length }] : [];
   });
 }

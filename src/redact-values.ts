@@ -1,3 +1,5 @@
+import { isWordForPassword, type NameKind } from './redact-words.js';
+
 // Judges whether a name is a secret's, and whether its value is a real one.
 
 const PASSWORD_NAME =
@@ -5,7 +7,7 @@ const PASSWORD_NAME =
 const KEY_NAME =
   /(?:secret|token|credentials?|^pass|secret_key_base|(?:api|access|secret|private|signing|encryption|master|license|account|auth|client|app|service|role|session|subscription)_?key)$/;
 const HARMLESS_NAME =
-  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|max|cancellation|[be]os|pad)_(?:key|token)$/;
+  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|public_key|max|cancellation|[be]os|pad)_(?:key|token)$/;
 /** In Kubernetes, these hold a secret's name. */
 const NAMES_A_SECRET = /(?:existing|imagePull|tls)Secret$/;
 /** `API_KEY_WEATHER` says whose secret it is, where `API_KEY_HEADER` is about one. */
@@ -16,6 +18,7 @@ const REFERENCE =
   /^(?:\$[{(]|\$[A-Za-z_]+$|\$[A-Z_][A-Z0-9_]*\b|%\w+%|%\(?\w*\)?s$|[#]?\{[{\w ]|<[^>]*>?$|\[secret:|!(?:Ref|Sub|vault)\b)|\$\{\w/;
 const PATH_OR_URL =
   /^(?:(?:~|\.{1,2})?\/[\w.-]+\/[a-z0-9._/-]*$|\/[a-z-]+$|\.{1,2}\/|~\/|\/(?:home|Users|tmp|var|etc|run|opt)\/|[A-Za-z]:\\|https?:\/\/)/;
+const WALLET = /^0x[\da-f]{40}$/i;
 const FILLERS = [
   // Settings and versions.
   /true|false|yes|no|null|nil|none|undefined|unset|missing|include|omit|same-origin|read|write|bearer|basic/,
@@ -25,11 +28,12 @@ const FILLERS = [
   /(?:required|nullable|sometimes)\|.*|hashed|[a-z\d]+-(?:encoded|based|signed|encrypted|hashed|generated)/,
   /argon2(?:id?|d)?|(?:sha|aes|[hr]s)-?\d{3}/,
   // Its labels.
-  /show|hide|passwort|contraseña|senha|wachtwoord|hasło|пароль|パスワード|비밀번호/,
+  /show|hide/,
   // Blanks, perhaps after a provider's prefix.
   /[x*.•…_-]+|(?:[a-z\d]{1,10}[_-]){1,3}x{4}[x_-]*|sk[_-](?:[a-z]{2,5}[_-])?[.…]*|\[[A-Z]+\]|redacted|placeholder|example|todo/,
   // Requests to fill something in.
   /(?:[a-z]{1,10}[_-]){0,3}your[_ -].*|.*[_-]here|(?:[a-z]+[_-])*(?:please)?change[_-]?(?:me|this|it)[a-z_!-]*/,
+  /(?:change|replace)[_-]?me[\w!-]*|.*(?:\.{3}|…|\*{4}).{0,6}/,
   /(?:replace|insert|enter|generate|put[_ -]an?)[_ -][a-z_ -]*(?:\d{1,3}[a-z_ -]*)?/,
   /(?:[a-z]+[_-])*random[_-](?:string|secret|key|value)|(?:[a-z]+[_.])?(?:pass(?:word)?|secret|token|(?:api_?)?key)/,
 ];
@@ -40,9 +44,6 @@ const TYPE_NAME =
 const OBJECT_NAME =
   /^(?:req|request|res|response|ctx|context|config|conf|cfg|settings|env|vars?|local|data|body|form|user|args|argv|params|props|state|options|opts|input|payload|session|result|values?|secrets|credentials|account|z|t|e|event|schema|types|typing|models|fields)\.|^[a-z]+[A-Z][a-z]+\D*$|^\D*\.(?:[a-z]+[A-Z]\D*|value|id|[Ss]tring|STRING|SecretStr)$/;
 const EXPRESSION = /^[!&*@]{0,2}[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(<[]|!?$)/;
-
-/** `unsure` is a name such as `QUERY_KEY`, whose value must itself look like a secret. */
-export type NameKind = 'password' | 'key' | 'unsure';
 
 export function classifyName(name: string): NameKind | undefined {
   const words = name
@@ -68,7 +69,9 @@ export function repeatsName(name: string, value: string): boolean {
 }
 
 export function isLiteralSecret(kind: NameKind, value: string): boolean {
-  if (isStandIn(value) || PATH_OR_URL.test(value)) return false;
+  if (isStandIn(value) || PATH_OR_URL.test(value) || WALLET.test(value) || isWordForPassword(value)) {
+    return false;
+  }
   if (kind === 'unsure') {
     return /^(?=.*\d)(?=.*[A-Za-z])[^\s.:]{12,}$/.test(value) && !/^(?:[a-z]+\d*[_-])+[a-z]*\d*$/.test(value);
   }
@@ -79,34 +82,19 @@ export function isLiteralSecret(kind: NameKind, value: string): boolean {
   return value.length >= (kind === 'password' ? 4 : 8);
 }
 
-/** Generated text changes between capitals, small letters and digits far more often than any name does. */
-export function looksGenerated(value: string): boolean {
-  const runs = value.match(/[A-Z]+|[a-z]+|\d+/g) ?? [];
-  return [/[A-Z]/, /[a-z]/, /\d/].every((kind) => kind.test(value)) && runs.length >= value.length / 2;
-}
-
-/** For a whole value or a token's tail: random letters of both cases, or a long run of hex or base 36. */
-export function isRandom(value: string): boolean {
-  const countIn = (pattern: RegExp): number => value.match(pattern)?.join('').length ?? 0;
-  if (/^[\da-f]{8}-[\da-f]{4}-/i.test(value)) return false;
-  if (/[A-Z]/.test(value) && /[a-z]/.test(value)) {
-    // A name is made of long words, or else of short ones with a mark between each two.
-    const inWords = countIn(/[a-z]{4,}|[A-Z][a-z]{3}|[A-Z]{6,}|\d{5,}/g);
-    const changes = countIn(/[a-z](?=[A-Z\d])|[A-Z](?=[a-z\d])|\d(?=[A-Za-z])/g);
-    return inWords < value.length * 0.6 && changes >= value.length * 0.3;
-  }
-  return (
-    value.length >= 24 && /^[a-z\d]+$/i.test(value) && (value.match(/\d+/g)?.length ?? 0) >= value.length / 12
-  );
-}
-
 /** Tells `password: string` and `token = getToken()` from `password: swordfish`, where no quotes do. */
 export function looksLikeCode(name: string, operator: string, value: string, after: string): boolean {
   // With no spaces around it, `=` is how env files and command lines assign.
   const isTight = operator === '=';
   const isConstant = /^[A-Z0-9_]+$|\..+\./.test(name);
   const expression = EXPRESSION.exec(value)?.[0];
-  if (!expression) return /^[=([{]/.test(value) || (!isTight && /^(?:[>|]|\/(?!\w*[A-Z\d]))/.test(value));
+  if (!expression) {
+    return (
+      /^[=([{]/.test(value) ||
+      /^[a-z_]{4,}=[^=]/.test(value) ||
+      (!isTight && /^(?:[>|]|\/(?!\w*[A-Z\d]))/.test(value))
+    );
+  }
 
   const isJumbled = /\d.*[A-Za-z].*\d|^[A-Za-z]{24,}$/.test(expression);
   const isCallOrIndex = /[(<[]$/.test(expression);

@@ -1,14 +1,11 @@
 import { findAssignments, findSecretField } from './redact-assignments.js';
-import type { KnownSecrets } from './redact-known.js';
+import type { KnownSecret, KnownSecrets } from './redact-known.js';
 import { SECRET_MARKER, type Secret } from './redact-marker.js';
+import { findNearWords } from './redact-nearby.js';
+import type { SecondOpinion } from './redact-opinion.js';
 import { findBySyntax } from './redact-syntax.js';
-import {
-  findGeneratedTokens,
-  findKnownTokens,
-  findPrefixedTokens,
-  findPrivateKeys,
-  longWords,
-} from './redact-tokens.js';
+import { findKnownTokens, findPrefixedTokens, findPrivateKeys, longWords } from './redact-tokens.js';
+import { isSecret } from './redact-verdict.js';
 import { findAll, hasUnprintable, toSpan, uniteSpans, UNPRINTABLE, type Span } from './text.js';
 
 export interface RedactRules {
@@ -35,27 +32,30 @@ export function findSecrets(text: string, rules: RedactRules, key?: string): Sec
   // Never starting inside a marker is what makes a second redaction change nothing.
   const replaced = new Uint8Array(text.length);
   for (const { start, end } of findAll(ALREADY_REPLACED, text).map(toSpan)) replaced.fill(1, start, end);
-  const fresh = uniteSpans(found.filter(({ start }) => !replaced[start]));
-  return fresh.filter(({ start, end }) => !rules.allow.includes(text.slice(start, end)));
+  const fresh = found.filter(({ start }) => !replaced[start]);
+  const isAllowed = ({ start, end }: Span): boolean => rules.allow.includes(text.slice(start, end));
+  // A forgotten text goes even from within an allowed value.
+  const forgotten = fresh.filter(({ isForgotten }) => isForgotten);
+  return uniteSpans([...forgotten, ...uniteSpans(fresh).filter((secret) => !isAllowed(secret))]);
 }
 
 /** Of rules that find the same secret, the first names its kind. */
-function findBuiltIn(text: string): Secret[] {
+function findBuiltIn(text: string, opinion: SecondOpinion | undefined): Secret[] {
   const words = longWords(text);
   const inWords = (find: (text: string, word: Span) => Secret[]): Secret[] =>
     words.length > 0 ? words.flatMap((word) => find(text, word)) : [];
   return [
     ...findPrivateKeys(text),
     ...inWords(findKnownTokens),
-    ...findBySyntax(text),
+    ...findBySyntax(text).filter((candidate) => isSecret(candidate)),
     ...findAssignments(text),
-    ...inWords(findGeneratedTokens),
     ...inWords(findPrefixedTokens),
+    ...findNearWords(text).filter((candidate) => isSecret(candidate, opinion)),
   ];
 }
 
-function findPlain(text: string, { known, patterns }: RedactRules, key: string | undefined): Secret[] {
-  const found = text.length < SHORTEST_WITH_CONTEXT ? [] : findBuiltIn(text);
+function findPlain(text: string, { known, patterns }: RedactRules, key: string | undefined): KnownSecret[] {
+  const found: KnownSecret[] = text.length < SHORTEST_WITH_CONTEXT ? [] : findBuiltIn(text, known?.opinion);
   if (key !== undefined) found.push(...findSecretField(text, key));
   for (const secret of known?.find(text) ?? []) found.push(secret);
   for (const pattern of patterns) {
@@ -65,7 +65,7 @@ function findPlain(text: string, { known, patterns }: RedactRules, key: string |
 }
 
 /** Colour codes can split a secret, which the Markdown would then join again by dropping them. */
-function findBehindEscapes(text: string, rules: RedactRules, key: string | undefined): Secret[] {
+function findBehindEscapes(text: string, rules: RedactRules, key: string | undefined): KnownSecret[] {
   const gaps = findAll(UNPRINTABLE, text).map(toSpan);
   const direct = findPlain(text, rules, key);
   if (gaps.length === 0) return direct;
@@ -79,6 +79,6 @@ function findBehindEscapes(text: string, rules: RedactRules, key: string | undef
   };
   const hidden = uniteSpans(findPlain(text.replace(UNPRINTABLE, ''), rules, key));
   return hidden
-    .map(({ start, end, kind }) => ({ start: original(start), end: original(end - 1) + 1, kind }))
+    .map((secret) => ({ ...secret, start: original(secret.start), end: original(secret.end - 1) + 1 }))
     .concat(direct);
 }
