@@ -61,7 +61,13 @@ function assigned(name: NameKind, value: string, start: number): SecretCandidate
 
 /** A token is issued, not made up, so words in code are its name: `ACCESS_TOKEN = 'app.access-token'`. */
 function namesSomething(name: string, value: string): boolean {
-  return repeatsName(name, value) || (/(?:token|credentials?)$/i.test(name) && isJoinedWords(value));
+  const [last = '', before] = name.toLowerCase().split('_').reverse();
+  // `SESSION_KEY = 'app_session_v3'` says where the session is stored.
+  const isStorageKey = last === 'key' && before !== undefined && value.split(/[_.:-]/).includes(before);
+  return (
+    repeatsName(name, value) ||
+    ((isStorageKey || /(?:token|credentials?)$/i.test(name)) && isJoinedWords(value))
+  );
 }
 
 function matchAt(pattern: RegExp, text: string, position: number): RegExpExecArray | null {

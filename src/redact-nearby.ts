@@ -48,6 +48,16 @@ function trim(text: string, start: number, end: number): Span {
   return isBold ? { start: start + 2, end: end - 2 } : { start, end };
 }
 
+/** Minified code and packed data are full of what looks like passwords, and people put spaces or quotes near theirs. */
+function isInDenseText(text: string, { start, end }: Span): boolean {
+  const isQuoted = /["']/.test(text.charAt(end)) && text[start - 1] === text[end];
+  return (
+    !isQuoted &&
+    /^[!-~]{60}/.test(text.slice(Math.max(0, start - 60), start)) &&
+    /^[!-~]{20}/.test(text.slice(end, end + 20))
+  );
+}
+
 function readAround(text: string, { start, end }: Span): Mention[] {
   const lead = text.slice(Math.max(0, start - REACH_BEFORE), start);
   const before = lead.split(SENTENCE_END).at(-1)!;
@@ -72,7 +82,8 @@ export function findNearWords(text: string): SecretCandidate[] {
   let cells: Map<number, NameKind> | undefined;
   return listValues(text).flatMap((span) => {
     const value = text.slice(span.start, span.end);
-    if (describeShape(value) === 'ordinary') return [];
+    const shape = describeShape(value);
+    if (shape === 'ordinary' || (shape === 'password' && isInDenseText(text, span))) return [];
     const column = (cells ??= findLabelledCells(text)).get(span.start);
     const mentions = column ? [{ name: column, isLabel: true }] : readAround(text, span);
     return mentions.map(({ name, isLabel }): SecretCandidate => ({

@@ -22,6 +22,8 @@ const WELL_KNOWN = [
   /\.[a-z]\d?(?:[A-Z]?[a-z]{1,12})(?:[A-Z][a-z]{1,12}){0,3}\d?$/,
   // A package's version, a URL, a colour, an escape and a template.
   /@[\^~]?v?\d+\.\d|^\/\/|^#[\da-fA-F]+$|^%[\dA-F]{2}|^[@$&*!]+[a-z_]\w*$/,
+  // A bundler's name for a variable, and a sum.
+  /^\w+\$\d(?:\.|$)|^(?:this|self)\./,
   // A password's hash, a wallet's address and a public SSH key.
   /^\$(?:\d[a-z]?|argon2\w*|apr1)\$|^0x[\da-fA-F]{40}$|^AAAA[BCE]/,
 ];
@@ -36,7 +38,13 @@ export function describeShape(value: string): ValueShape {
     return 'ordinary';
   }
   const hasDigit = /\d/.test(value.replace(STANDARD, ''));
-  if (hasDigit && /^[\w+/=.~-]{16,}$/.test(value) && isRandom(value) && !isJoinedWords(value)) {
+  if (
+    hasDigit &&
+    /^[\w+/=.~-]{16,}$/.test(value) &&
+    isRandom(value) &&
+    !isJoinedWords(value) &&
+    !isMostlyWords(value)
+  ) {
     return 'generated';
   }
   if (/^[a-z]{4,}(?:-[a-z]{4,}){3,}$/.test(value)) return 'password';
@@ -51,6 +59,12 @@ export function describeShape(value: string): ValueShape {
   if (/[_.-]/.test(value)) return 'ordinary';
   if (hasBothCases && (isRandom(value) || /\d\p{L}+\d/u.test(value))) return 'password';
   return /^\p{L}{3,}\d{2,}\p{L}*$|\d\p{L}+\d/u.test(value) ? 'word-and-digits' : 'ordinary';
+}
+
+/** As `X448KeyPairOptions` is. */
+function isMostlyWords(value: string): boolean {
+  const words = value.match(/[A-Z][a-z]{2,}|[a-z]{4,}/g)?.filter((word) => /[aeiou]/i.test(word)) ?? [];
+  return words.join('').length >= value.length * 0.7;
 }
 
 /** Words and small numbers with marks between them: `auth_token_v2`, `colors.blue.500`, `src/Login2`. */

@@ -117,6 +117,8 @@ export function findMentions(text: string): Mention[] {
 
 /** Whether the text announces an id, a hash or the like. */
 export function endsHarmlessly(text: string): boolean {
+  // In `connect(user, '…')`, the word is another argument.
+  if (/, ?["']$/.test(text)) return false;
   return HARMLESS_AFTER.test(
     toWords(text)
       .replace(/ is $/, ' ')
