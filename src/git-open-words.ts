@@ -17,8 +17,9 @@ export function findOpenWords(git: Git, words: string[], archives: string[]): Se
   const tip = git.findObjects(TIPS).find(Boolean);
   if (!tip) return undefined;
   const skipped = archives.map((folder) => `:(exclude,literal)${folder}`);
+  // On a tree, git's threads mostly wait for each other.
   const output = git.ask(
-    ['grep', ...PLAIN_OUTPUT, '-I', '-F', '-w', '-o', '-f', '-', tip, '--', '.', ...skipped],
+    ['grep', ...PLAIN_OUTPUT, '--threads=1', '-I', '-F', '-w', '-o', '-f', '-', tip, '--', '.', ...skipped],
     {
       input: `${words.join('\n')}\n`,
     },

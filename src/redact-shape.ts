@@ -7,10 +7,10 @@ export type ValueShape =
   | 'hex'
   /** A UUID, or hex as long as a commit's id. */
   | 'id'
-  /** What a person makes up to satisfy a form: `Summer2031!`, `x7Kq2mZp`, four words with hyphens. */
+  /** What a person makes up to satisfy a form: `Summer2031!`, `x7Kq2mZp`. */
   | 'password'
-  /** A word with digits, which may as well be a user or a variable: `admin123`. */
-  | 'word-and-digits'
+  /** As likely a user, a product or a package: `admin123`, `Ubuntu2204`, four words with hyphens. */
+  | 'weak-password'
   | 'ordinary';
 
 export const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -24,12 +24,14 @@ const WELL_KNOWN = [
   /@[\^~]?v?\d+\.\d|^\/\/|^#[\da-fA-F]+$|^%[\dA-F]{2}|^[@$&*!]+[a-z_]\w*$/,
   // A bundler's name for a variable, and a sum.
   /^\w+\$\d(?:\.|$)|^(?:this|self)\./,
+  // Part of a regular expression.
+  /A-Z.*0-9|a-z.*0-9|A-Za-z|a-zA-Z/,
   // A password's hash, a wallet's address and a public SSH key.
   /^\$(?:\d[a-z]?|argon2\w*|apr1)\$|^0x[\da-fA-F]{40}$|^AAAA[BCE]/,
 ];
 /** Standards whose names have digits, and which turn up in names: `base64UrlEncode`, `HmacSHA256`. */
 const STANDARD =
-  /(?:sha|aes|[hre]s)-?(?:128|256|384|512)|(?:base|utf|int|float|crc|win|arm)(?:8|16|32|64)|(?:iso|rfc|pkcs|ipv|http|error|status)\d+|(?:oauth|argon|pbkdf|boto|sqlite)[23]|ed25519|x509|chacha20|i18n/gi;
+  /(?:sha|aes|[hre]s)-?(?:128|256|384|512)|(?:base|utf|int|float|crc|win|arm)(?:8|16|32|64)|(?:iso|rfc|pkcs|ipv|varchar|http|error|status)\d+|(?:oauth|argon|pbkdf|boto|sqlite)[23]|ed25519|x509|chacha20|i18n/gi;
 
 export function describeShape(value: string): ValueShape {
   if (UUID.test(value) || /^[\da-f]{40}$/.test(value)) return 'id';
@@ -47,7 +49,7 @@ export function describeShape(value: string): ValueShape {
   ) {
     return 'generated';
   }
-  if (/^[a-z]{4,}(?:-[a-z]{4,}){3,}$/.test(value)) return 'password';
+  if (/^[a-z]{4,}(?:-[a-z]{4,}){3,}$/.test(value)) return 'weak-password';
   if (value.length > 64 || value.includes('/')) return 'ordinary';
   const hasBothCases = /\p{Lu}/u.test(value) && /\p{Ll}/u.test(value);
   // A sign alone may be an operator, as in `width*2`.
@@ -55,10 +57,11 @@ export function describeShape(value: string): ValueShape {
     return hasBothCases || (hasDigit && /\p{L}{3}/u.test(value)) ? 'password' : 'ordinary';
   }
   if (!hasDigit) return 'ordinary';
-  if (/^\p{Lu}\p{Ll}{2,}(?:[_.-]?\p{Lu}\p{Ll}+)*[_.-]?\d{3,}$/u.test(value)) return 'password';
+  if (/^\p{Lu}\p{Ll}{2,}(?:[_.-]?\p{Lu}\p{Ll}+)+[_.-]?\d{3,}$/u.test(value)) return 'password';
+  if (/^\p{Lu}\p{Ll}+[_.-]?\d{3,}$/u.test(value)) return 'weak-password';
   if (/[_.-]/.test(value)) return 'ordinary';
   if (hasBothCases && (isRandom(value) || /\d\p{L}+\d/u.test(value))) return 'password';
-  return /^\p{L}{3,}\d{2,}\p{L}*$|\d\p{L}+\d/u.test(value) ? 'word-and-digits' : 'ordinary';
+  return /^\p{L}{3,}\d{2,}\p{L}*$|\d\p{L}+\d/u.test(value) ? 'weak-password' : 'ordinary';
 }
 
 /** As `X448KeyPairOptions` is. */

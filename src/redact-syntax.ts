@@ -136,6 +136,14 @@ const SYNTAX: {
     pattern:
       /[Aa]pp [Pp]assword[^\n]{0,30}?\W(?=[a-z ]{0,18}(?:[qxzj]|[^\Waeiouy]{4}))([a-z]{4}(?: [a-z]{4}){3})\b/g,
   },
+  // Four or more words that make no sentence.
+  {
+    kind: 'password',
+    least: 16,
+    hint: /assphrase/,
+    pattern:
+      /[Pp]assphrase(?: is|:) ["'`]?((?:\b(?!(?:with|from|when|that|into|only|your|must|\w+ed|\w+ly)\b)[a-z]{4,12} ?){3,11}\b[a-z]{4,12})(?=["'`.,\r\n]|$)/g,
+  },
   // Oracle's `user/password@host`.
   {
     kind: 'password',

@@ -7,7 +7,7 @@ const PASSWORD_NAME =
 const KEY_NAME =
   /(?:secret|token|credentials?|^pass|secret_key_base|(?:api|access|secret|private|signing|encryption|master|license|account|auth|client|app|service|role|session|subscription)_?key)$/;
 const HARMLESS_NAME =
-  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|public_key|max|cancellation|[be]os|pad)_(?:key|token)$/;
+  /(?:public|publishable|primary|foreign|partition|sort|cache|storage|page|next|input|output|continuation|public_key|site|gpg|max|cancellation|[be]os|pad)_(?:key|token)$/;
 /** In Kubernetes, these hold a secret's name. */
 const NAMES_A_SECRET = /(?:existing|imagePull|tls)Secret$/;
 /** `API_KEY_WEATHER` says whose secret it is, where `API_KEY_HEADER` is about one. */
@@ -28,7 +28,7 @@ const FILLERS = [
   /(?:required|nullable|sometimes)\|.*|hashed|[a-z\d]+-(?:encoded|based|signed|encrypted|hashed|generated)/,
   /argon2(?:id?|d)?|(?:sha|aes|[hr]s)-?\d{3}/,
   // Its labels.
-  /show|hide/,
+  /show|hide|[\u3000-\ud7af\uff00-\uffef]+/,
   // Blanks, perhaps after a provider's prefix.
   /[x*.•…_-]+|(?:[a-z\d]{1,10}[_-]){1,3}x{4}[x_-]*|sk[_-](?:[a-z]{2,5}[_-])?[.…]*|\[[A-Z]+\]|redacted|placeholder|example|todo/,
   // Requests to fill something in.

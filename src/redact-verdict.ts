@@ -29,7 +29,7 @@ export interface SecretCandidate extends SecretEvidence, Secret {}
 /** The less that the place and the word tell, the more the value itself must look like a secret. */
 const SECRET_SHAPES: Record<'labelled' | 'near', Record<NameKind, ValueShape[]>> = {
   labelled: {
-    password: ['generated', 'hex', 'id', 'password', 'word-and-digits'],
+    password: ['generated', 'hex', 'id', 'password', 'weak-password'],
     key: ['generated', 'hex', 'id', 'password'],
     unsure: ['generated', 'hex'],
   },

@@ -44,6 +44,7 @@ const WORDS: Record<string, [password: string, secretOrToken: string, key: strin
 /** Commands and functions that take a password as a plain argument, or from a pipe. Spelled as `toWords` gives them. */
 const PASSWORD_TAKERS = [
   'rabbitmqctl, mc alias set, net user, ldapsearch, ldapadd, ldapmodify, smbclient, zip p, unzip p, 7z, openssl enc',
+  'log in with, log in as, login with, login as, sign in with, sign in as, vault login, cargo login, fernet, new stripe',
   'secure string, sudo s, sshpass, requirepass, docker login, identified by, wifi connect',
   'secret put, secret set, secrets set, secret create, secrets create, create secret, env add, kv put, secrets versions add',
   'get connection, mysqli, mysql connect, new pdo, new sequelize, wi fi begin, jwt sign, jwt encode, jwt verify',
@@ -59,6 +60,9 @@ const HARMLESS_AFTER =
 /** What may stand between a label and its value. */
 const LINKS =
   /^(?:is|was|to|now|be|value|data|string|fill|type|send keys|est|ist|lautet|es|é|è|to jest|je|är|er|on|là|adalah|este|είναι|это|[^\0-\u052f]{1,4}|\d)?$/;
+
+/** As in "the password for the staging database is". */
+const OWNER = /^(?:for|of|d[aeou]|del|für|voor|для|от)(?: \S+){1,4}$/;
 
 const LETTER = 'a-z\\u00c0-\\u052f';
 
@@ -106,12 +110,15 @@ export interface Mention {
 /** The telling words of a short text, less those that it shows to be about something else. */
 export function findMentions(text: string): Mention[] {
   const words = toWords(text);
+  const endsInLink = /(?::| is)[\s"'`*]*$/.test(text);
   return findAll(MENTION, words).flatMap((match) => {
     const group = match.slice(1).findIndex(Boolean);
     const [before, after] = [words.slice(0, match.index), words.slice(match.index + match[0].length)];
     const name = KINDS[group]!;
     if (name !== 'password' && HARMLESS_BEFORE.test(before)) return [];
-    return { name, isLabel: group > 0 && LINKS.test(after.trim()) };
+    const isLabel = group > 0 && (LINKS.test(after.trim()) || (endsInLink && OWNER.test(after.trim())));
+    // Anywhere else, "pass" is a verb.
+    return isLabel || match[0] !== 'pass' ? { name, isLabel } : [];
   });
 }
 

@@ -251,7 +251,11 @@ const WORDS = 'Copper Willow Otter Garnet Prairie Mango Thistle Raven Juniper Sa
 
 function makeSecret(shape: string, seed: string): string {
   const bytes = createHash('sha512').update(seed).digest();
-  const mixed = (length: number) => `${bytes.toString('base64').replace(/\W/g, '').slice(0, length - 2)}4k`;
+  const mixed = (length: number) =>
+    `${bytes
+      .toString('base64')
+      .replace(/\W/g, '')
+      .slice(0, length - 2)}4k`;
   const word = (n: number) => WORDS[bytes[n] % WORDS.length];
   const plain = word(0) + word(1) + (100 + bytes[2]);
   const hex = bytes.toString('hex');
@@ -268,7 +272,9 @@ function makeSecret(shape: string, seed: string): string {
     hex64: hex.slice(0, 64),
     uuid: hex.slice(0, 32).replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-'),
     b64: bytes.subarray(0, 32).toString('base64'),
-    b32: mixed(32).toUpperCase().replace(/[0189]/g, '5'),
+    b32: mixed(32)
+      .toUpperCase()
+      .replace(/[0189]/g, '5'),
   }[shape];
 }
 
