@@ -153,6 +153,10 @@ export function changeLine(line: string, change: (value: JsonObject) => JsonObje
   return result === value ? line : JSON.stringify(result) + (/\r?\n$/.exec(line.slice(-2))?.[0] ?? '');
 }
 
+export function isSecretFile(path: string): boolean {
+  return SECRET_PATH.test(path.slice(-200));
+}
+
 function secretFiles(withheld: (text: string) => void): FilePolicy {
   const marker = (text: string): string => {
     withheld(text);
@@ -160,7 +164,7 @@ function secretFiles(withheld: (text: string) => void): FilePolicy {
   };
   return {
     mayName: (text) => HINT.test(text),
-    findMarker: (path) => (SECRET_PATH.test(path.slice(-200)) ? marker : undefined),
+    findMarker: (path) => (isSecretFile(path) ? marker : undefined),
     readsAllOutput: true,
   };
 }
