@@ -1,7 +1,7 @@
 import type { Draft } from './archive-draft.js';
-import type { Chat, Entry, Head, Step, Tool, ToolCall, ToolResult } from './chat.js';
+import type { Chat, Entry, Head, Step, Tool, ToolCall } from './chat.js';
 import { runsCam } from './chat-commands.js';
-import { listEntries, listSteps } from './chat-events.js';
+import { isMessage, listEntries, listSteps } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { readable } from './chat-reading.js';
 import { formatWithheld, parseWithheld, type WithheldReason } from './chat-withheld.js';
@@ -73,23 +73,17 @@ function withholdAnswer(record: JsonObject, reason: WithheldReason, { call, resu
   return { ...record, toolFormerData: { ...data, result: kept, error: undefined } };
 }
 
+/** Spares most messages a walk through their records. */
 function mayHoldText({ events, source }: Entry): boolean {
+  const isLine = typeof source === 'string';
+  // A row never keeps what was read or attached.
+  const isEmptyRead =
+    !isLine && listSteps(events).every(({ call, result }) => call.tool === 'read' && result?.output === '');
   return events.some((event) => {
-    if (event.type === 'tool_call') {
-      return (
-        !NAME_NO_TEXT.includes(event.tool) &&
-        (event.tool !== 'read' ||
-          events.at(-1)!.type !== 'tool_result' ||
-          typeof source === 'string' ||
-          (events.at(-1) as ToolResult).output !== '')
-      );
-    }
-    if (event.type === 'message' && event.role === 'user') {
-      return typeof source === 'string' && QUOTES_FILES.test(source);
-    }
-    return event.type === 'tool_result'
-      ? typeof source === 'string'
-      : event.text.includes('```') && QUOTES_FILES.test(event.text);
+    if (event.type === 'tool_call') return !isEmptyRead && !NAME_NO_TEXT.includes(event.tool);
+    if (event.type === 'tool_result') return isLine;
+    if (isMessage(event, 'user')) return isLine && QUOTES_FILES.test(source);
+    return event.text.includes('```') && QUOTES_FILES.test(event.text);
   });
 }
 
@@ -103,11 +97,8 @@ function withholdIn(
   if (typeof entry.source === 'string') {
     const isResult = before && entry.events.every(({ type }) => type === 'tool_result');
     const reason = isResult ? judgeAnswer(before, servers) : undefined;
-    const marker = reason
-      ? markAs(reason)
-      : isResult
-        ? findMarkerOf(asObject(before.input) ?? {}, policy)
-        : undefined;
+    const inherited = isResult ? findMarkerOf(asObject(before.input) ?? {}, policy) : undefined;
+    const marker = reason ? markAs(reason) : inherited;
     const line = changeLine(entry.source, (value) => withholdFiles(value, policy, marker));
     const [parsed] = line === entry.source ? [] : parseTranscript(line);
     return parsed ? { ...parsed, padding: entry.padding } : entry;
@@ -173,26 +164,22 @@ export async function withholdInChat(
     },
   };
   const withholdAll = (entries: Entry[]): Entry[] => {
+    // In a transcript, a result has a line of its own, after its call's.
     let last: { call: ToolCall; paths: string[] } | undefined;
     return entries.map((entry) => {
-      const [paths, before] = [candidates.get(entry), last];
-      const call = listSteps(entry.events).at(-1)?.call;
-      if (call) last = { call, paths: paths ?? [] };
-      if (!paths || !last) {
-        return paths?.some((path) => readers.judge(path)) ? change(entry, paths, undefined) : entry;
-      }
-      const named = call ? paths : [...paths, ...last.paths];
-      return judgeAnswer(last.call, servers) || named.some((path) => readers.judge(path))
-        ? change(entry, named, before?.call, last.call)
-        : entry;
+      const paths = candidates.get(entry);
+      const own = listSteps(entry.events).at(-1)?.call;
+      const answered = own ? undefined : last;
+      if (own) last = { call: own, paths: paths ?? [] };
+      if (!paths) return entry;
+
+      const call = own ?? answered?.call;
+      const file = [...paths, ...(answered?.paths ?? [])].find((path) => readers.judge(path));
+      if (!file && !(call && judgeAnswer(call, servers))) return entry;
+      const changed = withholdIn(entry, policy, servers, answered?.call);
+      if (changed !== entry) subjects.add(readable(file ?? call?.subject ?? ''));
+      return changed;
     });
-  };
-  const change = (entry: Entry, paths: string[], before: ToolCall | undefined, call?: ToolCall): Entry => {
-    const changed = withholdIn(entry, policy, servers, before);
-    if (changed !== entry) {
-      subjects.add(readable(paths.find((path) => readers.judge(path)) ?? call?.subject ?? ''));
-    }
-    return changed;
   };
   const turns = chat.turns.map(({ rows, lines }) => ({ rows: withholdAll(rows), lines: withholdAll(lines) }));
   const dropped = withholdAll(chat.dropped);

@@ -44,6 +44,7 @@ const PATH_FIELDS = new Set([
 ]);
 const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
+
 /** Which files stay out. */
 export interface FilePolicy {
   /** False for a text that surely names none of them. */
