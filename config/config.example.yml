@@ -26,6 +26,11 @@ export:
   #     - 'ACME-[0-9]{8}'
   #   allow: # Exact values to leave.
   #     - postgres
+  # include: # Exceptions to what is withheld.
+  #   paths: # Files outside the repository, or ignored ones.
+  #     - ../shared-library
+  #   servers: # MCP servers whose answers are archived.
+  #     - docs-search
 
 import:
   # overwrite_existing: false # Replace a transcript that has diverged.
