@@ -11,6 +11,8 @@ const SIGN_OF_VALUE = /\d|[!#%^&*@](?<=[a-z].)[A-Z]|-[a-z]{4,12}-[a-z]{4,12}-/g;
 const IN_VALUE = new Uint8Array(0x10000).fill(1, 0xc0, 0x530);
 for (const character of '!#$%&*+-./?@^_~') IN_VALUE[character.charCodeAt(0)] = 1;
 IN_VALUE.fill(1, 48, 58).fill(1, 65, 91).fill(1, 97, 123);
+/** An id, a path or a lone word has nothing around it to read. */
+const CONTEXT = /[^\w./-]/;
 const SHORTEST = 8;
 const LONGEST = 4000;
 const [REACH_BEFORE, REACH_AFTER] = [80, 50];
@@ -79,6 +81,7 @@ function readAround(text: string, { start, end }: Span): Mention[] {
 }
 
 export function findNearWords(text: string): SecretCandidate[] {
+  if (!CONTEXT.test(text)) return [];
   let cells: Map<number, NameKind> | undefined;
   return listValues(text).flatMap((span) => {
     const value = text.slice(span.start, span.end);

@@ -34,6 +34,8 @@ const STANDARD =
   /(?:sha|aes|[hre]s)-?(?:128|256|384|512)|(?:base|utf|int|float|crc|win|arm)(?:8|16|32|64)|(?:iso|rfc|pkcs|ipv|varchar|http|error|status)\d+|(?:oauth|argon|pbkdf|boto|sqlite)[23]|ed25519|x509|chacha20|i18n/gi;
 
 export function describeShape(value: string): ValueShape {
+  // Most values are paths and names in small letters, so those are told first.
+  if (/^[a-z\d-]*[_./][a-z\d_./-]*$/.test(value)) return 'ordinary';
   if (UUID.test(value) || /^[\da-f]{40}$/.test(value)) return 'id';
   if (/^(?:0x)?[\da-f]{32,}$/i.test(value) && !/^0x.{40}$|^\d+$/.test(value)) return 'hex';
   if (!/\p{L}/u.test(value) || PUBLIC_PREFIX.test(value) || WELL_KNOWN.some((form) => form.test(value))) {
