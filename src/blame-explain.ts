@@ -11,6 +11,7 @@ import { readTitle } from './chat-reading.js';
 /** Why some lines are so. */
 export interface Explanation {
   title: string;
+  author?: string;
   time?: string;
   prompt: string;
   /** Where that prompt only says to go on, the earlier one that says what is wanted. */
@@ -100,6 +101,7 @@ export function explainLine(
   const replaced = lines.slice(start, index).filter((text) => text[0] === '-');
   return {
     title: readTitle(chat),
+    author: edit.chat.author,
     time: call.time ?? findPrompt(events)?.time,
     prompt: findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt,
     request: asked >= 0 && asked < edit.turn - 1 ? { turn: asked + 1, prompt: prompts[asked]! } : undefined,

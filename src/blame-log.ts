@@ -13,9 +13,11 @@ import {
 import { EMPTY, History } from './blame-history.js';
 import { loadLedger, type Ledger, type LedgerEdit, type RecordedEdit } from './blame-ledger.js';
 import { isTelling, squash } from './blame-text.js';
+import { DEFAULT_BRANCH } from './branch-state.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';
+import { nameBranches, selectBranches } from './git-branches.js';
 import {
   checkRevision,
   hasCommits,
@@ -27,7 +29,7 @@ import {
 import { findTopLevel } from './git-repository.js';
 import type { RegisteredChat } from './registry.js';
 import type { Listed } from './registry-listing.js';
-import { parseSince } from './registry-select.js';
+import { hasNamePart, parseSince } from './registry-select.js';
 import { listFiltered, type PeopleFilters, type Session } from './session.js';
 import { compareText, plural, printable } from './text.js';
 
@@ -192,6 +194,7 @@ export function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
 
 export interface LogRequest extends PeopleFilters {
   revisions: string[];
+  all?: boolean;
   limit: number;
 }
 
@@ -199,6 +202,8 @@ export interface LoggedChat {
   id: string;
   code: string;
   title: string;
+  author: string | null;
+  forkOfCode?: string;
   markdown: string;
   parent: string | null;
   /** How many of the commit's lines it wrote, and the turns that did, the one that wrote most first. */
@@ -213,6 +218,8 @@ export interface LogEntry {
   commit: string | null;
   subject: string;
   date: string;
+  /** The default branch if that has the commit, and otherwise one that does. */
+  branch?: string;
   chats: LoggedChat[];
 }
 
@@ -226,13 +233,15 @@ function describeLinks(links: ChatLink[], listed: Map<string, Listed>): LoggedCh
     if (parent && !all.has(parent.id)) all.set(parent.id, { chat: parent, lines: new Map() });
   }
   return [...all.values()].map((link) => {
-    const { id, code, markdown, parent = null } = link.chat;
+    const { id, code, markdown, author = null, forkOfCode, parent = null } = link.chat;
     const turns = [...link.lines].sort(([, a], [, b]) => b - a).map(([turn]) => turn);
     const { committedIn } = link;
     return {
       id,
       code,
       title: listed.get(id)?.title ?? '',
+      author,
+      forkOfCode,
       markdown,
       parent,
       lines: countLines(link),
@@ -281,14 +290,19 @@ export function readLog(
   request: LogRequest,
   history = openHistory(session, archive),
 ): { entries: LogEntry[]; notes: string[] } {
-  const { revisions, limit, since, mine, workstation } = request;
+  const { revisions, limit, since, mine, workstation, author } = request;
   const { git } = history;
   for (const revision of revisions) requireRevision(session, git, revision);
   const from = since === undefined ? undefined : parseSince(since, session.env.now());
   const isOne = revisions.length > 0 && revisions.every((revision) => isHash(git, revision));
+  const codeBranches = selectBranches([
+    DEFAULT_BRANCH,
+    session.project.clone.record.choice?.remote?.branch ?? DEFAULT_BRANCH,
+  ]);
   const options = [
     ...(isOne ? ['--no-walk'] : [`--max-count=${limit + 1}`]),
     ...(from ? [`--since=${from}`] : []),
+    ...(request.all ? codeBranches : []),
   ];
   const isEmpty = revisions.length === 0 && !hasCommits(git);
   const found = isEmpty ? [] : listCommits(git, revisions.length > 0 ? revisions : ['HEAD'], options);
@@ -300,15 +314,29 @@ export function readLog(
     listFiltered(session, archive, { ...request, since: undefined }).map(({ id }) => id),
   );
   const email = mine && !workstation ? git.readConfig('user.email')?.toLowerCase() : undefined;
+  const branches =
+    commits.length > 0
+      ? nameBranches(
+          git,
+          codeBranches,
+          commits.map(({ hash }) => hash),
+        )
+      : undefined;
   const all = commits.map(({ hash, subject, time }, index): LogEntry => ({
     commit: hash,
     subject: printable(subject),
     date: new Date(time).toISOString(),
+    branch: branches?.get(hash),
     chats: describeLinks(links[index]!, listed),
   }));
   const entries = all.filter(
     ({ chats }, index) =>
-      (!mine && !workstation && !request.mask) ||
+      (!mine && !workstation && !author && !request.mask) ||
+      (author !== undefined &&
+        !mine &&
+        !workstation &&
+        !request.mask &&
+        hasNamePart([commits[index]!.name], author)) ||
       chats.some(({ id }) => wanted.has(id)) ||
       commits[index]!.email.toLowerCase() === email,
   );

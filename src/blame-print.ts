@@ -1,8 +1,9 @@
 import type { LogEntry, LoggedChat } from './blame-log.js';
 import type { BlameReport, LineReport } from './blame-request.js';
 import { fit, PLAIN, wrap, type Style } from './output.js';
+import { markFork } from './registry-listing.js';
 import { codeInline, plainInline } from './render-markup.js';
-import { oneLine, plural } from './text.js';
+import { oneLine, plural, printable } from './text.js';
 import { formatDay, formatMinute } from './times.js';
 
 interface Terminal {
@@ -42,8 +43,9 @@ function printWhy(
     text ? wrap(oneLine(text, ((width ?? 80) - 8) * count), width) : [];
   const paint = (line: string): string =>
     (line[0] === '+' ? style.green : line[0] === '-' ? style.red : style.dim)(fit(expand(line), width));
-  const { title, time, prompt, request, reason, edit, earlier } = why!;
+  const { title, author, time, prompt, request, reason, edit, earlier } = why!;
   const facts = [
+    author,
     droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`,
     time && formatMinute(time),
     parent && `subagent of ${parent.code}`,
@@ -102,18 +104,29 @@ function describeShare({ lines, turns, committed }: LoggedChat): string {
   );
 }
 
+/** One text for each entry. */
 export function printLog(entries: LogEntry[], { style = PLAIN, columns }: Terminal): string[] {
-  return entries.flatMap(({ commit, subject, date, chats }) => {
+  let lastBranch: string | undefined;
+  return entries.map(({ commit, subject, date, branch, chats }) => {
     const head = `${style.yellow(commit?.slice(0, 7) ?? '-'.padEnd(7))} ${style.dim(formatDay(date))} `;
     if (!commit) {
       return `${head}${style.bold(chats[0]!.code)} ${fit(`${subject} (no commit here)`, columns && columns - 20 - chats[0]!.code.length)}`;
     }
     const rows = chats.map((chat) => {
-      const share = describeShare(chat);
-      const title = fit(chat.title, columns && Math.max(12, columns - 12 - chat.code.length - share.length));
+      const share = [chat.author, describeShare(chat)].filter(Boolean).join(', ');
+      const title = fit(
+        markFork(chat),
+        columns && Math.max(12, columns - 12 - chat.code.length - share.length),
+      );
       return `${' '.repeat(8)}${style.bold(chat.code)} ${title} ${style.dim(`(${share})`)}`;
     });
-    return [head + fit(subject, columns && columns - 19), ...rows];
+    // Named where it changes, as it is the same for most neighbours.
+    const label = branch && branch !== lastBranch ? `(${printable(branch)}) ` : '';
+    lastBranch = branch;
+    return [
+      head + style.cyan(label) + fit(subject, columns && Math.max(12, columns - 19 - label.length)),
+      ...rows,
+    ].join('\n');
   });
 }
 

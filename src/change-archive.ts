@@ -17,7 +17,7 @@ import { exists } from './files.js';
 import { findRepository, isBetweenBranches } from './git-repository.js';
 import { PathMap } from './path-map.js';
 import { isInside, lastSegment, samePath } from './path-rules.js';
-import { listUndoDirs, withHome } from './project.js';
+import { listUndoDirs, withHome, type Project } from './project.js';
 import { loadRules } from './project-secrets.js';
 import { refuseSparseArchive } from './project-site.js';
 import { forgetInUndoRecords } from './restore-journal.js';
@@ -156,7 +156,9 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
 
   if (!session.isUnattended) upgradeFormat(draft);
   // Git is asked for the person only when something else is written.
-  if (draft.transaction.changed.length > 0) draft.settings.workstation.person = identifyPerson(session);
+  if (draft.transaction.changed.length > 0) {
+    Object.assign(draft.settings.workstation, identifyPerson(session));
+  }
   finishRegistry(draft, {
     name: config.project.name,
     // A home folder's name is the user's.
@@ -278,12 +280,12 @@ export async function changeArchive<T>(
 export async function chooseForSetUp(
   current: Session,
   flags: ChoiceFlags,
-  syncsInBackground = false,
+  { syncsInBackground = false, home }: { syncsInBackground?: boolean; home?: Project['home'] } = {},
 ): Promise<Session> {
   const { env, project } = current;
   const turnOn = (): void => void (project.clone.record.syncsInBackground ||= syncsInBackground);
   turnOn();
-  const session = { ...current, project: withHome(env, project) };
+  const session = { ...current, project: withHome(env, project, home) };
   const recordChoice = mustSyncFirst(session.project) ? undefined : await choose(session, flags);
   await changeState(session, () => {
     turnOn();

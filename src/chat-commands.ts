@@ -1,4 +1,6 @@
-// What a shell command printed, as far as its words tell.
+import type { Step } from './chat.js';
+
+// What a shell command did, as far as its words tell.
 
 const LONGEST = 20_000;
 /** A quoted or plain word, or an operator. */
@@ -124,4 +126,21 @@ export function runsCam(command: string): boolean {
         .find((word) => !/^(?:-|\(|\w+=)|^(?:npx|bunx|pnpm|npm|yarn|bun|exec|node|time|env)$/.test(word));
       return /^cam(?:\.js)?$/.test(nameOf(program ?? ''));
     });
+}
+
+const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
+/** The first line of `-m "…"`, also where that is `"$(cat <<'EOF'` or PowerShell's `@"`. */
+const SUBJECT =
+  /\bcommit\b[^\n]*? (?:(?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<-?['"]?\w+['"]?\s+|@['"]\s+)|-F ?- <<-?['"]?\w+['"]?\s+)(.+)|\bcommit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+))/g;
+
+/** The commits that a step made, as far as its command and its output tell. */
+export function readCommit({ call, result }: Step): { hashes: string[]; subjects: string[] } | undefined {
+  if (call.tool !== 'shell' || !GIT_COMMIT.test(call.subject)) return undefined;
+  // As in `[main 1a2b3c4] Subject`. It counts even if a push after it failed.
+  const hashes = result?.output.match(/(?<=^\[[^\]\n]+ )[\da-f]{7,64}(?=\] )/gm) ?? [];
+  const isDone = hashes.length > 0 || (result?.status ?? 'ok') === 'ok';
+  const subjects = Array.from(call.subject.slice(0, LONGEST).matchAll(SUBJECT), (match) =>
+    match.slice(1).find(Boolean)!,
+  );
+  return isDone ? { hashes, subjects } : undefined;
 }

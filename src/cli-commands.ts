@@ -12,6 +12,7 @@ import {
   REVISIONS,
   SEARCH,
   SELECTION,
+  SOME_CHATS,
   text,
   YES,
   type Option,
@@ -48,18 +49,28 @@ function command<P extends Options = Record<never, Option>, O extends Options = 
   return definition;
 }
 
+/** Chats as plain arguments mean the same as `--context`. */
+function withNamedChats<F extends { chats?: string[]; context?: string[] }>(flags: F): F {
+  return flags.chats?.length ? { ...flags, context: [...flags.chats, ...(flags.context ?? [])] } : flags;
+}
+
 const CARRY = [
   command({
-    usage: 'export',
+    usage: 'export [chats..]',
     describe: "Write this project's chats into the archive",
+    positionals: { chats: SOME_CHATS },
     options: {
       ...SELECTION,
       full: flag("Read every chat again, under today's rules"),
       yes: { ...YES, describe: 'With --full, withhold what it lists' },
       acceptSettings: ACCEPT_SETTINGS,
     },
-    examples: [['export', 'Export what is new'], ["export --mask 'w1-*'"]],
-    run: async (session, flags) => (await import('./cmd-export.js')).exportCommand(session, flags),
+    examples: [
+      ['export', 'Export what is new'],
+      ['export last', 'Only your latest chat'],
+    ],
+    run: async (session, flags) =>
+      (await import('./cmd-export.js')).exportCommand(session, withNamedChats(flags)),
   }),
   command({
     usage: 'sync',
@@ -79,8 +90,9 @@ const CARRY = [
     run: async (session, flags) => (await import('./cmd-sync.js')).sync(session, flags),
   }),
   command({
-    usage: 'import',
+    usage: 'import [chats..]',
     describe: 'Bring archived chats to this workstation',
+    positionals: { chats: SOME_CHATS },
     options: {
       ...SELECTION,
       ...FILTERS,
@@ -92,18 +104,16 @@ const CARRY = [
         conflicts: ['context', 'overwrite', 'cli', ...Object.keys(FILTERS)],
       },
     },
-    examples: [
-      ['import --dry-run', 'Preview'],
-      ['import --sidebar --context w1-11'],
-      ['import --cli --context w1-11'],
-    ],
-    run: async (session, flags) => (await import('./cmd-import.js')).importChats(session, flags),
+    examples: [['import --dry-run', 'Preview'], ['import w1-11 --sidebar'], ['import last --cli']],
+    run: async (session, flags) =>
+      (await import('./cmd-import.js')).importChats(session, withNamedChats(flags)),
   }),
   command({
     usage: 'status',
-    describe: "Compare Cursor's chats with the archive",
+    describe: 'Say what needs doing',
+    options: { all: flag('List each chat that differs from the archive') },
     examples: [['status']],
-    run: async (session) => (await import('./cmd-status.js')).status(session),
+    run: async (session, { all }) => (await import('./cmd-status.js')).status(session, all),
   }),
 ];
 
@@ -126,7 +136,8 @@ const ASK = [
     options: {
       markdown: flag("For a pull request's description"),
       ...FILTERS,
-      limit: count('The most commits to look at (500)'),
+      all: flag('Of every branch'),
+      limit: { ...count('The most commits to look at (500)'), alias: 'n' },
     },
     examples: [
       ['log main..HEAD --markdown', "A branch's story"],
@@ -163,8 +174,10 @@ const ASK = [
       turns: text('Only these turns: 3, 2-5, 4- or last'),
       full: flag('Include thinking and whole output'),
       dropped: flag('Show what edits and compaction removed'),
+      outline: { ...flag('Each turn in a line or two'), conflicts: ['full'] },
+      pager: flag("Use git's pager; --no-pager does not"),
     },
-    examples: [['show w1-11 --turns 2-5']],
+    examples: [['show last --outline'], ['show w1-11 --turns 2-5']],
     run: async (session, flags) => (await import('./cmd-show.js')).show(session, flags),
   }),
   command({
@@ -245,9 +258,14 @@ const LOOK_AFTER: Command[] = [
 const SET_UP: Command[] = [
   command({
     usage: 'init',
-    describe: 'Write a config for this workstation',
-    options: { mcp: flag('Also add the MCP server to .cursor/mcp.json'), acceptSettings: ACCEPT_SETTINGS },
-    examples: [['init --mcp']],
+    describe: 'Set CAM up in this clone',
+    options: {
+      home: { ...text('Where the chats live'), choices: ['branch', 'tree'] },
+      hook: flag('Export after each turn, through .cursor/hooks.json'),
+      mcp: flag("Add the agent's tools to .cursor/mcp.json"),
+      acceptSettings: ACCEPT_SETTINGS,
+    },
+    examples: [['init', 'Asks what it needs'], ['init --home branch --hook --mcp']],
     run: async (session, flags) => (await import('./cmd-init.js')).init(session, flags),
   }),
   {

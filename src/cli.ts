@@ -9,7 +9,7 @@ import { openProject } from './project.js';
 import { openArchive } from './session.js';
 import { reportFailure, runInSession } from './session-open.js';
 
-const TAKES_A_CHAT = /^(?:show|handoff|forget|code (?:set|unset))\b|--context$/;
+const TAKES_A_CHAT = /^(?:show|handoff|forget|import|export|code (?:set|unset))\b|--context$/;
 
 type Choose = (run: NonNullable<Command['run']>) => void;
 
@@ -18,8 +18,17 @@ const nameOf = ({ usage }: Command): string => usage.split(' ')[0]!;
 /** Given twice, an option counts as last given. */
 const takeLast = <T>(value: T | T[]): T => (Array.isArray(value) ? value.at(-1)! : value);
 
-function toYargsOption(name: string, { type, describe, alias, conflicts, hidden }: Option): YargsOption {
-  const shared = { describe, hidden, ...(alias && { alias }), ...(conflicts && { conflicts }) };
+function toYargsOption(
+  name: string,
+  { type, describe, alias, choices, conflicts, hidden }: Option,
+): YargsOption {
+  const shared = {
+    describe,
+    hidden,
+    ...(choices && { choices }),
+    ...(alias && { alias }),
+    ...(conflicts && { conflicts }),
+  };
   if (type === 'flag') return { ...shared, type: 'boolean' };
   const coerce = {
     text: takeLast,

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
-import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
-import { chooseForExport, exportChats, LEFT_OUT } from './export-chats.js';
+import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { chooseForExport, exportChats } from './export-chats.js';
+import { findLatestChat } from './export-latest.js';
 import { table } from './output.js';
 import { commitAdvice } from './output-reports.js';
 import { listChats } from './registry.js';
 import { assignCodes, labelChat, unlabelChat } from './registry-codes.js';
-import { findChat, withCode } from './registry-select.js';
-import { openArchive, requireArchive, shownPath, type Session } from './session.js';
-import { compareText } from './text.js';
+import { findChat, meansLast, withCode } from './registry-select.js';
+import { findArchived, openArchive, requireArchive, shownPath, type Session } from './session.js';
 
 function reportCode(session: Session, draft: Draft, id: string): ExitCode {
   const { out } = session;
@@ -23,38 +23,6 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
     ...(draft.transaction.changed.length > 0 ? [commitAdvice(session, 'Label a Cursor chat')] : []),
   ]);
   return exitCode;
-}
-
-/** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
-async function latestChat(session: Session): Promise<string> {
-  const {
-    draft,
-    result: { outcomes },
-  } = await changeArchive(session, { preview: 'states' }, (draft) => exportChats(session, draft));
-  const own = draft.settings.workstation.id;
-  const isOwn = new Set(
-    listChats(draft.registry)
-      .filter(({ workstationId, writer, parent }) => !parent && [workstationId, writer].includes(own))
-      .map(({ id }) => id),
-  );
-  const [newest] = outcomes.toSorted((a, b) => compareText(b.updated, a.updated));
-  if (newest && LEFT_OUT[newest.standing] && newest.standing !== 'imported') {
-    throw new UsageError(
-      `The newest chat is ${LEFT_OUT[newest.standing]}, so it gets no code.`,
-      'To label another, run: cam code set CHAT CODE',
-    );
-  }
-  const inCursor = new Set(outcomes.map(({ target }) => target));
-  const archivedOnly = draft.list().filter(({ id }) => !inCursor.has(id));
-  const [latest] = [...outcomes, ...archivedOnly.map(({ id, updated }) => ({ id, target: id, updated }))]
-    .filter(({ target }) => isOwn.has(target))
-    .sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
-  if (latest) return latest.id;
-  throw new CamError(
-    'not-found',
-    'This workstation has no chat to label.',
-    'To label one from elsewhere, run: cam code set CHAT CODE',
-  );
 }
 
 async function label(
@@ -71,12 +39,23 @@ async function label(
   return reportCode(session, draft, result);
 }
 
+async function labelLatest(session: Session, code: string): Promise<ExitCode> {
+  const recordChoice = await chooseForExport(session, {});
+  const id = await findLatestChat(session);
+  return label(session, code, async (draft) => {
+    recordChoice();
+    const { outcomes } = await exportChats(session, draft, { context: [id] });
+    return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
+  });
+}
+
 export async function setCode(
   session: Session,
   first: string,
   second: string | undefined,
 ): Promise<ExitCode> {
   if (second !== undefined) {
+    if (meansLast(openArchive(session).chats, first)) return labelLatest(session, second);
     requireArchive(session);
     return label(session, second, ({ chats }) => findChat(chats, first).id);
   }
@@ -91,20 +70,14 @@ export async function setCode(
     }
     return label(session, answer, () => holder.id);
   }
-  const recordChoice = await chooseForExport(session, {});
-  const id = await latestChat(session);
-  return label(session, first, async (draft) => {
-    recordChoice();
-    const { outcomes } = await exportChats(session, draft, { context: [id] });
-    return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
-  });
+  return labelLatest(session, first);
 }
 
 export async function unsetCode(session: Session, name: string): Promise<ExitCode> {
   requireArchive(session);
-  const { draft, result } = await changeArchive(session, {}, ({ chats, registry }) => {
-    const { id } = findChat(chats, name);
-    unlabelChat(registry, id);
+  const { draft, result } = await changeArchive(session, {}, (draft) => {
+    const { id } = findArchived(session, draft, name);
+    unlabelChat(draft.registry, id);
     return id;
   });
   return reportCode(session, draft, result);

@@ -3,8 +3,9 @@ import { changeArchive } from './change-archive.js';
 import type { ChoiceFlags } from './clone-choice.js';
 import { CamError, type ExitCode } from './errors.js';
 import { chooseForExport, exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
+import { expandLast } from './export-latest.js';
 import { withholdInArchived } from './export-withhold.js';
-import { chatRows, commitAdvice, tally } from './output-reports.js';
+import { chatRows, commitAdvice, describeForks, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import type { Selection } from './registry-select.js';
 import { shownPath, type Session } from './session.js';
@@ -100,6 +101,11 @@ function report(session: Session, draft: Draft, outcomes: Outcome[], dryRun: boo
           `No new messages, but ${dryRun ? 'would update' : 'updated'} ${plural(files.length, 'file')} in ${archive}.`,
         );
       } else lines.push(`Nothing new to export${counts && ` (${counts})`}.`);
+      lines.push(
+        ...describeForks(
+          entries.filter(({ id }) => byTarget.get(id)?.standing === 'diverged' && !draft.formerChats.has(id)),
+        ),
+      );
       if (secrets.length > 0) lines.push(sumUpSecrets(secrets));
       if (draft.recordsOnDisk.length === 0 && chats.length > 0) {
         lines.push('Whoever can read this repository can read these chats. Look them over first.');
@@ -142,12 +148,14 @@ export async function exportCommand(session: Session, flags: ExportFlags): Promi
   const { dryRun = false, full } = flags;
   const recordChoice = await chooseForExport(session, flags);
   if (!session.isUnattended) for (const task of findOtherHome(session)) out.note(describeTask(task));
+  const context =
+    flags.context && (await Promise.all(flags.context.map((name) => expandLast(session, name))));
   const { draft, result } = await changeArchive(
     session,
     { full, preview: dryRun ? 'all' : undefined },
     async (draft) => {
       recordChoice();
-      const exported = await exportChats(session, draft, { ...flags, clearsMarks: true });
+      const exported = await exportChats(session, draft, { ...flags, context, clearsMarks: true });
       return {
         ...exported,
         archived: full ? await withholdInArchived(session, draft, flags.yes ?? false) : [],

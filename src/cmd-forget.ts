@@ -12,6 +12,7 @@ import { readDropped, readEvents } from './chat-reading.js';
 import { parseRange } from './cmd-show.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { exportChats } from './export-chats.js';
+import { expandLast } from './export-latest.js';
 import { Git } from './git.js';
 import { commitAdvice } from './output-reports.js';
 import { isInside } from './path-rules.js';
@@ -224,7 +225,7 @@ export interface ForgetFlags {
   yes?: boolean;
 }
 
-export function forget(session: Session, flags: ForgetFlags): Promise<ExitCode> {
+export async function forget(session: Session, flags: ForgetFlags): Promise<ExitCode> {
   const { chat, turns, dropped, text, yes } = flags;
   if (Boolean(text) === (chat !== undefined)) {
     throw new UsageError(
@@ -233,5 +234,6 @@ export function forget(session: Session, flags: ForgetFlags): Promise<ExitCode> 
   }
   if (dropped && turns === undefined) throw new UsageError('--dropped goes with --turns.');
   if (chat === undefined) return forgetText(session, yes);
-  return turns === undefined ? forgetWholeChat(session, chat, yes) : forgetTurns(session, chat, flags);
+  const name = await expandLast(session, chat);
+  return turns === undefined ? forgetWholeChat(session, name, yes) : forgetTurns(session, name, flags);
 }

@@ -1,14 +1,13 @@
 import { join, relative } from 'node:path';
-import { requireArchive, type Session } from './session.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { isInside } from './path-rules.js';
 import { DEFAULT_TOKENS, renderHandoff } from './render-handoff.js';
-import { findChat } from './registry-select.js';
+import { findArchived, requireArchive, type Session } from './session.js';
 
 export function writeBrief(session: Session, names: string[], tokens = DEFAULT_TOKENS): string {
   const { root, pagesDir } = session.project;
   const archive = requireArchive(session);
-  const entries = [...new Set(names.map((name) => findChat(archive.chats, name)))];
+  const entries = [...new Set(names.map((name) => findArchived(session, archive, name)))];
   const chats = entries.map((entry) => {
     const path = join(pagesDir, entry.markdown);
     return {

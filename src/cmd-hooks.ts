@@ -11,6 +11,7 @@ import {
   isCamHook,
   locateSettings,
   readSettings,
+  type Launcher,
 } from './cursor-settings.js';
 import { CamError, EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
@@ -34,6 +35,13 @@ function withEntry(settings: JsonObject, entry: JsonObject | undefined): JsonObj
     return [event, entries.length > 0 ? [...new Set(entries)] : undefined];
   });
   return { version: 1, ...settings, hooks: { ...hooks, ...Object.fromEntries(changed) } };
+}
+
+/** Tells whether that changed the file. */
+export function addHooks(root: string, launcher: Launcher): boolean {
+  return changeSettings(root, 'hooks.json', (settings) =>
+    withEntry(settings, { command: formatHookCommand(launcher), timeout: TIMEOUT_SECONDS }),
+  );
 }
 
 function explainHooks({ env, out, project }: Session): string[] {
@@ -75,14 +83,12 @@ export async function installHooks(
   }
   // A file that cannot be changed is refused before anything else is.
   readSettings(project.root, 'hooks.json');
-  const chosen = await chooseForSetUp(session, flags, sync);
+  const chosen = await chooseForSetUp(session, flags, { syncsInBackground: sync });
   const wait = findWait(chosen);
   const launcher = findLauncher(env, project.root);
   const command = formatHookCommand(launcher);
   const file = locateSettings(project.root, 'hooks.json');
-  const changed = changeSettings(project.root, 'hooks.json', (settings) =>
-    withEntry(settings, { command, timeout: TIMEOUT_SECONDS }),
-  );
+  const changed = addHooks(project.root, launcher);
   if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
 
   out.summary({ file, command, changed, sync }, () => [

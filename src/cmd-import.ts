@@ -1,12 +1,15 @@
+import { join } from 'node:path';
 import { recoverArchive, withCloneLock } from './change-archive.js';
-import { EXIT, type ExitCode } from './errors.js';
+import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { exists } from './files.js';
 import { applyImport } from './import-apply.js';
 import { planImport, type CliObstacle, type ImportOptions, type ImportStep } from './import-plan.js';
 import { undoImport } from './import-undo.js';
+import { wrap } from './output.js';
 import { chatRows, tally } from './output-reports.js';
 import { selectChats, withSubagents, type Selection } from './registry-select.js';
 import { checkSidebar } from './restore-sidebar-check.js';
-import { listFiltered, requireArchive, type PeopleFilters, type Session } from './session.js';
+import { findArchived, listFiltered, requireArchive, type PeopleFilters, type Session } from './session.js';
 import { loadWriter } from './sqlite-writer.js';
 import { plural } from './text.js';
 
@@ -25,7 +28,7 @@ const OBSTACLES: Record<CliObstacle, string> = {
   elsewhere: 'the agent already has a store for another folder. Resume there',
   unexported: 'Cursor has turns that the archived chat lacks. Run cam export first',
   diverged:
-    "Cursor's copy and the archived chat have diverged. Run cam export to keep both, then cam import --cli --overwrite --context CHAT",
+    "Cursor's copy and the archived chat have diverged. Run cam export to keep both, then cam import --cli --overwrite CHAT",
   'no-text': 'no text to resume from',
 };
 
@@ -70,6 +73,22 @@ async function undo(session: Session, dryRun: boolean): Promise<ExitCode> {
   return EXIT.done;
 }
 
+/** After transcripts alone were written, the one way to go on that works on this machine. */
+function describeWayOn({ project: { cursor } }: Session, steps: ImportStep[]): string | undefined {
+  const name = ({ entry }: ImportStep): string => entry.code || entry.id;
+  const lagging = steps.filter(({ sidebarLags }) => sidebarLags).map(name);
+  if (lagging.length > 0) {
+    return `The sidebar still lacks turns of ${plural(lagging.length, 'chat')}, so typing there would make a fork. Quit Cursor, and run: cam import --sidebar ${lagging.slice(0, CHATS_NAMED).join(' ')}`;
+  }
+  const newest = steps.findLast(
+    ({ action, entry }) => !entry.parent && action !== 'unchanged' && action !== 'diverged',
+  );
+  if (!newest) return undefined;
+  return !exists(cursor.database) && exists(join(cursor.cliDir, 'chats'))
+    ? `To continue ${name(newest)} in the terminal, run: cam import --cli ${name(newest)}`
+    : `To continue ${name(newest)}, type @${name(newest)} in a new chat, and pick its page.`;
+}
+
 function summaryLines(
   session: Session,
   steps: ImportStep[],
@@ -79,7 +98,11 @@ function summaryLines(
   const { out } = session;
   const shown = steps.filter(({ action }) => action !== 'unchanged');
   const changed = shown.filter(({ action }) => action !== 'diverged').length;
-  const counts = tally(steps.map(({ action }) => action));
+  const counts = tally(
+    steps.map(({ action, sidebarLags }) =>
+      action === 'unchanged' && sidebarLags ? 'behind in the sidebar' : action,
+    ),
+  );
   const lines = chatRows(
     out,
     shown.map(({ action, entry, title }) => [action, entry.code || entry.id, title]),
@@ -90,12 +113,13 @@ function summaryLines(
       : `Nothing to import${counts && ` (${counts})`}.`,
   );
   if (dryRun) return [...lines, 'This was a dry run, so nothing was written.'];
-  lines.push(...resumeLines(session, steps));
-  if (changed === 0) return lines;
+
+  if (changed > 0) lines.push('cam import --undo takes this back.');
+  if (cli) return [...lines, ...resumeLines(session, steps)];
   const next = sidebar
-    ? 'Start Cursor to find them in the sidebar.'
-    : 'To continue one, mention its Markdown file with @, or import with --sidebar or --cli.';
-  return [...lines, ...(cli ? [] : [next]), 'cam import --undo takes this back.'];
+    ? changed > 0 && 'Start Cursor to find them in the sidebar.'
+    : describeWayOn(session, steps);
+  return next ? [...lines, ...wrap(next, out.columns, { hard: false })] : lines;
 }
 
 async function importSelected(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
@@ -106,7 +130,9 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
     cli: flags.cli ?? false,
   };
   const archive = requireArchive(session);
-  const isFiltered = [flags.since, flags.workstation, flags.mine].some((filter) => filter !== undefined);
+  const isFiltered = [flags.since, flags.workstation, flags.author, flags.mine].some(
+    (filter) => filter !== undefined,
+  );
   const fitting = new Set(
     (isFiltered ? listFiltered(session, archive, { ...flags, mask: undefined }) : archive.chats).map(
       ({ id }) => id,
@@ -114,7 +140,10 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
   );
   const entries = withSubagents(
     archive.chats,
-    selectChats(archive.chats, flags).filter(({ id }) => fitting.has(id)),
+    selectChats(archive.chats, {
+      ...flags,
+      context: flags.context?.map((name) => findArchived(session, archive, name).id),
+    }).filter(({ id }) => fitting.has(id)),
   );
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
@@ -149,6 +178,9 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
 }
 
 export function importChats(session: Session, flags: ImportFlags): Promise<ExitCode> {
+  if (flags.undo && flags.context) {
+    throw new UsageError('--undo takes back the whole last import, so it takes no chat.');
+  }
   const dryRun = flags.dryRun ?? false;
   const work = (): Promise<ExitCode> =>
     flags.undo ? undo(session, dryRun) : importSelected(session, flags, dryRun);

@@ -1,20 +1,25 @@
 import { join, relative } from 'node:path';
 import { chooseForSetUp } from './change-archive.js';
-import type { ChoiceFlags } from './clone-choice.js';
+import { mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
+import { addHooks } from './cmd-hooks.js';
 import { LOCAL_CONFIG } from './config.js';
 import {
   ABSOLUTE_LAUNCHER_WARNING,
   changeSettings,
   findLauncher,
   formatMcpCommand,
+  listHookCommands,
   readSettings,
+  type Launcher,
 } from './cursor-settings.js';
-import { EXIT, type ExitCode } from './errors.js';
+import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { exists, listFolder, readText, writeAtomic } from './files.js';
 import { findMainCheckout } from './git-repository.js';
-import { asObject } from './json.js';
+import { asObject, dig } from './json.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
+import type { Project } from './project.js';
+import { holdsArchive } from './project-site.js';
 import { shownPath, type Session } from './session.js';
 
 /** Agents seldom call a tool that nothing tells them to. */
@@ -62,22 +67,68 @@ function usesPrettier(root: string): boolean {
   );
 }
 
-function addMcpServer({ env, out, project }: Session): boolean {
-  const launcher = findLauncher(env, project.root);
-  const changed = changeSettings(project.root, 'mcp.json', (settings) => {
+function addMcpServer(root: string, launcher: Launcher): boolean {
+  return changeSettings(root, 'mcp.json', (settings) => {
     const servers = asObject(settings.mcpServers);
     const cam = { ...asObject(servers?.cam), type: 'stdio', ...formatMcpCommand(launcher) };
     return { ...settings, mcpServers: { ...servers, cam } };
   });
-  if (launcher.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
-  return changed;
 }
 
-export async function init(
-  session: Session,
-  { mcp, ...flags }: ChoiceFlags & { mcp?: boolean },
-): Promise<ExitCode> {
-  const { env, out, project } = session;
+export interface InitFlags extends ChoiceFlags {
+  home?: string;
+  hook?: boolean;
+  mcp?: boolean;
+}
+
+const HOMES = [
+  'Whoever can read this repository will be able to read its chats. They can live:',
+  '  1. On a branch of their own, out of your pull requests. Best for a team',
+  '  2. In the work tree, where you commit them with the code',
+];
+
+/** With no terminal, or with any of the answers given as an option, nothing is asked. */
+async function askForSetUp({ out, project }: Session, flags: InitFlags): Promise<InitFlags> {
+  if (!out.canAsk || [flags.home, flags.hook, flags.mcp].some((answer) => answer !== undefined)) return flags;
+  const { root, repository, clone, workTreeDir } = project;
+  const isOpen =
+    repository &&
+    project.home === 'work-tree' &&
+    !clone.record.choice &&
+    !holdsArchive(workTreeDir) &&
+    !mustSyncFirst(project);
+  let home: string | undefined;
+  if (isOpen) out.inform(HOMES);
+  while (isOpen && !home) home = ['branch', 'tree'][Number((await out.ask('Where? [1] ')) || 1) - 1];
+  return {
+    ...flags,
+    home,
+    hook: listHookCommands(root).length === 0 && (await out.askYes('Save each chat after every turn?')),
+    mcp:
+      !dig(readSettings(root, 'mcp.json'), 'mcpServers', 'cam') &&
+      (await out.askYes("Let Cursor's agent search past chats?")),
+  };
+}
+
+/** Undefined leaves it to the usual rule. An archive in the work tree moves only with a sync, which takes it along. */
+function toHome({ project }: Session, home: string | undefined): Project['home'] | undefined {
+  if (home === 'tree' && (project.home === 'branch' || mustSyncFirst(project))) {
+    throw new UsageError(
+      "This project's chats are on a branch already, so they cannot also be in the work tree.",
+    );
+  }
+  if (home === 'branch' && !project.repository) {
+    throw new UsageError(`${project.root} is not in a git repository, so it has no branches.`);
+  }
+  return home === 'branch' && !holdsArchive(project.workTreeDir) ? 'branch' : undefined;
+}
+
+export async function init(session: Session, given: InitFlags): Promise<ExitCode> {
+  const { home, hook, mcp, ...flags } = await askForSetUp(session, given);
+  // First, the steps that can be refused.
+  if (mcp) readSettings(session.project.root, 'mcp.json');
+  if (hook) readSettings(session.project.root, 'hooks.json');
+  const { env, out, project } = await chooseForSetUp(session, flags, { home: toHome(session, home) });
   const { root, archiveDir, configFile } = project;
   const written: string[] = [];
   const change = (name: string, write: (path: string) => boolean): void => {
@@ -88,10 +139,10 @@ export async function init(
   const main = findMainCheckout(env, root);
   const newConfig = join(main?.twin ?? root, LOCAL_CONFIG);
 
-  // First, the steps that can be refused.
-  if (mcp) readSettings(root, 'mcp.json');
-  await chooseForSetUp(session, flags);
-  if (mcp) change(join('.cursor', 'mcp.json'), () => addMcpServer(session));
+  const launcher = hook || mcp ? findLauncher(env, root) : undefined;
+  if (launcher?.kind === 'absolute') out.warn(ABSOLUTE_LAUNCHER_WARNING);
+  if (hook) change(join('.cursor', 'hooks.json'), () => addHooks(root, launcher!));
+  if (mcp) change(join('.cursor', 'mcp.json'), () => addMcpServer(root, launcher!));
   if (mcp) change(join('.cursor', 'rules', 'cam.mdc'), addRule);
   if (!configFile) {
     change('.gitignore', (path) =>
@@ -106,7 +157,7 @@ export async function init(
     writeAtomic(newConfig, readText(join(env.camDir, 'config', 'config.example.yml'), LIMITS.config) ?? '');
     written.push(newConfig);
   }
-  if (isInside(archiveDir, root)) {
+  if (project.home === 'work-tree' && isInside(archiveDir, root)) {
     const folders = ['raw', 'state'].map((name) => `${anchored(relative(root, join(archiveDir, name)))}/`);
     change('.cursorindexingignore', (path) =>
       addLines(path, "CAM's archive: index only the Markdown", folders),
@@ -124,7 +175,7 @@ export async function init(
   out.summary({ config: configFile ?? newConfig, written }, () => [
     ...(configFile ? [`Using the config ${shownPath(session, configFile)}.`] : []),
     ...written.map((path) => `Wrote ${shownPath(session, path)}`),
-    `Next: ${out.style.cyan(project.home === 'branch' ? 'cam sync' : 'cam export')}`,
+    `Next: ${out.style.cyan(project.home === 'branch' || home === 'branch' || mustSyncFirst(project) ? 'cam sync' : 'cam export')}`,
   ]);
   return EXIT.done;
 }

@@ -1,8 +1,8 @@
 import type { ExitCode } from './errors.js';
 import { fit, table } from './output.js';
-import { inReadingOrder, listing } from './registry-listing.js';
+import { inReadingOrder, listing, markFork } from './registry-listing.js';
 import { HOW_TO_GET_ONE, listFiltered, openArchive, type PeopleFilters, type Session } from './session.js';
-import { oneLine, printable } from './text.js';
+import { oneLine } from './text.js';
 import { formatDay } from './times.js';
 
 export function listArchive(session: Session, filters: PeopleFilters): ExitCode {
@@ -19,15 +19,15 @@ export function listArchive(session: Session, filters: PeopleFilters): ExitCode 
   out.result(chats.map(listing), () => {
     const rows = chats.map((chat) => [
       '↳ '.repeat(chat.depth) + (chat.code || chat.id.slice(0, 8)),
-      oneLine(chat.title),
+      oneLine(markFork(chat)),
       (chat.estimated ? '~' : '') + formatDay(chat.updated),
-      fit(oneLine(printable(chat.workstation ?? '-')), out.columns && 14),
+      fit(chat.author ?? '-', out.columns && 14),
       String(chat.messages).padStart(4),
     ]);
     const dress = (cell: string, column: number, row: number): string =>
       row === 0 ? out.style.dim(cell) : column === 0 ? out.style.bold(cell) : cell;
     return rows.length > 0
-      ? table([['CODE', 'TITLE', 'DATE', 'WORKSTATION', 'MSGS'], ...rows], {
+      ? table([['CODE', 'TITLE', 'DATE', 'AUTHOR', 'MSGS'], ...rows], {
           columns: out.columns,
           flexible: 1,
           dress,

@@ -6,6 +6,7 @@ import { requireArchive, type PeopleFilters, type Session } from './session.js';
 export interface LogFlags extends PeopleFilters {
   revisions?: string[];
   markdown?: boolean;
+  all?: boolean;
   limit?: number;
 }
 

@@ -9,12 +9,12 @@ const MCP_TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTo
 
 /** Serves until the client closes stdin. */
 export async function mcp(session: Session): Promise<ExitCode> {
-  const { fromJsonSchema, McpServer } = await import('@modelcontextprotocol/server');
+  const { McpServer } = await import('@modelcontextprotocol/server');
   const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
   const createServer = (): InstanceType<typeof McpServer> => {
     const instructions = `This project's archived Cursor chats. ${RECORD_NOTICE}`;
     const server = new McpServer({ name: 'cam', version: VERSION }, { instructions });
-    for (const register of MCP_TOOLS) register(server, session, fromJsonSchema);
+    for (const register of MCP_TOOLS) register(server, session);
     return server;
   };
   const { stdin, stdout } = session.env;

@@ -1,13 +1,14 @@
 import { join } from 'node:path';
 import { splitAtPrompts } from './chat-events.js';
+import { outlineTurn } from './chat-outline.js';
 import { listModels, readDropped, readEvents } from './chat-reading.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { showInPager } from './git-pager.js';
 import { wrap } from './output.js';
-import { listing } from './registry-listing.js';
-import { findChat } from './registry-select.js';
-import { renderTurn } from './render-text.js';
-import { requireArchive, shownPath, type Session } from './session.js';
-import { plural, printable } from './text.js';
+import { listing, markFork } from './registry-listing.js';
+import { renderOutline, renderTurn } from './render-text.js';
+import { findArchived, requireArchive, shownPath, type Session } from './session.js';
+import { plural } from './text.js';
 import { formatMinute } from './times.js';
 
 export interface ShowFlags {
@@ -15,6 +16,8 @@ export interface ShowFlags {
   turns?: string;
   full?: boolean;
   dropped?: boolean;
+  outline?: boolean;
+  pager?: boolean;
 }
 
 /** `3`, `2-5`, `4-` or `last`, as the first and the last turn. */
@@ -34,7 +37,7 @@ export function parseRange(range: string | undefined, count: number): [number, n
 export function show(session: Session, flags: ShowFlags): ExitCode {
   const { out } = session;
   const archive = requireArchive(session);
-  const entry = findChat(archive.chats, flags.chat);
+  const entry = findArchived(session, archive, flags.chat);
   const chat = archive.readChat(entry.id);
   const summary = archive.summarise(entry, chat);
   const events = readEvents(chat);
@@ -43,22 +46,39 @@ export function show(session: Session, flags: ShowFlags): ExitCode {
   const [first, last] = parseRange(flags.turns, all.length);
   const turns = all.slice(first - 1, last);
 
-  out.result({ ...listing({ ...entry, ...summary }), models, events: turns.flat() }, () => {
+  const outline = flags.outline
+    ? turns.map((events, index) => outlineTurn(events, first + index))
+    : undefined;
+
+  const print = (): string[] => {
     const { style, columns } = out;
     const facts = [
       (summary.estimated ? '~' : '') + formatMinute(summary.created),
-      printable(entry.workstation ?? ''),
+      entry.author,
       models.join(', '),
       plural(all.length, flags.dropped ? 'dropped turn' : 'turn'),
     ];
     return [
-      ...wrap(`${entry.code}  ${summary.title}`.trim(), columns).map((line) => style.bold(line)),
+      ...wrap(`${entry.code}  ${markFork({ ...entry, ...summary })}`.trim(), columns).map((line) =>
+        style.bold(line),
+      ),
       style.dim(facts.filter(Boolean).join(' · ')),
       style.dim(shownPath(session, join(session.project.pagesDir, entry.markdown))),
-      ...turns.flatMap((events, index) =>
-        renderTurn(events, first + index, { style, columns, full: flags.full }),
-      ),
+      ...(outline
+        ? ['', ...renderOutline(outline, { style, columns })]
+        : turns.flatMap((events, index) =>
+            renderTurn(events, first + index, { style, columns, full: flags.full }),
+          )),
     ];
+  };
+  const data = {
+    ...listing({ ...entry, ...summary }),
+    models,
+    ...(outline ? { outline } : { events: turns.flat() }),
+  };
+  out.result(data, () => {
+    const lines = print();
+    return flags.pager !== false && showInPager(session.env, lines) ? [] : lines;
   });
   return EXIT.done;
 }

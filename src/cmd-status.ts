@@ -1,23 +1,17 @@
+import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import type { Store } from './chat.js';
 import type { ExitCode } from './errors.js';
-import { exportChats, LEFT_OUT } from './export-chats.js';
+import { exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
 import { isKeptOut } from './gate.js';
+import { wrap } from './output.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry.js';
-import { openArchive, type Session } from './session.js';
-import { describeTask, reportHome } from './session-status.js';
-import { printable } from './text.js';
+import { createMineTest, openArchive, type Session } from './session.js';
+import { describeTask, reportHome, type HomeReport } from './session-status.js';
+import { plural, printable } from './text.js';
 
-const EXPORT = 'cam export brings the archive up to date.';
-const IMPORT = 'cam import brings this machine up to date.';
-const ADVICE: Record<string, string> = {
-  new: EXPORT,
-  ahead: EXPORT,
-  edited: EXPORT,
-  behind: IMPORT,
-  'archive-only': IMPORT,
-};
+const ROWS_SHOWN = 5;
 
 /** A terminal gets the kind of store. A pipe gets its whole address. */
 const STORE_NAMES: Record<Store, string> = {
@@ -26,36 +20,118 @@ const STORE_NAMES: Record<Store, string> = {
   transcript: 'from a transcript',
 };
 
-export async function status(session: Session): Promise<ExitCode> {
-  const { out } = session;
-  const {
-    draft,
-    result: { outcomes },
-  } = await changeArchive(session, { preview: 'states' }, (draft) => exportChats(session, draft));
-  const codes = new Map(listChats(draft.registry).map(({ id, code }) => [id, code]));
-  const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
-  const order = new Map([...codes.keys()].map((id, index) => [id, index]));
-  const chats = [
-    ...outcomes.map(({ id, target, standing, title, source }) => ({
-      id,
-      code: codes.get(id) ?? null,
-      title,
-      // Until it is overwritten, a chat that lives on as a fork differs from the archived one of its id.
-      state: target !== id && standing === 'same' ? 'diverged' : (LEFT_OUT[standing] ?? standing),
-      source,
-      fork: target === id ? undefined : codes.get(target),
-    })),
-    ...draft.list(draft.chats.filter(({ id }) => !held.has(id))).map(({ id, code, title }) => ({
-      id,
-      code,
-      title,
-      state: 'archive-only',
-      source: 'archive',
-      fork: undefined,
-    })),
-  ].sort((a, b) => (order.get(a.id) ?? -1) - (order.get(b.id) ?? -1));
+interface ChatState {
+  id: string;
+  code: string | null;
+  title: string;
+  state: string;
+  source: string;
+  /** The fork that holds this machine's copy. */
+  fork?: string;
+  mine: boolean;
+  outcome?: Outcome;
+}
 
+function nameState({ id, target, standing, sidebarLags }: Outcome): string {
+  // Until it is overwritten, a chat that lives on as a fork differs from the archived one of its id.
+  if (standing === 'same') return target !== id ? 'diverged' : sidebarLags ? 'sidebar-behind' : standing;
+  return LEFT_OUT[standing] ?? standing;
+}
+
+/** In order of creation. */
+function listStates(session: Session, draft: Draft, outcomes: Outcome[]): ChatState[] {
+  const entries = new Map(listChats(draft.registry).map((entry, index) => [entry.id, { ...entry, index }]));
+  const held = new Set(outcomes.flatMap(({ id, target }) => [id, target]));
+  const isMine = createMineTest(session, draft);
+  const describe = (id: string, title: string): Pick<ChatState, 'id' | 'code' | 'title' | 'mine'> => {
+    const entry = entries.get(id);
+    return {
+      id,
+      code: entry?.code ?? null,
+      title,
+      mine: !entry || !draft.formerChats.has(id) || isMine(entry),
+    };
+  };
+  return [
+    ...outcomes.map((outcome) => ({
+      ...describe(outcome.id, outcome.title),
+      state: nameState(outcome),
+      source: outcome.source,
+      fork: outcome.target === outcome.id ? undefined : entries.get(outcome.target)?.code,
+      outcome,
+    })),
+    ...draft
+      .list(draft.chats.filter(({ id }) => !held.has(id)))
+      .map(({ id, title }) => ({ ...describe(id, title), state: 'archive-only', source: 'archive' })),
+  ].sort((a, b) => (entries.get(a.id)?.index ?? -1) - (entries.get(b.id)?.index ?? -1));
+}
+
+function nameSome(chats: ChatState[]): string {
+  return chats.length > ROWS_SHOWN ? '--mine' : chats.map(({ code, id }) => code ?? id).join(' ');
+}
+
+/** What to run, for the user's own chats. A teammate's need no importing to be read. */
+function listAdvice({ project }: Session, chats: ChatState[]): HomeReport['tasks'] {
+  const own = (...states: string[]): ChatState[] =>
+    chats.filter(({ mine, state }) => mine && states.includes(state));
+  const unsaved = chats.filter(({ outcome }) => outcome?.written && outcome.standing !== 'behind');
+  const lagging = chats.filter(
+    ({ mine, state, outcome }) =>
+      mine && outcome?.sidebarLags && ['behind', 'sidebar-behind'].includes(state),
+  );
+  const missing = own('behind', 'archive-only').filter((chat) => !lagging.includes(chat));
+  const tasks: [ChatState[], string, string][] = [
+    [unsaved, 'The archive lacks the latest of', project.home === 'branch' ? 'cam sync' : 'cam export'],
+    [missing, 'Cursor here lacks the latest of', `cam import ${nameSome(missing)}`],
+    [lagging, "Typing in Cursor's sidebar would fork", `cam import --sidebar ${nameSome(lagging)}`],
+  ];
+  return tasks.flatMap(([some, start, command]) =>
+    some.length > 0 ? { message: `${start} ${plural(some.length, 'chat')}.`, command } : [],
+  );
+}
+
+function listRows({ out }: Session, chats: ChatState[], all: boolean): string[] {
+  const differing = chats.filter(
+    ({ state, mine, outcome }) =>
+      state !== 'same' && (all || (outcome?.written ?? false) || (mine && state.endsWith('behind'))),
+  );
+  const shown = all ? differing : differing.slice(-ROWS_SHOWN);
+  const rows = chatRows(
+    out,
+    shown.map(({ state, code, title, fork }) => [
+      state,
+      code ?? '-',
+      fork ? `${title} (this copy: ${fork})` : title,
+    ]),
+    Infinity,
+  );
+  const lines = shown.flatMap(({ outcome }, index) => {
+    const source = outcome && (out.columns ? all && STORE_NAMES[outcome.store] : printable(outcome.source));
+    return [rows[index]!, ...(source ? [out.style.dim(`    ${source}`)] : [])];
+  });
+  return shown.length < differing.length
+    ? [`  … ${differing.length - shown.length} older ones, which --all lists`, ...lines]
+    : lines;
+}
+
+function sumUp(chats: ChatState[]): string {
+  if (chats.length === 0) return 'No chats, in Cursor or in the archive. cam paths shows where CAM looks.';
+  const isOthers = ({ mine, outcome }: ChatState): boolean => !mine && !outcome?.written;
+  const own = tally(
+    chats.filter((chat) => !isOthers(chat)).map(({ state }) => (state === 'same' ? 'up to date' : state)),
+  );
+  const others = chats.filter(isOthers).length;
+  return `${[own, others > 0 && `${others} by teammates`].filter(Boolean).join(', ')}.`;
+}
+
+export async function status(session: Session, all = false): Promise<ExitCode> {
+  const { out } = session;
+  const { draft, result } = await changeArchive(session, { preview: 'states' }, (draft) =>
+    exportChats(session, draft),
+  );
+  const chats = listStates(session, draft, result.outcomes);
   const exitCode = out.problems(draft.problems);
+
   const archive = openArchive(session);
   const { tasks, ...home } = reportHome(session, archive);
   const exposed = archive.chats.filter(({ id }) => draft.lostText.has(id) && isKeptOut(draft.gate.judge(id)));
@@ -65,38 +141,16 @@ export async function status(session: Session): Promise<ExitCode> {
       command: 'cam export',
     });
   }
-  out.result({ ...home, chats, problems: draft.problems }, () => {
-    const differing = chats.filter(({ state }) => state !== 'same');
-    const rows = chatRows(
-      out,
-      differing.map(({ state, code, title, fork }) => [
-        state,
-        code ?? '-',
-        fork ? `${title} (this copy: ${fork})` : title,
-      ]),
-      Infinity,
-    );
-    const byId = new Map(outcomes.map((outcome) => [outcome.id, outcome]));
-    const sourceLine = (id: string): string[] => {
-      const outcome = byId.get(id);
-      return outcome
-        ? [out.style.dim(`    ${out.columns ? STORE_NAMES[outcome.store] : printable(outcome.source)}`)]
-        : [];
-    };
-    return [
-      ...rows.flatMap((row, index) => [row, ...sourceLine(differing[index]!.id)]),
-      chats.length === 0
-        ? 'No chats, in Cursor or in the archive. cam paths shows where CAM looks.'
-        : `${tally(chats.map(({ state }) => (state === 'same' ? 'up to date' : state)))}.`,
-      ...new Set(
-        differing.flatMap(({ state, id }) => ADVICE[state] ?? (byId.get(id)?.written ? EXPORT : [])),
-      ),
-      ...(differing.some(({ state }) => state === 'diverged')
+  const listed = chats.map((chat) => ({ ...chat, outcome: undefined }));
+  out.result({ ...home, chats: listed, problems: draft.problems }, () => [
+    ...listRows(session, chats, all),
+    ...[
+      `${sumUp(chats)} The archive is ${home.home === 'branch' ? 'on the chats branch' : 'in the work tree'}.`,
+      ...(all && chats.some(({ state }) => state === 'diverged')
         ? ['The archive keeps both versions of a diverged chat, so it needs no repair.']
         : []),
-      `The archive is ${home.home === 'branch' ? 'on the chats branch' : 'in the work tree'}.`,
-      ...tasks.map(describeTask),
-    ];
-  });
+      ...[...listAdvice(session, chats), ...tasks].map(describeTask),
+    ].flatMap((line) => wrap(line, out.columns, { hard: false })),
+  ]);
   return exitCode;
 }

@@ -15,10 +15,11 @@ import { CamError, EXIT, explain, toProblem, UsageError, type ExitCode } from '.
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { shellWord } from './output.js';
-import { chatRows } from './output-reports.js';
+import { chatRows, describeForks } from './output-reports.js';
 import { withHome, type ProjectFlags } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
-import { openArchive, shownPath, type Session } from './session.js';
+import type { RegisteredChat } from './registry.js';
+import { createMineTest, openArchive, shownPath, type Session } from './session.js';
 import { describeLeftovers, describeTask, listLeftovers, noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
@@ -127,6 +128,22 @@ function adviseTeamConfig({ session, destination }: SyncJob, flags: SyncFlags): 
   ];
 }
 
+/** A teammate's chats can be read as they are, so only a person's own are worth importing. */
+function adviseOnArrivals(
+  session: Session,
+  { received, forked }: Pick<SyncResult, 'received' | 'forked'>,
+): string[] {
+  if (received.length + forked.length === 0) return [];
+  const archive = openArchive(session);
+  const among = (some: { id: string }[]): RegisteredChat[] =>
+    archive.chats.filter((chat) => some.some(({ id }) => id === chat.id));
+  const hasOwn = among(received).some(createMineTest(session, archive));
+  return [
+    ...describeForks(among([...received, ...forked])),
+    ...(hasOwn ? [`To continue yours in Cursor: ${session.out.style.cyan('cam import --mine')}`] : []),
+  ];
+}
+
 function reportSync(
   job: SyncJob,
   flags: SyncFlags,
@@ -163,7 +180,7 @@ function reportSync(
       ...(job.purge && commit ? describeLeftovers(session, listLeftovers(session)).map(describeTask) : []),
       ...(hasMoved ? adviseRemoval(job) : []),
       ...adviseTeamConfig(job, flags),
-      ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),
+      ...adviseOnArrivals(session, chats),
     ],
   );
 }

@@ -90,7 +90,8 @@ export function isCamHook(entry: Json): boolean {
 }
 
 const SAY_MISSING = "console.error('CAM did not start. Is it installed?')";
-const IMPORT_SCRIPT = `import(require('url').pathToFileURL(process.argv[1])).catch(() => ${SAY_MISSING})`;
+/** A variable that the client left as it is stands for the current folder. */
+const IMPORT_SCRIPT = `import(require('url').pathToFileURL(process.argv[1].replace(/^[$][{][a-zA-Z]+[}]/, '.'))).catch(() => ${SAY_MISSING})`;
 /** On Windows `cam` is `cam.cmd`, which only a shell can start. */
 const SPAWN_GLOBAL = [
   "const shell = process.platform === 'win32'",

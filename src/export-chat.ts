@@ -39,8 +39,9 @@ export interface Verdict {
   standing: Standing | Refusal['reason'] | 'empty';
   written: boolean;
   title: string;
-  /** When Cursor last changed it. */
-  updated: string;
+  /** When Cursor last changed it. */ updated: string;
+  /** Its transcript is level, but Cursor's database lacks turns from elsewhere, so typing there would fork it. */
+  sidebarLags?: boolean;
 }
 
 export interface ExportJob {
@@ -120,7 +121,11 @@ export async function exportChat(job: ExportJob, found: LocalChat, early?: Threa
   const settles =
     archived && target === found.id && standing !== 'diverged' && findSettled(version, archived);
   if (settles) cache.set(`settled:${target}`, draft.stampChat(target), settles);
-  return { ...described, target, standing, written: isNews };
+  const sidebarLags =
+    chat.head?.store === 'database' &&
+    placement.inCursor.at(-1) === false &&
+    !holdings.machine?.wroteLast(target);
+  return { ...described, target, standing, written: isNews, sidebarLags };
 }
 
 /** Cursor files a subagent under a chat even if a fork started it. Once that chat is gone, it is the fork's. */

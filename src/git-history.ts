@@ -16,6 +16,8 @@ export interface Commit {
   hash: string;
   subject: string;
   body: string;
+  /** The author's. */
+  name: string;
   email: string;
   authored: number;
   /** The later of its two dates, since an amend keeps the first. */
@@ -46,7 +48,7 @@ const LOG = [
   '--no-show-signature',
   '--no-follow',
   IN_UTF8,
-  '--format=%x01%H%n%ae%n%at%n%ct%n%s%n%b',
+  '--format=%x01%H%n%an%n%ae%n%at%n%ct%n%s%n%b',
 ];
 
 /** `options` are CAM's own. A revision can never be taken for one. */
@@ -71,10 +73,13 @@ export function listCommits(
         .at(-1)!
         .files.push({ path, oldPath, before: ifFile(oldMode, before), after: ifFile(newMode, after) });
     } else if (item.startsWith('\x01')) {
-      const [hash = '', email = '', authored, committed, subject = '', ...body] = item.slice(1).split('\n');
+      const [hash = '', name = '', email = '', authored, committed, subject = '', ...body] = item
+        .slice(1)
+        .split('\n');
       const time = Math.max(Number(authored), Number(committed)) * 1000;
       commits.push({
         hash,
+        name,
         email,
         subject,
         body: body.join('\n'),

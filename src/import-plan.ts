@@ -136,6 +136,8 @@ export interface ImportStep {
   /** `stamp` is the file's before it was read. With no text, the whole archived transcript is written. */
   transcript?: { path: string; stamp: string; text?: string };
   sidebar?: Position;
+  /** The chat is in the sidebar, and will still lack turns there. */
+  sidebarLags?: boolean;
   cli?: CliStep;
   /** The turns that the store which Cursor continues from will have, so that later edits follow on from them. */
   turnKeys: string[];
@@ -296,6 +298,9 @@ function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
     version,
   );
   if (job.sidebar) step.sidebar = planSidebar(job, entry, archived, version);
+  else if (version?.chat.head?.store === 'database' && !job.machine.wroteLast(entry.id)) {
+    step.sidebarLags = findSidebarPosition(entry.id, archived, version.chat, version.matcher) !== undefined;
+  }
 
   const keys = listTurnKeys(archived);
   const writesStore = step.sidebar !== undefined || step.cli?.outcome === 'written';

@@ -1,28 +1,62 @@
 import { relative } from 'node:path';
 import { readLog } from './blame-log.js';
-import { printBlame } from './blame-print.js';
+import { printBlame, printLog } from './blame-print.js';
 import { parseTarget, reportBlame } from './blame-request.js';
 import type { Event } from './chat.js';
 import { splitAtPrompts } from './chat-events.js';
+import { outlineTurn } from './chat-outline.js';
 import { readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
 import { findHits, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
-import { ANSWER_BYTES, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
+import { ANSWER_BYTES, AS_JSON, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
 import { CHAT, CHATS, count, FILTERS, flag, QUERY, required, REVISIONS, SEARCH, text } from './options.js';
 import { isInside } from './path-rules.js';
-import { inReadingOrder, listing } from './registry-listing.js';
-import { findChat } from './registry-select.js';
+import { inReadingOrder, listing, markFork, type Listed } from './registry-listing.js';
 import { DEFAULT_TOKENS } from './render-handoff.js';
-import { renderTurn } from './render-text.js';
-import { listFiltered, type Session } from './session.js';
+import { renderOutline, renderTurn } from './render-text.js';
+import type { Hit } from './search-archive.js';
+import { findArchived, listFiltered, type Session } from './session.js';
 import { plural } from './text.js';
+import { formatDay } from './times.js';
 
 /** One chat's hundreds of edits must not leave the other hits without room. */
 const CALLS_GIVEN = 20;
 const MOST_SHORTENINGS = 5;
+
+function describeHit({
+  code,
+  id,
+  turn,
+  title,
+  updated,
+  snippet,
+  missing,
+  calls = [],
+  moreCalls,
+}: Hit & { moreCalls?: number }): string {
+  return [
+    `${code || id}, turn ${turn}: ${title} (${formatDay(updated)})`,
+    snippet,
+    missing && `Lacks: ${missing.join(', ')}`,
+    ...calls.map((call) => `turn ${call.turn}: ${call.summary}`),
+    moreCalls && `and ${moreCalls} more calls`,
+  ]
+    .filter(Boolean)
+    .join('\n  ');
+}
+
+function describeChat(chat: Listed): string {
+  const facts = [
+    formatDay(chat.updated),
+    chat.author,
+    plural(chat.prompts, 'turn'),
+    chat.parent && 'subagent',
+  ];
+  return `${chat.code || chat.id}: ${markFork(chat)} (${facts.filter(Boolean).join(', ')})`;
+}
 
 export const searchTool = defineTool({
   name: 'search',
@@ -32,25 +66,29 @@ export const searchTool = defineTool({
     query: text(QUERY),
     ...SEARCH,
     limit: count('The most hits to give; 10 by default'),
+    ...AS_JSON,
   },
   answer: ({ query = '', limit = 10, ...flags }, archive, session) => {
     requireQuestion(query, flags);
-    return findHits(session, archive, query, { ...flags, limit }).hits.map((hit) =>
+    const entries = findHits(session, archive, query, { ...flags, limit }).hits.map((hit) =>
       hit.calls && hit.calls.length > CALLS_GIVEN
         ? { ...hit, calls: hit.calls.slice(0, CALLS_GIVEN), moreCalls: hit.calls.length - CALLS_GIVEN }
         : hit,
     );
+    return { entries, texts: entries.map(describeHit) };
   },
 });
 
 export const listTool = defineTool({
   name: 'list',
   description: "List this project's past chats, newest first.",
-  options: { limit: count('The most chats to give; 50 by default'), ...FILTERS },
-  answer: ({ limit = 50, ...filters }, archive, session) =>
-    inReadingOrder(listFiltered(session, archive, filters))
-      .slice(0, limit)
-      .map(listing),
+  options: { limit: count('The most chats to give; 50 by default'), ...FILTERS, ...AS_JSON },
+  answer: ({ limit = 50, ...filters }, archive, session) => {
+    const all = inReadingOrder(listFiltered(session, archive, filters));
+    const chats = all.slice(0, limit);
+    const notes = all.length > limit ? [`${all.length - limit} older chats are left out.`] : [];
+    return { entries: chats.map(listing), texts: chats.map(describeChat), notes };
+  },
 });
 
 export const handoffTool = defineTool({
@@ -114,10 +152,18 @@ export const logTool = defineTool({
   options: {
     revisions: text(REVISIONS),
     limit: count('The most commits to look at; 30 by default'),
+    all: flag('Of every branch'),
     ...FILTERS,
+    ...AS_JSON,
   },
-  answer: ({ revisions = '', limit = 30, ...filters }, archive, session) =>
-    readLog(session, archive, { ...filters, limit, revisions: revisions.split(/\s+/).filter(Boolean) }),
+  answer: ({ revisions = '', limit = 30, ...filters }, archive, session) => {
+    const log = readLog(session, archive, {
+      ...filters,
+      limit,
+      revisions: revisions.split(/\s+/).filter(Boolean),
+    });
+    return { ...log, texts: printLog(log.entries, {}) };
+  },
 });
 
 /** Leaves room for a page's first and last lines. */
@@ -166,15 +212,17 @@ function splitPages(turns: string[], firstNumber: number): AnswerPage[] {
 
 export const readTool = defineTool({
   name: 'read',
-  description: 'Read the turn of a past chat that a hit names, or the whole chat one page at a time.',
+  description:
+    'Read one turn of a past chat, its outline, or the whole chat one page at a time. Start a long chat with its outline.',
   options: {
     chat: CHAT,
     turn: count('The turn; all of them by default'),
+    outline: flag('Each turn in a line or two: the prompt, how it ended, the files, the commit'),
     page: count('The page; 1 by default'),
     full: flag('Give a long turn whole, in pages, instead of shortening its tool output'),
   },
-  answer: ({ chat: name, turn, page = 1, full }, archive) => {
-    const { id, code } = findChat(archive.chats, name);
+  answer: ({ chat: name, turn, page = 1, full, outline }, archive, session) => {
+    const { id, code } = findArchived(session, archive, name);
     const cited = code || id;
     const chat = archive.readChat(id);
     const all = splitAtPrompts(readEvents(chat));
@@ -183,6 +231,7 @@ export const readTool = defineTool({
     }
     const first = turn ?? 1;
     const turns = all.slice(first - 1, turn).map((events, index) => {
+      if (outline) return renderOutline([outlineTurn(events, first + index)], { columns: 200 }).join('\n');
       const whole = renderTurn(events, first + index, { full: true }).join('\n');
       return turn && !full && measureBytes(whole) > PAGE_BYTES ? shortenTurn(events, turn) : whole;
     });

@@ -12,6 +12,7 @@ export interface Option<T extends keyof OptionTypes = keyof OptionTypes> {
   describe: string;
   isRequired?: boolean;
   alias?: string;
+  choices?: string[];
   /** The options that it cannot go with. */
   conflicts?: string[];
   hidden?: boolean;
@@ -34,21 +35,23 @@ export const required = <O extends Option>(option: O): O & { isRequired: true } 
   isRequired: true,
 });
 
-export const CHAT = required(text('A code such as w1-11, a chat id, or the start of one'));
-export const CHATS = required(list('Codes such as w1-11, or chat ids'));
+export const CHAT = required(text('A code such as w1-11, last, or a chat id'));
+export const CHATS = required(list('Codes such as w1-11, last, or chat ids'));
 export const YES = { ...flag('Do not ask'), alias: 'y' };
 export const DRY_RUN = flag('Show what would happen, and write nothing');
 export const ACCEPT_SETTINGS = flag('Accept settings that let more out than those you chose');
 
 export const FILTERS = {
   mask: text("Only codes that fit, such as 'w1-*'"),
-  since: text('Only since a date (2026-05-04) or an age (7d)'),
+  since: text('Only since 2026-05-04, 7d, today or yesterday'),
+  author: text('Only by people with this in their name'),
   workstation: text('Only from this workstation: its label, id or w1'),
   mine: flag("Only your own, by git's user.email"),
 };
 
+export const SOME_CHATS = list('Only these: codes such as w1-11, last, or chat ids');
 export const SELECTION = {
-  context: list('Only this chat; may be repeated'),
+  context: list('The same as naming the chat'),
   mask: FILTERS.mask,
   dryRun: DRY_RUN,
 };

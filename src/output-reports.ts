@@ -1,5 +1,6 @@
 import { findTopLevel } from './git-repository.js';
 import { shellWord, table, type Output } from './output.js';
+import type { RegisteredChat } from './registry.js';
 import { shownPath, type Session } from './session.js';
 
 const ROWS_SHOWN = 30;
@@ -21,6 +22,12 @@ export function chatRows(
     dress,
   }).map((line) => `  ${line}`);
   return rows.length > limit ? [...lines, `  … and ${rows.length - limit} more`] : lines;
+}
+
+export function describeForks(forks: RegisteredChat[]): string[] {
+  return forks.flatMap(({ code, forkOfCode }) =>
+    forkOfCode ? `${forkOfCode} went two ways, so both are kept: ${code} is its fork.` : [],
+  );
 }
 
 /** Counts such as `3 new, 1 updated`, with what did not change last. */

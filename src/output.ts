@@ -109,6 +109,10 @@ export class Output {
     return this.env.stdout.isTTY ? this.env.stdout.columns || 80 : undefined;
   }
 
+  get canAsk(): boolean {
+    return Boolean(this.env.stdin.isTTY && this.env.stderr.isTTY);
+  }
+
   /** What the user asked to see. */
   result(data: unknown, lines: () => string[]): void {
     const text = this.flags.json ? JSON.stringify(data, null, 2) : lines().join('\n');
@@ -196,7 +200,7 @@ export class Output {
   /** Undefined where there is no terminal to ask on. */
   async ask(question: string, { isHidden = false } = {}): Promise<string | undefined> {
     const { stdin, stderr } = this.env;
-    if (!stdin.isTTY || !stderr.isTTY) return undefined;
+    if (!this.canAsk) return undefined;
     this.endProgress();
     const { createInterface } = await import('node:readline');
     const prompt = createInterface({ input: stdin, output: isHidden ? undefined : stderr, terminal: true });

@@ -6,6 +6,7 @@ import { findPrivatePlace, type Choice } from './clone-schema.js';
 import { carryOver } from './clone-upgrade.js';
 import { findConfigFile, loadConfig, LOCAL_CONFIG, type Config } from './config.js';
 import { findCursorPaths, listWslLocations, type CursorPaths } from './cursor-paths.js';
+import { WORKSPACE_FOLDER } from './cursor-settings.js';
 import type { Environment } from './environment.js';
 import { UsageError } from './errors.js';
 import { canonicalPath, exists, realPath, statFile } from './files.js';
@@ -88,7 +89,8 @@ function resolveRoot(env: Environment, path: string, discovered: string, configF
 export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
   const from = (base: string, path: string | undefined): string | undefined =>
     path && resolvePath(path, base, env.home);
-  const named = from(env.cwd, flags.project);
+  // Some MCP clients leave the variable as it is, and start the server in the project.
+  const named = from(env.cwd, flags.project === WORKSPACE_FOLDER ? undefined : flags.project);
   if (named && !statFile(named)?.isDirectory()) {
     throw new UsageError(`The folder ${named}, named by --project, does not exist.`);
   }

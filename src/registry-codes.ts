@@ -9,6 +9,8 @@ export interface Workstation {
   /** The index that the config asks for. */
   index?: number;
   person?: string;
+  /** Git's `user.name`. */
+  name?: string;
   /** The codes that this machine has given on any branch, by chat. */
   given?: Map<string, string>;
 }
@@ -46,8 +48,13 @@ export function chooseIndex(registry: Registry, { id, index: asked, given }: Wor
 
 export function enrol(registry: Registry, workstation: Workstation): void {
   const known = registry.get('workstation', workstation.id);
-  const { label = known?.label, person = known?.person } = workstation;
-  registry.set('workstation', workstation.id, { index: chooseIndex(registry, workstation), label, person });
+  const { label = known?.label, person = known?.person, name = known?.name } = workstation;
+  registry.set('workstation', workstation.id, {
+    index: chooseIndex(registry, workstation),
+    label,
+    person,
+    name,
+  });
 }
 
 /** Of two workstations with one index, the one with the larger id moves, and its codes with it. */
@@ -60,7 +67,7 @@ function settleIndexes(registry: Registry): Clash[] {
       registry.set('workstation', workstation.id, { ...workstation, index });
       clashes.push({
         problem: `Two workstations took w${workstation.index}.`,
-        outcome: `${workstation.label ?? workstation.id} is now w${index}, and its chats' codes follow.`,
+        outcome: `${workstation.label ?? workstation.id}${workstation.name ? ` (${workstation.name})` : ''} is now w${index}, and its chats' codes follow.`,
       });
     }
     taken.add(workstation.index);

@@ -79,6 +79,7 @@ export function listing(chat: Listed): Record<string, unknown> {
     forkOf: chat.forkOf ?? null,
     markdown,
     workstation: chat.workstation ?? null,
+    author: chat.author ?? null,
     source: chat.source ?? 'transcript',
     created,
     updated,
@@ -87,4 +88,9 @@ export function listing(chat: Listed): Record<string, unknown> {
     messages,
     toolCalls,
   };
+}
+
+/** A title for a list. A fork has its original's, so the mark comes first, where no cut loses it. */
+export function markFork({ title, forkOfCode }: { title: string; forkOfCode?: string | null }): string {
+  return forkOfCode ? `(fork of ${forkOfCode}) ${title}` : title;
 }

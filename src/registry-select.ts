@@ -16,6 +16,7 @@ export interface Filters {
   mask?: string;
   since?: string;
   workstation?: string;
+  author?: string;
 }
 
 const DAY_MS = 86_400_000;
@@ -25,6 +26,11 @@ export function withCode<T extends Selectable>(chats: T[], code: string): T | un
   return chats.find(
     (chat) => wanted !== '' && (chat.code.toLowerCase() === wanted || chat.automaticCode === wanted),
   );
+}
+
+/** Whether a name is the word `last`, and no chat's label. */
+export function meansLast(chats: Selectable[], name: string): boolean {
+  return name.trim().toLowerCase() === 'last' && !withCode(chats, 'last');
 }
 
 /** A chat by its code, its id, or the start of one id or code. */
@@ -83,8 +89,13 @@ export function selectChats<T extends Selectable>(chats: T[], { context = [], ma
   ]);
 }
 
-/** A date with the year first, or an age such as `7d`. With the year last, day and month could be either. */
+/** A date with the year first, an age such as `7d`, or a day by the local clock. With the year last, day and month could be either. */
 export function parseSince(text: string, now: number): string {
+  const daysBack = ['today', 'yesterday'].indexOf(text.trim().toLowerCase());
+  if (daysBack >= 0) {
+    const today = new Date(now);
+    return new Date(today.getFullYear(), today.getMonth(), today.getDate() - daysBack).toISOString();
+  }
   const [, amount, unit = ''] = /^(\d{1,4}) ?(h|hours?|d|days?|w|weeks?)$/i.exec(text.trim()) ?? [];
   if (amount) {
     return new Date(
@@ -97,24 +108,34 @@ export function parseSince(text: string, now: number): string {
   const time = formatDay(isoTime(date) ?? '') === date ? isoTime(date + rest) : undefined;
   if (time) return time;
   throw new UsageError(
-    `--since cannot read "${text}". Give a date with the year first, as in 2026-05-04, or an age, as in 12h, 7d or 2w.`,
+    `--since cannot read "${text}". Give a date with the year first, as in 2026-05-04, an age, as in 12h, 7d or 2w, today or yesterday.`,
   );
 }
 
-export function filterChats(chats: Listed[], { mask, since, workstation }: Filters, now: number): Listed[] {
+/** Whether any of the names has that part, in any letter case and with or without accents. */
+export function hasNamePart(names: (string | undefined)[], part: string): boolean {
+  const fold = (text: string): string => text.normalize('NFD').replace(/\p{M}/gu, '').toLowerCase();
+  return names.some((name) => name !== undefined && fold(name).includes(fold(part.trim())));
+}
+
+export function filterChats(
+  chats: Listed[],
+  { mask, since, workstation, author }: Filters,
+  now: number,
+): Listed[] {
   const from = since === undefined ? '' : parseSince(since, now);
-  const wanted = workstation?.toLowerCase();
   const isFrom = (chat: Listed): boolean =>
-    wanted === undefined ||
-    [chat.workstation, chat.workstationId, ...(/^w(\d+)/.exec(chat.automaticCode) ?? [])].some(
-      (name) => name?.toLowerCase() === wanted,
+    workstation === undefined ||
+    [chat.author, chat.workstationId, ...(/^w(\d+)/.exec(chat.automaticCode) ?? [])].some(
+      (name) => name?.toLowerCase() === workstation.toLowerCase(),
     );
-  if (wanted !== undefined && !chats.some(isFrom)) {
-    const known = [...new Set(chats.flatMap((chat) => chat.workstation ?? []))];
-    throw new CamError(
-      'not-found',
-      `No chat is from the workstation "${workstation}". The archive has: ${known.join(', ') || 'none'}.`,
-    );
-  }
-  return selectChats(chats, { mask }).filter((chat) => chat.updated >= from && isFrom(chat));
+  const isBy = (chat: Listed): boolean =>
+    author === undefined || hasNamePart([chat.author, chat.userName], author);
+  const refuse = (what: string): never => {
+    const known = [...new Set(chats.flatMap((chat) => chat.author ?? []))];
+    throw new CamError('not-found', `No chat is ${what}. The archive has: ${known.join(', ') || 'none'}.`);
+  };
+  if (workstation !== undefined && !chats.some(isFrom)) refuse(`from the workstation "${workstation}"`);
+  if (author !== undefined && !chats.some(isBy)) refuse(`by "${author}"`);
+  return selectChats(chats, { mask }).filter((chat) => chat.updated >= from && isFrom(chat) && isBy(chat));
 }

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { isSafeId } from './chat.js';
-import { compareText } from './text.js';
+import { compareText, oneLine, printable } from './text.js';
 
 export const FORMAT_VERSION = 2;
 /** The Python tool's archive has no version of its own. */
@@ -203,8 +203,14 @@ export interface RegisteredChat {
   workstationId?: string;
   /** Its label, or else its id. */
   workstation?: string;
+  /** How people know that workstation. */
+  author?: string;
+  /** Git's `user.name` there. */
+  userName?: string;
   parent?: string;
   forkOf?: string;
+  /** The code of the chat that it is a fork of. */
+  forkOfCode?: string;
   created?: string;
   writer?: string;
   source?: string;
@@ -225,8 +231,13 @@ export function listChats(registry: Registry): RegisteredChat[] {
       slug: chat.slug,
       workstationId: chat.workstation,
       workstation: registry.get('workstation', chat.workstation ?? '')?.label ?? chat.workstation,
+      author: chat.workstation && nameWorkstation(registry, chat.workstation),
+      userName: registry.get('workstation', chat.workstation ?? '')?.name,
       parent: chat.parent,
       forkOf: chat.fork_of,
+      forkOfCode:
+        chat.fork_of &&
+        (registry.get('label', chat.fork_of)?.code ?? registry.get('chat', chat.fork_of)?.code),
       created: chat.created,
       writer: copy?.writer,
       source: copy?.source,
@@ -237,5 +248,5 @@ export function listChats(registry: Registry): RegisteredChat[] {
 /** How people know a workstation. */
 export function nameWorkstation(registry: Registry, id: string | undefined): string {
   const { label, name } = { ...registry.get('workstation', id ?? '') };
-  return label ?? name ?? id ?? 'a teammate';
+  return oneLine(printable(label ?? name ?? id ?? 'a teammate'));
 }

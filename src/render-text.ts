@@ -2,7 +2,9 @@ import type { Event, Message, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
 import { stepAt } from './chat-events.js';
 import { describeNotice } from './chat-gist.js';
-import { PLAIN, wrap, type Style } from './output.js';
+import type { TurnOutline } from './chat-outline.js';
+import { fit, PLAIN, wrap, type Style } from './output.js';
+import { lastSegment } from './path-rules.js';
 import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
 import { formatArguments, stepLine, takeExcerpt } from './render-step.js';
 import { WORDS } from './render-words.js';
@@ -104,5 +106,38 @@ export function renderTurn(events: Event[], number: number, options: TextOptions
     return event.type === 'thinking' && full
       ? ['', ...wrapped(event.text, columns, '  ').map((line) => style.dim(line))]
       : [];
+  });
+}
+
+const FILES_NAMED = 3;
+const OUTLINE_WIDTH = 120;
+
+/** The prompt, and below it what came of it. The ending gives way to the files and the commit. */
+export function renderOutline(
+  turns: TurnOutline[],
+  { style = PLAIN, columns = OUTLINE_WIDTH }: TextOptions,
+): string[] {
+  const digits = String(turns.at(-1)?.turn).length;
+  const width = columns - digits - 2;
+  return turns.flatMap(({ turn, prompt, ending, files, commits }) => {
+    const more = files.length > FILES_NAMED ? ` +${files.length - FILES_NAMED}` : '';
+    const commit = commits.at(-1);
+    const made =
+      commit &&
+      fit(`commit ${commit.hash?.slice(0, 7) ?? `"${commit.subject}"`}`, files.length > 0 ? 24 : width >> 1);
+    const facts = [
+      fit(files.slice(0, FILES_NAMED).map(lastSegment).join(', '), made ? width >> 2 : width >> 1) + more,
+      made,
+    ]
+      .filter(Boolean)
+      .join(' · ');
+    const outcome = [
+      style.dim(fit(ending, width - (facts ? facts.length + 3 : 0))),
+      style.cyan(facts),
+    ].filter((_, index) => [ending, facts][index]);
+    return [
+      `${style.green(String(turn).padStart(digits))}  ${fit(prompt, width)}`,
+      ...(outcome.length > 0 ? [' '.repeat(digits + 2) + outcome.join(style.dim(' · '))] : []),
+    ];
   });
 }

@@ -87,7 +87,7 @@ const en: Words = {
   indexTitle: (project) => `Cursor chats of ${project}`,
   indexIntro:
     'Newest first. To continue a chat, mention its file with `@` in Cursor. Dates are in UTC; `~` marks an estimate.',
-  columns: ['Code', 'Title', 'Date', 'Workstation', 'Messages'],
+  columns: ['Code', 'Title', 'Date', 'Author', 'Messages'],
 };
 
 const ru: Words = {
@@ -144,7 +144,7 @@ const ru: Words = {
   indexTitle: (project) => `Чаты Cursor: ${project}`,
   indexIntro:
     'Сначала новые. Чтобы продолжить чат, упомяните его файл через `@` в Cursor. Даты указаны по UTC; `~` означает оценку.',
-  columns: ['Код', 'Название', 'Дата', 'Компьютер', 'Сообщений'],
+  columns: ['Код', 'Название', 'Дата', 'Автор', 'Сообщений'],
 };
 
 export const WORDS: Record<Language, Words> = { en, ru };

@@ -9,9 +9,10 @@ import type { Output } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
-import type { Registry } from './registry.js';
-import type { Listed } from './registry-listing.js';
-import { filterChats, type Filters } from './registry-select.js';
+import type { RegisteredChat, Registry } from './registry.js';
+import { inReadingOrder, type Listed } from './registry-listing.js';
+import { filterChats, findChat, meansLast, type Filters } from './registry-select.js';
+import { oneLine, printable } from './text.js';
 import { readWorkstationId } from './user-state.js';
 
 /** What every command is handed. */
@@ -53,17 +54,30 @@ export interface PeopleFilters extends Filters {
   mine?: boolean;
 }
 
-/** A short hash of git's `user.email`, which is all that the archive knows of a person. An export needs no git. */
-export function identifyPerson({ env, out, project }: Session): string | undefined {
+const LONGEST_NAME = 60;
+
+/** All that the archive knows of a person: a short hash of git's `user.email`, and `user.name`. An export needs no git. */
+export function identifyPerson({ env, out, project }: Session): { person?: string; name?: string } {
   const problems: Problem[] = [];
-  const email = attempt('', problems, () => new Git(env, project.root).readConfig('user.email'));
+  const ask = (): string | undefined =>
+    new Git(env, project.root).ask(['config', '-z', '--get-regexp', '^user\\.(email|name)$']);
+  const items = (attempt('', problems, ask) ?? '').split('\0');
   for (const problem of problems) out.debug(describeProblem(problem));
-  return email ? `p${digest(email.toLowerCase()).slice(0, 8)}` : undefined;
+  const [email, name] = ['user.email\n', 'user.name\n'].map((key) =>
+    items
+      .findLast((item) => item.startsWith(key))
+      ?.slice(key.length)
+      .trim(),
+  );
+  return {
+    person: email ? `p${digest(email.toLowerCase()).slice(0, 8)}` : undefined,
+    name: name ? oneLine(printable(name), LONGEST_NAME) : undefined,
+  };
 }
 
 /** The ids of this person's workstations. */
 function listOwnWorkstations(session: Session, registry: Registry): Set<string | undefined> {
-  const person = identifyPerson(session);
+  const { person } = identifyPerson(session);
   return new Set([
     session.project.config.workstation.id ?? readWorkstationId(session.env, false),
     ...registry.all('workstation').flatMap((other) => (person && other.person === person ? other.id : [])),
@@ -75,7 +89,7 @@ export function isOwnWorkstation(session: Session, registry: Registry, id: strin
 }
 
 /** Whether this person started a chat, or wrote it last, on any of their workstations. */
-export function createMineTest(session: Session, { registry }: Archive): (chat: Listed) => boolean {
+export function createMineTest(session: Session, { registry }: Archive): (chat: RegisteredChat) => boolean {
   const own = listOwnWorkstations(session, registry);
   return ({ workstationId, writer }) => own.has(workstationId) || own.has(writer);
 }
@@ -83,4 +97,17 @@ export function createMineTest(session: Session, { registry }: Archive): (chat: 
 export function listFiltered(session: Session, archive: Archive, filters: PeopleFilters): Listed[] {
   const chats = filterChats(archive.list(), filters, session.env.now());
   return filters.mine ? chats.filter(createMineTest(session, archive)) : chats;
+}
+
+/** The chat that a person names. `last` is their own latest one. */
+export function findArchived(session: Session, archive: Archive, name: string): RegisteredChat {
+  if (!meansLast(archive.chats, name)) return findChat(archive.chats, name);
+  const [latest] = inReadingOrder(
+    listFiltered(session, archive, { mine: true }).filter(({ parent }) => !parent),
+  );
+  if (latest) return findChat(archive.chats, latest.id);
+  throw new CamError(
+    'not-found',
+    '"last" is your latest chat, and the archive has none of yours. cam list shows the others.',
+  );
 }

@@ -47,7 +47,7 @@ afterAll(() => client.close());
 
 test('a question leads to the turn that answers it in two calls', async () => {
   const query = 'why is the job queue not on redis?';
-  const hits = JSON.parse(await call('search', { query }));
+  const hits = JSON.parse(await call('search', { json: true, query }));
   expect(hits).toEqual(desk.json('search', query));
   expect(await call('read', { chat: hits[0].code, turn: hits[0].turn })).toMatch(
     /w1-1: Long work \(turn 13 of 14, page 1 of 1\)[^]*Postgres is enough/,
@@ -55,8 +55,10 @@ test('a question leads to the turn that answers it in two calls', async () => {
 });
 
 test('answers stay small in any script, and pages lose nothing', async () => {
-  expect(JSON.parse(await call('list', { limit: 1000 })).length).toBeGreaterThan(20);
-  expect(JSON.parse(await call('search', { query: '标题', limit: 1000 })).length).toBeGreaterThan(10);
+  expect(JSON.parse(await call('list', { json: true, limit: 1000 })).length).toBeGreaterThan(20);
+  expect(JSON.parse(await call('search', { json: true, query: '标题', limit: 1000 })).length).toBeGreaterThan(
+    10,
+  );
   expect(await call('handoff', { chats: ['w1-1'], tokens: 100_000 })).toContain('Turn 14');
   let whole = '';
   for (let page = 1; page === 1 || whole.endsWith(`page ${page}.]`); page++) {
@@ -67,8 +69,10 @@ test('answers stay small in any script, and pages lose nothing', async () => {
 });
 
 test('the filters apply, and a bad request gets a clear answer', async () => {
-  expect(JSON.parse(await call('search', { query: 'redis', mine: true, workstation: 'w1' }))).toHaveLength(1);
-  expect(await call('search', { query: 'redis', since: '2100-01-01' })).toBe('[]');
+  expect(
+    JSON.parse(await call('search', { json: true, query: 'redis', mine: true, workstation: 'w1' })),
+  ).toHaveLength(1);
+  expect(await call('search', { query: 'redis', since: '2100-01-01' })).toContain('Nothing found');
   expect(await call('read', { chat: 'w1-1', turn: 99 })).toContain('only 14 turns');
   expect(await call('search', {})).toContain('Give words');
 });
@@ -89,7 +93,7 @@ test('blame and log answer, and blame reads nothing that git ignores or that lie
   write(join(desk.project, '.gitignore'), '.env\nvendor/\n');
   desk.exportAndCommit();
   expect(await call('blame', { file: 'src/login.ts', line: 3 })).toMatch(/Asked +Add a login/);
-  expect(JSON.parse(await call('log', { revisions: 'HEAD' }))).toMatchObject([
+  expect(JSON.parse(await call('log', { json: true, revisions: 'HEAD' }))).toMatchObject([
     { chats: [{ title: 'Login' }] },
   ]);
   desk.git('commit', '-q', '--allow-empty', '-m', 'One more');
@@ -104,4 +108,23 @@ test('blame and log answer, and blame reads nothing that git ignores or that lie
     expect(await call('blame', { file })).toContain('or ignored by git');
   }
   expect(await call('log', { revisions: '--output=leak' })).toContain('cannot be a revision');
+});
+
+test('lists are short text by default, and read has the outline', async () => {
+  const found = await call('search', { query: 'postgres queue' });
+  expect(found).toMatch(/^w1-1, turn 13: Long work \(.*\)\n .*Postgres is enough/m);
+  expect(found).not.toMatch(/score|highlights|[{}]/);
+  expect(await call('list', { limit: 1 })).toMatch(/^w1-\d+: .* \(2026-.*, Test, 1 turn\)$/m);
+  const outline = await call('read', { chat: 'w1-1', outline: true });
+  expect(outline).toMatch(/^13 +Should jobs go through Redis\?\n +No\./m);
+  expect(outline).not.toContain('заметка');
+});
+
+test('an empty argument is none, and a wrong one is named', async () => {
+  const empty = { file: '', mask: ' ', since: null, limit: 0, failed: false, unknown: '' };
+  expect(await call('search', { query: 'redis', ...empty })).toBe(await call('search', { query: 'redis' }));
+  expect(await call('read', { chat: 'w1-1', turn: '13' })).toContain('turn 13 of 14');
+  expect(await call('search', { words: 'redis' })).toMatch(/no argument "words".*query/);
+  expect(await call('list', { limit: -1 })).toContain('"limit" must be a whole number');
+  expect(await call('read', { chat: '' })).toContain('"chat" is missing');
 });

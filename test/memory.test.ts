@@ -139,7 +139,7 @@ test('the official MCP client finds and reads a chat, and can reach nothing outs
     expect(tools.map(({ name, annotations }) => [name, annotations.readOnlyHint])).toEqual(
       ['search', 'read', 'blame', 'log', 'list', 'handoff'].map((name) => [name, true]),
     );
-    const [hit] = JSON.parse(await call('search', { query: 'Safari' }));
+    const [hit] = JSON.parse(await call('search', { query: 'Safari', json: true }));
     expect(await call('read', { chat: hit.code })).toContain('Safari drops such a cookie');
     expect(JSON.parse(await call('list', {}))).toHaveLength(6);
     expect(await call('read', { chat: 'w1-6', page: 4 })).toMatch(

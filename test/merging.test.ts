@@ -41,7 +41,7 @@ test.each(['--no-rebase', '--rebase'])(
     expect(codes(b)).toEqual(['w1-1', 'w1-2', 'w2-1', 'w2-2']);
     expect(b.json('search', 'Same')).toHaveLength(4);
     for (const desk of [a, b])
-      expect(desk.run(['export']).stderr).toContain('Two workstations took w1. desk-b is now w2');
+      expect(desk.run(['export']).stderr).toContain('Two workstations took w1. desk-b (Test) is now w2');
     expect(a.files()).toEqual(b.files());
     expect(chats.map((one) => a.entry(one).code)).toEqual(['w1-1', 'w2-1', 'w1-2', 'w2-2']);
     expect(Object.keys(a.files()).filter((name) => name.startsWith('markdown/'))).toHaveLength(4);
