@@ -97,8 +97,8 @@ export const MemorySchema = v.object({
   replacedPrompts: mapOf(v.string()),
   /** Hashes of the values that are known to be secrets. See `redact-known`. */
   secrets: listOf(v.tuple([v.number(), v.number(), v.string(), v.string()])),
-  /** For the hash of each value that git was asked about, whether the code holds it. See `redact-opinion`. */
-  inTheOpen: mapOf(v.boolean()),
+  /** For the hash of each value that git was asked about, true if the code holds it, else the commit that did not. */
+  inTheOpen: mapOf(v.union([v.boolean(), v.string()])),
   /** Whose each imported chat is, and where it ended. */
   imported: mapOf(
     v.object({

@@ -90,8 +90,9 @@ function endingLine(text: string): string {
 
 /** Converts a `.txt` transcript to the JSONL format. */
 export function convertTextTranscript(text: string): string {
-  let lastCall: JsonObject = {};
-  const lines = splitBlocks(text).map(({ role, kind, name, lines }) => {
+  // The latest calls that were made together. Each loses its name once it is answered.
+  let calls: { name?: string; input: JsonObject }[] = [];
+  const lines = splitBlocks(text).map(({ role, kind, name, lines }, index, blocks) => {
     const body = lines.join('\n').trim();
     switch (kind) {
       case 'ending':
@@ -100,16 +101,17 @@ export function convertTextTranscript(text: string): string {
         if (!name.trim()) return body && formatLine(role, [{ type: 'text', text: body }]);
         return formatLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
-        lastCall = parseArguments(lines);
-        return formatLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
-      case 'Tool result':
-        // The path and command let redaction tell whether this is the contents of a secret file.
-        return (
-          body &&
-          formatLine(role, [
-            { type: 'tool_result', path: lastCall.path, command: lastCall.command, content: body },
-          ])
-        );
+        if (blocks[index - 1]?.kind !== kind) calls = [];
+        calls.push({ name: name.trim(), input: parseArguments(lines) });
+        return formatLine(role, [{ type: 'tool_use', ...calls.at(-1) }]);
+      case 'Tool result': {
+        const call = calls.find((one) => one.name === name.trim()) ?? calls.at(-1);
+        if (call) call.name = undefined;
+        // These let redaction tell whose answer this is, and whether it is the contents of a secret file.
+        const { path, command } = call?.input ?? {};
+        const callsSince = (call && calls.length - 1 - calls.indexOf(call)) || undefined;
+        return body && formatLine(role, [{ type: 'tool_result', path, command, callsSince, content: body }]);
+      }
       case 'text':
         return body && formatLine(role, [{ type: 'text', text: body }]);
     }

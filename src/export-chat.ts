@@ -223,8 +223,9 @@ async function keepOut(
       draft.rename(target, readTitle(chat));
     }
   }
-  const slug = /([^\\/]+)[\\/]agent-transcripts[\\/]/.exec(found.sightings.at(-1)!.file)?.[1];
-  const withheld = await withholdInChat(session, readers, chat, ({ events }) => !known.has(events), slug);
+  const { file, root } = found.sightings.at(-1)!;
+  const origin = { root, slug: /([^\\/]+)[\\/]agent-transcripts[\\/]/.exec(file)?.[1] };
+  const withheld = await withholdInChat(session, readers, chat, ({ events }) => !known.has(events), origin);
   return { ...placement, chat: withheld.chat };
 }
 

@@ -1,6 +1,7 @@
 import type { Draft } from './archive-draft.js';
 import type { Chat, Entry, Head, Step, Tool, ToolCall } from './chat.js';
-import { runsCam } from './chat-commands.js';
+import { readCommand } from './chat-shell.js';
+import { lastSegment } from './path-rules.js';
 import { isMessage, listEntries, listSteps } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { readable } from './chat-reading.js';
@@ -9,15 +10,17 @@ import { toSources } from './cursor-parse.js';
 import { parseRow, type Row } from './cursor-row.js';
 import { parseTranscript } from './cursor-transcript.js';
 import { attempt } from './errors.js';
-import { asObject, firstString, type JsonObject } from './json.js';
-import { FileReaders } from './project-readers.js';
-import { changeLine, findMarkerOf, withholdFiles, type FilePolicy } from './redact-files.js';
+import { asNumber, asObject, asObjects, dig, firstString, parseJson, type JsonObject } from './json.js';
+import { FileReaders, type ChatOrigin } from './project-readers.js';
+import { changeLine, readContext, withholdFiles, type FilePolicy } from './redact-files.js';
 import type { Session } from './session.js';
-import { splitLines } from './text.js';
+import { escapeRegExp, splitLines } from './text.js';
 
 // The archive's readers are the repository's, so text from places with other readers stays out. See docs/redaction.md.
 
 const ANSWERS_FROM_MCP = /^(?:fetch|list|read)_?mcp_?resources?$/i;
+/** It searches the chats of every project. */
+const QUOTES_OTHER_CHATS = /^search_?conversations$/i;
 /** Where a message's own text may quote a file. */
 const QUOTES_FILES =
   /```\d+:\d+:|<(?:code_selection|file_contents|file)\b|\*\*\* (?:Add|Update) File|diff --git |<</;
@@ -48,20 +51,50 @@ function describeSize(text: string, field: string): Parameters<typeof formatWith
 const markAs = (reason: WithheldReason) => (text: string, field: string) =>
   formatWithheld(reason, describeSize(text, field));
 
-/** Cursor spells a server's name in several ways: `mail`, `user-mail`, and within `mcp-mail-search` or `mcp_mail_search`. */
-function isFromServer({ name, input }: ToolCall, server: string): boolean {
-  const fold = (text: string): string =>
-    `-${text.toLowerCase().replace(/[^a-z\d]+/g, '-')}-`.replace(/^-(?:mcp-)?(?:user-|project-\d+-)?/, '-');
-  const named = firstString(asObject(input), ['server', 'serverName', 'namespace']);
-  return named ? fold(named) === fold(server) : fold(name).startsWith(fold(server));
+/** The servers whose answers may stay, and the names of the project's folders, which Cursor puts before its servers' names. */
+interface Servers {
+  included: string[];
+  folders: string[];
+}
+
+/** None of Cursor's own tools has a hyphen in its name. */
+const namesItsServer = ({ name }: ToolCall): boolean => /^mcp_|-/.test(name);
+
+/**
+ * Cursor spells a server as `mail`, `user-mail` or `project-0-app-mail`, in an argument or within a name such as
+ * `mcp-mail-search` or `mcp_mail_search`. `mcp-mail-archive-search` may be another server's, so only `mail*` fits it.
+ */
+function isFromServer(call: ToolCall, server: string, folders: string[]): boolean {
+  const loosely = (text: string): string =>
+    text
+      .split(/[-_ .]+/)
+      .map(escapeRegExp)
+      .join('[-_ .]+');
+  const scope = String.raw`(?:user-|project-\d+-(?:(?:${folders.map(loosely).join('|')})-)?)?`;
+  const own =
+    scope +
+    server
+      .replace(/^user-/, '')
+      .split('*')
+      .map(loosely)
+      .join('.*');
+  if (namesItsServer(call)) {
+    return new RegExp(`^(?:(?:mcp-)?${own}-[^-]+|mcp_${own}_.+)$`, 'i').test(call.name);
+  }
+  const named = firstString(asObject(call.input), ['server', 'serverName', 'namespace']) ?? '';
+  return new RegExp(`^${own}$`, 'i').test(named);
 }
 
 /** Why the whole answer to a call stays out, whatever files it names. */
-function judgeAnswer(call: ToolCall, servers: string[]): WithheldReason | undefined {
-  if (call.tool === 'shell') return runsCam(call.subject) ? 'cam' : undefined;
-  if (call.tool !== 'mcp' && !ANSWERS_FROM_MCP.test(call.name)) return undefined;
-  if (isFromServer(call, 'cam')) return 'cam';
-  return servers.some((server) => server === '*' || isFromServer(call, server)) ? undefined : 'mcp';
+function judgeAnswer(call: ToolCall, { included, folders }: Servers): WithheldReason | undefined {
+  if (call.tool === 'shell') {
+    return /\bcam\b/.test(call.subject) && readCommand(call.subject).printsCam ? 'cam' : undefined;
+  }
+  if (QUOTES_OTHER_CHATS.test(call.name)) return 'outside';
+  const isMcp = call.tool === 'mcp' || (call.tool === 'other' && namesItsServer(call));
+  if (!isMcp && !ANSWERS_FROM_MCP.test(call.name)) return undefined;
+  if (isFromServer(call, 'cam', folders)) return 'cam';
+  return included.some((server) => server === '*' || isFromServer(call, server, folders)) ? undefined : 'mcp';
 }
 
 function withholdAnswer(record: JsonObject, reason: WithheldReason, { call, result }: Step): JsonObject {
@@ -88,18 +121,12 @@ function mayHoldText({ events, source }: Entry): boolean {
 }
 
 /** One message with those texts replaced, or the very same message. `before` is the call that a transcript's result answers. */
-function withholdIn(
-  entry: Entry,
-  policy: FilePolicy,
-  servers: string[],
-  before: ToolCall | undefined,
-): Entry {
+function withholdIn(entry: Entry, policy: FilePolicy, servers: Servers, before: ToolCall | undefined): Entry {
   if (typeof entry.source === 'string') {
-    const isResult = before && entry.events.every(({ type }) => type === 'tool_result');
-    const reason = isResult ? judgeAnswer(before, servers) : undefined;
-    const inherited = isResult ? findMarkerOf(asObject(before.input) ?? {}, policy) : undefined;
-    const marker = reason ? markAs(reason) : inherited;
-    const line = changeLine(entry.source, (value) => withholdFiles(value, policy, marker));
+    const reason = before && judgeAnswer(before, servers);
+    const inherited = before && readContext({ name: before.name, params: before.input }, policy);
+    const context = reason ? { marker: markAs(reason) } : inherited;
+    const line = changeLine(entry.source, (value) => withholdFiles(value, policy, context));
     const [parsed] = line === entry.source ? [] : parseTranscript(line);
     return parsed ? { ...parsed, padding: entry.padding } : entry;
   }
@@ -111,7 +138,7 @@ function withholdIn(
 }
 
 /** The paths that a message names, which for the commonest calls needs no walk through its record. */
-function listNamedPaths(entry: Entry): string[] {
+function listNamedPaths(entry: Entry, servers: Servers, before: ToolCall | undefined): string[] {
   const calls = listSteps(entry.events);
   const isPlain = entry.events.every(
     (event) =>
@@ -126,8 +153,23 @@ function listNamedPaths(entry: Entry): string[] {
     );
   }
   const paths: string[] = [];
-  withholdIn(entry, { mayName: () => true, findMarker: (path) => void paths.push(path) }, ['*'], undefined);
+  withholdIn(entry, { mayName: () => true, findMarker: (path) => void paths.push(path) }, servers, before);
   return paths;
+}
+
+/** In a transcript, a result has a line of its own, after its call's and perhaps those of other calls. */
+function findAnsweredCalls(entries: Entry[]): Map<Entry, ToolCall | undefined> {
+  const calls: ToolCall[] = [];
+  const answered = new Map<Entry, ToolCall | undefined>();
+  for (const entry of entries) {
+    const { events, source } = entry;
+    if (typeof source !== 'string') continue;
+    for (const event of events) if (event.type === 'tool_call') calls.push(event);
+    if (events.length === 0 || events.some(({ type }) => type !== 'tool_result')) continue;
+    const [result] = asObjects(dig(parseJson(source), 'message', 'content'));
+    answered.set(entry, calls.at(-1 - (asNumber(result?.callsSince) ?? 0)));
+  }
+  return answered;
 }
 
 export interface Withholding {
@@ -145,42 +187,40 @@ export async function withholdInChat(
   readers: FileReaders,
   chat: Chat,
   isOpen: (entry: Entry) => boolean,
-  slug?: string,
+  origin: ChatOrigin = {},
 ): Promise<Withholding> {
-  const { servers } = project.config.export.include;
+  const servers = {
+    included: project.config.export.include.servers,
+    folders: project.scope.roots.map(lastSegment),
+  };
+  const entries = listEntries(chat);
+  const answered = findAnsweredCalls(entries);
   const candidates = new Map(
-    listEntries(chat)
+    entries
       .filter((entry) => mayHoldText(entry) && isOpen(entry))
-      .map((entry) => [entry, listNamedPaths(entry)]),
+      .map((entry) => [entry, listNamedPaths(entry, servers, answered.get(entry))]),
   );
-  await readers.learn([...candidates.values()].flat(), slug);
+  const verdicts = await readers.judge([...candidates.values()].flat(), origin);
 
   const subjects = new Set<string>();
   const policy: FilePolicy = {
     mayName: () => true,
     findMarker(path) {
-      const reason = readers.judge(path);
+      const reason = verdicts.get(path);
       return reason && markAs(reason);
     },
   };
-  const withholdAll = (entries: Entry[]): Entry[] => {
-    // In a transcript, a result has a line of its own, after its call's.
-    let last: { call: ToolCall; paths: string[] } | undefined;
-    return entries.map((entry) => {
+  const withholdAll = (some: Entry[]): Entry[] =>
+    some.map((entry) => {
       const paths = candidates.get(entry);
-      const own = listSteps(entry.events).at(-1)?.call;
-      const answered = own ? undefined : last;
-      if (own) last = { call: own, paths: paths ?? [] };
       if (!paths) return entry;
-
-      const call = own ?? answered?.call;
-      const file = [...paths, ...(answered?.paths ?? [])].find((path) => readers.judge(path));
+      const call = listSteps(entry.events).at(-1)?.call ?? answered.get(entry);
+      const file = paths.find((path) => verdicts.get(path));
       if (!file && !(call && judgeAnswer(call, servers))) return entry;
-      const changed = withholdIn(entry, policy, servers, answered?.call);
-      if (changed !== entry) subjects.add(readable(file ?? call?.subject ?? ''));
+      const changed = withholdIn(entry, policy, servers, answered.get(entry));
+      if (changed !== entry) subjects.add(readable(file ?? (call?.subject || call?.name) ?? ''));
       return changed;
     });
-  };
   const turns = chat.turns.map(({ rows, lines }) => ({ rows: withholdAll(rows), lines: withholdAll(lines) }));
   const dropped = withholdAll(chat.dropped);
   return {

@@ -21,6 +21,8 @@ export class GitMissing extends CamError {}
 interface GitOptions {
   input?: string | Uint8Array;
   vars?: Record<string, string>;
+  /** Git is stopped once it has printed more bytes than this, and what it printed so far is the answer. */
+  enough?: number;
 }
 
 /** The one gateway to the git program. A failure is always thrown, and never read as "no" or as nothing. */
@@ -86,7 +88,7 @@ export class Git {
 
   private spawn(
     args: string[],
-    { input, vars }: GitOptions = {},
+    { input, vars, enough = Infinity }: GitOptions = {},
     expected: number[],
   ): { status: number; stdout: Buffer } {
     const env = { ...cleanVariables(this.env), ...(!this.network && NO_NETWORK), ...vars };
@@ -94,9 +96,10 @@ export class Git {
       cwd: this.cwd,
       env,
       input,
-      maxBuffer: Infinity,
+      maxBuffer: enough,
       windowsHide: true,
     });
+    if (errorCode(error) === 'ENOBUFS' && stdout.length > enough) return { status: 0, stdout };
     if (error && errorCode(error) !== 'EPIPE') {
       throw new GitMissing(
         'git',
@@ -123,39 +126,71 @@ export class Git {
 
 /** One `git check-ignore` that stays open, since an export learns of paths chat by chat, and starting git costs more than asking it. */
 export class IgnoreChecker {
-  private readonly child: ChildProcessWithoutNullStreams;
-  private readonly chunks: AsyncIterator<string>;
+  private running: { child: ChildProcessWithoutNullStreams; chunks: AsyncIterator<string> } | undefined;
+  private isUnusable = false;
 
-  constructor(env: Environment, cwd: string) {
-    const args = ['check-ignore', '-z', '--stdin', '--verbose', '--non-matching'];
-    this.child = spawn('git', args, {
-      cwd,
-      env: { ...cleanVariables(env), ...NO_NETWORK, GIT_FLUSH: '1' },
-      windowsHide: true,
-    });
-    // A failure shows as output that ends early.
-    for (const source of [this.child, this.child.stdin]) source.on('error', () => undefined);
-    this.chunks = this.child.stdout.setEncoding('utf8')[Symbol.asyncIterator]() as AsyncIterator<string>;
-  }
+  constructor(
+    private readonly env: Environment,
+    private readonly cwd: string,
+  ) {}
 
-  /** For each path, whether it is untracked and ignored. Undefined if git gave no answer. */
-  async check(paths: string[]): Promise<boolean[] | undefined> {
-    this.child.stdin.write(paths.map((path) => `./${path}\0`).join(''));
-    // Four fields for each: the file of the rule, its line, the rule, and the path.
-    let fields = [''];
-    while (fields.length <= 4 * paths.length) {
-      const next = await this.chunks.next();
-      if (next.done) return undefined;
-      fields = [...fields.slice(0, -1), ...(fields.at(-1) + next.value).split('\0')];
+  /**
+   * For each path, whether it is untracked and ignored, or undefined if git refuses it, as it does one in a submodule.
+   * Undefined as a whole if git answers nothing here.
+   */
+  async check(paths: string[]): Promise<(boolean | undefined)[] | undefined> {
+    let answers: (boolean | undefined)[] = [];
+    while (answers.length < paths.length && !this.isUnusable) {
+      // Git never refuses the first of these, so no answer to it means that git does not work.
+      const [probe, ...given] = await this.ask(['.gitignore', ...paths.slice(answers.length)]);
+      this.isUnusable = probe === undefined;
+      answers = answers.concat(given);
+      if (answers.length === paths.length) break;
+      // Git exits at the path that it refuses. Another one is started for the rest.
+      this.close();
+      answers.push(undefined);
     }
-    return paths.map((_, index) => /^[^!]/.test(fields[4 * index + 2]!));
+    return this.isUnusable ? undefined : answers;
   }
 
   close(): void {
-    this.child.stdin.end();
-    this.child.stdout.destroy();
-    this.child.stderr.destroy();
-    this.child.unref();
+    const child = this.running?.child;
+    this.running = undefined;
+    child?.stdin.end();
+    child?.stdout.destroy();
+    child?.stderr.destroy();
+    child?.unref();
+  }
+
+  private start(): NonNullable<IgnoreChecker['running']> {
+    const child = spawn('git', ['check-ignore', '-z', '--stdin', '--verbose', '--non-matching'], {
+      cwd: this.cwd,
+      env: { ...cleanVariables(this.env), ...NO_NETWORK, GIT_FLUSH: '1' },
+      windowsHide: true,
+    });
+    // A failure shows as output that ends early.
+    for (const source of [child, child.stdin]) source.on('error', () => undefined);
+    child.stderr.resume();
+    return {
+      child,
+      chunks: child.stdout.setEncoding('utf8')[Symbol.asyncIterator]() as AsyncIterator<string>,
+    };
+  }
+
+  /** The answers that git gave before it exited, if it did. */
+  private async ask(paths: string[]): Promise<boolean[]> {
+    const { child, chunks } = (this.running ??= this.start());
+    child.stdin.write(paths.map((path) => `./${path.replaceAll('\0', '')}\0`).join(''));
+    // Four fields for each: the file of the rule, its line, the rule, and the path.
+    const fields = [''];
+    while (fields.length <= 4 * paths.length) {
+      const next = await chunks.next();
+      if (next.done) break;
+      fields.push(...(fields.pop() + next.value).split('\0'));
+    }
+    return paths
+      .slice(0, Math.floor((fields.length - 1) / 4))
+      .map((_, index) => /^[^!]/.test(fields[4 * index + 2]!));
   }
 }
 

@@ -1,4 +1,4 @@
-import { dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import picomatch from 'picomatch';
 import { VIEW } from './branch-view.js';
@@ -20,112 +20,157 @@ const LONGEST_PATH = 4096;
 /** A file that the repository's readers could not read themselves, and why. */
 type Verdict = WithheldReason | undefined;
 
+/** Where a chat was held. */
+export interface ChatOrigin {
+  /** The project's folder, as the chat spells it. */
+  root?: string;
+  /** That of the folder in which its transcript lies. */
+  slug?: string;
+}
+
+/** A file of the repository, by its name from the top of a checkout. */
+interface CheckedOutFile {
+  top: string;
+  name: string;
+}
+
+const slashed = (path: string): string => path.replaceAll('\\', '/');
+
+function remember<T>(map: Map<string, T>, key: string, make: () => T): T {
+  return map.get(key) ?? map.set(key, make()).get(key)!;
+}
+
+/** An exception is a file, a folder or a glob. The folders above it are never read as a glob. */
+function matchException(pattern: string, root: string, home: string): (path: string) => boolean {
+  const locate = (path: string): string => canonicalPath(resolvePath(path, root, home));
+  const { base, glob } = picomatch.scan(slashed(pattern));
+  const [literal, folder] = [locate(pattern), locate(base)];
+  const matches = glob ? picomatch([glob, `${glob}/**`], { dot: true }) : () => false;
+  return (path) =>
+    isInside(path, literal) || (isInside(path, folder) && matches(slashed(relative(folder, path))));
+}
+
 /** Tells which files have other readers than the repository. Git is started only once there is a path to ask about. */
 export class FileReaders {
-  private readonly verdicts = new Map<string, Verdict>();
-  private readonly paths: PathMap;
+  /** By the project's folder in a chat's checkout, then by path. */
+  private readonly verdicts = new Map<string, Map<string, Verdict>>();
+  private readonly pathMaps = new Map<string, PathMap>();
   private readonly top: string;
-  private readonly isExcepted: (path: string) => boolean;
-  private checker: IgnoreChecker | undefined;
-  private rules: { cursor: Ignore; git: Ignore } | undefined;
+  private readonly exceptions: ((path: string) => boolean)[];
+  private readonly checkers = new Map<string, IgnoreChecker>();
+  private readonly rules = new Map<string, Ignore>();
 
   constructor(private readonly session: Session) {
-    const { env, project } = session;
-    const { scope, repository, config } = project;
-    this.paths = new PathMap(scope.listPlaces());
+    const { scope, repository, config } = session.project;
     this.top = repository?.top ?? scope.realRoot;
-    const globs = config.export.include.paths.map((path) =>
-      canonicalPath(resolvePath(path, scope.realRoot, env.home)).replaceAll('\\', '/'),
+    this.exceptions = config.export.include.paths.map((path) =>
+      matchException(path, scope.realRoot, session.env.home),
     );
-    const matches =
-      globs.length > 0
-        ? picomatch(
-            globs.flatMap((glob) => [glob, `${glob}/**`]),
-            { dot: true },
-          )
-        : undefined;
-    this.isExcepted = (path) => matches?.(path.replaceAll('\\', '/')) ?? false;
   }
 
-  /** For a path that `learn` has been given. */
-  judge(path: string): Verdict {
-    return this.verdicts.get(path);
-  }
-
-  /** The paths are as chats have them. `slug` is that of the folder in which a chat's transcript lies. */
-  async learn(named: Iterable<string>, slug?: string): Promise<void> {
-    const inside = new Map<string, string>();
-    for (const path of new Set(named)) {
-      if (this.verdicts.has(path) || path.length > LONGEST_PATH) continue;
-      const { verdict, name } = this.place(path, slug);
-      this.verdicts.set(path, verdict);
-      if (name) inside.set(path, name);
+  /** Verdicts on these paths, among others. They are spelled as the chat has them. */
+  async judge(named: string[], { root, slug }: ChatOrigin): Promise<ReadonlyMap<string, Verdict>> {
+    const { scope } = this.session.project;
+    const real = root && !isUri(root) && scope.checkouts.length > 1 && canonicalPath(root);
+    const base = scope.checkouts.find((folder) => folder === real && exists(folder)) ?? scope.realRoot;
+    const verdicts = remember(this.verdicts, base, () => new Map<string, Verdict>());
+    const byCheckout = new Map<string, Map<string, string>>();
+    for (const path of named) {
+      if (verdicts.has(path) || path.length > LONGEST_PATH) continue;
+      const place = this.place(path, base, slug);
+      verdicts.set(path, typeof place === 'object' ? undefined : place);
+      if (typeof place === 'object') remember(byCheckout, place.top, () => new Map()).set(path, place.name);
     }
-    if (inside.size === 0) return;
-    const ignored = await this.findIgnored([...inside.values()]);
-    for (const [path, name] of inside) if (ignored.has(name)) this.verdicts.set(path, 'ignored');
+    for (const [top, names] of byCheckout) {
+      const answers = await this.judgeNames(top, [...names.values()]);
+      [...names.keys()].forEach((path, index) => verdicts.set(path, answers[index]));
+    }
+    return verdicts;
   }
 
   close(): void {
-    this.checker?.close();
+    for (const checker of this.checkers.values()) checker.close();
   }
 
-  /** Gives a verdict, or else the name from the top of the repository under which git must be asked. */
-  private place(named: string, slug: string | undefined): { verdict?: Verdict; name?: string } {
+  /** Gives a verdict, or else the file about which git must be asked. */
+  private place(named: string, base: string, slug: string | undefined): Verdict | CheckedOutFile {
     const { env, project } = this.session;
     const { scope, repository, cursor, workTreeDir, root, clone } = project;
-    const filled = applyEdits(named, this.paths.fill(named)).replace(/^\$\{?HOME\}?(?=\/)/, '~');
+    const paths = remember(this.pathMaps, base, () =>
+      PathMap.for({ ...scope.listPlaces(), project: [base] }),
+    );
+    const filled = applyEdits(named, paths.fill(named)).replace(/^\$\{?HOME\}?(?=\/)/, '~');
     const typed = resolvePath(
       isUri(filled) ? toPath(filled) : filled.replace(/(?<!^\w:.*)\\/g, '/'),
-      scope.realRoot,
+      base,
       env.home,
     );
     // A name that is too long, or a folder that this user may not look into, is judged as it is typed.
     const path = isAbsolute(typed) ? (attempt(typed, [], () => canonicalPath(typed)) ?? typed) : typed;
-    const plans = cursor.projectsDirs.map((dir) => join(dirname(dir), 'plans'));
-    if (this.isExcepted(path) || plans.some((folder) => isInside(typed, folder)) || /^\/dev\//.test(typed)) {
-      return {};
+    const inCursor = (name: string): string[] => cursor.projectsDirs.map((dir) => join(dirname(dir), name));
+    if (inCursor('plans').some((folder) => isInside(typed, folder)) || /^\/dev\//.test(typed)) {
+      return undefined;
     }
 
-    const tops = repository?.checkouts.concat(this.top) ?? [this.top];
+    // Cursor removes its worktrees, `worktrees/<repository>/<name>`, and git then forgets them.
+    const removed = inCursor('worktrees')
+      .map((folder) => join(folder, basename(repository?.mainTop ?? this.top)))
+      .filter((folder) => isInside(typed, folder))
+      .map((folder) => canonicalPath(join(folder, slashed(relative(folder, typed)).split('/')[0]!)))
+      .filter((folder) => !exists(folder));
+    const tops = [...(repository?.checkouts ?? []), this.top, ...removed];
     // The longest, since a worktree may lie within the main checkout.
     const [top] = tops.filter((folder) => isInside(path, folder)).sort((a, b) => b.length - a.length);
+    const isExcepted = (one: string): boolean => this.exceptions.some((matches) => matches(one));
+    if (isExcepted(path)) return undefined;
     if (!top) {
-      return slug && listAncestors(typed).some((folder) => hasSlug(folder, slug))
-        ? {}
-        : { verdict: 'outside' };
+      return slug && listAncestors(typed).some((folder) => hasSlug(folder, slug)) ? undefined : 'outside';
     }
 
     const rules = pathRules(top);
-    const name = rules.relative(top, path).replaceAll('\\', '/');
+    const name = slashed(rules.relative(top, path));
     const here = rules.join(this.top, name);
+    if (isExcepted(here)) return undefined;
     const own = [workTreeDir, join(root, VIEW)].map(canonicalPath).concat(clone.dir);
-    if (own.some((folder) => isInside(here, folder))) return { verdict: 'cam' };
-    const isNested = repository && attempt(path, [], () => findTopLevel(path)) !== top && exists(top);
-    if (isNested || /(?:^|\/)\.git(?:\/|$)/.test(name)) return { verdict: 'outside' };
-    return ignore.isPathValid(name) ? { name } : {};
+    if (own.some((folder) => isInside(here, folder))) return 'cam';
+    const isThere = top === this.top || exists(top);
+    const isNested = repository && isThere && attempt(path, [], () => findTopLevel(path)) !== top;
+    if (isNested || /(?:^|\/)\.git(?:\/|$)/.test(name)) return 'outside';
+    return ignore.isPathValid(name) ? { top: isThere ? top : this.top, name } : undefined;
   }
 
-  private async findIgnored(names: string[]): Promise<Set<string>> {
+  /** Whether the ignore file in a folder of a checkout lists a file of that checkout. */
+  private isListed(file: string, folder: string, { top, name }: CheckedOutFile): boolean {
+    const path = join(top, folder, file);
+    const rules = remember(this.rules, path, () => ignore().add(readText(path, LIMITS.config) ?? ''));
+    const below = folder ? slashed(relative(folder, name)) : name;
+    return ignore.isPathValid(below) && rules.ignores(below);
+  }
+
+  private async judgeNames(top: string, names: string[]): Promise<Verdict[]> {
     const { env, project } = this.session;
-    const { repository, scope } = project;
-    const read = (file: string): Ignore => ignore().add(readText(file, LIMITS.config) ?? '');
-    this.rules ??= {
-      cursor: read(join(scope.realRoot, '.cursorignore')),
-      git: read(join(this.top, '.gitignore')),
-    };
-    const { cursor, git } = this.rules;
-    const answers = repository && (await (this.checker ??= new IgnoreChecker(env, this.top)).check(names));
-    // An export needs no git, and then goes by the rules at the top.
-    const ignored = names.filter((name, index) => answers?.[index] ?? git.ignores(name));
-    const hidden = names.filter((name) => {
-      const rules = pathRules(this.top);
-      const own = rules.relative(scope.realRoot, rules.join(this.top, name)).replaceAll('\\', '/');
-      return ignore.isPathValid(own) && !ignored.includes(name) && cursor.ignores(own);
+    const answers =
+      project.repository &&
+      (await remember(this.checkers, top, () => new IgnoreChecker(env, top)).check(names));
+    const verdicts = names.map((name, index): Verdict => {
+      // An export needs no git, and then goes by the rules at the top.
+      if (!answers) return this.isListed('.gitignore', '', { top, name }) ? 'ignored' : undefined;
+      if (answers[index] === undefined) return 'outside';
+      return answers[index] ? 'ignored' : undefined;
     });
-    const listTracked = (): string[] =>
-      new Git(env, this.top).list(['ls-files', '-z', '--', ...hidden.map((name) => `:(literal)${name}`)]);
-    const tracked = (answers && hidden.length > 0 && listTracked()) || [];
-    return new Set([...ignored, ...hidden.filter((name) => !tracked.includes(name))]);
+    // A `.cursorignore` that is not committed is missing from a worktree, so this checkout's counts too.
+    const folders = [...new Set(['', relative(this.top, project.scope.realRoot)])];
+    const isHidden = (name: string): boolean =>
+      [...new Set([top, this.top])].some((checkout) =>
+        folders.some((folder) => this.isListed('.cursorignore', folder, { top: checkout, name })),
+      );
+    const hidden = new Set(names.filter((name, index) => !verdicts[index] && isHidden(name)));
+    if (answers && hidden.size > 0) {
+      const literals = [...hidden].map((name) => `:(literal)${name}`);
+      for (const tracked of new Git(env, top).list(['ls-files', '-z', '--', ...literals])) {
+        hidden.delete(tracked);
+      }
+    }
+    return names.map((name, index) => (hidden.has(name) ? 'ignored' : verdicts[index]));
   }
 }

@@ -3,14 +3,14 @@ import type { Memory } from './clone-schema.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { canonicalPath, listFolder, readText, statFile } from './files.js';
 import { Git } from './git.js';
-import { findOpenWords } from './git-open-words.js';
+import { findOpenTip, findOpenWords } from './git-open-words.js';
 import { isRepository } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
 import type { RedactRules } from './redact.js';
 import { listEnvSecrets } from './redact-env.js';
 import { KnownSecrets } from './redact-known.js';
-import { SecondOpinion } from './redact-opinion.js';
+import { SecondOpinion, type OpenCode } from './redact-opinion.js';
 import type { Session } from './session.js';
 
 const ENV_FILE = /^(?:[\w-]*\.env(?:\.[\w.-]+)?|\.envrc|\.dev\.vars)$/i;
@@ -43,15 +43,20 @@ function listEnvFiles(root: string, debug: (message: string) => void): string[] 
   return files;
 }
 
-function searchCode({ env, out, project }: Session, values: string[]): Set<string> | undefined {
+function openCode({ env, out, project }: Session): OpenCode | undefined {
   const top = project.repository?.top;
   if (!top) return undefined;
+  const git = new Git(env, top);
+  const ask = <T>(question: () => T): T | undefined => {
+    const failures: Problem[] = [];
+    const answer = attempt(top, failures, question);
+    for (const failure of failures) out.debug(describeProblem(failure));
+    return answer;
+  };
   const folder = canonicalPath(project.workTreeDir);
   const archives = isInside(folder, top) && folder !== top ? [relative(top, folder)] : [];
-  const failures: Problem[] = [];
-  const open = attempt(top, failures, () => findOpenWords(new Git(env, top), values, archives));
-  for (const failure of failures) out.debug(describeProblem(failure));
-  return open;
+  const tip = ask(() => findOpenTip(git));
+  return tip ? { tip, search: (values) => ask(() => findOpenWords(git, tip, values, archives)) } : undefined;
 }
 
 /**
@@ -60,7 +65,7 @@ function searchCode({ env, out, project }: Session, values: string[]): Set<strin
  */
 export function loadRules(session: Session, memory: Memory, problems: Problem[]): Required<RedactRules> {
   const { env, out, project } = session;
-  const opinion = new SecondOpinion(memory.inTheOpen, (values) => searchCode(session, values));
+  const opinion = new SecondOpinion(memory.inTheOpen, () => openCode(session));
   const known = new KnownSecrets(memory.secrets, undefined, opinion);
   memory.secrets = known.traces;
   for (const root of new Set([project.scope.realRoot, project.scope.mainRoot])) {

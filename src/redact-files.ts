@@ -1,9 +1,12 @@
-import { listPrintedFiles } from './chat-commands.js';
+import { joinFolder, readCommand } from './chat-shell.js';
+import { identifyTool } from './cursor-tools.js';
+import { findHits, findPlainHits, findQuotes, type Quote } from './redact-quotes.js';
+import { applyEdits, uniteSpans } from './text.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
   asObject,
   checkNesting,
-  dig,
+  asNumber,
   firstString,
   parseJson,
   unwrapJson,
@@ -20,17 +23,9 @@ const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
 const HINT =
   /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
 
-const ATTACHED =
-  /(<(code_selection|file_contents|file)\b[^>]{0,500}?path="([^"]{1,500})"[^>]{0,200}>)((?:(?!<\/?\2\b)[^]){0,200000})(?=<\/\2>)/g;
-/** A reply quotes a file in a fence that starts with its lines and its path: `1:2:.env`. */
-const CITED = /(```\d+:\d+:([^\n]{1,500}?)\r?\n)((?:(?!```)[^]){0,50000}?)(?=\n```)/g;
-const HERE_DOCUMENT =
-  /(?<=^|\n)((?=[^\n]{0,300}?(?:>|tee(?: -a)?) ?["']?([^\s"'<>|;&]{1,300}))[^\n]{0,300}<<-? ?["']?(\w{1,30})["']?[^\n]{0,300}\n)(?:(?!<<)[^]){0,50000}?(?=\n\3(?:\n|$))/g;
-/** As in `config/.env:3:KEY=value`, from a search of a whole folder. */
-const GREP_HIT =
-  /(?<=^|\n)(((?:\{\{cam:[a-z:-]+\}\}|\w:)?[^\s:]{1,260}):(?:\d+:|(?=\w+ ?=)))(?!\d+\b)[^\n]+/g;
-const SEARCH = /\b(?:[ef]?grep|rg|ag)\b/;
-const PATCH_SECTION = /^((?:\*\*\* (?:Add|Update) File: |diff --git \S+ (?:b\/)?)(.*)\n)([^]*)$/;
+/** A tool that CAM does not know may mean a web route by `path`, unless its name speaks of files. */
+const ROUTE = /^\/[^.]*$/;
+const WORKS_ON_FILES = /file|read|write|edit|replace|patch|notebook/i;
 
 const PATH_FIELDS = new Set([
   'path',
@@ -45,6 +40,8 @@ const PATH_FIELDS = new Set([
 const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
 
+const OUTPUT_FIELD = /^(?:content|output(?:Raw)?|result|text)$/;
+
 /** Which files stay out. */
 export interface FilePolicy {
   /** False for a text that surely names none of them. */
@@ -56,89 +53,103 @@ export interface FilePolicy {
 }
 type Marker = ReturnType<FilePolicy['findMarker']>;
 
-function listNamedFiles(fields: JsonObject | undefined, policy: FilePolicy): string[] {
-  const paths: string[] = [];
+/** What a call tells about all the values below it. */
+export interface CallContext {
+  /** Set if it names a withheld file, whose contents they are. */
+  marker?: Marker;
+  /** Where its command and its relative paths start. */
+  folder?: string;
+  /** Where the paths of its hits start, if it is a search. */
+  searched?: string[];
+  takesRoutes?: boolean;
+}
+
+function addTool(object: JsonObject, stored: JsonObject | undefined, outer: CallContext): CallContext {
+  const name = firstString(stored, ['toolName']) ?? (object.name as string);
+  const tool = identifyTool(name, asNumber(object.tool));
+  if (tool === 'grep') return { ...outer, searched: [''] };
+  const takesRoutes = (tool === 'mcp' || tool === 'other') && !WORKS_ON_FILES.test(name);
+  return takesRoutes ? { ...outer, takesRoutes } : outer;
+}
+
+function addArguments(fields: JsonObject | undefined, policy: FilePolicy, outer: CallContext): CallContext {
+  let context = outer;
   for (const name in fields) {
     const field = fields[name];
-    if (
-      typeof field !== 'string' ||
-      !(name === 'command' || PATH_FIELDS.has(name)) ||
-      !policy.mayName(field)
-    ) {
-      continue;
+    if (typeof field !== 'string') continue;
+    if (name === 'command') {
+      const folder = firstString(fields, ['cwd', 'working_directory']) ?? context.folder;
+      if (folder !== context.folder) context = { ...context, folder };
+      if (!policy.mayName(field)) continue;
+      const { printed, searched } = readCommand(field, folder);
+      const marker = context.marker ?? printed.map((path) => policy.findMarker(path)).find(Boolean);
+      context = { ...context, marker, searched: [...new Set(searched)] };
+    } else if (PATH_FIELDS.has(name) && !context.marker && policy.mayName(field)) {
+      if (context.takesRoutes && ROUTE.test(field) && !isSecretFile(field)) continue;
+      const marker = policy.findMarker(joinFolder(context.folder ?? '', field));
+      if (marker) context = { ...context, marker };
     }
-    const folder = firstString(fields, ['cwd', 'working_directory']);
-    paths.push(
-      ...(name === 'command' ? listPrintedFiles(folder ? `cd '${folder}'; ${field}` : field) : [field]),
-    );
   }
-  return paths;
+  return context;
 }
 
-/** The marker for all the contents below an object that names a withheld file, itself or in its arguments. */
-export function findMarkerOf(object: JsonObject, policy: FilePolicy): Marker {
-  const { params, rawArgs, uri } = object;
-  const paths = listNamedFiles(object, policy);
-  for (const stored of params || rawArgs || uri ? [params, rawArgs, uri] : []) {
-    const fields = asObject(unwrapJson(stored));
+/** Adds what an object says of the files below it, itself or in its arguments. */
+export function readContext(object: JsonObject, policy: FilePolicy, outer: CallContext = {}): CallContext {
+  const { name, params, rawArgs, uri, input } = object;
+  const isCall = typeof name === 'string' && (params ?? rawArgs ?? input) !== undefined;
+  const stored =
+    params || rawArgs || uri ? [params, rawArgs, uri].map((one) => asObject(unwrapJson(one))) : [];
+  let context = isCall ? addTool(object, stored.find(Boolean) ?? asObject(input), outer) : outer;
+  context = addArguments(object, policy, context);
+  for (const fields of stored) {
     // An MCP tool's own arguments are one level down.
-    paths.push(
-      ...listNamedFiles(fields, policy),
-      ...listNamedFiles(asObject(unwrapJson(fields?.toolArgs ?? fields?.args)), policy),
-    );
+    const inner = asObject(unwrapJson(fields?.toolArgs ?? fields?.args));
+    context = addArguments(inner, policy, addArguments(fields, policy, context));
   }
-  return paths.map((path) => policy.findMarker(path)).find(Boolean);
+  return context;
 }
 
-/** The files that a text quotes: in a patch, as an attachment or a citation, in a here-document or as a search's hits. */
-function withholdInText(text: string, policy: FilePolicy, isSearch: boolean): string {
-  const replace = (all: string, start: string, path: string, field: string): string => {
-    const body = all.slice(start.length);
+function withholdInText(
+  text: string,
+  key: string,
+  policy: FilePolicy,
+  { folder, searched = [] }: CallContext,
+): string {
+  const quotes: Quote[] = [
+    ...findQuotes(text, key === 'command'),
+    ...(key === 'command' ? readCommand(text, folder).written : []),
+    ...(OUTPUT_FIELD.test(key) ? searched.flatMap((start) => findHits(text, start)) : []),
+    ...(policy.readsAllOutput ? findPlainHits(text) : []),
+  ];
+  const edits = quotes.flatMap(({ path, start, end, isDiff }) => {
+    const body = text.slice(start, end);
     const marker = body.trim() && !parseWithheld(body) && policy.findMarker(path);
-    return marker ? start + marker(body, field) : all;
-  };
-  const withheld = text
-    .split(/(?=^\*\*\* |^diff --git )/m)
-    .map((section) => {
-      const [, header, path = ''] = PATCH_SECTION.exec(section) ?? [];
-      const replaced = header ? replace(section, header, path.trim(), 'diff') : section;
-      return replaced === section ? section : `${replaced}\n`;
-    })
-    .join('')
-    .replace(ATTACHED, (all, open: string, _tag, path: string) => replace(all, open, path, 'output'))
-    .replace(CITED, (all, open: string, path: string) => replace(all, open, path, 'output'));
-  const written = withheld.includes('<<')
-    ? withheld.replace(HERE_DOCUMENT, (all, start: string, path: string) =>
-        replace(all, start, path, 'output'),
-      )
-    : withheld;
-  return isSearch
-    ? written.replace(GREP_HIT, (all, start: string, path: string) => replace(all, start, path, 'output'))
-    : written;
+    return marker ? [{ start, end, text: marker(body, isDiff ? 'diff' : 'output') }] : [];
+  });
+  return edits.length > 0 ? applyEdits(text, uniteSpans(edits)) : text;
 }
 
 /** Replaces the contents of a policy's files in a JSON value. `inherited` is for a result whose call is elsewhere. */
-export function withholdFiles<T>(value: T, policy: FilePolicy, inherited?: Marker): T {
-  const isSearch =
-    policy.readsAllOutput ??
-    SEARCH.test(JSON.stringify(dig(value as Json, 'toolFormerData', 'params') ?? ''));
-  const visit = (node: Json, key: string, marker: Marker): Json => {
+export function withholdFiles<T>(value: T, policy: FilePolicy, inherited: CallContext = {}): T {
+  const visit = (node: Json, key: string, context: CallContext): Json => {
     if (typeof node === 'string') {
-      if (marker && CONTENT_FIELD.test(key)) {
-        return node.trim() === '' || parseWithheld(node) ? node : marker(node, key);
+      if (context.marker && CONTENT_FIELD.test(key)) {
+        return node.trim() === '' || parseWithheld(node) ? node : context.marker(node, key);
       }
-      return policy.mayName(node) ? withholdInText(node, policy, isSearch) : node;
+      return policy.mayName(node) ? withholdInText(node, key, policy, context) : node;
     }
     if (typeof node !== 'object' || node === null) return node;
     if (Array.isArray(node)) {
-      const items = node.map((item) => visit(item, key, marker));
+      const items = node.map((item) => visit(item, key, context));
       return items.some((item, index) => item !== node[index]) ? items : node;
     }
-    const inside = marker ?? findMarkerOf(node, policy);
+    const inside = readContext(node, policy, context);
     let result = node;
     for (const name in node) {
       const field = node[name];
-      const visited = field && visit(field, name, inside);
+      // A search files its hits under the folder that their paths start from.
+      const below = key === 'workspaceResults' ? { marker: inside.marker, folder: name } : inside;
+      const visited = field && visit(field, name, below);
       if (visited !== field) result = { ...result, [name]: visited };
     }
     return result;

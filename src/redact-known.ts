@@ -25,6 +25,29 @@ export function isPartOfWord(text: string, { start, end }: Span): boolean {
   return /^(?:\p{L}+|\d+)$/u.test(text.slice(start, end)) && WORD_CHARACTER.test(before + text.charAt(end));
 }
 
+/** One side of a diff without its marks, and where each of its characters stands in the diff. */
+function readSide(
+  diff: string,
+  end: string,
+  otherSide: string,
+): { side: string; locate: (at: number) => number } {
+  const starts: { inSide: number; inDiff: number }[] = [];
+  let [side, offset] = ['', 0];
+  for (const line of diff.split(end)) {
+    if (!line.startsWith(otherSide)) {
+      const marks = /^[ +-]/.test(line) ? 1 : 0;
+      starts.push({ inSide: side.length, inDiff: offset + marks });
+      side += line.slice(marks) + end;
+    }
+    offset += line.length + end.length;
+  }
+  const locate = (at: number): number => {
+    const { inSide, inDiff } = starts.findLast((start) => start.inSide <= at)!;
+    return inDiff + at - inSide;
+  };
+  return { side, locate };
+}
+
 /**
  * Values that are known to be secrets, found again in any text in time linear in its length, however many
  * there are. A rolling hash picks the places where one may start, so the values themselves are never kept.
@@ -35,6 +58,7 @@ export class KnownSecrets {
   private readonly lengths: (number[] | undefined)[] = new Array<undefined>(1 << START_BITS);
   private readonly mayStart = new Uint8Array(1 << START_BITS);
   private readonly kinds = new Map<string, string>();
+  private hasForgotten = false;
 
   /** `shortest` is the length of the hashed start. Without an `opinion`, no value is spared. */
   constructor(
@@ -90,11 +114,26 @@ export class KnownSecrets {
 
   find(text: string): KnownSecret[] {
     const found = this.findEverywhere(text);
+    if (this.hasForgotten) found.push(...this.findInDiff(text));
     for (const { start, end, isForgotten } of found) {
       if (!isForgotten) this.opinion?.expect(text.slice(start, end));
     }
     return found.filter(
       ({ start, end, isForgotten }) => isForgotten || !this.opinion?.isOpen(text.slice(start, end)),
+    );
+  }
+
+  /** A diff puts a mark before each line of a forgotten text, and may put the other side's lines between them. */
+  private findInDiff(text: string): KnownSecret[] {
+    // A file of the archive spells a line's end as JSON does.
+    const ends = ['\n', '\\n'].filter((end) => text.includes(`${end}+`) || text.includes(`${end}-`));
+    return ends.flatMap((end) =>
+      ['+', '-'].flatMap((otherSide) => {
+        const { side, locate } = readSide(text, end, otherSide);
+        return this.findEverywhere(side)
+          .filter((secret) => secret.isForgotten && side.slice(secret.start, secret.end).includes(end))
+          .map((secret) => ({ ...secret, start: locate(secret.start), end: locate(secret.end - 1) + 1 }));
+      }),
     );
   }
 
@@ -137,6 +176,7 @@ export class KnownSecrets {
       lengths.splice(lengths.findLastIndex((other) => other > length) + 1, 0, length);
     }
     this.mayStart[start] = 1;
+    this.hasForgotten ||= kind === FORGOTTEN;
     if (this.kinds.get(hash) !== FORGOTTEN) this.kinds.set(hash, kind);
     this.traces.push(trace);
   }

@@ -30,7 +30,10 @@ test.each([
 
 function allOpen(traces = [], answers = new Map()) {
   const searches = [];
-  const opinion = new SecondOpinion(answers, (values) => (searches.push(values), new Set(values)));
+  const opinion = new SecondOpinion(answers, () => ({
+    tip: 'a',
+    search: (values) => (searches.push(values), new Set(values)),
+  }));
   return { searches, rules: { patterns: [], allow: [], known: new KnownSecrets(traces, 6, opinion) } };
 }
 
@@ -69,4 +72,32 @@ test.each(['\n', '\r\n', '\r'])('a .env is read with %j as its line end', (end) 
   expect(listEnvSecrets(['# local', 'PORT=3000', 'DB_PASSWORD=swordfish', 'A=1'].join(end))).toEqual([
     'swordfish',
   ]);
+});
+
+test('a word that the code takes up later stays in new messages, and is not restored in old ones', () => {
+  const desk = new Desk();
+  write(join(desk.project, 'a.ts'), 'nothing\n');
+  desk.commit();
+  write(join(desk.project, '.env'), `DB_PASSWORD=${NAME}\n`);
+  const talk = desk.cursor.save(chat('Start', turn(`Try ${NAME}`)));
+  desk.cam('export');
+  write(join(desk.project, 'a.ts'), `${NAME}\n`);
+  desk.git('commit', '-qm', 'Name it', 'a.ts');
+  desk.cursor.carryOn(talk.id, turn(`Rename ${NAME}`));
+  desk.cam('export', '--full');
+  expect(desk.ids()).toEqual([talk.id]);
+  expect(desk.markdown(talk)).toContain(`Rename ${NAME}`);
+  expect(desk.everything()).not.toContain(`Try ${NAME}`);
+});
+
+test('a rare word is found behind thousands of hits of a common one, and of hits that do not count', () => {
+  const desk = new Desk();
+  write(join(desk.project, 'a.md'), 'periwinkle\n'.repeat(5000));
+  write(join(desk.project, 'b.ts'), 'request\n'.repeat(20_000));
+  write(join(desk.project, 'c.ts'), `${NAME}\n`);
+  desk.commit();
+  write(join(desk.project, '.env'), `A_PASSWORD=request\nB_PASSWORD=${NAME}\nC_PASSWORD=periwinkle\n`);
+  const talk = desk.cursor.save(chat('Start', turn(`See request, ${NAME}, periwinkle`)));
+  desk.cam('export');
+  expect(desk.markdown(talk)).toContain(`See request, ${NAME}, [secret:`);
 });

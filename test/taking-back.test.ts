@@ -88,3 +88,21 @@ test("they say so of the project's history until it is dismissed, and never of w
   desk.cam('doctor', '--dismiss');
   expect(desk.cam('status')).not.toContain('history still has');
 });
+
+test('a forgotten text of two lines leaves diffs, whichever marks stand between its lines', () => {
+  const desk = new Desk();
+  const text = 'Otter Corp owes us\nfour million';
+  const edits = [
+    { edit: 'a.ts', before: 'start\n', after: `start\n${text}\nthe end\n` },
+    { edit: 'b.ts', before: `${text}\n`, after: 'nothing\n' },
+    { edit: 'c.ts', before: 'Otter Corp owes us\nlittle\n', after: `${text}\n` },
+  ];
+  desk.cursor.save(chat('Before', [...turn('Go'), ...edits]));
+  desk.cam('export');
+  expect(forgetText(desk, text, '--yes').status).toBe(0);
+  expect(desk.everything()).not.toContain('four million');
+  desk.cursor.save(chat('After', [...turn('Again'), ...edits]));
+  desk.cam('export');
+  expect(desk.everything()).not.toContain('four million');
+  expect(desk.everything()).toContain('the end');
+});
