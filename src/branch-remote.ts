@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { DEFAULT_BRANCH } from './branch-state.js';
-import { findCommit } from './branch-tree.js';
+import { findCommit, followsFrom } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { attempt, CamError, UsageError, type Problem } from './errors.js';
@@ -176,17 +176,22 @@ export function pushBranch(
   follow(git, destination, commit);
 }
 
-/** Brings a remote's further push URLs to the commit that its first one has, whichever syncs they missed. */
-export function updateMirrors(git: Git, { urls, branch }: Destination, tip: string): Problem[] {
+/** Brings a remote's further push URLs to the commit that its first one has, whichever syncs and purges they missed. */
+export function updateMirrors(
+  git: Git,
+  { urls, branch }: Destination,
+  tip: string,
+  purgedTips: string[],
+): Problem[] {
   const problems: Problem[] = [];
   for (const url of urls.slice(1)) {
     attempt(withoutCredentials(url), problems, () => {
       const theirs = listHeads(git, url).get(`refs/heads/${branch}`);
-      if (theirs && !findCommit(git, theirs)) {
+      if (![tip, ...purgedTips].some((known) => followsFrom(git, known, theirs))) {
         throw new CamError(
           'git',
-          `Its ${branch} has commits that this clone does not know, so it was left behind.`,
-          'If they are from before a purge, delete that branch there and sync again.',
+          `Its ${branch} has commits that the first push URL lacks, so it was left behind.`,
+          'Have whoever made them sync to the first URL, unless they are from before a purge. Then delete that branch there, and sync again.',
         );
       }
       if (theirs !== tip) pushTo(git, url, branch, tip, theirs);

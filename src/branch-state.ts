@@ -38,6 +38,13 @@ export function setBase(project: Project, commit: { tip: string; blobs: Blobs } 
   project.clone.record.base = commit && toBase(commit.tip, commit.blobs, nameOutsideFolder(project));
 }
 
+const MOST_PURGED_TIPS = 20;
+
+/** A further push URL that missed the purge may still have that commit, and can lose nothing by catching up. */
+export function notePurged({ clone: { record } }: Project, tip: string): void {
+  record.purgedTips = [...new Set([...record.purgedTips, tip])].slice(-MOST_PURGED_TIPS);
+}
+
 export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }

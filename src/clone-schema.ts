@@ -56,6 +56,8 @@ export const ProjectRecordSchema = v.object({
   base: v.optional(
     v.object({ folder: v.optional(v.string()), tip: v.string(), blobs: v.record(v.string(), v.string()) }),
   ),
+  /** Commits that this clone had taken in when a purge replaced them. */
+  purgedTips: listOf(v.string()),
   /** Short hashes of the copy's files as CAM wrote them, with those that it is about to write after a space. See `change-mend`. */
   written: v.optional(v.record(v.string(), v.string())),
   /** What others have removed of this person's chats, until a sync has told them. */

@@ -3,7 +3,7 @@ import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { Blobs } from './archive-gate.js';
 import { checkNewBranch, fetchBranch, pushBranch, updateMirrors, type Destination } from './branch-remote.js';
-import { findUnpublished, readBase, setBase } from './branch-state.js';
+import { findUnpublished, notePurged, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
 import { checkOwners, recordChoice, type Review } from './clone-choice.js';
@@ -212,6 +212,7 @@ async function publish(
   await session.out.progress('Pushing');
   pushBranch(git, destination, tip, tree?.tip);
   await changeState(session, () => {
+    if (purge && tree) notePurged(project, tree.tip);
     // Another process may have taken in this commit, or a later one, already.
     if (readBase(project)?.tip === tree?.tip) setBase(project, { tip, blobs });
   });
@@ -292,7 +293,10 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
     try {
       const commit = await publish(job, tree, round);
       const tip = commit ?? tree?.tip;
-      const missed = tip && job.push && !findConsentQuestion(job) ? updateMirrors(git, destination, tip) : [];
+      const missed =
+        tip && job.push && !findConsentQuestion(job)
+          ? updateMirrors(git, destination, tip, project.clone.record.purgedTips)
+          : [];
       // The chats are safe whether or not git can pack them now.
       if (commit ?? result.received.length > 0) attempt('', [], () => packIfNeeded(git, round.bytes));
       return { ...result, commit, sent: commit ? round.sent : [], problems: [...round.problems, ...missed] };

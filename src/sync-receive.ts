@@ -7,7 +7,7 @@ import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
 import { follow } from './branch-remote.js';
-import { hashRegistryAndChats, readBase, sameBlobs, setBase } from './branch-state.js';
+import { hashRegistryAndChats, notePurged, readBase, sameBlobs, setBase } from './branch-state.js';
 import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, showPages, withCloneLock } from './change-archive.js';
 import { isOwnCopy } from './change-mend.js';
@@ -100,6 +100,7 @@ export function receive(session: Session, git: Git, draft: Draft, tree: BranchTr
   const isLinear = followsFrom(git, tree?.tip, base?.tip);
   const { consent } = draft.settings.record;
   if (!isLinear && consent) consent.lapse = 'history';
+  if (!isLinear && base) notePurged(project, base.tip);
   draft.shared = sharedOnBranch(git, tree?.blobs);
   const plan = tree ? planIncoming(session, draft, tree, isLinear) : { taken: [], merged: [], forked: [] };
   const isKnown =

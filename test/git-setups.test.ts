@@ -72,6 +72,20 @@ test('a second push URL that missed a sync and a purge is named, and catches up 
   expect(published(a, mirror)).toBe(published(a, remote));
 });
 
+test('a second push URL that is ahead is named and left alone, also once git has fetched it', () => {
+  const { a, remote } = synced();
+  const mirror = bareRemote(a);
+  for (const url of [remote, mirror]) a.git('remote', 'set-url', '--add', '--push', 'origin', url);
+  a.cam('sync', '--yes');
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  b.cursor.save(chat('Roof'));
+  b.cam('sync', '--yes', '--remote', mirror);
+  a.git('fetch', '-q', mirror, 'cam-chats');
+  for (const flags of [[], ['--purge', '--yes']])
+    expect(a.run(['sync', ...flags])).toMatchObject({ status: 3, stderr: expect.stringContaining(mirror) });
+  expect(published(a, mirror)).toContain('About Roof');
+});
+
 test('a reader follows a purge after git has pruned the old commits', () => {
   const { a, remote, talk } = synced();
   const b = new Desk({ origin: remote });
