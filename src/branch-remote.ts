@@ -151,6 +151,19 @@ export function follow(
   if (ref) git.run(tip && !isPrivate ? ['update-ref', ref, tip] : ['update-ref', '-d', ref]);
 }
 
+/** Keeps the user's own `git fetch` from making a ref to a private place, through any remote that leads there. */
+export function stopFetching(git: Git, { urls, branch }: Destination): void {
+  const exclusion = `^refs/heads/${branch}`;
+  for (const [, name = '', url = ''] of git.run(['remote', '-v']).matchAll(/^(.+)\t(.+) \(fetch\)/gm)) {
+    if (!urls.map(nameRepository).includes(nameRepository(url))) continue;
+    const key = `remote.${name}.fetch`;
+    const refspecs = git.ask(['config', '--get-all', key])?.split('\n');
+    if (!refspecs || refspecs.includes(exclusion)) continue;
+    git.run(['update-ref', '-d', `refs/remotes/${name}/${branch}`]);
+    git.run(['config', '--add', key, exclusion]);
+  }
+}
+
 /** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
 function pushTo(git: Git, where: string, branch: string, commit: string, expected: string | undefined): void {
   const target = `refs/heads/${branch}`;

@@ -2,7 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { Blobs } from './archive-gate.js';
-import { checkNewBranch, fetchBranch, pushBranch, updateMirrors, type Destination } from './branch-remote.js';
+import {
+  checkNewBranch,
+  fetchBranch,
+  pushBranch,
+  stopFetching,
+  updateMirrors,
+  type Destination,
+} from './branch-remote.js';
 import { findUnpublished, notePurged, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
@@ -275,6 +282,7 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
       if (!(error instanceof Overtaken)) throw error;
     });
     if (!round) continue;
+    if (destination.isPrivate) stopFetching(git, destination);
     result.tookIn ||= round.tookIn;
     for (const key of ['received', 'forked'] as const) {
       result[key] = [...new Map([...result[key], ...round[key]].map((chat) => [chat.id, chat])).values()];

@@ -177,13 +177,8 @@ async function copyBranch(
   });
 }
 
-/** Takes in what git has fetched since the last command. It uses no network. */
-export async function catchUp(current: Session): Promise<void> {
-  const session = { ...current, isUnattended: true };
-  const { env, project } = session;
-  const git = new Git(env, project.root);
-  const { remote } = { ...project.clone.record.choice };
-  const ref = remote ? remote.ref : findFetchedRef(env, project);
+async function takeInFetched(session: Session, git: Git, ref: string | undefined): Promise<void> {
+  const { project } = session;
   const findNewTip = (): string | undefined => {
     const [tip, base] = [ref && findCommit(git, ref), readBase(project)?.tip];
     const isKnown = tip === base || (base !== undefined && tip !== undefined && followsFrom(git, base, tip));
@@ -199,5 +194,21 @@ export async function catchUp(current: Session): Promise<void> {
     if (tree) receive(session, git, draft, tree);
     return tree;
   });
-  if (remote?.isPrivate) follow(git, remote, undefined);
+}
+
+/** Takes in what git has fetched since the last command. It uses no network. */
+export async function catchUp(session: Session): Promise<void> {
+  const { env, project } = session;
+  const git = new Git(env, project.root);
+  const { remote } = { ...project.clone.record.choice };
+  try {
+    await takeInFetched(
+      { ...session, isUnattended: true },
+      git,
+      remote ? remote.ref : findFetchedRef(env, project),
+    );
+  } finally {
+    // A fetch that names the branch still makes a ref.
+    if (remote?.isPrivate && remote.ref && findCommit(git, remote.ref)) follow(git, remote, undefined);
+  }
 }

@@ -116,6 +116,18 @@ test.each(['a URL', 'a named remote'])(
   },
 );
 
+test('fetching a private remote leaves no ref for git push --mirror to carry', () => {
+  const { a } = withRemote();
+  a.git('remote', 'add', 'vault', bareRemote(a));
+  a.cursor.save(chat('Merger'));
+  a.cam('sync', '--yes', '--remote', 'vault');
+  a.git('fetch', '-q', '--all');
+  expect(a.git('for-each-ref')).not.toContain('cam-chats');
+  a.git('fetch', '-q', 'vault', 'cam-chats:refs/remotes/vault/cam-chats');
+  a.cam('list');
+  expect(a.git('for-each-ref')).not.toContain('cam-chats');
+});
+
 test('in a blobless clone only cam sync uses the network', () => {
   const remote = new Remote();
   remote.git(['config', 'uploadpack.allowFilter', 'true']);
