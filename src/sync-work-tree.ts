@@ -4,12 +4,12 @@ import { Archive, nameChat } from './archive.js';
 import type { ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
-import { Gate, toHoldings } from './archive-gate.js';
+import { Gate, toHoldings, type SharedChats } from './archive-gate.js';
 import { adoptPythonFiles } from './archive-upgrade.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
 import { findShared } from './change-withdraw.js';
 import { isMarkedPrivate } from './chat-private.js';
-import { attempt, type Problem } from './errors.js';
+import { attempt, CamError, type Problem } from './errors.js';
 import { Git } from './git.js';
 import { hasCommits } from './git-history.js';
 import { digest } from './hash.js';
@@ -65,6 +65,22 @@ function listOwnForgets(session: Session, { registry }: Archive): string[] {
   return session.project.clone.record.ownForgets.filter((id) => !isTakenBack(id));
 }
 
+/** A file that was emptied or cut short still parses, and would replace the whole chat once the old archive is removed. */
+function refuseCutChat(archive: Archive, shared: SharedChats, id: string): void {
+  const bytes = archive.measure(id);
+  if (bytes > 0 && archive.manifest.get(id)?.bytes === bytes) return;
+  const [files, inGit] = [archive.readFiles(id), shared.read(id)];
+  const cut = (['raw', 'state'] as const).find(
+    (file) => inGit?.[file].startsWith(files[file]) && inGit[file].slice(files[file].length).trim(),
+  );
+  if (!cut && (files.raw.trim() || files.state.trim())) return;
+  throw new CamError(
+    'damaged',
+    `${archive.folder.resolve(archive.fileNames(id)[cut ?? 'raw'])} is empty or cut short, so it was not taken in.`,
+    'Restore it from git, and sync again.',
+  );
+}
+
 /** Undefined if no such archive has changed since it was taken in, on this branch or by a forget on another. */
 export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews | undefined {
   const { env, project } = session;
@@ -72,7 +88,8 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
   if (project.workTreeDir === project.archiveDir) return undefined;
   const problems: Problem[] = [];
   const archive = new Archive(new ArchiveFolder(project.workTreeDir));
-  const gate = new Gate(archive, memory, findShared(session, archive, workstation.id));
+  const shared = findShared(session, archive, workstation.id);
+  const gate = new Gate(archive, memory, shared);
   // A chat that was left out is news once its mark or its forget is taken back.
   const stamp = digest(
     archive.folder.stamp(REGISTRY),
@@ -102,6 +119,7 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
     const isHeld = draft.has(id) && draft.hasFiles(id);
     // A merge of the commit that removed the archive can leave a record without its files.
     if (isHeld && !archive.hasFiles(id)) return false;
+    refuseCutChat(archive, shared, id);
     if (
       isHeld &&
       (labelled.registry.get('label', id)?.rev ?? 0) > (draft.registry.get('label', id)?.rev ?? 0)

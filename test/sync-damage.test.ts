@@ -124,12 +124,16 @@ test.each([
   expect(published(a, remote)).toContain('About Fence');
 });
 
-test('a first sync does not advise removing an archive that holds a chat which it could not read', () => {
+test.each([
+  ['broken', () => '{broken\n'],
+  ['emptied', DAMAGE.emptied],
+  ['cut', DAMAGE['cut at a line']],
+])('a first sync does not advise removing an archive in which a chat is %s', (_, harm) => {
   const { a } = withRemote();
   const [lost] = ['Lost', 'Kept'].map((title) => a.cursor.save(chat(title)));
   a.exportAndCommit();
   rmSync(a.cursor.userDir, { recursive: true });
-  a.write(`state/${lost.id}.jsonl`, '{broken\n');
+  a.write(`state/${lost.id}.jsonl`, harm(a.read(`state/${lost.id}.jsonl`)));
   expect(a.run(['sync', '--yes'])).toMatchObject({
     status: 3,
     stdout: expect.not.stringContaining('git rm'),
