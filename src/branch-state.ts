@@ -49,25 +49,27 @@ export function sameBlobs(a: Blobs | undefined, b: Blobs | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
 
+/** `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256. */
+const chooseHash = (sampleId: string): string => (sampleId.length > 40 ? 'sha256' : 'sha1');
+
+/** The id that git would give a file. */
+export function hashBlob(bytes: Buffer, sampleId = ''): string {
+  return createHash(chooseHash(sampleId)).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+}
+
 const hashCaches = new WeakMap<ArchiveFolder, Cache>();
 
-/**
- * The ids that git would give these files, worked out without making an object.
- * `sampleId` is any id in the repository, whose length tells SHA-1 from SHA-256.
- */
+/** The ids that git would give these files, worked out without making an object. */
 export function hashFiles(project: Project, folder: ArchiveFolder, names: string[], sampleId = ''): Blobs {
   if (names.length === 0) return {};
   const cache = hashCaches.get(folder) ?? Cache.load(join(project.cacheDir, 'hashes'));
   hashCaches.set(folder, cache);
-  const algorithm = sampleId.length > 40 ? 'sha256' : 'sha1';
-  const hash = (name: string): string => {
-    const bytes = readBytes(folder.locate(name)) ?? Buffer.alloc(0);
-    return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
-  };
+  const hash = (name: string): string =>
+    hashBlob(readBytes(folder.locate(name)) ?? Buffer.alloc(0), sampleId);
   const present = names.filter((name) => folder.stat(name));
   const blobs = present.map((name) => [
     name,
-    cache.memo(`${algorithm} ${name}`, folder.stamp(name), () => hash(name)),
+    cache.memo(`${chooseHash(sampleId)} ${name}`, folder.stamp(name), () => hash(name)),
   ]);
   cache.save();
   return Object.fromEntries(blobs) as Blobs;

@@ -3,7 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { isOwnRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
-import { hashFiles, readBase } from './branch-state.js';
+import { hashBlob, hashFiles, readBase } from './branch-state.js';
 import { mergeVersions } from './change-merge.js';
 import { attempt } from './errors.js';
 import { readBytes, writeAtomic } from './files.js';
@@ -17,6 +17,7 @@ import type { Session } from './session.js';
 /** A second copy of the registry, since labels and forgets that are not yet published are nowhere else. */
 const SPARE_REGISTRY = '.registry-spare';
 const ABSENT = '-';
+const FILES = ['raw', 'state'] as const;
 
 const shorten = (blob: string | undefined): string => blob?.slice(0, 12) ?? ABSENT;
 
@@ -45,11 +46,37 @@ function findStrange(project: Project, folder: ArchiveFolder, names: string[]): 
   return new Set(names.filter((name) => !isSound(name)));
 }
 
-/** Keeps a damaged file where its owner can look at it, until the next forget. */
-function setAside({ cacheDir }: Project, transaction: ArchiveTransaction, name: string): void {
-  const bytes = transaction.stat(name) && readBytes(transaction.locate(name));
-  if (bytes?.length && transaction.isReal) writeAtomic(join(cacheDir, 'damaged', name), bytes, 'private');
-  transaction.remove(name);
+/** Whether the last version that CAM wrote of a file may be missing from the branch. */
+function isUnpublished(project: Project, name: string, published: string): boolean {
+  const last = project.clone.record.written?.[name]?.split(' ').at(-1);
+  return last !== ABSENT && last !== shorten(hashBlob(Buffer.from(published)));
+}
+
+/** Undoes an editor's blank lines, line endings or byte order mark. True if that gives the very file that CAM wrote. */
+function restoreLayout(project: Project, transaction: ArchiveTransaction, name: string): boolean {
+  const hashes = project.clone.record.written?.[name]?.split(' ');
+  const text = attempt(name, [], () => transaction.read(name));
+  if (!hashes || text === undefined) return false;
+  const bare = text.replace(/^\uFEFF/, '');
+  const lines = bare.split(/\r*\n/).filter((line) => line.trim());
+  // Cursor's transcripts have either line ending, and may lack the last.
+  const original = ['\n', '\r\n']
+    .flatMap((end) => [lines.join(end), bare.trimEnd()].flatMap((body) => [body + end, body]))
+    .find((one) => hashes.includes(shorten(hashBlob(Buffer.from(one)))));
+  if (original !== undefined) transaction.put(name, original);
+  return original !== undefined;
+}
+
+/** Keeps damaged files where their owner can look at them, until the next forget. Gives the words that say where. */
+function setAside({ cacheDir }: Project, transaction: ArchiveTransaction, names: string[]): string {
+  const kept = names.flatMap((name) => {
+    const path = join(cacheDir, 'damaged', name);
+    const bytes = transaction.stat(name) && readBytes(transaction.locate(name));
+    if (bytes?.length && transaction.isReal) writeAtomic(path, bytes, 'private');
+    transaction.remove(name);
+    return bytes?.length ? path : [];
+  });
+  return kept.length > 0 ? ` The damaged text is kept in ${kept.join(' and ')}.` : '';
 }
 
 /** Undefined where git has pruned them, or a partial clone lacks them. The next sync then brings them. */
@@ -78,15 +105,15 @@ export function mendRegistry({ env, project }: Session, transaction: ArchiveTran
   const spare = findStrange(project, transaction, [SPARE_REGISTRY]).size
     ? undefined
     : transaction.read(SPARE_REGISTRY, LIMITS.index);
-  setAside(project, transaction, REGISTRY);
+  const where = setAside(project, transaction, [REGISTRY]);
   const sound = spare ?? published;
   if (sound) transaction.put(REGISTRY, sound);
   else delete project.clone.record.base;
-  return ["The registry in this clone's copy was damaged, and is restored."];
+  return [`The registry in this clone's copy was damaged, and is restored.${where}`];
 }
 
 /** Puts each chat with a strange file back to what the branch has, and merges in whatever is still sound of it. */
-export function mendChats({ project }: Session, draft: Draft): void {
+export function mendChats({ project, isUnattended }: Session, draft: Draft): void {
   if (project.home !== 'branch') return;
   const base = readBase(project);
   const listNames = (id: string): string[] => Object.values(draft.fileNames(id));
@@ -95,6 +122,7 @@ export function mendChats({ project }: Session, draft: Draft): void {
     draft.folder,
     draft.chats.flatMap(({ id }) => listNames(id)),
   );
+  for (const name of strange) if (restoreLayout(project, draft.transaction, name)) strange.delete(name);
   const canCheck = isOwnCopy(project) && project.clone.record.written !== undefined;
 
   for (const { id, code, writer } of draft.chats.filter((chat) =>
@@ -104,16 +132,26 @@ export function mendChats({ project }: Session, draft: Draft): void {
     const isReadable = attempt(id, [], () => draft.readChat(id)) !== undefined;
     if (!canCheck && isReadable && !published) continue;
     if (canCheck || !isReadable) {
-      for (const name of listNames(id).filter((one) => strange.has(one))) {
-        setAside(project, draft.transaction, name);
-      }
-      draft.notes.push(
-        `${code || id} was damaged in this clone's copy, and is restored from ${published ? 'the branch' : 'Cursor, if that has it'}.`,
+      const names = draft.fileNames(id);
+      const files = FILES.filter((file) => strange.has(names[file]));
+      const where = setAside(
+        project,
+        draft.transaction,
+        files.map((file) => names[file]),
       );
+      const damaged = `${code || id} was damaged in this clone's copy`;
+      if (published && !files.some((file) => isUnpublished(project, names[file], published[file]))) {
+        draft.notes.push(`${damaged}, and is restored from the branch.${where}`);
+      } else {
+        const loss = published ? 'Any turns that were not yet published are' : 'The chat is';
+        // Nobody reads what the hook prints.
+        (isUnattended ? draft.settings.record.notices : draft.notes).push(
+          `${damaged}. ${loss} lost, unless ${published ? 'Cursor still has them' : 'Cursor or the branch has it'}.${where}`,
+        );
+      }
     }
     const rest = attempt(id, [], () => draft.readFiles(id));
-    const isMore =
-      rest && (['raw', 'state'] as const).some((file) => rest[file] && rest[file] !== published?.[file]);
+    const isMore = rest && FILES.some((file) => rest[file] && rest[file] !== published?.[file]);
     if (!published) {
       // So that the next sync merges the branch's version in, and does not take the rest for newer.
       for (const name of listNames(id)) delete base?.blobs[name];

@@ -60,7 +60,7 @@ export const ProjectRecordSchema = v.object({
   purgedTips: listOf(v.string()),
   /** Short hashes of the copy's files as CAM wrote them, with those that it is about to write after a space. See `change-mend`. */
   written: v.optional(v.record(v.string(), v.string())),
-  /** What others have removed of this person's chats, until a sync has told them. */
+  /** What a teammate's forget, or damage, has taken of this person's chats, until a sync has told them. */
   notices: listOf(v.string()),
   /** The stamp of a work-tree archive that has nothing more to take in. */
   takenIn: v.optional(v.string()),

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
@@ -141,4 +141,36 @@ test.each([
   a.git('checkout', '.');
   expect(a.cam('sync', '--yes')).toContain('git rm');
   expect(a.ids()).toHaveLength(2);
+});
+
+/** A has a turn and a chat that are neither published nor in Cursor. */
+function withOnlyCopies() {
+  const { a, remote } = withRemote();
+  a.archive = join(a.project, '.git/cam/archive');
+  const fence = a.cursor.save(chat('Fence'));
+  a.cam('sync', '--yes');
+  a.cursor.carryOn(fence.id, turn('Second coat'));
+  const gate = a.cursor.save(chat('Gate'));
+  a.cam('export');
+  rmSync(a.cursor.userDir, { recursive: true });
+  const names = [fence, gate].flatMap(({ id }) => [`raw/${id}.jsonl`, `state/${id}.jsonl`]);
+  return { a, remote, names };
+}
+
+test('blank lines, line endings and a byte order mark lose nothing that is unpublished', () => {
+  const { a, remote, names } = withOnlyCopies();
+  for (const name of names) a.write(name, `\uFEFF${a.read(name).replaceAll('\n', '\r\n\r\n')}`);
+  expect(a.run(['sync'])).toMatchObject({ status: 0, stderr: expect.not.stringContaining('damaged') });
+  for (const words of ['Second coat', 'About Gate']) expect(published(a, remote)).toContain(words);
+});
+
+test('damage to what is unpublished says what is lost and where the file is, even if the hook met it', () => {
+  const { a, names } = withOnlyCopies();
+  for (const name of names) a.write(name, `{broken${a.read(name)}`);
+  a.hook();
+  const { stderr } = a.run(['sync']);
+  expect(stderr).toMatch(/not yet published are lost/);
+  expect(readFileSync(/The chat is lost.* kept in (.+?\.jsonl)/.exec(stderr)[1], 'utf8')).toContain(
+    'About Gate',
+  );
 });
