@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import type { ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { REGISTRY, type ArchiveFolder } from './archive-folder.js';
+import { MANIFEST, REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { isOwnRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { hashBlob, hashFiles, readBase } from './branch-state.js';
@@ -112,6 +113,19 @@ export function mendRegistry({ env, project }: Session, transaction: ArchiveTran
   return [`The registry in this clone's copy was damaged, and is restored.${where}`];
 }
 
+/**
+ * Whether a CAM that left no hashes here changed the chat: an older one, or another clone's in a shared folder.
+ * It would have put the chat's new size in the manifest, which damage does not.
+ */
+function isListedChange(draft: Draft, id: string, published: ChatFiles | undefined): boolean {
+  const bytes = draft.measure(id);
+  if (published && bytes === Buffer.byteLength(published.raw + published.state)) return false;
+  // After a merge the manifest can list a chat twice, which parsing it would hide.
+  return (draft.folder.read(MANIFEST, LIMITS.index) ?? '')
+    .split('"chat:')
+    .some((entry) => entry.startsWith(`${id}"`) && Number(/"bytes": *(\d+)/.exec(entry)?.[1]) === bytes);
+}
+
 /** Puts each chat with a strange file back to what the branch has, and merges in whatever is still sound of it. */
 export function mendChats({ project, isUnattended }: Session, draft: Draft): void {
   if (project.home !== 'branch') return;
@@ -130,8 +144,11 @@ export function mendChats({ project, isUnattended }: Session, draft: Draft): voi
   )) {
     const published = readPublished(() => draft.shared.read(id));
     const isReadable = attempt(id, [], () => draft.readChat(id)) !== undefined;
-    if (!canCheck && isReadable && !published) continue;
-    if (canCheck || !isReadable) {
+    // Of a chat that this clone meets for the first time, there is no better version.
+    const isNew = !published && !listNames(id).some((name) => project.clone.record.written?.[name]);
+    const isAccepted = !canCheck && isReadable && (isNew || isListedChange(draft, id, published));
+    if (isAccepted && !published) continue;
+    if (!isAccepted) {
       const names = draft.fileNames(id);
       const files = FILES.filter((file) => strange.has(names[file]));
       const where = setAside(

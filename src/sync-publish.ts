@@ -2,7 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
-import { INDEX, MANIFEST, TOP_FILES } from './archive-folder.js';
+import {
+  ATTRIBUTE_LINES,
+  ATTRIBUTES,
+  INDEX,
+  MANIFEST,
+  PRETTIER_CONFIG,
+  PRETTIER_SETTINGS,
+  TOP_FILES,
+} from './archive-folder.js';
 import { groupByChat, type Blobs } from './archive-gate.js';
 import { hashFiles } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
@@ -13,6 +21,8 @@ import type { Project } from './project.js';
 const FEWEST_LOOSE_BYTES = 500_000;
 /** Vercel would build each push of the branch, and fail. */
 const VERCEL = `${JSON.stringify({ git: { deploymentEnabled: false } })}\n`;
+/** A folder outside the project may have its owner's lines in these files, which are not for the branch. */
+const SETTINGS = { [ATTRIBUTES]: `${ATTRIBUTE_LINES.join('\n')}\n`, [PRETTIER_CONFIG]: PRETTIER_SETTINGS };
 /** The private index must not be shaped by the settings of the user's own. */
 const PLAIN_INDEX = ['core.splitIndex', 'core.sparseCheckout', 'core.fsmonitor', 'core.ignoreCase'].flatMap(
   (key) => ['-c', `${key}=false`],
@@ -65,19 +75,21 @@ export function storeFiles(
   const readable = new Set(archive.list().map(({ id }) => id));
   const published = groupByChat(tree?.blobs);
   const blobs = tree ? listOthersFiles(git, archive, tree) : {};
-  const names = [...TOP_FILES];
+  const names = TOP_FILES.filter((name) => !(name in SETTINGS));
   for (const { id, markdown } of archive.chats) {
     names.push(markdown, ...(readable.has(id) ? Object.values(archive.fileNames(id)) : []));
     // A chat that is damaged in this clone keeps the files that the branch has.
     if (!readable.has(id)) Object.assign(blobs, published.get(id));
   }
-  const vercel = git.run(['hash-object', '-w', '--stdin'], { input: VERCEL }).trim();
+  const store = (input: string): string => git.run(['hash-object', '-w', '--stdin'], { input }).trim();
+  const vercel = store(VERCEL);
   const own = hashFiles(project, archive.folder, names, vercel);
   storeBlobs(
     git,
     Object.keys(own).flatMap((name) => (own[name] === tree?.blobs[name] ? [] : archive.folder.resolve(name))),
   );
 
+  for (const [name, text] of Object.entries(SETTINGS)) own[name] = store(text);
   // Hosts show a README as the branch's front page.
   return { 'vercel.json': vercel, ...blobs, ...own, 'README.md': own[INDEX]! };
 }

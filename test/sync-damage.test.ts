@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
@@ -173,4 +173,33 @@ test('damage to what is unpublished says what is lost and where the file is, eve
   expect(readFileSync(/The chat is lost.* kept in (.+?\.jsonl)/.exec(stderr)[1], 'utf8')).toContain(
     'About Gate',
   );
+});
+
+/** A syncs from a folder outside the project, and Cursor no longer has its chat. */
+function fromOutside() {
+  const { a, remote } = withRemote();
+  const folder = join(a.home, 'chats');
+  a.configure({ export: { output_dir: folder } });
+  const { id } = a.cursor.save(chat('Roof'));
+  a.cam('sync', '--yes', '--remote', 'origin');
+  rmSync(a.cursor.userDir, { recursive: true });
+  const edit = (name, harm) => {
+    const path = join(folder, name.replace('ID', id));
+    writeFileSync(path, harm(readFileSync(path, 'utf8')));
+  };
+  return { a, remote, edit };
+}
+
+test.each([
+  ['raw/ID.jsonl', (text) => `${text}SPOILT{\n`],
+  ['state/ID.jsonl', (text) => text.replaceAll('Answer', 'SPOILT')],
+  ['.gitattributes', (text) => `${text}SPOILT\n`],
+  ['.prettierrc', () => 'SPOILT'],
+])('damage to %s in a folder outside the project is not published', (name, harm) => {
+  const { a, remote, edit } = fromOutside();
+  edit(name, harm);
+  a.cursor.saveTranscript(chat('Gate'));
+  a.cam('sync', '--yes');
+  expect(published(a, remote)).toContain('About Gate');
+  expect(published(a, remote)).not.toContain('SPOILT');
 });
