@@ -27,7 +27,7 @@ const SIGNS: [folder: string, name: RegExp][] = [
 
 /** A setting whose value is the folder that it stands in, as in `publish = "."` or `"public": "./"`. */
 const namesRoot = (key: string): RegExp =>
-  new RegExp(String.raw`\b(?:${key})["']?\s*[:=]\s*(?:["'](?:\.?/?)["']|\./?\s*$)`, 'm');
+  new RegExp(String.raw`\b(?:${key})["']?\s*[:=]\s*(?:["'](?:\.?/?)["']|\./?\s*(?:#.*)?$)`, 'm');
 
 /** For each file at the top, whether it shows that a host serves that folder as it is, with hidden folders too. */
 const SERVES_ROOT: [name: RegExp, shows: (text: string, has: (name: string) => boolean) => boolean][] = [
@@ -47,14 +47,24 @@ const SERVES_ROOT: [name: RegExp, shows: (text: string, has: (name: string) => b
       namesRoot('outputDirectory').test(text) ||
       (has('index.html') && !has('package.json') && !has('public')),
   ],
+  [
+    /^(?:staticwebapp\.config\.json|_redirects|_headers)$/,
+    (_, has) => has('index.html') && !has('package.json'),
+  ],
   [/^firebase\.json$/, (text) => namesRoot('public').test(text)],
   [/^wrangler\.(?:toml|jsonc?)$/, (text) => namesRoot('pages_build_output_dir|directory').test(text)],
   // Mintlify and GitBook publish every Markdown file below their root.
   [/^(?:docs|mint)\.json$/, (text) => text.includes('"navigation"')],
   [/^\.gitbook\.ya?ml$/, (text) => !/^root\s*:/m.test(text) || namesRoot('root').test(text)],
+  [/^\.gitbook$/, (_, has) => has('SUMMARY.md') && !has('.gitbook.yaml') && !has('.gitbook.yml')],
 ];
 const WORKFLOWS = join('.github', 'workflows');
-const UPLOADS_ROOT = /upload-pages-artifact[^]{0,200}?\bpath:\s*["']?\.\/?["']?\s*$/m;
+/** The input that names what each action publishes, up to the next action. */
+const PUBLISHED_FOLDER = String.raw`upload-pages-artifact(?:(?!uses:)[^])*?\bpath|github-pages-deploy-action(?:(?!uses:)[^])*?\bfolder|\bpublish[_-]dir`;
+const UPLOADS_ROOT = new RegExp(
+  String.raw`(?:${PUBLISHED_FOLDER}):\s*["']?(?:\.|\$\{\{\s*github\.workspace\s*\}\})/?["']?\s*(?:#.*)?$`,
+  'im',
+);
 
 /** The file that shows a folder to be served whole. */
 function findServedSign(folder: string): string | undefined {

@@ -70,6 +70,12 @@ test.each([
   { 'docs.json': '{"navigation": {}}' },
   { '.gitbook.yaml': 'root: ./\n' },
   { '.github/workflows/static.yml': "- uses: actions/upload-pages-artifact@v3\n  with:\n    path: '.'\n" },
+  { '.github/workflows/a.yml': "- uses: actions/upload-pages-artifact@v3\n  with:\n    path: '.' # all\n" },
+  { '.github/workflows/a.yml': '- uses: peaceiris/actions-gh-pages@v4\n  with:\n    publish_dir: ./\n' },
+  { '.github/workflows/a.yml': '- uses: JamesIves/github-pages-deploy-action@v4\n  with:\n    folder: .\n' },
+  { 'index.html': '', 'staticwebapp.config.json': '{}' },
+  { 'index.html': '', _redirects: '' },
+  { 'SUMMARY.md': '', '.gitbook/assets/a.png': '' },
 ])('where %j serves the whole work tree, export names cam sync instead', (files) => {
   const { desk, status, stderr } = exportWith(files);
   expect([status, stderr]).toEqual([1, expect.stringContaining('cam sync')]);
@@ -81,6 +87,7 @@ test.each([
     { 'index.html': '', 'package.json': '{}', 'netlify.toml': '[build]\npublish = "dist"\n' },
     'docs/cursor_agents',
   ],
+  [{ 'index.html': '', 'package.json': '{}', 'staticwebapp.config.json': '{}' }, 'docs/cursor_agents'],
   [{ 'zensical.toml': '' }, '.cursor_agents'],
   [{ '.gitbook.yaml': 'root: ./docs/\n' }, '.cursor_agents'],
   [{ 'docs/docs.json': '{"navigation": {}}' }, '.cursor_agents'],
