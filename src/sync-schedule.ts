@@ -1,13 +1,14 @@
 import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { logRun } from './clone-files.js';
 import type { Environment } from './environment.js';
 import { attempt, EXIT } from './errors.js';
-import { removeFile } from './files.js';
+import { exists, removeFile } from './files.js';
+import { isInside } from './path-rules.js';
 import { isAlive } from './processes.js';
 import type { Project, ProjectFlags } from './project.js';
 import type { Session } from './session.js';
@@ -41,25 +42,34 @@ function readRequest(project: Project): SyncRequest | undefined {
   return attempt('', [], () => readState(locateRequest(project), RequestSchema));
 }
 
-function startCam(
-  { camDir, cwd, vars }: Environment,
-  flags: ProjectFlags,
-  args: string[],
-  detached: boolean,
-): ChildProcess {
+/** A worktree may be removed while its last turn waits. The same place in another checkout then serves. */
+function relocate({ repository }: Project, path: string): string {
+  if (!repository || exists(path) || !isInside(path, repository.top)) return path;
+  const twins = repository.checkouts.map((checkout) => join(checkout, relative(repository.top, path)));
+  return twins.find(exists) ?? path;
+}
+
+function startCam(session: Session, flags: ProjectFlags, args: string[], detached: boolean): ChildProcess {
+  const { camDir, cwd, vars } = session.env;
+  const locate = (path: string): string => relocate(session.project, path);
   const { config, project, cursorDir, cursorUserDataDir } = flags;
   const options = Object.entries({
     config,
     project,
     'cursor-dir': cursorDir,
     'cursor-user-data-dir': cursorUserDataDir,
-  }).flatMap(([name, value]) => (value ? `--${name}=${value}` : []));
-  const settings = { cwd, env: vars, detached, stdio: 'ignore', windowsHide: true } as const;
-  return spawn(process.execPath, [join(camDir, 'bin', 'cam.js'), 'sync', ...args, ...options], settings);
+  }).flatMap(([name, value]) => (value ? `--${name}=${locate(value)}` : []));
+  const settings = { cwd: locate(cwd), env: vars, detached, stdio: 'ignore', windowsHide: true } as const;
+  return spawn(
+    process.execPath,
+    [locate(join(camDir, 'bin', 'cam.js')), 'sync', ...args, ...options],
+    settings,
+  );
 }
 
 /** For the hook. A session's end syncs at once. */
-export function requestSync({ env, project }: Session, flags: ProjectFlags, isSessionEnd: boolean): void {
+export function requestSync(session: Session, flags: ProjectFlags, isSessionEnd: boolean): void {
+  const { env, project } = session;
   const now = env.now();
   const earlier = readRequest(project);
   // The turns of a request that is already due are on their way.
@@ -71,7 +81,7 @@ export function requestSync({ env, project }: Session, flags: ProjectFlags, isSe
     due: isSessionEnd ? now : Math.min(now + QUIET_MS, since + LATEST_MS),
   };
   writeState(locateRequest(project), request);
-  startCam(env, flags, [`--when-due=${request.id}`], true).unref();
+  startCam(session, flags, [`--when-due=${request.id}`], true).unref();
 }
 
 /** For a person's sync: stops one in the background. Gives the function to call once the chats are published. */
@@ -89,13 +99,10 @@ function stop({ platform }: Environment, { pid }: ChildProcess): void {
 }
 
 /** Runs one sync in a process of its own, and tells whether to try again. */
-async function syncOnce(
-  { env, project }: Session,
-  flags: ProjectFlags,
-  { gaveWay }: SyncRequest,
-): Promise<boolean> {
+async function syncOnce(session: Session, flags: ProjectFlags, { gaveWay }: SyncRequest): Promise<boolean> {
+  const { env, project } = session;
   // On Windows, a detached process would give each console program below it a window.
-  const child = startCam(env, flags, ['--background'], env.platform !== 'win32');
+  const child = startCam(session, flags, ['--background'], env.platform !== 'win32');
   const ended = once(child, 'exit') as Promise<[code: number | null]>;
   const deadline = env.now() + TIME_LIMIT_MS;
   for (;;) {
@@ -106,7 +113,12 @@ async function syncOnce(
     if (!isLate && request && (request.gaveWay ?? gaveWay) === gaveWay) continue;
     stop(env, child);
     if (isLate) {
-      logRun(env, project.root, 'sync', 'It was stopped after five minutes, and will be tried again.');
+      logRun(
+        env,
+        relocate(project, project.root),
+        'sync',
+        'It was stopped after five minutes, and will be tried again.',
+      );
     }
     return true;
   }

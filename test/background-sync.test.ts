@@ -82,6 +82,21 @@ test('the last turn is published after two quiet minutes, and at most five after
   expect(published(a, remote)).not.toContain('Diary');
 });
 
+test('the last turn is published though its worktree is removed meanwhile', async () => {
+  const { a, remote, pass } = onTheClock();
+  const worktree = join(a.home, 'fix');
+  a.git('worktree', 'add', '-qb', 'fix', worktree);
+  a.cursor.save(chat('Fix'));
+  renameSync(remote, `${remote}.away`);
+  a.run(['hooks', 'run'], { cwd: worktree, input: JSON.stringify({ hook_event_name: 'sessionEnd' }) });
+  // A first try shows that the waiting process has started.
+  await until(() => a.json('status').waiting);
+  a.git('worktree', 'remove', '--force', worktree);
+  renameSync(`${remote}.away`, remote);
+  await until(() => pass(30) && isIdle(a));
+  expect(published(a, remote)).toContain('About Fix');
+});
+
 test('a sync in the background tries again when the network is back', async () => {
   const { a, remote, pass, say } = onTheClock();
   renameSync(remote, `${remote}.away`);
