@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import type { ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import { MANIFEST, REGISTRY, type ArchiveFolder } from './archive-folder.js';
-import { isOwnRegistry } from './archive-registry.js';
+import { parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { hashBlob, hashFiles, readBase } from './branch-state.js';
 import { mergeVersions } from './change-merge.js';
-import { attempt } from './errors.js';
+import { attempt, type Problem } from './errors.js';
 import { readBytes, writeAtomic } from './files.js';
 import { Git } from './git.js';
 import { LIMITS } from './limits.js';
@@ -85,6 +85,13 @@ function readPublished<T>(read: () => T): T | undefined {
   return attempt('', [], read);
 }
 
+/** A conflict is left for `cam resolve`, and a newer format for a newer CAM. */
+function isDamagedRegistry(text: string): boolean {
+  const problems: Problem[] = [];
+  attempt(REGISTRY, problems, () => parseRegistry(text, REGISTRY));
+  return problems[0]?.kind === 'damaged';
+}
+
 /** Comes before the archive is read. Gives what to tell the user. */
 export function mendRegistry({ env, project }: Session, transaction: ArchiveTransaction): string[] {
   if (project.home !== 'branch' || !findStrange(project, transaction, [REGISTRY]).size) return [];
@@ -96,9 +103,16 @@ export function mendRegistry({ env, project }: Session, transaction: ArchiveTran
 
   if (!isOwnCopy(project) || !project.clone.record.written) {
     // What cannot be checked may add to the published records, and never takes one away.
-    const known = new Set(text.split('\n'));
-    const isLacking = published?.split('\n').some((line) => !known.has(line));
-    if (isLacking && (isOwnRegistry(text) || !text.trim())) {
+    if (!published) return [];
+    const lines = text.split('\n');
+    if (isDamagedRegistry(text)) {
+      const where = setAside(project, transaction, [REGISTRY]);
+      const whole = lines.filter((line) => line.startsWith('- ') && !isDamagedRegistry(line));
+      transaction.put(REGISTRY, [...whole, published].join('\n'));
+      return [`The registry was damaged, and is restored from its whole lines and the branch.${where}`];
+    }
+    const known = new Set(lines);
+    if (published.split('\n').some((line) => !known.has(line))) {
       transaction.put(REGISTRY, `${text.trimEnd()}\n${published}`);
     }
     return [];

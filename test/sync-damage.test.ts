@@ -203,3 +203,14 @@ test.each([
   expect(published(a, remote)).toContain('About Gate');
   expect(published(a, remote)).not.toContain('SPOILT');
 });
+
+test.each([
+  ['cut', (text) => text.slice(0, -25)],
+  ['zeroed', () => '\0'.repeat(300)],
+])('a registry that is %s in a folder outside the project is mended from the branch', (_, harm) => {
+  const { a, remote, edit } = fromOutside();
+  const before = published(a, remote);
+  edit('registry.yaml', harm);
+  a.cam('sync');
+  expect([published(a, remote), a.json('list')]).toMatchObject([before, [{ code: 'w1-1' }]]);
+});
