@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { DEFAULT_BRANCH } from './branch-state.js';
-import { findCommit, followsFrom } from './branch-tree.js';
+import { findCommit, followsFrom, isTooShallow } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { attempt, CamError, UsageError, type Problem } from './errors.js';
@@ -121,6 +121,12 @@ const FETCH = [
   '--refmap=',
 ];
 
+/** Fetches the branch's history if `base` may be in the part that is missing. `--unshallow` would fetch the code's too. */
+function deepen(git: Git, { source, branch }: Destination, tip: string, base: string | undefined): void {
+  if (isTooShallow(git, tip, base))
+    git.run([...FETCH, '--depth=1000000000', '--', source, `refs/heads/${branch}`]);
+}
+
 /** The branch's tip, now in this repository. `known` is a commit of it that was fetched before. */
 export function fetchBranch(
   git: Git,
@@ -138,6 +144,7 @@ export function fetchBranch(
     // It was purged between the two calls.
     if (!findCommit(git, tip)) return fetchBranch(git, destination, known);
   }
+  if (tip) deepen(git, destination, tip, known);
   if (followed !== (isPrivate ? undefined : tip)) follow(git, destination, tip);
   return { tip, isEmpty: heads.size === 0 };
 }
@@ -192,14 +199,16 @@ export function pushBranch(
 /** Brings a remote's further push URLs to the commit that its first one has, whichever syncs and purges they missed. */
 export function updateMirrors(
   git: Git,
-  { urls, branch }: Destination,
+  destination: Destination,
   tip: string,
   purgedTips: string[],
 ): Problem[] {
+  const { urls, branch } = destination;
   const problems: Problem[] = [];
   for (const url of urls.slice(1)) {
     attempt(withoutCredentials(url), problems, () => {
       const theirs = listHeads(git, url).get(`refs/heads/${branch}`);
+      deepen(git, destination, tip, theirs);
       if (![tip, ...purgedTips].some((known) => followsFrom(git, known, theirs))) {
         throw new CamError(
           'git',

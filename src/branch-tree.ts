@@ -74,3 +74,11 @@ export function followsFrom(git: Git, tip: string | undefined, base: string | un
     git.ask(['merge-base', '--is-ancestor', base, tip]) !== undefined
   );
 }
+
+/** Whether a shallow fetch has left out so much that git cannot tell if `tip` follows from `base`. */
+export function isTooShallow(git: Git, tip: string, base: string | undefined): boolean {
+  if (followsFrom(git, tip, base)) return false;
+  // Git takes the oldest commit that it has for a root, but that still names its parent.
+  const roots = git.run(['rev-list', '--max-parents=0', tip]).trim().split('\n');
+  return roots.some((root) => /^tree \w+\nparent /.test(git.run(['cat-file', 'commit', root])));
+}

@@ -8,7 +8,7 @@ import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
 import { follow } from './branch-remote.js';
 import { hashRegistryAndChats, notePurged, readBase, sameBlobs, setBase } from './branch-state.js';
-import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
+import { findCommit, followsFrom, isTooShallow, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, showPages, withCloneLock } from './change-archive.js';
 import { isOwnCopy } from './change-mend.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
@@ -182,6 +182,8 @@ async function takeInFetched(session: Session, git: Git, ref: string | undefined
   const findNewTip = (): string | undefined => {
     const [tip, base] = [ref && findCommit(git, ref), readBase(project)?.tip];
     const isKnown = tip === base || (base !== undefined && tip !== undefined && followsFrom(git, base, tip));
+    // Only a sync can fetch what tells that from a purge, which ends consent.
+    if (tip && !isKnown && project.clone.record.consent && isTooShallow(git, tip, base)) return undefined;
     return isKnown && exists(join(project.archiveDir, REGISTRY)) ? undefined : tip;
   };
   if (!findNewTip()) return showPages(session);

@@ -86,6 +86,24 @@ test('a second push URL that is ahead is named and left alone, also once git has
   expect(published(a, mirror)).toContain('About Roof');
 });
 
+test('a shallow fetch is not taken for a purge, and does not hide one', () => {
+  const { a, remote, talk } = synced();
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  const mine = b.cursor.save(chat('Mine'));
+  b.cam('sync', '--yes');
+  const syncAfter = (...flags) => {
+    for (const words of ['One', 'Two']) {
+      a.cursor.carryOn(talk.id, turn(words));
+      a.cam('sync', '--yes', ...(words === 'One' ? flags : []));
+    }
+    b.git('fetch', '-q', '--depth=1');
+    b.cam('list');
+    b.cursor.carryOn(mine.id, turn('More'));
+    return b.run(['sync']).status;
+  };
+  expect([syncAfter(), syncAfter('--purge')]).toEqual([0, 2]);
+});
+
 test('a reader follows a purge after git has pruned the old commits', () => {
   const { a, remote, talk } = synced();
   const b = new Desk({ origin: remote });
