@@ -123,8 +123,9 @@ const FETCH = [
 
 /** Fetches the branch's history if `base` may be in the part that is missing. `--unshallow` would fetch the code's too. */
 function deepen(git: Git, { source, branch }: Destination, tip: string, base: string | undefined): void {
-  if (isTooShallow(git, tip, base))
+  if (isTooShallow(git, tip, base)) {
     git.run([...FETCH, '--depth=1000000000', '--', source, `refs/heads/${branch}`]);
+  }
 }
 
 /** The branch's tip, now in this repository. `known` is a commit of it that was fetched before. */
@@ -176,6 +177,10 @@ function pushTo(git: Git, where: string, branch: string, commit: string, expecte
   const target = `refs/heads/${branch}`;
   // A first push has no earlier versions, so looking for deltas would be wasted.
   const config = expected ? [] : ['-c', 'pack.window=0'];
+  // Git takes no refspec for a remote that was added with --mirror=push.
+  if (git.readConfig(`remote.${where}.mirror`) !== undefined) {
+    config.push('-c', `remote.${where}.mirror=false`);
+  }
   const options = [
     '-q',
     '--no-follow-tags',

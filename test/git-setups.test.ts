@@ -104,6 +104,15 @@ test('a shallow fetch is not taken for a purge, and does not hide one', () => {
   expect([syncAfter(), syncAfter('--purge')]).toEqual([0, 2]);
 });
 
+test('a remote that was added with --mirror=push gets the chats branch, and no other', () => {
+  const { a } = withRemote();
+  const place = bareRemote(a);
+  a.git('remote', 'add', '--mirror=push', 'vault', place);
+  a.cursor.save(chat('Talk'));
+  a.cam('sync', '--yes', '--remote', 'vault');
+  expect(a.git('-C', place, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/cam-chats\n');
+});
+
 test('a reader follows a purge after git has pruned the old commits', () => {
   const { a, remote, talk } = synced();
   const b = new Desk({ origin: remote });
