@@ -14,7 +14,7 @@ import { findUnpublished, notePurged, readBase, setBase } from './branch-state.j
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
 import { checkOwners, recordChoice, type Review } from './clone-choice.js';
-import { attempt, CamError, toProblem, type Problem } from './errors.js';
+import { CamError, explain, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import type { Git } from './git.js';
 import { findOtherProject } from './project-home.js';
@@ -226,6 +226,15 @@ async function publish(
   return tip;
 }
 
+/** The chats are safe whether or not git can pack them now, so a failure is only a warning. */
+function pack({ session, git }: SyncJob, { bytes }: Round): void {
+  try {
+    packIfNeeded(git, bytes);
+  } catch (error) {
+    session.out.warn(`Git's objects could not be packed. ${explain(error)}`);
+  }
+}
+
 /** Offline, the chats are still saved for the next sync, under the place that was chosen before. */
 async function exportOffline({ session, review }: SyncJob): Promise<void> {
   const choice = { ...review.choice, remote: review.before?.remote ?? review.choice.remote };
@@ -305,8 +314,7 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
         tip && job.push && !findConsentQuestion(job)
           ? updateMirrors(git, destination, tip, project.clone.record.purgedTips)
           : [];
-      // The chats are safe whether or not git can pack them now.
-      if (commit ?? result.received.length > 0) attempt('', [], () => packIfNeeded(git, round.bytes));
+      if (commit ?? result.received.length > 0) pack(job, round);
       return { ...result, commit, sent: commit ? round.sent : [], problems: [...round.problems, ...missed] };
     } catch (error) {
       if (toProblem(error).kind !== 'git') throw error;

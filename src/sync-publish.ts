@@ -14,6 +14,7 @@ import {
 import { groupByChat, type Blobs } from './archive-gate.js';
 import { hashFiles } from './branch-state.js';
 import type { BranchTree } from './branch-tree.js';
+import { attempt } from './errors.js';
 import { readBytes, removeFile } from './files.js';
 import type { Git } from './git.js';
 import type { Project } from './project.js';
@@ -59,10 +60,12 @@ function storeBlobs(git: Git, paths: string[]): void {
 /** Git keeps each version of a growing chat whole until it is packed, and by itself waits for thousands of them. */
 export function packIfNeeded(git: Git, archiveBytes: number): void {
   const looseBytes = 1024 * Number(/^size: (\d+)/m.exec(git.run(['count-objects', '-v']))?.[1]);
+  if (!(looseBytes > Math.max(archiveBytes / 2, FEWEST_LOOSE_BYTES))) return;
   // This merges only small packs, and drops no object.
-  if (looseBytes > Math.max(archiveBytes / 2, FEWEST_LOOSE_BYTES)) {
-    git.run(['repack', '-qdln', '--geometric=2']);
-  }
+  if (attempt('', [], () => git.run(['repack', '-qdln', '--geometric=2'])) !== undefined) return;
+  // An older git refuses that in a partial clone, but can still give the loose objects a pack of their own.
+  git.run(['maintenance', 'run', '--quiet', '--task=loose-objects']);
+  git.run(['prune-packed', '-q']);
 }
 
 /** Stores the archive's files in git, and gives the blobs of the branch's next commit. */

@@ -178,16 +178,24 @@ test('in a blobless clone only cam sync uses the network', () => {
   ).toEqual(['w1-1', 'w2-1']);
 });
 
-test("many syncs of one growing chat leave git's objects near the archive's size", () => {
-  const { a, talk } = synced();
-  for (let round = 0; round < 15; round++) {
-    a.cursor.carryOn(talk.id, turn('Go on', randomBytes(30_000).toString('hex').replace(/.{6}/g, '$& ')));
-    a.cam('sync');
-  }
-  const measure = (folder) =>
-    Object.values(filesIn(join(a.project, folder), (path) => statSync(path).size)).reduce((x, y) => x + y);
-  expect(measure('.git/objects') / measure('.git/cam/archive')).toBeLessThan(2);
-});
+test.each(['full', 'partial'])(
+  "in a %s clone, many syncs leave git's objects near the archive's size",
+  (kind) => {
+    const { a, remote, talk } = synced();
+    if (kind === 'partial') {
+      a.git('-C', remote, 'config', 'uploadpack.allowFilter', 'true');
+      a.git('config', 'remote.origin.promisor', 'true');
+      a.git('config', 'remote.origin.partialclonefilter', 'blob:none');
+    }
+    for (let round = 0; round < 15; round++) {
+      a.cursor.carryOn(talk.id, turn('Go on', randomBytes(30_000).toString('hex').replace(/.{6}/g, '$& ')));
+      a.cam('sync');
+    }
+    const measure = (folder) =>
+      Object.values(filesIn(join(a.project, folder), (path) => statSync(path).size)).reduce((x, y) => x + y);
+    expect(measure('.git/objects') / measure('.git/cam/archive')).toBeLessThan(2);
+  },
+);
 
 test('an old git is named plainly', () => {
   const { a } = synced();
