@@ -11,7 +11,7 @@ import {
   type ChoiceFlags,
 } from './clone-choice.js';
 import { logRun, readLastRun } from './clone-files.js';
-import { CamError, EXIT, explain, toProblem, UsageError, type ExitCode } from './errors.js';
+import { CamError, describeProblem, EXIT, explain, toProblem, UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { shellWord } from './output.js';
@@ -253,6 +253,9 @@ async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
   const isMove = job.isFirst || !project.clone.record.consent || !readBase(job.session.project);
   if (!project.clone.record.consent && !flags.background) noteUnseenTitles(current);
   const result = await syncChats(job);
+  // Nobody reads the report, so a push URL that was left behind counts as a failure: it is logged, and tried again.
+  const missed = flags.background ? result.problems.filter(({ kind }) => kind === 'git') : [];
+  if (missed.length > 0) throw new CamError('git', missed.map(describeProblem).join(' '));
   const exitCode = out.problems(result.problems);
   reportSync(job, flags, result, isMove);
   return exitCode;

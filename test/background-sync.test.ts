@@ -5,7 +5,7 @@ import { chat, turn } from './support/chats.js';
 import { isGone, readStalled, until, useTunnel, writeScript } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, idsOf, REPOSITORY } from './support/desk.js';
-import { published, withRemote } from './support/publishing.js';
+import { bareRemote, published, withRemote } from './support/publishing.js';
 
 const fire = (desk, event) => desk.run(['hooks', 'run'], { input: JSON.stringify(event) });
 const locateRequest = (desk) => join(desk.project, '.git/cam/cache/sync-request.json');
@@ -95,6 +95,25 @@ test('the last turn is published though its worktree is removed meanwhile', asyn
   renameSync(`${remote}.away`, remote);
   await until(() => pass(30) && isIdle(a));
   expect(published(a, remote)).toContain('About Fix');
+});
+
+test('a push URL that a sync in the background missed is named, and tried again', async () => {
+  const {
+    a,
+    prepared: mirror,
+    pass,
+    say,
+  } = onTheClock((desk, remote) => {
+    const second = bareRemote(desk);
+    for (const url of [remote, second]) desk.git('remote', 'set-url', '--add', '--push', 'origin', url);
+    return second;
+  });
+  renameSync(mirror, `${mirror}.away`);
+  say('missed', 'sessionEnd');
+  await until(() => a.json('status').waiting?.includes(mirror));
+  renameSync(`${mirror}.away`, mirror);
+  await until(() => pass(30) && isIdle(a));
+  expect(published(a, mirror)).toContain('Answer to: missed');
 });
 
 test('a sync in the background tries again when the network is back', async () => {
