@@ -29,7 +29,15 @@ export const HOW_TO_GET_ONE =
 
 export function openArchive(session: Session): Archive {
   if (session.project.home === 'work-tree') refuseSparseArchive(session);
-  return new Archive(new ArchiveFolder(session.project.archiveDir));
+  try {
+    return new Archive(new ArchiveFolder(session.project.archiveDir));
+  } catch (error) {
+    if (session.project.home !== 'branch' || !(error instanceof CamError) || error.kind !== 'damaged') {
+      throw error;
+    }
+    // No checkout has the clone's copy, so git cannot restore it.
+    throw new CamError('damaged', error.message, 'To restore it, run: cam sync');
+  }
 }
 
 /** For commands that have nothing to do without an archive. */

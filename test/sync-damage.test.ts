@@ -214,3 +214,13 @@ test.each([
   a.cam('sync');
   expect([published(a, remote), a.json('list')]).toMatchObject([before, [{ code: 'w1-1' }]]);
 });
+
+test('commands that meet a broken registry in the copy name cam sync, which mends it', () => {
+  const { a } = team();
+  a.write('registry.yaml', '\0\0');
+  expect(a.run(['list']).stderr).toContain('cam sync');
+  for (const command of ['list', 'status', 'doctor'])
+    expect(Object.values(a.run([command])).join()).not.toContain('from git');
+  a.cam('sync');
+  a.cam('list');
+});
