@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { DEFAULT_BRANCH } from './branch-state.js';
-import { findCommit } from './branch-tree.js';
+import { findCommit, followsFrom, isTooShallow } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
 import { namesPlace } from './config.js';
 import { attempt, CamError, UsageError, type Problem } from './errors.js';
@@ -121,6 +121,13 @@ const FETCH = [
   '--refmap=',
 ];
 
+/** Fetches the branch's history if `base` may be in the part that is missing. `--unshallow` would fetch the code's too. */
+function deepen(git: Git, { source, branch }: Destination, tip: string, base: string | undefined): void {
+  if (isTooShallow(git, tip, base)) {
+    git.run([...FETCH, '--depth=1000000000', '--', source, `refs/heads/${branch}`]);
+  }
+}
+
 /** The branch's tip, now in this repository. `known` is a commit of it that was fetched before. */
 export function fetchBranch(
   git: Git,
@@ -138,6 +145,7 @@ export function fetchBranch(
     // It was purged between the two calls.
     if (!findCommit(git, tip)) return fetchBranch(git, destination, known);
   }
+  if (tip) deepen(git, destination, tip, known);
   if (followed !== (isPrivate ? undefined : tip)) follow(git, destination, tip);
   return { tip, isEmpty: heads.size === 0 };
 }
@@ -151,11 +159,28 @@ export function follow(
   if (ref) git.run(tip && !isPrivate ? ['update-ref', ref, tip] : ['update-ref', '-d', ref]);
 }
 
+/** Keeps the user's own `git fetch` from making a ref to a private place, through any remote that leads there. */
+export function stopFetching(git: Git, { urls, branch }: Destination): void {
+  const exclusion = `^refs/heads/${branch}`;
+  for (const [, name = '', url = ''] of git.run(['remote', '-v']).matchAll(/^(.+)\t(.+) \(fetch\)/gm)) {
+    if (!urls.map(nameRepository).includes(nameRepository(url))) continue;
+    const key = `remote.${name}.fetch`;
+    const refspecs = git.ask(['config', '--get-all', key])?.split('\n');
+    if (!refspecs || refspecs.includes(exclusion)) continue;
+    git.run(['update-ref', '-d', `refs/remotes/${name}/${branch}`]);
+    git.run(['config', '--add', key, exclusion]);
+  }
+}
+
 /** Always under a lease: without one, a push would bring back the history of a branch that has just been deleted. */
 function pushTo(git: Git, where: string, branch: string, commit: string, expected: string | undefined): void {
   const target = `refs/heads/${branch}`;
   // A first push has no earlier versions, so looking for deltas would be wasted.
   const config = expected ? [] : ['-c', 'pack.window=0'];
+  // Git takes no refspec for a remote that was added with --mirror=push.
+  if (git.readConfig(`remote.${where}.mirror`) !== undefined) {
+    config.push('-c', `remote.${where}.mirror=false`);
+  }
   const options = [
     '-q',
     '--no-follow-tags',
@@ -176,17 +201,24 @@ export function pushBranch(
   follow(git, destination, commit);
 }
 
-/** Brings a remote's further push URLs to the commit that its first one has, whichever syncs they missed. */
-export function updateMirrors(git: Git, { urls, branch }: Destination, tip: string): Problem[] {
+/** Brings a remote's further push URLs to the commit that its first one has, whichever syncs and purges they missed. */
+export function updateMirrors(
+  git: Git,
+  destination: Destination,
+  tip: string,
+  purgedTips: string[],
+): Problem[] {
+  const { urls, branch } = destination;
   const problems: Problem[] = [];
   for (const url of urls.slice(1)) {
     attempt(withoutCredentials(url), problems, () => {
       const theirs = listHeads(git, url).get(`refs/heads/${branch}`);
-      if (theirs && !findCommit(git, theirs)) {
+      deepen(git, destination, tip, theirs);
+      if (![tip, ...purgedTips].some((known) => followsFrom(git, known, theirs))) {
         throw new CamError(
           'git',
-          `Its ${branch} has commits that this clone does not know, so it was left behind.`,
-          'If they are from before a purge, delete that branch there and sync again.',
+          `Its ${branch} has commits that the first push URL lacks, so it was left behind.`,
+          'Have whoever made them sync to the first URL, unless they are from before a purge. Then delete that branch there, and sync again.',
         );
       }
       if (theirs !== tip) pushTo(git, url, branch, tip, theirs);

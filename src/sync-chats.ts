@@ -2,12 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import type { Blobs } from './archive-gate.js';
-import { checkNewBranch, fetchBranch, pushBranch, updateMirrors, type Destination } from './branch-remote.js';
-import { findUnpublished, readBase, setBase } from './branch-state.js';
+import {
+  checkNewBranch,
+  fetchBranch,
+  pushBranch,
+  stopFetching,
+  updateMirrors,
+  type Destination,
+} from './branch-remote.js';
+import { findUnpublished, notePurged, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
 import { checkOwners, recordChoice, type Review } from './clone-choice.js';
-import { attempt, CamError, toProblem, type Problem } from './errors.js';
+import { CamError, explain, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import type { Git } from './git.js';
 import { findOtherProject } from './project-home.js';
@@ -212,10 +219,20 @@ async function publish(
   await session.out.progress('Pushing');
   pushBranch(git, destination, tip, tree?.tip);
   await changeState(session, () => {
+    if (purge && tree) notePurged(project, tree.tip);
     // Another process may have taken in this commit, or a later one, already.
     if (readBase(project)?.tip === tree?.tip) setBase(project, { tip, blobs });
   });
   return tip;
+}
+
+/** The chats are safe whether or not git can pack them now, so a failure is only a warning. */
+function pack({ session, git }: SyncJob, { bytes }: Round): void {
+  try {
+    packIfNeeded(git, bytes);
+  } catch (error) {
+    session.out.warn(`Git's objects could not be packed. ${explain(error)}`);
+  }
 }
 
 /** Offline, the chats are still saved for the next sync, under the place that was chosen before. */
@@ -274,6 +291,7 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
       if (!(error instanceof Overtaken)) throw error;
     });
     if (!round) continue;
+    if (destination.isPrivate) stopFetching(git, destination);
     result.tookIn ||= round.tookIn;
     for (const key of ['received', 'forked'] as const) {
       result[key] = [...new Map([...result[key], ...round[key]].map((chat) => [chat.id, chat])).values()];
@@ -292,9 +310,11 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
     try {
       const commit = await publish(job, tree, round);
       const tip = commit ?? tree?.tip;
-      const missed = tip && job.push && !findConsentQuestion(job) ? updateMirrors(git, destination, tip) : [];
-      // The chats are safe whether or not git can pack them now.
-      if (commit ?? result.received.length > 0) attempt('', [], () => packIfNeeded(git, round.bytes));
+      const missed =
+        tip && job.push && !findConsentQuestion(job)
+          ? updateMirrors(git, destination, tip, project.clone.record.purgedTips)
+          : [];
+      if (commit ?? result.received.length > 0) pack(job, round);
       return { ...result, commit, sent: commit ? round.sent : [], problems: [...round.problems, ...missed] };
     } catch (error) {
       if (toProblem(error).kind !== 'git') throw error;

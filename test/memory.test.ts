@@ -141,7 +141,7 @@ test('the official MCP client finds and reads a chat, and can reach nothing outs
     );
     const [hit] = JSON.parse(await call('search', { query: 'Safari', json: true }));
     expect(await call('read', { chat: hit.code })).toContain('Safari drops such a cookie');
-    expect(JSON.parse(await call('list', {}))).toHaveLength(6);
+    expect(JSON.parse(await call('list', { json: true }))).toHaveLength(6);
     expect(await call('read', { chat: 'w1-6', page: 4 })).toMatch(
       /turns \d+-41 of 41, page 4 of 4[^]*End 39\.$/,
     );
