@@ -7,8 +7,8 @@ import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
 import { follow } from './branch-remote.js';
-import { hashRegistryAndChats, readBase, sameBlobs, setBase } from './branch-state.js';
-import { findCommit, followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
+import { hashRegistryAndChats, notePurged, readBase, sameBlobs, setBase } from './branch-state.js';
+import { findCommit, followsFrom, isTooShallow, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, showPages, withCloneLock } from './change-archive.js';
 import { isOwnCopy } from './change-mend.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
@@ -100,6 +100,7 @@ export function receive(session: Session, git: Git, draft: Draft, tree: BranchTr
   const isLinear = followsFrom(git, tree?.tip, base?.tip);
   const { consent } = draft.settings.record;
   if (!isLinear && consent) consent.lapse = 'history';
+  if (!isLinear && base) notePurged(project, base.tip);
   draft.shared = sharedOnBranch(git, tree);
   const plan = tree ? planIncoming(session, draft, tree, isLinear) : { taken: [], merged: [], forked: [] };
   const isKnown =
@@ -176,16 +177,13 @@ async function copyBranch(
   });
 }
 
-/** Takes in what git has fetched since the last command. It uses no network. */
-export async function catchUp(current: Session): Promise<void> {
-  const session = { ...current, isUnattended: true };
-  const { env, project } = session;
-  const git = new Git(env, project.root);
-  const { remote } = { ...project.clone.record.choice };
-  const ref = remote ? remote.ref : findFetchedRef(env, project);
+async function takeInFetched(session: Session, git: Git, ref: string | undefined): Promise<void> {
+  const { project } = session;
   const findNewTip = (): string | undefined => {
     const [tip, base] = [ref && findCommit(git, ref), readBase(project)?.tip];
     const isKnown = tip === base || (base !== undefined && tip !== undefined && followsFrom(git, base, tip));
+    // Only a sync can fetch what tells that from a purge, which ends consent.
+    if (tip && !isKnown && project.clone.record.consent && isTooShallow(git, tip, base)) return undefined;
     return isKnown && exists(join(project.archiveDir, REGISTRY)) ? undefined : tip;
   };
   if (!findNewTip()) return showPages(session);
@@ -198,5 +196,21 @@ export async function catchUp(current: Session): Promise<void> {
     if (tree) receive(session, git, draft, tree);
     return tree;
   });
-  if (remote?.isPrivate) follow(git, remote, undefined);
+}
+
+/** Takes in what git has fetched since the last command. It uses no network. */
+export async function catchUp(session: Session): Promise<void> {
+  const { env, project } = session;
+  const git = new Git(env, project.root);
+  const { remote } = { ...project.clone.record.choice };
+  try {
+    await takeInFetched(
+      { ...session, isUnattended: true },
+      git,
+      remote ? remote.ref : findFetchedRef(env, project),
+    );
+  } finally {
+    // A fetch that names the branch still makes a ref.
+    if (remote?.isPrivate && remote.ref && findCommit(git, remote.ref)) follow(git, remote, undefined);
+  }
 }

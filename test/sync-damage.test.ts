@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { readArchive } from './support/archived.js';
@@ -124,12 +124,16 @@ test.each([
   expect(published(a, remote)).toContain('About Fence');
 });
 
-test('a first sync does not advise removing an archive that holds a chat which it could not read', () => {
+test.each([
+  ['broken', () => '{broken\n'],
+  ['emptied', DAMAGE.emptied],
+  ['cut', DAMAGE['cut at a line']],
+])('a first sync does not advise removing an archive in which a chat is %s', (_, harm) => {
   const { a } = withRemote();
   const [lost] = ['Lost', 'Kept'].map((title) => a.cursor.save(chat(title)));
   a.exportAndCommit();
   rmSync(a.cursor.userDir, { recursive: true });
-  a.write(`state/${lost.id}.jsonl`, '{broken\n');
+  a.write(`state/${lost.id}.jsonl`, harm(a.read(`state/${lost.id}.jsonl`)));
   expect(a.run(['sync', '--yes'])).toMatchObject({
     status: 3,
     stdout: expect.not.stringContaining('git rm'),
@@ -137,4 +141,86 @@ test('a first sync does not advise removing an archive that holds a chat which i
   a.git('checkout', '.');
   expect(a.cam('sync', '--yes')).toContain('git rm');
   expect(a.ids()).toHaveLength(2);
+});
+
+/** A has a turn and a chat that are neither published nor in Cursor. */
+function withOnlyCopies() {
+  const { a, remote } = withRemote();
+  a.archive = join(a.project, '.git/cam/archive');
+  const fence = a.cursor.save(chat('Fence'));
+  a.cam('sync', '--yes');
+  a.cursor.carryOn(fence.id, turn('Second coat'));
+  const gate = a.cursor.save(chat('Gate'));
+  a.cam('export');
+  rmSync(a.cursor.userDir, { recursive: true });
+  const names = [fence, gate].flatMap(({ id }) => [`raw/${id}.jsonl`, `state/${id}.jsonl`]);
+  return { a, remote, names };
+}
+
+test('blank lines, line endings and a byte order mark lose nothing that is unpublished', () => {
+  const { a, remote, names } = withOnlyCopies();
+  for (const name of names) a.write(name, `\uFEFF${a.read(name).replaceAll('\n', '\r\n\r\n')}`);
+  expect(a.run(['sync'])).toMatchObject({ status: 0, stderr: expect.not.stringContaining('damaged') });
+  for (const words of ['Second coat', 'About Gate']) expect(published(a, remote)).toContain(words);
+});
+
+test('damage to what is unpublished says what is lost and where the file is, even if the hook met it', () => {
+  const { a, names } = withOnlyCopies();
+  for (const name of names) a.write(name, `{broken${a.read(name)}`);
+  a.hook();
+  const { stderr } = a.run(['sync']);
+  expect(stderr).toMatch(/not yet published are lost/);
+  expect(readFileSync(/The chat is lost.* kept in (.+?\.jsonl)/.exec(stderr)[1], 'utf8')).toContain(
+    'About Gate',
+  );
+});
+
+/** A syncs from a folder outside the project, and Cursor no longer has its chat. */
+function fromOutside() {
+  const { a, remote } = withRemote();
+  const folder = join(a.home, 'chats');
+  a.configure({ export: { output_dir: folder } });
+  const { id } = a.cursor.save(chat('Roof'));
+  a.cam('sync', '--yes', '--remote', 'origin');
+  rmSync(a.cursor.userDir, { recursive: true });
+  const edit = (name, harm) => {
+    const path = join(folder, name.replace('ID', id));
+    writeFileSync(path, harm(readFileSync(path, 'utf8')));
+  };
+  return { a, remote, edit };
+}
+
+test.each([
+  ['raw/ID.jsonl', (text) => `${text}SPOILT{\n`],
+  ['state/ID.jsonl', (text) => text.replaceAll('Answer', 'SPOILT')],
+  ['.gitattributes', (text) => `${text}SPOILT\n`],
+  ['.prettierrc', () => 'SPOILT'],
+])('damage to %s in a folder outside the project is not published', (name, harm) => {
+  const { a, remote, edit } = fromOutside();
+  edit(name, harm);
+  a.cursor.saveTranscript(chat('Gate'));
+  a.cam('sync', '--yes');
+  expect(published(a, remote)).toContain('About Gate');
+  expect(published(a, remote)).not.toContain('SPOILT');
+});
+
+test.each([
+  ['cut', (text) => text.slice(0, -25)],
+  ['zeroed', () => '\0'.repeat(300)],
+])('a registry that is %s in a folder outside the project is mended from the branch', (_, harm) => {
+  const { a, remote, edit } = fromOutside();
+  const before = published(a, remote);
+  edit('registry.yaml', harm);
+  a.cam('sync');
+  expect([published(a, remote), a.json('list')]).toMatchObject([before, [{ code: 'w1-1' }]]);
+});
+
+test('commands that meet a broken registry in the copy name cam sync, which mends it', () => {
+  const { a } = team();
+  a.write('registry.yaml', '\0\0');
+  expect(a.run(['list']).stderr).toContain('cam sync');
+  for (const command of ['list', 'status', 'doctor'])
+    expect(Object.values(a.run([command])).join()).not.toContain('from git');
+  a.cam('sync');
+  a.cam('list');
 });
