@@ -1,12 +1,10 @@
 import { joinFolder, readCommand } from './chat-shell.js';
-import { identifyTool } from './cursor-tools.js';
 import { findHits, findPlainHits, findQuotes, type Quote } from './redact-quotes.js';
 import { applyEdits, uniteSpans } from './text.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
   asObject,
   checkNesting,
-  asNumber,
   firstString,
   parseJson,
   unwrapJson,
@@ -23,8 +21,9 @@ const SECRET_PATH = new RegExp(String.raw`(?:^|[\\/])${NAMES}$`, 'i');
 const HINT =
   /\.(?:env|dev\.vars|npmrc|pypirc|pgpass|htpasswd|pem|key|p8|p12|pfx|ppk|jks|tfvars)|netrc|id_(?:rsa|dsa|ec|ed)|credentials|secrets\.|-auth\.|-account\.|kubeconfig/i;
 
-/** A tool that CAM does not know may mean a web route by `path`, unless its name speaks of files. */
+/** A tool may mean a web route by `path`, unless its name speaks of files. */
 const ROUTE = /^\/[^.]*$/;
+const SEARCHES_FILES = /grep|^rg$/i;
 const WORKS_ON_FILES = /file|read|write|edit|replace|patch|notebook/i;
 
 const PATH_FIELDS = new Set([
@@ -36,9 +35,10 @@ const PATH_FIELDS = new Set([
   'targetFile',
   'relativeWorkspacePath',
   'target_notebook',
+  'resource',
 ]);
 const CONTENT_FIELD =
-  /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
+  /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|(?:preview)?text|lines?)$/i;
 
 const OUTPUT_FIELD = /^(?:content|output(?:Raw)?|result|text)$/;
 
@@ -64,12 +64,9 @@ export interface CallContext {
   takesRoutes?: boolean;
 }
 
-function addTool(object: JsonObject, stored: JsonObject | undefined, outer: CallContext): CallContext {
-  const name = firstString(stored, ['toolName']) ?? (object.name as string);
-  const tool = identifyTool(name, asNumber(object.tool));
-  if (tool === 'grep') return { ...outer, searched: [''] };
-  const takesRoutes = (tool === 'mcp' || tool === 'other') && !WORKS_ON_FILES.test(name);
-  return takesRoutes ? { ...outer, takesRoutes } : outer;
+function addTool(name: string, outer: CallContext): CallContext {
+  if (SEARCHES_FILES.test(name)) return { ...outer, searched: [''] };
+  return WORKS_ON_FILES.test(name) ? outer : { ...outer, takesRoutes: true };
 }
 
 function addArguments(fields: JsonObject | undefined, policy: FilePolicy, outer: CallContext): CallContext {
@@ -99,7 +96,9 @@ export function readContext(object: JsonObject, policy: FilePolicy, outer: CallC
   const isCall = typeof name === 'string' && (params ?? rawArgs ?? input) !== undefined;
   const stored =
     params || rawArgs || uri ? [params, rawArgs, uri].map((one) => asObject(unwrapJson(one))) : [];
-  let context = isCall ? addTool(object, stored.find(Boolean) ?? asObject(input), outer) : outer;
+  let context = isCall
+    ? addTool(firstString(stored.find(Boolean) ?? asObject(input), ['toolName']) ?? name, outer)
+    : outer;
   context = addArguments(object, policy, context);
   for (const fields of stored) {
     // An MCP tool's own arguments are one level down.

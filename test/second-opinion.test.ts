@@ -74,7 +74,7 @@ test.each(['\n', '\r\n', '\r'])('a .env is read with %j as its line end', (end) 
   ]);
 });
 
-test('a word that the code takes up later stays in new messages, and is not restored in old ones', () => {
+test('a word that the code takes up later stays in new chats, and is not restored in old ones', () => {
   const desk = new Desk();
   write(join(desk.project, 'a.ts'), 'nothing\n');
   desk.commit();
@@ -83,10 +83,10 @@ test('a word that the code takes up later stays in new messages, and is not rest
   desk.cam('export');
   write(join(desk.project, 'a.ts'), `${NAME}\n`);
   desk.git('commit', '-qm', 'Name it', 'a.ts');
-  desk.cursor.carryOn(talk.id, turn(`Rename ${NAME}`));
+  const later = desk.cursor.save(chat('Later', turn(`Rename ${NAME}`)));
   desk.cam('export', '--full');
-  expect(desk.ids()).toEqual([talk.id]);
-  expect(desk.markdown(talk)).toContain(`Rename ${NAME}`);
+  expect(desk.markdown(talk)).toContain('Try [secret:');
+  expect(desk.markdown(later)).toContain(`Rename ${NAME}`);
   expect(desk.everything()).not.toContain(`Try ${NAME}`);
 });
 

@@ -210,6 +210,15 @@ test.each([
       run('cd notes/.. && grep -r x .', './notes/my file.md:gone-unnumbered'),
       run('rg --heading -n x', 'notes/a.md\n1:gone-headed\n--\n7-gone-further\n\na.ts\n1:kept-headed'),
       tool('Grep', { pattern: 'x' }, hitsIn(join(desk.home, 'other'), 'gone-workspace')),
+      tool(
+        'grep_search',
+        { query: 'x' },
+        {
+          internal: {
+            results: [{ resource: 'notes/a.md', results: [{ match: { previewText: 'gone-previewed' } }] }],
+          },
+        },
+      ),
       tool('Grep', { pattern: 'x' }, hitsIn(desk.project, 'kept-workspace')),
     ],
   ],
