@@ -24,6 +24,7 @@ export interface HereDocument extends Span {
 export const unquote = (word: string): string => word.replace(/"((?:\\.|[^"\\])*)"|'([^']*)'/gs, '$1$2');
 
 export function findHereDocuments(text: string): HereDocument[] {
+  if (!text.includes('<<')) return [];
   const found: HereDocument[] = [];
   const opening = /<<-? ?["'\\]?(\w{1,60})[^\n]{0,500}\n/g;
   for (let match, unclosed = 0; unclosed < MOST_UNCLOSED && (match = opening.exec(text));) {

@@ -42,12 +42,14 @@ export interface CommandEffects {
   printsCam: boolean;
 }
 
-const nameOf = (word = ''): string =>
-  unquote(word)
+function nameOf(word = ''): string {
+  if (/^[a-z-]*$/.test(word)) return word;
+  return unquote(word)
     .split(/[\\/]/)
     .at(-1)!
     .replace(/\.(?:exe|cmd)$/i, '')
     .toLowerCase();
+}
 
 /** An empty folder is the project's. */
 export function joinFolder(folder: string, path: string): string {
@@ -148,6 +150,7 @@ function listWritten(
   documents: HereDocument[],
   folder: string,
 ): WrittenText[] {
+  if (!pipeline[0]!.some(({ text }) => /^<<|echo|printf/i.test(text))) return [];
   const findTee = (words: string[]): string[] => findProgram(words, (name) => name === 'tee');
   const paths = stages.flatMap((words) => [...listRedirects(words), ...listOperands(findTee(words))]);
   if (paths.length === 0) return [];

@@ -16,6 +16,8 @@ import { applyEdits } from './text.js';
 
 /** No file has a longer name, so such a text names none. */
 const LONGEST_PATH = 4096;
+/** Each folder of a path costs a look at the disk, and no project is this deep. */
+const MOST_FOLDERS = 100;
 
 /** A file that the repository's readers could not read themselves, and why. */
 type Verdict = WithheldReason | undefined;
@@ -105,6 +107,7 @@ export class FileReaders {
       base,
       env.home,
     );
+    if (typed.split(/[\\/]/).length > MOST_FOLDERS) return 'outside';
     // A name that is too long, or a folder that this user may not look into, is judged as it is typed.
     const path = isAbsolute(typed) ? (attempt(typed, [], () => canonicalPath(typed)) ?? typed) : typed;
     const inCursor = (name: string): string[] => cursor.projectsDirs.map((dir) => join(dirname(dir), name));

@@ -40,6 +40,7 @@ const PATH_FIELDS = new Set([
 const CONTENT_FIELD =
   /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|(?:preview)?text|lines?)$/i;
 
+const MAY_WRITE = /<<|echo|printf/i;
 const OUTPUT_FIELD = /^(?:content|output(?:Raw)?|result|text)$/;
 
 /** Which files stay out. */
@@ -62,6 +63,8 @@ export interface CallContext {
   /** Where the paths of its hits start, if it is a search. */
   searched?: string[];
   takesRoutes?: boolean;
+  /** The arguments whose command has been read, since a walk meets them again below their call. */
+  read?: JsonObject;
 }
 
 function addTool(name: string, outer: CallContext): CallContext {
@@ -77,10 +80,10 @@ function addArguments(fields: JsonObject | undefined, policy: FilePolicy, outer:
     if (name === 'command') {
       const folder = firstString(fields, ['cwd', 'working_directory']) ?? context.folder;
       if (folder !== context.folder) context = { ...context, folder };
-      if (!policy.mayName(field)) continue;
+      if (fields === context.read || !policy.mayName(field)) continue;
       const { printed, searched } = readCommand(field, folder);
       const marker = context.marker ?? printed.map((path) => policy.findMarker(path)).find(Boolean);
-      context = { ...context, marker, searched: [...new Set(searched)] };
+      context = { ...context, read: fields, marker, searched: [...new Set(searched)] };
     } else if (PATH_FIELDS.has(name) && !context.marker && policy.mayName(field)) {
       if (context.takesRoutes && ROUTE.test(field) && !isSecretFile(field)) continue;
       const marker = policy.findMarker(joinFolder(context.folder ?? '', field));
@@ -93,7 +96,8 @@ function addArguments(fields: JsonObject | undefined, policy: FilePolicy, outer:
 /** Adds what an object says of the files below it, itself or in its arguments. */
 export function readContext(object: JsonObject, policy: FilePolicy, outer: CallContext = {}): CallContext {
   const { name, params, rawArgs, uri, input } = object;
-  const isCall = typeof name === 'string' && (params ?? rawArgs ?? input) !== undefined;
+  if (!(params || rawArgs || uri || input)) return addArguments(object, policy, outer);
+  const isCall = typeof name === 'string';
   const stored =
     params || rawArgs || uri ? [params, rawArgs, uri].map((one) => asObject(unwrapJson(one))) : [];
   let context = isCall
@@ -116,8 +120,10 @@ function withholdInText(
 ): string {
   const quotes: Quote[] = [
     ...findQuotes(text, key === 'command'),
-    ...(key === 'command' ? readCommand(text, folder).written : []),
-    ...(OUTPUT_FIELD.test(key) ? searched.flatMap((start) => findHits(text, start)) : []),
+    ...(key === 'command' && MAY_WRITE.test(text) ? readCommand(text, folder).written : []),
+    ...(OUTPUT_FIELD.test(key)
+      ? searched.flatMap((start) => findHits(text, start, (path) => Boolean(policy.findMarker(path))))
+      : []),
     ...(policy.readsAllOutput ? findPlainHits(text) : []),
   ];
   const edits = quotes.flatMap(({ path, start, end, isDiff }) => {

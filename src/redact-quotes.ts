@@ -14,6 +14,9 @@ const ATTACHED =
   /(<(code_selection|file_contents|file)\b[^>]{0,500}?path="([^"]{1,500})"[^>]{0,200}>)((?:(?!<\/?\2\b)[^]){0,200000})(?=<\/\2>)/g;
 /** A reply quotes a file in a fence that starts with its lines and its path: `1:2:.env`. */
 const CITATION = /```(\d+):(\d+):([^\n]{1,500}?)\r?\n/g;
+const LONGEST_PATH = 260;
+/** Most texts have none of these, and need no closer look. */
+const MAY_QUOTE = /\*\*\* |diff --git |path="|```\d|<</;
 const PATH = String.raw`(?:\{\{cam:[a-z:-]+\}\}|\w:(?=[\\/]))?`;
 /** As in `config/.env:3:KEY=value`, which is plain enough to count in any output. */
 const PLAIN_HIT = new RegExp(
@@ -61,39 +64,50 @@ function findCited(text: string): Quote[] {
   });
 }
 
-/** A search names a file before each hit (`a.md:3:text`, `a.md:text`), before its context (`a.md-4-text`), or in a heading. */
-export function findHits(output: string, startFolder: string): Quote[] {
+/** The file before a hit. `3-x: y` is a numbered line below a heading, where `3-x.md:y` names a file. */
+function findFileOfHit(line: string): string | undefined {
+  return NUMBERED.test(line) && !/^\d+-[^\s:]*\.\w+:/.test(line) ? undefined : HIT.exec(line)?.[1];
+}
+
+/** A file's name may have hyphens too, so only a file that has a hit is known before its context. */
+function findFileOfContext(line: string, files: Set<string | undefined>): string | undefined {
+  for (let at = line.indexOf('-'); at >= 0 && at <= LONGEST_PATH; at = line.indexOf('-', at + 1)) {
+    if (files.has(line.slice(0, at))) return line.slice(0, at);
+  }
+  return undefined;
+}
+
+/**
+ * A search names a file before each hit (`a.md:3:text`, `a.md:text`), before its context (`a.md-4-text`), or in a heading.
+ * Gives the lines of the files that `isWanted` selects.
+ */
+export function findHits(output: string, startFolder: string, isWanted: (path: string) => boolean): Quote[] {
   const lines = output.split('\n');
-  const findNamed = (line: string): string | undefined =>
-    NUMBERED.test(line) && !/^\d+-[^\s:]*\.\w+:/.test(line) ? undefined : HIT.exec(line)?.[1];
-  const named = new Set(lines.map(findNamed));
-  const findContext = (line: string): string | undefined =>
-    findAll(/-/g, line.slice(0, 260))
-      .map(({ index }) => line.slice(0, index))
-      .find((path) => named.has(path));
+  const named = lines.map(findFileOfHit);
+  const files = new Set(named);
   const quotes: Quote[] = [];
-  let [folder, offset] = [startFolder, 0];
+  let folder = startFolder;
+  let offset = 0;
   let heading: string | undefined;
-  for (const [index, line] of lines.entries()) {
-    const workspace = WORKSPACE.exec(line)?.[1];
-    const add = (path: string, skipped: number): void => {
-      const quote = {
-        path: joinFolder(folder, path),
-        start: offset + skipped,
-        end: offset + line.trimEnd().length,
-      };
-      if (!/^\d*$/.test(line.slice(skipped))) quotes.push(quote);
-    };
-    const path = findContext(line) ?? findNamed(line);
+  lines.forEach((line, index) => {
+    const workspace = line.startsWith('<') && WORKSPACE.exec(line)?.[1];
+    const own = findFileOfContext(line, files) ?? named[index];
+    const file = own ?? (NUMBERED.test(line) ? heading : undefined);
     if (workspace) folder = workspace;
-    else if (path) add(path, path.length + /^.(?:\d+[:-])?/.exec(line.slice(path.length))![0].length);
-    else if (NUMBERED.test(line)) {
-      if (heading) add(heading, NUMBERED.exec(line)![0].length);
+    else if (file) {
+      const path = joinFolder(folder, file);
+      const name = own?.length ?? 0;
+      const prefix = isWanted(path) && (own ? /^.(?:\d+[:-])?/ : NUMBERED).exec(line.slice(name));
+      const start = prefix ? name + prefix[0].length : line.length;
+      // A bare number is a count of hits.
+      if (/\D/.test(line.slice(start))) {
+        quotes.push({ path, start: offset + start, end: offset + line.trimEnd().length });
+      }
     } else if (!/^\s*(?:--|\.{3})\s*$/.test(line)) {
       heading = NUMBERED.test(lines[index + 1] ?? '') ? line.trim() : undefined;
     }
     offset += line.length + 1;
-  }
+  });
   return quotes;
 }
 
@@ -107,6 +121,7 @@ export function findPlainHits(text: string): Quote[] {
 
 /** The quotes that name their file in a way that any text may. A command's here-documents are read with the command. */
 export function findQuotes(text: string, isCommand: boolean): Quote[] {
+  if (!MAY_QUOTE.test(text)) return [];
   const attached = findAll(ATTACHED, text).map(({ 0: all, 1: tag, 3: path, index }) => ({
     path: path!,
     start: index + tag!.length,
