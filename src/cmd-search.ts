@@ -4,7 +4,14 @@ import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
-import { findCommitChats, listFormerNames, searchArchive, type Hit } from './search-archive.js';
+import { findChat } from './registry-select.js';
+import {
+  findCommitChats,
+  listFormerNames,
+  searchArchive,
+  type Hit,
+  type TurnNumber,
+} from './search-archive.js';
 import { isSentence } from './search-query.js';
 import { listFiltered, requireArchive, shownPath, type PeopleFilters, type Session } from './session.js';
 import { applyEdits, plural } from './text.js';
@@ -14,6 +21,7 @@ export interface SearchFlags extends PeopleFilters {
   words: string[];
   file?: string;
   failed?: boolean;
+  in?: string;
   limit?: number;
 }
 
@@ -28,7 +36,11 @@ function projectPath({ env, project }: Session, file: string): string {
   return (root && isFromHere ? relative(root, absolute).replaceAll('\\', '/') : typed).replace(/\/$/, '');
 }
 
-function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
+function nameTurn({ turn, droppedTurn }: TurnNumber): string {
+  return droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`;
+}
+
+function hitLines(session: Session, hit: Hit, hasWords: boolean, isInChat: boolean): string[] {
   const { style, columns } = session.out;
   const width = columns && columns - 2;
   const marks = hit.highlights.map((span) => ({
@@ -36,15 +48,20 @@ function hitLines(session: Session, hit: Hit, hasWords: boolean): string[] {
     text: style.bold(style.yellow(hit.snippet.slice(span.start, span.end))),
   }));
   const snippet = wrap(applyEdits(hit.snippet, marks), width);
-  const calls = (hit.calls ?? []).map(({ turn, summary }) => fit(`turn ${turn}: ${summary}`, width));
+  const calls = (hit.calls ?? []).map((call) =>
+    fit(isInChat ? call.summary : `${nameTurn(call)}: ${call.summary}`, width),
+  );
   const lacks = hit.missing ? [style.dim(fit(`Lacks: ${hit.missing.join(', ')}`, width))] : [];
+  const details = [...(hasWords ? snippet : []), ...lacks, ...calls].map((line) => `  ${line}`);
+  if (isInChat) return [style.bold(`${hit.code} ${nameTurn(hit)}`), ...details, ''];
   const place = shownPath(session, resolve(session.project.pagesDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
-  const facts = `${formatDay(hit.updated)}, turn ${hit.turn}`;
+  const facts = `${formatDay(hit.updated)}, ${nameTurn(hit)}`;
   const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
   return [
     `${style.bold(code)}  ${title}  ${style.dim(facts)}`,
-    ...[...(hasWords ? snippet : []), ...lacks, ...calls, style.dim(place)].map((line) => `  ${line}`),
+    ...details,
+    `  ${style.dim(hit.droppedTurn ? `cam show ${code} --dropped --turns ${hit.droppedTurn}` : place)}`,
     '',
   ];
 }
@@ -62,13 +79,15 @@ export function findHits(
   query: string,
   flags: Omit<SearchFlags, 'words'>,
 ): { hits: Hit[]; total: number; searched: number } {
-  const { failed, limit = HITS_SHOWN } = flags;
-  const chats = listFiltered(session, archive, flags);
+  const only = flags.in === undefined ? undefined : findChat(archive.chats, flags.in);
+  const byTurn = only !== undefined;
+  const { failed, limit = byTurn ? Infinity : HITS_SHOWN } = flags;
+  const chats = listFiltered(session, archive, flags).filter(({ id }) => !only || id === only.id);
   const file = flags.file ? projectPath(session, flags.file) : undefined;
   const formerPaths = file ? listFormerNames(session, file) : undefined;
   const pinned = findCommitChats(session, archive, query);
   return {
-    ...searchArchive(session, archive, chats, { query, file, formerPaths, pinned, failed, limit }),
+    ...searchArchive(session, archive, chats, { query, file, formerPaths, pinned, failed, byTurn, limit }),
     searched: chats.length,
   };
 }
@@ -96,8 +115,10 @@ export function search(session: Session, flags: SearchFlags): ExitCode {
     }
   }
   const { hits, total, searched } = found;
-  out.result(hits, () => hits.flatMap((hit) => hitLines(session, hit, loose !== '')).slice(0, -1));
-  if (total === 0) out.note(`Nothing found in ${plural(searched, 'chat')}.`);
+  out.result(hits, () =>
+    hits.flatMap((hit) => hitLines(session, hit, loose !== '', flags.in !== undefined)).slice(0, -1),
+  );
+  if (total === 0) out.note(`Nothing found in ${flags.in ?? plural(searched, 'chat')}.`);
   if (total > hits.length) out.note(`${total - hits.length} more; raise --limit to see them.`);
   return out.problems(archive.problems);
 }

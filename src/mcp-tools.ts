@@ -4,7 +4,7 @@ import { printBlame } from './blame-print.js';
 import { parseTarget, reportBlame } from './blame-request.js';
 import type { Event } from './chat.js';
 import { splitAtPrompts } from './chat-events.js';
-import { readEvents, readTitle } from './chat-reading.js';
+import { readDropped, readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
 import { findHits, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
@@ -33,7 +33,8 @@ export const searchTool = defineTool({
     ...SEARCH,
     limit: count('The most hits to give; 10 by default'),
   },
-  answer: ({ query = '', limit = 10, ...flags }, archive, session) => {
+  answer: ({ query = '', ...flags }, archive, session) => {
+    const { limit = flags.in ? undefined : 10 } = flags;
     requireQuestion(query, flags);
     return findHits(session, archive, query, { ...flags, limit }).hits.map((hit) =>
       hit.calls && hit.calls.length > CALLS_GIVEN
@@ -170,14 +171,15 @@ export const readTool = defineTool({
   options: {
     chat: CHAT,
     turn: count('The turn; all of them by default'),
+    dropped: flag("Read the turns that Cursor removed, as for a hit's dropped turn"),
     page: count('The page; 1 by default'),
     full: flag('Give a long turn whole, in pages, instead of shortening its tool output'),
   },
-  answer: ({ chat: name, turn, page = 1, full }, archive) => {
+  answer: ({ chat: name, turn, page = 1, full, dropped }, archive) => {
     const { id, code } = findChat(archive.chats, name);
     const cited = code || id;
     const chat = archive.readChat(id);
-    const all = splitAtPrompts(readEvents(chat));
+    const all = splitAtPrompts(dropped ? readDropped(chat) : readEvents(chat));
     if (turn && turn > all.length) {
       throw new CamError('not-found', `${cited} has only ${plural(all.length, 'turn')}.`);
     }

@@ -56,6 +56,7 @@ export const SELECTION = {
 export const QUERY = 'A question, words in any order, or "quoted phrases"';
 export const SEARCH = {
   file: text('Only chats that changed this file'),
+  in: text('Every turn that matches in this chat'),
   failed: flag('Only tool calls that ended in an error'),
   ...FILTERS,
 };

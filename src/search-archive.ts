@@ -10,16 +10,22 @@ import { foldName } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { SearchIndex } from './search-index.js';
 import { FIELD, type Passage, type TurnText } from './search-passages.js';
+import type { IndexedChat } from './search-postings.js';
 import { parseQuery, type SearchQuery } from './search-query.js';
-import { gatherEvidence, rankChats, type Ranked } from './search-rank.js';
+import { gatherEvidence, rankChats, rankTurns, type Ranked } from './search-rank.js';
 import { cutSnippet, findSpot, listMarkers, type Marker, type Snippet } from './search-snippet.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';
 
+export interface TurnNumber {
+  turn: number | null;
+  /** In place of `turn`, where Cursor has removed it: its number in `cam show --dropped`. */
+  droppedTurn?: number;
+}
+
 /** A turn that is known to answer the query, such as the one that made a commit. */
-export interface PinnedHit {
+export interface PinnedHit extends TurnNumber {
   id: string;
-  turn: number;
   snippet: string;
 }
 
@@ -33,25 +39,26 @@ export interface SearchRequest {
   failed?: boolean;
   /** These come first, in their order, unless a filter leaves their chat out. */
   pinned?: PinnedHit[];
+  /** A hit for each turn that matches, in their order, instead of one for each chat. */
+  byTurn?: boolean;
   limit: number;
 }
 
-export interface Hit extends Snippet {
+export interface Hit extends Snippet, TurnNumber {
   id: string;
   code: string;
   title: string;
   updated: string;
   markdown: string;
-  turn: number;
   score: number;
   /** The chat lacks the telling words in `missing`. */
   partial?: true;
   missing?: string[];
   /** For `file` and `failed`, each call that answers the question. */
-  calls?: { turn: number; summary: string }[];
+  calls?: (TurnNumber & { summary: string })[];
 }
 
-type HitPlace = Pick<Hit, 'turn' | 'calls' | keyof Snippet> & { closeness: number };
+type HitPlace = Pick<Hit, keyof TurnNumber | 'calls' | keyof Snippet> & { closeness: number };
 
 /** How many chats, and turns of each, are read to see how near the words stand to each other. */
 const CHATS_READ = 20;
@@ -75,8 +82,13 @@ function holds(passages: Passage[], pattern: RegExp): boolean {
 }
 
 /** Of the calls that failed, only those that have the most of the query's words. */
-function listCalls(turns: TurnText[], question: SearchRequest, query: SearchQuery, markers: Marker[]) {
-  const calls = turns.flatMap(({ calls, passages }, index) =>
+function listCalls(
+  turns: Map<number, TurnText>,
+  question: SearchRequest,
+  query: SearchQuery,
+  markers: Marker[],
+) {
+  const calls = [...turns].flatMap(([index, { calls, passages }]) =>
     calls
       .filter((call) => (call.failure !== undefined) === Boolean(question.failed))
       .filter(({ paths }) => touchesFile(paths, question))
@@ -92,24 +104,31 @@ function listCalls(turns: TurnText[], question: SearchRequest, query: SearchQuer
   return calls.filter(({ words }) => words === most);
 }
 
-/** Reads a chat's text for the turn and the snippet. Gives nothing if it lacks a phrase or a call that was asked for. */
+function numberTurn(index: number, { firstDropped }: IndexedChat): TurnNumber {
+  return index < firstDropped ? { turn: index + 1 } : { turn: null, droppedTurn: index - firstDropped + 1 };
+}
+
+/** Reads these turns for the best one and its snippet. Gives nothing if they lack a phrase or a call that was asked for. */
 function locateAnswer(
   ranked: Ranked,
-  readers: (() => TurnText)[],
+  readers: Map<number, () => TurnText>,
   question: SearchRequest,
   query: SearchQuery,
   markers: Marker[],
 ): HitPlace | undefined {
-  const title: Passage[] = [[FIELD.prose, ranked.evidence.chat.title.normalize('NFC')]];
+  const { chat, outline } = ranked.evidence;
+  const title: Passage[] = [[FIELD.prose, question.byTurn ? '' : chat.title.normalize('NFC')]];
   const wantsCalls = question.file !== undefined || question.failed;
-  const all = wantsCalls || query.phrases.length > 0 ? readers.map((read) => read()) : [];
+  const needed = wantsCalls || query.phrases.length > 0 ? [...readers] : [];
+  const all = new Map(needed.map(([index, read]) => [index, read()]));
   const found = wantsCalls ? listCalls(all, question, query, markers) : undefined;
   if (found?.length === 0) return undefined;
-  const calls = found?.map(({ index, summary }) => ({ turn: index + 1, summary }));
+  const calls = found?.map(({ index, summary }) => ({ ...numberTurn(index, outline), summary }));
   if (calls && markers.length === 0) {
-    return { turn: calls[0]!.turn, calls, closeness: 0, ...cutSnippet(calls[0]!.summary) };
+    const { summary, ...number } = calls[0]!;
+    return { ...number, calls, closeness: 0, ...cutSnippet(summary) };
   }
-  const texts = [title, ...all.map(({ passages }) => passages)];
+  const texts = [title, ...Array.from(all.values(), ({ passages }) => passages)];
   if (!query.phrases.every((phrase) => texts.some((passages) => holds(passages, phrase)))) return undefined;
 
   const scores = new Map(ranked.turns);
@@ -117,7 +136,7 @@ function locateAnswer(
   const weigh = (index: number): number =>
     (scores.get(index) ?? 0.01) * (withCalls.has(index) ? TURN_THAT_CHANGED_FILE : 1);
   const withPhrase = [...all.keys()].filter((index) =>
-    query.phrases.some((phrase) => holds(all[index]!.passages, phrase)),
+    query.phrases.some((phrase) => holds(all.get(index)!.passages, phrase)),
   );
   const indexes = question.failed ? withCalls : withPhrase.length > 0 ? withPhrase : scores.keys();
   const spots = [...indexes]
@@ -126,18 +145,19 @@ function locateAnswer(
     .flatMap((index) => {
       const passages = question.failed
         ? found!.flatMap((call) => (call.index === index ? call.passages : []))
-        : (readers[index]?.().passages ?? []);
+        : (readers.get(index)?.().passages ?? []);
       const spot = findSpot(passages, markers);
-      return spot ? [{ ...spot, turn: index + 1, appeal: weigh(index) * (1 + spot.closeness) }] : [];
+      return spot ? [{ ...spot, index, appeal: weigh(index) * (1 + spot.closeness) }] : [];
     });
   // The title is shown anyway, so it is the snippet only when nothing else matches.
-  const { text, start, closeness, turn } = spots.sort((a, b) => b.appeal - a.appeal)[0] ?? {
+  const { text, start, closeness, index } = spots.sort((a, b) => b.appeal - a.appeal)[0] ?? {
     text: title[0]![1],
     start: 0,
     closeness: 0,
-    turn: 1,
+    index: undefined,
   };
-  return { turn, calls, closeness, ...cutSnippet(text, start, markers) };
+  const number = index === undefined ? { turn: 1 } : numberTurn(index, outline);
+  return { ...number, calls, closeness, ...cutSnippet(text, start, markers) };
 }
 
 function citeChat({ id, code, title, updated, markdown }: Listed) {
@@ -154,15 +174,47 @@ function compareRanked(a: Ranked, b: Ranked): number {
   );
 }
 
-function listPinned(chats: Listed[], pinned: PinnedHit[]): Hit[] {
-  return pinned.flatMap(({ id, turn, snippet }, place) => {
+function toHit({ evidence, tier, relevance, missing }: Ranked, place: HitPlace): Hit {
+  const { turn, droppedTurn, calls, snippet, highlights } = place;
+  const score = Number((tier + relevance / (relevance + 20)).toFixed(3));
+  const lacks = missing.length > 0 ? { partial: true as const, missing } : {};
+  return { ...citeChat(evidence.chat), turn, droppedTurn, score, ...lacks, calls, snippet, highlights };
+}
+
+function isSameTurn(a: TurnNumber, b: TurnNumber): boolean {
+  return a.turn === b.turn && a.droppedTurn === b.droppedTurn;
+}
+
+function listPinned(chats: Listed[], { pinned = [], byTurn }: SearchRequest): Hit[] {
+  return pinned.flatMap((hit, place) => {
+    const { id, snippet, ...number } = hit;
     const chat = chats.find((one) => one.id === id);
-    const isFirst = pinned.findIndex((one) => one.id === id) === place;
-    return chat && isFirst ? [{ ...citeChat(chat), turn, score: PINNED_SCORE, ...cutSnippet(snippet) }] : [];
+    const isFirst = pinned.findIndex((one) => one.id === id && (!byTurn || isSameTurn(one, hit))) === place;
+    return chat && isFirst
+      ? [{ ...citeChat(chat), ...number, score: PINNED_SCORE, ...cutSnippet(snippet) }]
+      : [];
   });
 }
 
-/** One hit for each chat, the best first, and how many there are beyond the limit too. */
+/** The turns of a chat that have the most of the query's words. The dropped ones come first, as the oldest mostly are. */
+function listTurnHits(
+  ranked: Ranked,
+  readers: (() => TurnText)[],
+  question: SearchRequest,
+  query: SearchQuery,
+  markers: Marker[],
+): Hit[] {
+  const hits = [...rankTurns(ranked, query)].flatMap(([index, one]) => {
+    const place = locateAnswer(one, new Map([[index, readers[index]!]]), question, query, markers);
+    return place ? [toHit(one, { ...place, ...numberTurn(index, one.evidence.outline) })] : [];
+  });
+  const fewest = hits.reduce((count, { missing = [] }) => Math.min(count, missing.length), Infinity);
+  return hits
+    .filter(({ missing = [] }) => missing.length === fewest)
+    .sort((a, b) => (a.turn ?? 0) - (b.turn ?? 0));
+}
+
+/** The hits, the best chat first, and how many there are beyond the limit too. */
 export function searchArchive(
   session: Session,
   archive: Archive,
@@ -184,9 +236,19 @@ export function searchArchive(
   );
   const pinned = listPinned(
     wanted.map(({ chat }) => chat),
-    question.pinned ?? [],
+    question,
   );
   const { ranked, weights } = rankChats(wanted, query);
+
+  if (question.byTurn) {
+    const turns = ranked.flatMap((one) => {
+      const { chat } = one.evidence;
+      const markers = listMarkers(query, one.evidence, weights);
+      return tryChat(chat, () => listTurnHits(one, index.readTurns(chat.id), question, query, markers)) ?? [];
+    });
+    const hits = [...pinned, ...turns.filter((hit) => !pinned.some((one) => isSameTurn(one, hit)))];
+    return { hits: hits.slice(0, limit), total: hits.length };
+  }
 
   const places = new Map<Ranked, HitPlace | undefined>();
   const locate = (one: Ranked): HitPlace | undefined => {
@@ -194,7 +256,7 @@ export function searchArchive(
       const { chat } = one.evidence;
       const markers = listMarkers(query, one.evidence, weights);
       const read = (): HitPlace | undefined =>
-        locateAnswer(one, index.readTurns(chat.id), question, query, markers);
+        locateAnswer(one, new Map(index.readTurns(chat.id).entries()), question, query, markers);
       places.set(one, tryChat(chat, read));
     }
     return places.get(one);
@@ -212,12 +274,7 @@ export function searchArchive(
     .slice(0, limit)
     .flatMap((one): Hit[] => {
       const place = locate(one);
-      if (!place) return [];
-      const { turn, calls, snippet, highlights } = place;
-      const { evidence, tier, relevance, missing } = one;
-      const score = Number((tier + relevance / (relevance + 20)).toFixed(3));
-      const lacks = missing.length > 0 ? { partial: true as const, missing } : {};
-      return [{ ...citeChat(evidence.chat), turn, score, ...lacks, calls, snippet, highlights }];
+      return place ? [toHit(one, place)] : [];
     });
   return { hits: [...pinned, ...hits].slice(0, limit), total: pinned.length + found.length };
 }
@@ -269,6 +326,10 @@ export function findCommitChats(session: Session, archive: Archive, query: strin
     }
     return loadLedger(session, archive)
       .commits.filter((deed) => deed.hashes.some((made) => made.startsWith(hash) || hash.startsWith(made)))
-      .map(({ chat, turn }) => ({ id: chat.id, turn, snippet: `Made commit ${hash.slice(0, 7)}` }));
+      .map(({ chat, turn, isDropped }) => ({
+        id: chat.id,
+        ...(isDropped ? { turn: null, droppedTurn: turn } : { turn }),
+        snippet: `Made commit ${hash.slice(0, 7)}`,
+      }));
   });
 }

@@ -2,6 +2,7 @@ import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Archive } from './archive.js';
 import { listEvents, splitAtPrompts } from './chat-events.js';
+import { readDropped } from './chat-reading.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
 import { listFolder, readBytes } from './files.js';
 import { digest, sha256 } from './hash.js';
@@ -87,8 +88,13 @@ export class SearchIndex {
     if (known !== undefined) return known;
 
     this.session.out.debug(`Indexing ${id}`);
-    const turns = splitAtPrompts(listEvents(this.archive.readChat(id))).map(readTurnText);
-    const made = { words: writePostings(turns), text: turns.map((turn) => JSON.stringify(turn)).join('\n') };
+    const chat = this.archive.readChat(id);
+    const current = splitAtPrompts(listEvents(chat));
+    const turns = [...current, ...splitAtPrompts(readDropped(chat))].map(readTurnText);
+    const made = {
+      words: writePostings(turns, current.length),
+      text: turns.map((turn) => JSON.stringify(turn)).join('\n'),
+    };
     tryCache(this.session, () => {
       for (const which of ['words', 'text'] as const) {
         writeSealed(locate(which), made[which]);

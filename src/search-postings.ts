@@ -12,6 +12,8 @@ export interface IndexedChat {
   lengths: number[];
   /** A fingerprint of what was said in each turn, which tells the turns that a fork inherited. */
   prints: string[];
+  /** The turns from this index on are those that an edit or a compaction removed. */
+  firstDropped: number;
   changed: string[];
   hasFailures: boolean;
 }
@@ -98,7 +100,7 @@ function writeLines(turns: TurnText[]): { text: string; lengths: number[] } {
   return { text, lengths };
 }
 
-export function writePostings(turns: TurnText[]): string {
+export function writePostings(turns: TurnText[], firstDropped = turns.length): string {
   const { text, lengths } = writeLines(turns);
   const calls = turns.flatMap((turn) => turn.calls);
   const outline: IndexedChat = {
@@ -106,6 +108,7 @@ export function writePostings(turns: TurnText[]): string {
     prints: turns.map(({ passages }) =>
       digest(passages.filter(([field]) => field <= FIELD.prose)).slice(0, 8),
     ),
+    firstDropped,
     changed: [...new Set(calls.flatMap(({ paths, failure }) => (failure === undefined ? paths : [])))],
     hasFailures: calls.some(({ failure }) => failure !== undefined),
   };

@@ -1,6 +1,6 @@
 import { stopwords as english } from '@orama/stopwords/english';
 import { stopwords as russian } from '@orama/stopwords/russian';
-import { fold, splitWords, stem, UNSPACED, type Spellings } from './search-words.js';
+import { fold, listAccented, splitWords, stem, UNSPACED, type Spellings } from './search-words.js';
 import { escapeRegExp, findAll } from './text.js';
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
@@ -12,6 +12,7 @@ const STOP_WORDS = new Set([
   ...list(
     '的 了 是 在 我 我们 要 吗 呢 和 什么 为什么 为 怎么 如何 の は が を に で と か も する した なぜ',
   ),
+  ...list('이 가 은 는 을 를 의 에 에서 와 과 도 로 으로 왜 어떻게 무엇 어디 언제 우리'),
 ]);
 
 /** They belong to the asking, as in "what did we decide about…", and seldom to the answer. */
@@ -19,6 +20,7 @@ const FRAMING = new Set(
   list(`
     chat conversation discuss discussion talk decide decision reason happen consider remember end way thing
     make made use get got go went need want try people someone something many much long
+    keep kept put take took taken give gave given come came gone say said tell told know knew think thought
     чат обсуждали решили решение причина сделали происходит 理由 原因
   `).map(stem),
 );
@@ -91,11 +93,11 @@ export function isSentence(text: string): boolean {
   return ASKS.test(text.trim()) || text.trim().split(/\s+/).length > LONGEST_PHRASE;
 }
 
-/** A query is always text, never a pattern. */
+/** Finds folded text, with or without accents. A query is always text, never a pattern. */
 export function toPattern(text: string): string {
   return escapeRegExp(text.trim())
-    .replace(/\s+/g, String.raw`\s+`)
-    .replace(/[её]/gi, '[её]');
+    .replace(/[a-zα-ωе]/g, (letter) => `[${letter}${listAccented(letter)}]`)
+    .replace(/\s+/g, String.raw`\s+`);
 }
 
 function listTerms(words: Spellings[], isKeywords: boolean): Term[] {

@@ -4,10 +4,10 @@ import {
   findTerm,
   readOutline,
   writePostings,
-  type Occurrences,
   type IndexedChat,
+  type Occurrences,
 } from './search-postings.js';
-import type { SearchQuery, Term } from './search-query.js';
+import { isFraming, type SearchQuery, type Term } from './search-query.js';
 
 /** What one chat has of a query. The lists follow the order of its terms. */
 export interface Evidence {
@@ -17,14 +17,18 @@ export interface Evidence {
   inTitle: Occurrences[];
 }
 
-export interface Ranked {
-  evidence: Evidence;
-  relevance: number;
+interface WordsFound {
   /** For keywords: 2 if the chat has them all as whole words, 1 if some are only inside others. Otherwise 0. */
   tier: number;
+  /** The words worth naming: it has neither them nor another word for them, and they say what is asked about. */
+  missing: string[];
+}
+
+export interface Ranked extends WordsFound {
+  evidence: Evidence;
+  relevance: number;
   /** The indexes and scores of the turns that match, the best first. */
   turns: [index: number, score: number][];
-  missing: string[];
 }
 
 /** How soon repeats stop counting. */
@@ -38,6 +42,8 @@ const BEST_TURNS = [1, 0.25, 0.1];
 const WHOLE_CHAT = 0.4;
 const TITLE = 0.6;
 const INHERITED_TURN = 0.3;
+/** A prompt that was edited is there twice, and the later wording should win. */
+const DROPPED_TURN = 0.7;
 const SUBAGENT = 0.8;
 const LENT_TO_PARENT = 0.3;
 const EACH_FURTHER_RELATIVE = 0.6;
@@ -105,12 +111,47 @@ function weighTitle({ whole, alike, inside }: Occurrences): number {
   return alike.length > 0 ? MATCH_WEIGHTS.alike : inside.length > 0 ? MATCH_WEIGHTS.inside : 0;
 }
 
-function hasTerm(evidence: Evidence, terms: Term[], index: number, kind: 'whole' | 'inside'): boolean {
-  const has = (at: number): boolean =>
-    [evidence.inTurns[at], evidence.inTitle[at]].some((found) => found && found[kind].length > 0);
-  const { parts } = terms[index]!;
-  const hasPart = (part: string): boolean => has(terms.findIndex(({ stems }) => stems[0] === part));
-  return has(index) || (kind === 'whole' && parts.length > 0 && parts.every(hasPart));
+/** Whether a chat or a turn has the term of this index. */
+type HasTerm = (index: number, kind: keyof typeof MATCH_WEIGHTS) => boolean;
+
+/** Undefined if none of the telling words is there. */
+function compareWords(has: HasTerm, { terms, isKeywords }: SearchQuery): WordsFound | undefined {
+  const hasPart = (part: string): boolean =>
+    has(
+      terms.findIndex(({ stems }) => stems[0] === part),
+      'whole',
+    );
+  const hasParts = ({ parts }: Term): boolean => parts.length > 0 && parts.every(hasPart);
+  const telling = [...terms.keys()].filter((index) => terms[index]!.isTelling);
+  const notWhole = telling.filter((index) => !has(index, 'whole') && !hasParts(terms[index]!));
+  const absent = notWhole.filter((index) => !has(index, 'inside'));
+  if (absent.length > 0 && absent.length === telling.length) return undefined;
+  return {
+    tier: isKeywords ? Number(absent.length === 0) + Number(notWhole.length === 0) : 0,
+    missing: absent
+      .filter((index) => !has(index, 'alike'))
+      .map((index) => terms[index]!.word)
+      .filter((word) => !isFraming(word)),
+  };
+}
+
+/** Each turn of a ranked chat that has a telling word, as if the chat had no other turn. */
+export function rankTurns({ evidence, turns }: Ranked, query: SearchQuery): Map<number, Ranked> {
+  const toTurns = (slots: number[]): Set<number> =>
+    new Set(slots.map((slot) => Math.floor(slot / FIELD_COUNT)));
+  const holders = evidence.inTurns.map(({ whole, inside, alike }) => ({
+    whole: toTurns(whole),
+    inside: toTurns(inside),
+    alike: toTurns(alike),
+  }));
+  const scores = new Map(turns);
+  const ranked = new Map<number, Ranked>();
+  for (const turn of evidence.outline.prints.keys()) {
+    const found = compareWords((index, kind) => holders[index]?.[kind].has(turn) ?? false, query);
+    const relevance = scores.get(turn) ?? 0;
+    if (found) ranked.set(turn, { evidence, relevance, turns: [[turn, relevance]], ...found });
+  }
+  return ranked;
 }
 
 /** The chats that this one was forked from or started by, the nearest first. */
@@ -161,20 +202,25 @@ export function rankChats(all: Evidence[], query: SearchQuery): { ranked: Ranked
     return ((inTurns + inChats) / 2) * (isTelling ? 1 : VAGUE_WORD);
   });
   const weigh = (values: number[]): number => sum(values.map((value, index) => value * weights[index]!));
-  const telling = [...terms.keys()].filter((index) => terms[index]!.isTelling);
   const byId = new Map(all.map((evidence) => [evidence.chat.id, evidence]));
 
   const ranked = all.flatMap((evidence, place): Ranked[] => {
-    const notWhole = telling.filter((index) => !hasTerm(evidence, terms, index, 'whole'));
-    const missing = notWhole.filter((index) => !hasTerm(evidence, terms, index, 'inside'));
-    if (missing.length > 0 && missing.length === telling.length) return [];
+    const found = compareWords(
+      (index, kind) => [evidence.inTurns[index], evidence.inTitle[index]].some((one) => one?.[kind].length),
+      query,
+    );
+    if (!found) return [];
 
     const inherited = new Set(listChatsAbove(evidence, byId).flatMap(({ outline }) => outline.prints));
     const byTurn = new Map<number, number[]>();
     const inChat = terms.map(() => 0);
     strengths[place]!.forEach((turns, index) => {
       for (const [turn, full] of turns) {
-        const strength = full * (inherited.has(evidence.outline.prints[turn]!) ? INHERITED_TURN : 1);
+        const { prints, firstDropped } = evidence.outline;
+        const strength =
+          full *
+          (inherited.has(prints[turn]!) ? INHERITED_TURN : 1) *
+          (turn < firstDropped ? 1 : DROPPED_TURN);
         if (!byTurn.has(turn)) byTurn.set(turn, new Array<number>(terms.length).fill(0));
         byTurn.get(turn)![index] = strength;
         inChat[index] = Math.max(inChat[index]!, strength);
@@ -190,8 +236,7 @@ export function rankChats(all: Evidence[], query: SearchQuery): { ranked: Ranked
       sum(BEST_TURNS.map((share, rank) => share * (turns[rank]?.[1] ?? 0))) +
       WHOLE_CHAT * weigh(inChat) +
       TITLE * weigh(evidence.inTitle.map(weighTitle));
-    const tier = query.isKeywords ? Number(missing.length === 0) + Number(notWhole.length === 0) : 0;
-    return [{ evidence, relevance, tier, turns, missing: missing.map((index) => terms[index]!.word) }];
+    return [{ evidence, relevance, turns, ...found }];
   });
   settleFamilies(ranked, byId);
   return { ranked, weights };

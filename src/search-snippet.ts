@@ -33,7 +33,9 @@ export function listMarkers(query: SearchQuery, { inTurns, inTitle }: Evidence, 
     const patterns = [...new Set([word, ...spellings])]
       .sort((a, b) => b.length - a.length)
       // Two letters are inside too many words to be marked there unasked.
-      .map((one) => (/^\w\w?$/.test(one) && query.terms.length > 1 ? `\\b${one}\\b` : toPattern(one)));
+      .map((one) =>
+        /^\w\w?$/.test(one) && query.terms.length > 1 ? `(?<!\\w)${toPattern(one)}(?!\\w)` : toPattern(one),
+      );
     return { pattern: new RegExp(patterns.join('|'), 'gi'), weight: weights[index]! };
   });
   const all = weights.reduce((total, weight) => total + weight, 0) || 1;

@@ -14,9 +14,33 @@ const SEGMENTED_AT_ONCE = /[^]{1,200}/gu;
 
 let segmenter: Intl.Segmenter | undefined;
 
-/** Russian is mostly typed without the dots on ё. */
+const ACCENTED = /[\u00c0-\u024f\u0300-\u03ff\u1e00-\u1fffё]/g;
+/** Letters that Unicode does not take apart. Russian is mostly typed without the dots on ё, but й is a letter of its own. */
+const PLAIN_LETTERS: Record<string, string> = { ı: 'i', đ: 'd', ł: 'l', ø: 'o', ħ: 'h', ς: 'σ', ё: 'е' };
+/** Korean joins particles, and the forms of "to do", to the noun. Only the plainest are taken from a noun of one syllable. */
+const KOREAN_ENDINGS =
+  /(?<=[가-힣]{2})(?:에서|에게|한테|으로|부터|까지|처럼|보다|입니다|합니다|했습니다|했어요|해주세요|해줘|하다|했다|하기|하는|하고|[이가은는을를의에와과도만로들]){1,4}$|(?<=^[가-힣])(?:에서|으로|[이은는을를에])$/;
+
+/** In lower case, and without accents. */
 export function fold(text: string): string {
-  return text.toLowerCase().replaceAll('ё', 'е');
+  return text
+    .toLowerCase()
+    .replace(ACCENTED, (letter) => PLAIN_LETTERS[letter] ?? letter.normalize('NFD').replace(/\p{M}/gu, ''));
+}
+
+let accentedForms: Map<string, string> | undefined;
+
+/** The other letters that `fold` turns into this one. */
+export function listAccented(letter: string): string {
+  if (!accentedForms) {
+    accentedForms = new Map();
+    const letters = String.fromCharCode(...Array(0x2000).keys());
+    for (const form of letters.match(ACCENTED)!) {
+      const plain = fold(form);
+      if (plain !== form.toLowerCase()) accentedForms.set(plain, (accentedForms.get(plain) ?? '') + form);
+    }
+  }
+  return accentedForms.get(letter) ?? '';
 }
 
 export function stem(word: string): string {
@@ -34,7 +58,7 @@ function segment(run: string): string[] {
     .flatMap((text) => Array.from(words.segment(text), (piece) => piece.segment));
 }
 
-/** A word in lower case, followed by its parts if it is in camelCase. */
+/** A word without its case, accents or particles, followed by its parts if it is in camelCase. */
 export type Spellings = [whole: string, ...parts: string[]];
 
 function spell(word: string): Spellings {
@@ -42,7 +66,7 @@ function spell(word: string): Spellings {
   const parts = short.split(HUMP);
   // What has more humps than a name could is a hash or base64.
   const isName = parts.length > 1 && parts.length <= 8;
-  return [fold(short), ...(isName ? parts.map(fold) : [])];
+  return [fold(short).replace(KOREAN_ENDINGS, ''), ...(isName ? parts.map(fold) : [])];
 }
 
 /** Most runs are one word, but one with signs or without spaces may be several. */
