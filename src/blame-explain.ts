@@ -40,6 +40,19 @@ function findReason(events: Event[], position: number): string {
     : [before, after].filter(Boolean).join(' … ') || (thought ?? '');
 }
 
+/** The lines around one of a hunk. Its changed neighbours get the room before any context does. */
+function cutAround(lines: string[], index: number): string[] {
+  const isChanged = (at: number): boolean => /^[+-]/.test(lines[at] ?? '');
+  let [first, last] = [index, index];
+  for (let left = 2 * LINES_AROUND; left > 0; left--) {
+    const goesUp =
+      isChanged(first - 1) === isChanged(last + 1) ? index - first <= last - index : isChanged(first - 1);
+    if (goesUp) first--;
+    else last++;
+  }
+  return lines.slice(Math.max(0, first), last + 1);
+}
+
 /** Follows what each edit replaced back to the edit that wrote it. */
 function listEarlier(
   ledger: Ledger,
@@ -104,7 +117,7 @@ export function explainLine(
     prompt: findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt,
     request: asked >= 0 && asked < edit.turn - 1 ? { turn: asked + 1, prompt: prompts[asked]! } : undefined,
     reason: findReason(events, events.indexOf(call)),
-    edit: lines.slice(Math.max(0, index - LINES_AROUND), index + LINES_AROUND + 1),
+    edit: cutAround(lines, index),
     earlier: listEarlier(
       ledger,
       edit,

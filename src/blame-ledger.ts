@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
 import { isTelling, squash, toText, type Text } from './blame-text.js';
 import type { Chat, Event, FileEdit, Step } from './chat.js';
+import { describeCommit } from './chat-commits.js';
 import { listSteps, splitAtPrompts } from './chat-events.js';
 import { readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
@@ -47,10 +48,6 @@ export interface RecordedWork {
 
 /** Keeps a run from reaching across the gap between two hunks. */
 export const GAP = '\0';
-const GIT_COMMIT = /\bgit(?: +-[cC] +\S+)* +commit\b/;
-/** The first line of `-m "…"`, also where that is `"$(cat <<'EOF'` or PowerShell's `@"`. */
-const SUBJECT =
-  /\bcommit\b[^\n]*? (?:(?:-[a-z]*m|--message)[ =]?(?:"\$\(cat <<-?['"]?\w+['"]?\s+|@['"]\s+)|-F ?- <<-?['"]?\w+['"]?\s+)(.+)|\bcommit\b[^\n]*? (?:-[a-z]*m|--message)[ =]?(?:"((?:[^"\\\n]|\\.)+)|'([^'\n]+))/g;
 
 function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof RecordedEdit> {
   const lines = hunks
@@ -80,17 +77,6 @@ function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed,
   };
 }
 
-function describeCommit({ call, result }: Step): Omit<CommitDeed, keyof RecordedEdit> | undefined {
-  if (call.tool !== 'shell' || !GIT_COMMIT.test(call.subject)) return undefined;
-  // As in `[main 1a2b3c4] Subject`. It counts even if a push after it failed.
-  const hashes = result?.output.match(/(?<=^\[[^\]\n]+ )[\da-f]{7,64}(?=\] )/gm) ?? [];
-  const isDone = hashes.length > 0 || (result?.status ?? 'ok') === 'ok';
-  const subjects = Array.from(call.subject.slice(0, 20_000).matchAll(SUBJECT), (match) =>
-    squash(match.slice(1).find(Boolean)!),
-  );
-  return isDone ? { hashes, subjects } : undefined;
-}
-
 /** The turns as `cam show` numbers them, with or without `--dropped`. */
 export function readTurnActions(chat: Chat, isDropped?: true): Event[][] {
   return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
@@ -107,7 +93,7 @@ export function listRecordedWork(chat: Chat): RecordedWork {
       const time = one.call.time ?? asked;
       const deed = { ...place, step, time: time ? Date.parse(time) : undefined };
       const commit = describeCommit(one);
-      if (commit) deeds.commits.push({ ...deed, ...commit });
+      if (commit) deeds.commits.push({ ...deed, ...commit, subjects: commit.subjects.map(squash) });
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
       for (const edit of one.call.edits ?? []) {
         if (edit.hunks.length > 0) deeds.edits.push({ ...deed, ...describeEdit(one, edit) });

@@ -2,7 +2,7 @@ import type { LogEntry, LoggedChat } from './blame-log.js';
 import type { BlameReport, LineReport } from './blame-request.js';
 import { fit, PLAIN, wrap, type Style } from './output.js';
 import { codeInline, plainInline } from './render-markup.js';
-import { oneLine, plural } from './text.js';
+import { clip, oneLine, plural } from './text.js';
 import { formatDay, formatMinute } from './times.js';
 
 interface Terminal {
@@ -10,6 +10,7 @@ interface Terminal {
   columns?: number;
 }
 
+const LONGEST_CHANGED_LINE = 240;
 const LABEL_WIDTH = 9;
 const LINES_QUOTED = 5;
 const expand = (text: string): string => text.replaceAll('\t', '    ');
@@ -40,8 +41,13 @@ function printWhy(
     lines.map((line, index) => (style.dim((index === 0 ? label : '').padEnd(LABEL_WIDTH)) + line).trimEnd());
   const quote = (text: string, count: number): string[] =>
     text ? wrap(oneLine(text, ((width ?? 80) - 8) * count), width) : [];
-  const paint = (line: string): string =>
-    (line[0] === '+' ? style.green : line[0] === '-' ? style.red : style.dim)(fit(expand(line), width));
+  // A change may be at the end of its line, so only context is cut to one row.
+  const paint = (line: string): string[] =>
+    /^[+-]/.test(line)
+      ? wrap(clip(expand(line), LONGEST_CHANGED_LINE), width).map((part) =>
+          (line[0] === '+' ? style.green : style.red)(part),
+        )
+      : [style.dim(fit(expand(line), width))];
   const { title, time, prompt, request, reason, edit, earlier } = why!;
   const facts = [
     droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`,
@@ -60,7 +66,7 @@ function printWhy(
         : quote(prompt, LINES_QUOTED - 1)),
     ]),
     ...row('Agent', quote(reason, LINES_QUOTED - 1)),
-    ...row('Edit', edit.map(paint)),
+    ...row('Edit', edit.flatMap(paint)),
     ...row('Commit', [fit(commit ? `${commit.slice(0, 7)} ${subject}` : 'none yet', width)]),
     ...row(
       'Earlier',

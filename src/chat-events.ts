@@ -1,4 +1,4 @@
-import type { Chat, Entry, Event, Message, Role, Step, Store, Turn } from './chat.js';
+import type { Chat, Entry, Event, FileEdit, Message, Role, Step, Store, Turn } from './chat.js';
 import { asString, dig } from './json.js';
 import { squeeze } from './text.js';
 
@@ -98,6 +98,15 @@ export function listChanges(events: Event[]): Step[] {
   return listSteps(events).filter(
     ({ call, result }) => call.edits && result?.status !== 'failed' && result?.status !== 'cancelled',
   );
+}
+
+/** Each changed file's edits. */
+export function groupEdits(events: Event[]): Map<string, FileEdit[]> {
+  const byFile = new Map<string, FileEdit[]>();
+  for (const edit of listChanges(events).flatMap(({ call }) => call.edits!)) {
+    (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
+  }
+  return byFile;
 }
 
 export function listChangedFiles(events: Event[]): string[] {

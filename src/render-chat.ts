@@ -1,10 +1,10 @@
-import type { Chat, Event, FileEdit } from './chat.js';
-import { findPrompt, listChanges, splitAtPrompts } from './chat-events.js';
+import type { Chat, Event } from './chat.js';
+import { groupEdits, splitAtPrompts } from './chat-events.js';
 import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language, RegisteredChat } from './registry.js';
 import { codeInline, countWithin, fold, link, plainInline, toAnchor } from './render-markup.js';
 import { formatCounts } from './render-step.js';
-import { formatHeading, renderPageTurn, type TurnStyle } from './render-turn.js';
+import { listHeadings, renderPageTurn, type TurnStyle } from './render-turn.js';
 import { WORDS, type Words } from './render-words.js';
 
 // A page below its head: the list of prompts and the turns, within a number of bytes.
@@ -34,10 +34,10 @@ const LEAST_DETAIL = { outputLines: 0, diffLines: 0, hasThinking: false, proseLe
 /** Renders the turns of these indexes, for as long as they fit. */
 function renderWithin(turns: Event[][], indexes: number[], style: TurnStyle, bytes: number): RenderedTurn[] {
   const taken: RenderedTurn[] = [];
+  const headings = listHeadings(turns, style.words);
   for (const index of indexes) {
     const [events, number] = [turns[index]!, index + 1];
-    const prompt = findPrompt(events);
-    const heading = prompt && formatHeading(prompt, number, style.words);
+    const heading = headings[index];
     const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
     const body = renderPageTurn(events, heading, style);
     if ((bytes -= Buffer.byteLength(body) + Buffer.byteLength(item) + 3) < 0) break;
@@ -157,11 +157,7 @@ function navigation({ entry, parent, original, subagents }: Page, words: Words):
 }
 
 function filesSection(events: Event[], words: Words): string[] {
-  const byFile = new Map<string, FileEdit[]>();
-  for (const edit of listChanges(events).flatMap(({ call }) => call.edits!)) {
-    (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
-  }
-  const items = [...byFile].map(([file, edits]) => `- ${codeInline(file)}${formatCounts(edits)}`);
+  const items = [...groupEdits(events)].map(([file, edits]) => `- ${codeInline(file)}${formatCounts(edits)}`);
   if (items.length <= FILES_WORTH_A_FOLD) {
     return items.length > 0 ? [`**${words.filesChanged}**`, items.join('\n')] : [];
   }

@@ -1,4 +1,6 @@
 import createParser, { type Env, type Token } from 'markdown-it';
+import { isProse } from './chat-gist.js';
+import { hasFileLink, unlinkFiles } from './render-links.js';
 import { codeBlock, quote } from './render-markup.js';
 import { findAll } from './text.js';
 
@@ -99,10 +101,11 @@ function renderUnfenced(text: string, outsideCode: OutsideCode): string[] {
       addText(lines, listStart);
       continue;
     }
-    // A line with a code span before or after the code is the user's own words.
+    // Sentences before or after the code are the user's own words, and so is a line with a code span.
     const [first, last] = [lines.findIndex(isAligned), lines.findLastIndex(isAligned)];
-    const start = lines.findLastIndex((line, index) => index < first && line.includes('`')) + 1;
-    const after = lines.findIndex((line, index) => index > last && line.includes('`'));
+    const isOwn = (line: string): boolean => line.includes('`') || isProse(line);
+    const start = lines.findLastIndex((line, index) => index < first && isOwn(line)) + 1;
+    const after = lines.findIndex((line, index) => index > last && isOwn(line));
     const end = after < 0 ? lines.length : after;
     const code = lines.slice(start, end).join('\n');
     addText(lines.slice(0, start));
@@ -276,9 +279,9 @@ export function renderProse(source: string, style: ProseStyle): string {
     const markdown = wrap(renderTyped(text.includes('\n') ? source : text, escapeOutsideCode));
     return !/[<`]|\][(:]/.test(text) || isContained(markdown) ? markdown : wrap(codeBlock(text));
   }
-  if (!NEEDS_PARSING.test(text) && !PAIRED_SIGNS.test(text)) return wrap(text);
+  if (!NEEDS_PARSING.test(text) && !PAIRED_SIGNS.test(text) && !hasFileLink(text)) return wrap(text);
   for (const escape of [escapeOutsideCode, escapeMarkup]) {
-    const markdown = wrap(rewrite(text, escape));
+    const markdown = wrap(rewrite(text, (block) => escape(unlinkFiles(block))));
     if (isContained(markdown)) return markdown;
   }
   return wrap(codeBlock(text));

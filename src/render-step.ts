@@ -97,3 +97,31 @@ export function takeExcerpt(text: string, maxLines: number): Excerpt {
     .join('\n');
   return { head, skipped: text.length - head.length - tail.length, tail };
 }
+
+const LONGEST_CHANGED_LINE = 400;
+
+/** Keeps so many unchanged lines beside each change. As in any diff, `@@` parts the stretches. */
+function narrowContext(lines: string[], context: number): string[] {
+  const isKept = (index: number): boolean =>
+    lines[index]![0] !== ' ' ||
+    lines.slice(Math.max(0, index - context), index + context + 1).some((line) => /^[+-]/.test(line));
+  const kept = [...lines.keys()].filter(isKept);
+  return kept.flatMap((index, place) => {
+    const [line, before] = [lines[index]!, kept[place - 1] ?? index];
+    return before < index - 1 && !/^[@*]/.test(line) && !/^[@*]/.test(lines[before]!) ? ['@@', line] : [line];
+  });
+}
+
+/** A long diff gives up its unchanged lines before any that changed. */
+export function takeDiffExcerpt(diff: string, maxLines: number): Excerpt {
+  const whole = takeExcerpt(diff, maxLines);
+  if (whole.skipped === 0 || !/^[+-]/m.test(diff)) return whole;
+  const lines = diff.split('\n');
+  const changes = narrowContext(lines, 0);
+  const fits = (some: string[]): boolean =>
+    some.filter((line) => line[0] !== '@').length <= maxLines &&
+    some.join('').length <= maxLines * LONGEST_CHANGED_LINE;
+  if (!fits(changes)) return takeExcerpt(changes.join('\n'), maxLines);
+  const shown = [3, 1].map((context) => narrowContext(lines, context)).find(fits) ?? changes;
+  return { head: shown.join('\n'), skipped: 0, tail: '' };
+}

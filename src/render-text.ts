@@ -4,7 +4,7 @@ import { stepAt } from './chat-events.js';
 import { describeNotice } from './chat-gist.js';
 import { PLAIN, wrap, type Style } from './output.js';
 import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
-import { formatArguments, stepLine, takeExcerpt } from './render-step.js';
+import { formatArguments, stepLine, takeDiffExcerpt, takeExcerpt } from './render-step.js';
 import { WORDS } from './render-words.js';
 import { oneLine } from './text.js';
 import { formatMinute } from './times.js';
@@ -49,7 +49,7 @@ function stepLines(step: Step, { style = PLAIN, columns, full }: TextOptions): s
     if (!text?.trim()) return [];
     const { head, skipped, tail } = full
       ? { head: text, skipped: 0, tail: '' }
-      : takeExcerpt(text.trimEnd(), EXCERPT_LINES);
+      : (text === diff ? takeDiffExcerpt : takeExcerpt)(text.trimEnd(), EXCERPT_LINES);
     const shown = skipped > 0 ? `${head}\n… ${skipped} more characters …\n${tail}` : head.trimEnd();
     const colour = (line: string): Style['dim'] =>
       text !== diff

@@ -1,12 +1,13 @@
 import type { Event, Message, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
-import { listSteps, stepAt } from './chat-events.js';
-import { describeNotice, describePrompt, findCanned } from './chat-gist.js';
+import { findPrompt, listSteps, stepAt } from './chat-events.js';
+import { describeNotice, describePrompt, describeTurns, findCanned } from './chat-gist.js';
 import { asString, dig } from './json.js';
 import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
 import { codeBlock, codeInline, countWithin, escapeHtml, fold, plainInline, quote } from './render-markup.js';
+import { splitPastes } from './render-pastes.js';
 import { renderProse } from './render-prose.js';
-import { formatArguments, formatStep, summariseStep, takeExcerpt } from './render-step.js';
+import { formatArguments, formatStep, summariseStep, takeDiffExcerpt, takeExcerpt } from './render-step.js';
 import type { Words } from './render-words.js';
 import { clip, oneLine } from './text.js';
 import { formatMinute } from './times.js';
@@ -27,14 +28,33 @@ export interface Heading {
   text: string;
 }
 
-export function formatHeading(prompt: Message, number: number, words: Words): Heading {
-  const gist = describePrompt(prompt, HEADING_LENGTH) || words.prompt;
-  return { gist, text: `${number}. ${gist}${prompt.time ? ` · ${formatMinute(prompt.time)}` : ''}` };
+/** A turn with no prompt has none. */
+export function listHeadings(turns: Event[][], words: Words): (Heading | undefined)[] {
+  return describeTurns(turns, HEADING_LENGTH).map((described, index) => {
+    const [prompt, gist] = [findPrompt(turns[index]!), described || words.prompt];
+    return (
+      prompt && { gist, text: `${index + 1}. ${gist}${prompt.time ? ` · ${formatMinute(prompt.time)}` : ''}` }
+    );
+  });
+}
+
+function renderFoldingPastes(text: string, words: Words): string[] {
+  return splitPastes(text).map(({ lines, isFolded }) => {
+    const part = lines.join('\n');
+    const prose = renderProse(part, 'prompt');
+    if (!isFolded) return prose;
+    const gist = describePrompt({ text: part }, HEADING_LENGTH);
+    return fold(`${words.longText(lines.length)}: ${escapeHtml(gist)}`, [prose]);
+  });
 }
 
 function renderSpeech(text: string, kind: 'prompt' | 'reply', { proseLength, words }: TurnStyle): string[] {
   const left = text.length - proseLength;
-  return [renderProse(clip(text, proseLength), kind), left > 0 ? `*${words.clipped(left)}*` : ''];
+  const shown = clip(text, proseLength);
+  return [
+    ...(kind === 'prompt' ? renderFoldingPastes(shown, words) : [renderProse(shown, kind)]),
+    left > 0 ? `*${words.clipped(left)}*` : '',
+  ];
 }
 
 function renderPrompt(prompt: Message, { gist, text }: Heading, style: TurnStyle): string[] {
@@ -130,7 +150,10 @@ export function clippedBlock(
   language = 'text',
   maxLines = OUTPUT_LINES,
 ): string[] {
-  const { head, skipped, tail } = takeExcerpt(text.trimEnd(), maxLines);
+  const { head, skipped, tail } = (language === 'diff' ? takeDiffExcerpt : takeExcerpt)(
+    text.trimEnd(),
+    maxLines,
+  );
   if (head.trim() === '' && skipped === 0) return [];
   return skipped === 0
     ? [codeBlock(head, language)]

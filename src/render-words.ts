@@ -9,6 +9,7 @@ export interface Words extends Record<Label, string> {
   exit(code: number): string;
   lines(range: string): string;
   more(count: number): string;
+  longText(lines: number): string;
   clipped(count: number): string;
   dropped(count: number, code: string): string;
   omitted(first: number, last: number, code: string): string;
@@ -58,6 +59,7 @@ const en: Words = {
   exit: (code) => `exit ${code}`,
   lines: (range) => `lines ${range}`,
   more: (count) => `${count} more`,
+  longText: (lines) => (lines > 1 ? `${lines} lines` : 'A long line'),
   clipped: (count) => `… ${count} more characters are left out here. \`cam show --full\` has them all.`,
   dropped: (count, code) =>
     `Messages that an edit or a compaction removed: ${count}. Read them with \`cam show ${code} --dropped\`.`,
@@ -115,6 +117,7 @@ const ru: Words = {
   exit: (code) => `код выхода ${code}`,
   lines: (range) => `строки ${range}`,
   more: (count) => `ещё ${count}`,
+  longText: (lines) => (lines > 1 ? `Текст (строк: ${lines})` : 'Длинная строка'),
   clipped: (count) => `… пропущено символов: ${count}. Полный текст: \`cam show --full\`.`,
   dropped: (count, code) =>
     `Сообщений, удалённых при правке или сжатии: ${count}. Прочитать их: \`cam show ${code} --dropped\`.`,
