@@ -14,7 +14,7 @@ const SEGMENTED_AT_ONCE = /[^]{1,200}/gu;
 
 let segmenter: Intl.Segmenter | undefined;
 
-const ACCENTED = /[\u00c0-\u024f\u0300-\u03ff\u1e00-\u1fffё]/g;
+const ACCENTED = /[\u0300-\u03ff\u00c0-\u024f\u1e00-\u1fffё]/g;
 /** Letters that Unicode does not take apart. Russian is mostly typed without the dots on ё, but й is a letter of its own. */
 const PLAIN_LETTERS: Record<string, string> = { ı: 'i', đ: 'd', ł: 'l', ø: 'o', ħ: 'h', ς: 'σ', ё: 'е' };
 /** Korean joins particles, and the forms of "to do", to the noun. Only the plainest are taken from a noun of one syllable. */
