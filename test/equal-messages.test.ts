@@ -89,7 +89,7 @@ describe('a prompt that one store has twice', () => {
       ([name, text]) => name.startsWith('markdown/') && text.includes(id),
     )[1];
     for (const text of [page, files[`raw/${id}.jsonl`]])
-      expect(text.match(/It ran\.|Done\./g)).toEqual(['It ran.', 'Done.']);
+      expect(text.replace(/^## .*/gm, '').match(/It ran\.|Done\./g)).toEqual(['It ran.', 'Done.']);
   });
 
   test('is settled after one export', () => {
