@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
 import { isTelling, squash, toText, type Text } from './blame-text.js';
 import type { Chat, Event, FileEdit, Step } from './chat.js';
-import { describeCommit } from './chat-commits.js';
+import { readCommit } from './chat-commands.js';
 import { listSteps, splitAtPrompts } from './chat-events.js';
 import { readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
@@ -48,7 +48,6 @@ export interface RecordedWork {
 
 /** Keeps a run from reaching across the gap between two hunks. */
 export const GAP = '\0';
-
 function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof RecordedEdit> {
   const lines = hunks
     .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
@@ -92,8 +91,10 @@ export function listRecordedWork(chat: Chat): RecordedWork {
     for (const [step, one] of listSteps(events).entries()) {
       const time = one.call.time ?? asked;
       const deed = { ...place, step, time: time ? Date.parse(time) : undefined };
-      const commit = describeCommit(one);
-      if (commit) deeds.commits.push({ ...deed, ...commit, subjects: commit.subjects.map(squash) });
+      const commit = readCommit(one);
+      if (commit) {
+        deeds.commits.push({ ...deed, hashes: commit.hashes, subjects: commit.subjects.map(squash) });
+      }
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
       for (const edit of one.call.edits ?? []) {
         if (edit.hunks.length > 0) deeds.edits.push({ ...deed, ...describeEdit(one, edit) });

@@ -1,5 +1,5 @@
 import type { Event, Message } from './chat.js';
-import { listCommitSubjects } from './chat-commits.js';
+import { listCommitSubjects } from './chat-commands.js';
 import { findPrompt, listChangedFiles, listTexts } from './chat-events.js';
 import { takeGist } from './text.js';
 

@@ -4,7 +4,6 @@ import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
-import { findChat } from './registry-select.js';
 import {
   findCommitChats,
   listFormerNames,
@@ -13,7 +12,14 @@ import {
   type TurnNumber,
 } from './search-archive.js';
 import { isSentence } from './search-query.js';
-import { listFiltered, requireArchive, shownPath, type PeopleFilters, type Session } from './session.js';
+import {
+  findArchived,
+  listFiltered,
+  requireArchive,
+  shownPath,
+  type PeopleFilters,
+  type Session,
+} from './session.js';
 import { applyEdits, plural } from './text.js';
 import { formatDay } from './times.js';
 
@@ -36,7 +42,7 @@ function projectPath({ env, project }: Session, file: string): string {
   return (root && isFromHere ? relative(root, absolute).replaceAll('\\', '/') : typed).replace(/\/$/, '');
 }
 
-function nameTurn({ turn, droppedTurn }: TurnNumber): string {
+export function nameTurn({ turn, droppedTurn }: TurnNumber): string {
   return droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`;
 }
 
@@ -79,7 +85,7 @@ export function findHits(
   query: string,
   flags: Omit<SearchFlags, 'words'>,
 ): { hits: Hit[]; total: number; searched: number } {
-  const only = flags.in === undefined ? undefined : findChat(archive.chats, flags.in);
+  const only = flags.in === undefined ? undefined : findArchived(session, archive, flags.in);
   const byTurn = only !== undefined;
   const { failed, limit = byTurn ? Infinity : HITS_SHOWN } = flags;
   const chats = listFiltered(session, archive, flags).filter(({ id }) => !only || id === only.id);

@@ -1,5 +1,5 @@
 import type { Chat, Event, FileEdit, Plan, Step } from './chat.js';
-import { listCommitSubjects } from './chat-commits.js';
+import { listCommitSubjects } from './chat-commands.js';
 import { countChanges } from './chat-edits.js';
 import { findPrompt, groupEdits, listSteps, listTexts, splitAtPrompts, stepAt } from './chat-events.js';
 import { describePrompt, describeTurns, findCanned, isGitButton } from './chat-gist.js';
