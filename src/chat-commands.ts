@@ -1,4 +1,5 @@
-import type { Step } from './chat.js';
+import type { Event, Step } from './chat.js';
+import { listSteps } from './chat-events.js';
 
 // What a shell command did, as far as its words tell.
 
@@ -143,4 +144,8 @@ export function readCommit({ call, result }: Step): { hashes: string[]; subjects
     match.slice(1).find(Boolean)!,
   );
   return isDone ? { hashes, subjects } : undefined;
+}
+
+export function listCommitSubjects(events: Event[]): string[] {
+  return [...new Set(listSteps(events).flatMap((step) => readCommit(step)?.subjects ?? []))];
 }

@@ -5,9 +5,9 @@ import { parseTarget, reportBlame } from './blame-request.js';
 import type { Event } from './chat.js';
 import { splitAtPrompts } from './chat-events.js';
 import { outlineTurn } from './chat-outline.js';
-import { readEvents, readTitle } from './chat-reading.js';
+import { readDropped, readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
-import { findHits, requireQuestion } from './cmd-search.js';
+import { findHits, nameTurn, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
@@ -30,6 +30,7 @@ function describeHit({
   code,
   id,
   turn,
+  droppedTurn,
   title,
   updated,
   snippet,
@@ -38,10 +39,10 @@ function describeHit({
   moreCalls,
 }: Hit & { moreCalls?: number }): string {
   return [
-    `${code || id}, turn ${turn}: ${title} (${formatDay(updated)})`,
+    `${code || id}, ${nameTurn({ turn, droppedTurn })}: ${title} (${formatDay(updated)})`,
     snippet,
     missing && `Lacks: ${missing.join(', ')}`,
-    ...calls.map((call) => `turn ${call.turn}: ${call.summary}`),
+    ...calls.map((call) => `${nameTurn(call)}: ${call.summary}`),
     moreCalls && `and ${moreCalls} more calls`,
   ]
     .filter(Boolean)
@@ -68,7 +69,8 @@ export const searchTool = defineTool({
     limit: count('The most hits to give; 10 by default'),
     ...AS_JSON,
   },
-  answer: ({ query = '', limit = 10, ...flags }, archive, session) => {
+  answer: ({ query = '', ...flags }, archive, session) => {
+    const { limit = flags.in ? undefined : 10 } = flags;
     requireQuestion(query, flags);
     const entries = findHits(session, archive, query, { ...flags, limit }).hits.map((hit) =>
       hit.calls && hit.calls.length > CALLS_GIVEN
@@ -218,14 +220,15 @@ export const readTool = defineTool({
     chat: CHAT,
     turn: count('The turn; all of them by default'),
     outline: flag('Each turn in a line or two: the prompt, how it ended, the files, the commit'),
+    dropped: flag("Read the turns that Cursor removed, as for a hit's dropped turn"),
     page: count('The page; 1 by default'),
     full: flag('Give a long turn whole, in pages, instead of shortening its tool output'),
   },
-  answer: ({ chat: name, turn, page = 1, full, outline }, archive, session) => {
+  answer: ({ chat: name, turn, page = 1, full, outline, dropped }, archive, session) => {
     const { id, code } = findArchived(session, archive, name);
     const cited = code || id;
     const chat = archive.readChat(id);
-    const all = splitAtPrompts(readEvents(chat));
+    const all = splitAtPrompts(dropped ? readDropped(chat) : readEvents(chat));
     if (turn && turn > all.length) {
       throw new CamError('not-found', `${cited} has only ${plural(all.length, 'turn')}.`);
     }
