@@ -7,6 +7,10 @@ const CONTEXT = 3;
 /** The search for a shortest diff is quadratic in its length, so a longer one is taken in parts. */
 const MOST_CHANGES = 1000;
 
+/** The arguments of an edit that name its file or explain it. Any other may hold the file's text. */
+export const ABOUT_EDIT =
+  /^(?:(?:file_?|relativeWorkspace)?path|target_?(?:file|notebook)|explanation|instructions|description|replace_?all|cell_?(?:idx|language)|is_?new_?cell)$/i;
+
 function splitFile(text: string): string[] {
   return text === '' ? [] : text.replace(/\n$/, '').split('\n');
 }

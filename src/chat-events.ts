@@ -1,5 +1,6 @@
-import type { Chat, Entry, Event, Message, Role, Step, Store, Turn } from './chat.js';
-import { asString, dig } from './json.js';
+import type { Chat, Entry, Event, Message, Role, Step, Store, ToolCall, Turn } from './chat.js';
+import { separateThinking } from './chat-thinking.js';
+import { asObject, asString, dig, firstString } from './json.js';
 import { squeeze } from './text.js';
 
 export function message(role: Role, text: string): Message {
@@ -20,7 +21,7 @@ export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
     const events = joinEvents(rows).concat(unsaved);
     // A lost row keeps its mark.
     if (prompt) events.splice(0, isLostRow(rows[0]!) ? 0 : 1, prompt);
-    for (const event of events) all.push(event);
+    for (const event of events) all.push(...separateThinking(event));
   }
   return all;
 }
@@ -75,6 +76,16 @@ export function stepAt(events: Event[], index: number): Step | undefined {
 
 export function listSteps(events: Event[]): Step[] {
   return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
+}
+
+/** What a subagent tells of its progress: the step that it is on, or its closing summary. */
+export function readNote({ tool, name, input }: ToolCall): { step?: string; summary?: string } {
+  if (tool !== 'other' || !/^update_?current_?step$/i.test(name)) return {};
+  const fields = asObject(input);
+  return {
+    step: firstString(fields, ['current_step', 'currentStep', 'completed_subtitle', 'completedSubtitle']),
+    summary: firstString(fields, ['final_summary', 'finalSummary']),
+  };
 }
 
 /** What a person typed, as opposed to what Cursor sent in their name. */

@@ -2,8 +2,9 @@ import type { Chat, Event, Todo, ToolCall } from './chat.js';
 import { isTyped, joinEvents, listEvents, listSteps } from './chat-events.js';
 import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
+import { separateThinking } from './chat-thinking.js';
 import { GAP_MARKER } from './chat-withheld.js';
-import { applyEdits, printable, takeGist } from './text.js';
+import { applyEdits, findFencedLines, printable, takeGist } from './text.js';
 
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
 
@@ -43,6 +44,22 @@ function trackTodos(): (call: ToolCall) => ToolCall {
   };
 }
 
+const WRAPPER_TAGS = /<timestamp>[^<]{0,100}<\/timestamp>|<\/?user_query>/g;
+const STEPS_TAG = /^<(\/?)reproduction_steps>/;
+
+/** In Cursor's debug mode, the steps that show a fault stand between tags. */
+function labelSteps(text: string): string {
+  if (!text.includes('<reproduction_steps>')) return text;
+  const lines = text.split('\n');
+  const fenced = findFencedLines(lines);
+  const label = (line: string): string =>
+    line.replace(STEPS_TAG, (_, end) => (end ? '' : 'Steps to reproduce:\n'));
+  return lines
+    .map((line, index) => (fenced.has(index) ? line : label(line)))
+    .join('\n')
+    .trimEnd();
+}
+
 function present(events: Event[], firstModel?: string): Event[] {
   // Cursor notes the model on the prompt, and it holds until the next note.
   let model = firstModel;
@@ -52,8 +69,16 @@ function present(events: Event[], firstModel?: string): Event[] {
     if (event.type !== 'message') return event;
     model = event.model ?? model;
     if (GAP_MARKER.test(event.text)) return { ...event, text: '[forgotten]' };
-    if (event.byCursor) return { ...event, role: 'cursor', byCursor: undefined };
-    return event.role === 'assistant' ? { ...event, model } : event;
+    if (event.byCursor) {
+      return {
+        ...event,
+        role: 'cursor',
+        text: event.text.replace(WRAPPER_TAGS, '').trim(),
+        byCursor: undefined,
+      };
+    }
+    const text = labelSteps(event.text);
+    return event.role === 'assistant' ? { ...event, text, model } : { ...event, text };
   });
 }
 
@@ -79,7 +104,9 @@ export function readDropped({ dropped }: Chat): Event[] {
     return count <= 0;
   };
   return present(
-    dropped.flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events)),
+    dropped
+      .flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events))
+      .flatMap(separateThinking),
   );
 }
 

@@ -58,6 +58,8 @@ export interface Plan {
   /** Markdown. */
   text: string;
   todos: Todo[];
+  /** Its file was read once it was built, and this is what that said. */
+  built?: 'unchanged' | 'changed';
 }
 
 export interface Question {

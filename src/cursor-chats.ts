@@ -3,6 +3,7 @@ import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { findCliChats } from './cursor-store-cli.js';
 import { findDatabaseChats } from './cursor-store-database.js';
+import { findSdkChats } from './cursor-store-sdk.js';
 import { findTranscripts } from './cursor-store-transcripts.js';
 import type { Survey } from './cursor-survey.js';
 import { statFile } from './files.js';
@@ -36,7 +37,7 @@ export interface Sighting {
 export type FindChats = (survey: Survey) => Promise<Sighting[]> | Sighting[];
 
 /** The one that knows most about a chat comes first. */
-const STORES: FindChats[] = [findDatabaseChats, findCliChats, findTranscripts];
+const STORES: FindChats[] = [findDatabaseChats, findCliChats, findSdkChats, findTranscripts];
 
 /** One chat of this project, with every place where Cursor keeps it. */
 export interface LocalChat {

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { parseObject } from './cursor-db.js';
+import { withBuiltPlans } from './cursor-plan.js';
 import { parsePrompt } from './cursor-prompt.js';
 import { ASSISTANT, rebuiltId, USER, type Row, type StoredChat } from './cursor-row.js';
 import { filterChat } from './cursor-row-filter.js';
@@ -104,7 +105,10 @@ function readTurns(root: Uint8Array, blob: (id: string) => Uint8Array | undefine
 }
 
 /** The first `imported` messages are an import's. */
-function readStore(query: Query): { meta: JsonObject; messages: (string | undefined)[]; imported?: number } {
+function readStore(
+  query: Query,
+  rootBlob?: string,
+): { meta: JsonObject; messages: (string | undefined)[]; imported?: number } {
   const tables = listTables(query);
   if (!tables.includes('blobs') || !tables.includes('meta')) {
     throw new CamError(
@@ -123,9 +127,9 @@ function readStore(query: Query): { meta: JsonObject; messages: (string | undefi
     checkSize('Its size in the store', (total += bytes?.length ?? 0), LIMITS.chatRows);
     return bytes ?? undefined;
   };
-  const meta = readMeta(query);
-  const rootId = asString(meta?.latestRootBlobId);
-  if (!meta || !rootId) return { meta: {}, messages: [] };
+  const meta = readMeta(query) ?? {};
+  const rootId = rootBlob ?? asString(meta.latestRootBlobId);
+  if (!rootId) return { meta: {}, messages: [] };
 
   const root = blob(rootId);
   if (!root) return { meta, messages: [undefined] };
@@ -200,8 +204,13 @@ function replyRecords(
   }
 }
 
-export function readCliChat(store: SqliteReader, id: string, described: JsonObject): StoredChat {
-  const { meta, messages, imported = 0 } = store.read(readStore);
+export function readCliChat(
+  store: SqliteReader,
+  id: string,
+  described: JsonObject,
+  rootBlob?: string,
+): StoredChat {
+  const { meta, messages, imported = 0 } = store.read((query) => readStore(query, rootBlob));
   const calls = new Map<Json | undefined, JsonObject>();
   const toRows = (text: string | undefined): Row[] => {
     const stored = parseObject(text);
@@ -236,5 +245,5 @@ export function readCliChat(store: SqliteReader, id: string, described: JsonObje
     record: { bubbleId: (index < rebuilt.length ? rebuiltId : derivedId)(seed(record), index), ...record },
     lost,
   }));
-  return filterChat({ store: 'cli', recovered: false, head, rows: withIds }, () => []);
+  return withBuiltPlans(filterChat({ store: 'cli', recovered: false, head, rows: withIds }, () => []));
 }

@@ -8,6 +8,7 @@ import {
   scanUnder,
   valueAt,
 } from './cursor-db.js';
+import { withBuiltPlans } from './cursor-plan.js';
 import { readEditorText } from './cursor-prompt.js';
 import {
   ASSISTANT,
@@ -156,6 +157,15 @@ export function readDatabaseChat(
   listed: JsonObject,
   known?: Start,
 ): StoredChat {
+  return withBuiltPlans(readFilteredChat(database, composerId, listed, known));
+}
+
+function readFilteredChat(
+  database: SqliteReader | undefined,
+  composerId: string,
+  listed: JsonObject,
+  known?: Start,
+): StoredChat {
   const rows = database?.read((query) => readRows(query, composerId)) ?? NO_ROWS;
   const { order } = rows;
   const head = completeHead(rows.head, listed);
@@ -177,7 +187,7 @@ export function readDatabaseChat(
   }
   const long = readLongChat(database, { composerId, order, known, toRow });
   return isTorn(database, composerId, order, long.rows)
-    ? readDatabaseChat(database, composerId, listed, known)
+    ? readFilteredChat(database, composerId, listed, known)
     : { ...filter({ isListed: true, rows: [] }), ...long };
 }
 

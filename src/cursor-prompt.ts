@@ -107,11 +107,17 @@ function readAttachments({ tag, opening = '', text }: Section): string[] {
 
 const NOTIFICATION = /^(?:system|task|agent)_notification$/;
 const CURSORS_OWN =
-  /^\s*(?:<(?:system|task|agent)_notification>|Briefly inform the user about the task result|Perform any necessary follow-up actions|\[Previous conversation summary\]|Your conversation was summarized due to)/;
+  /^\s*(?:<(?:system|task|agent)_notification>|The (?:beginning of the )?above subagent result is already visible|Briefly inform the user about the task result|Perform any necessary follow-up actions|\[Previous conversation summary\]|Your conversation was summarized due to)/;
+
+/** Cursor may send its own turn again as if it had been typed, wrappers and all. */
+const SECOND_WRAPPER = /^(?:\s*(?:<timestamp>[^<]{0,100}<\/timestamp>|<user_query>))+/;
 
 /** Whether a text is one of those that Cursor sends by itself. */
 export function isCursorsOwn(text: string): boolean {
-  return CURSORS_OWN.test(text.slice(0, 100)) && !/<\/\w+_notification>\s*[^\s<]/.test(text);
+  return (
+    CURSORS_OWN.test(text.slice(0, 400).replace(SECOND_WRAPPER, '')) &&
+    !/<\/\w+_notification>\s*[^\s<]/.test(text)
+  );
 }
 
 /** What people type, Cursor wraps with line breaks. Its own turns have no such wrapper. */

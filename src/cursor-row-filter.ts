@@ -87,12 +87,16 @@ export const HEAD = shape(
 );
 
 export const CALL = shape('tool name toolCallId toolIndex modelCallId status userDecision diff', {
+  builtPlan: shape('plan overview', { todos: todo }),
   error: shape('clientVisibleErrorMessage modelVisibleErrorMessage'),
-  additionalData: shape('status subagentComposerId terminationReason isPruned totalFiles totalMatches', {
-    topFiles: shape('uri matchCount'),
-    currentSelections: 'any',
-    freeformTexts: 'any',
-  }),
+  additionalData: shape(
+    'status subagentComposerId terminationReason planUri isPruned totalFiles totalMatches',
+    {
+      topFiles: shape('uri matchCount'),
+      currentSelections: 'any',
+      freeformTexts: 'any',
+    },
+  ),
 });
 
 /** For the tools that work on files and commands, in the names of every store. */

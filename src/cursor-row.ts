@@ -1,5 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { toChatId, type Entry, type Event, type Head, type Message, type ToolCall } from './chat.js';
+import {
+  toChatId,
+  type Entry,
+  type Event,
+  type Head,
+  type Message,
+  type Plan,
+  type ToolCall,
+} from './chat.js';
 import { message } from './chat-events.js';
 import { isCursorsOwn } from './cursor-prompt.js';
 import { isBlank, NEVER } from './cursor-row-filter.js';
@@ -118,6 +126,16 @@ export function readCall(data: JsonObject): ToolCall {
   return describeCall(asString(data.name) ?? `tool ${number}`, input, number, asString(data.diff));
 }
 
+function applyPlanChanges(first: Plan, { plan, overview, todos }: JsonObject): Plan {
+  return {
+    name: first.name,
+    overview: asString(overview) ?? first.overview,
+    text: asString(plan) ?? first.text,
+    todos: todos ? readTodoList(todos) : first.todos,
+    built: plan || overview || todos ? 'changed' : 'unchanged',
+  };
+}
+
 function toolEvents(data: JsonObject, time: string | undefined): Event[] {
   const call = readCall(data);
   const subagent =
@@ -126,6 +144,8 @@ function toolEvents(data: JsonObject, time: string | undefined): Event[] {
   call.time = time;
   call.subagent = subagent && toChatId(subagent);
   call.questions &&= call.questions.map((question) => answerQuestion(question, data));
+  const changes = asObject(data.builtPlan);
+  if (call.plan && changes) call.plan = applyPlanChanges(call.plan, changes);
   // The call may have only `merge`, where its result has the whole list.
   const todos = call.todos && readTodoList(dig(data, 'result', 'finalTodos'));
   if (todos?.length) call.todos = { items: todos, merge: false };

@@ -6,7 +6,7 @@ import type { Survey } from './cursor-survey.js';
 import { attempt } from './errors.js';
 import { exists, listFolder, readText, stampFile } from './files.js';
 import { digest, md5 } from './hash.js';
-import { asString } from './json.js';
+import { asString, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { loadSqlite, type SqliteReader } from './sqlite-reader.js';
 
@@ -33,14 +33,26 @@ export async function findCliChats(survey: Survey): Promise<Sighting[]> {
     ...below(join(dir, 'chats')).flatMap((hash) => listChats(join(dir, 'chats', hash), byHash.get(hash))),
     ...listChats(join(dir, 'acp-sessions')),
   ]);
-  if (chats.length === 0) return [];
+  return chats.length === 0 ? [] : chats.map(await loadBlobStores(survey));
+}
 
+/** A chat's `store.db`, with what is noted beside it. */
+interface BlobStore {
+  name: string;
+  file: string;
+  described: JsonObject;
+  root: string;
+  /** Where the store itself does not say which blob lists its messages. */
+  rootBlob?: string;
+}
+
+export async function loadBlobStores(survey: Survey): Promise<(store: BlobStore) => Sighting> {
   const [open, { readCliChat, readCliParent }] = await Promise.all([
     loadSqlite(),
     import('./cursor-cli-chat.js'),
   ]);
-  return chats.map(({ name, file, described, root }) => {
-    const fingerprint = digest(described, stampFile(file), stampFile(`${file}-wal`));
+  return ({ name, file, described, root, rootBlob }) => {
+    const fingerprint = digest(described, rootBlob, stampFile(file), stampFile(`${file}-wal`));
     const withStore = <T>(read: (reader: SqliteReader) => T): T => {
       const reader = open(file);
       try {
@@ -61,7 +73,9 @@ export async function findCliChats(survey: Survey): Promise<Sighting[]> {
       address: `cursor-cli:${name}@${file}`,
       file,
       fingerprint: () => fingerprint,
-      read: () => ({ stored: withStore((reader) => readCliChat(reader, toChatId(name), described)) }),
+      read: () => ({
+        stored: withStore((reader) => readCliChat(reader, toChatId(name), described, rootBlob)),
+      }),
     };
-  });
+  };
 }

@@ -7,6 +7,7 @@ import {
   asStrings,
   dig,
   firstString,
+  formatFields,
   isEmpty,
   unwrapJson,
   type Json,
@@ -81,12 +82,25 @@ function readOutput(call: ToolCall, data: JsonObject): string {
   const text =
     listResult(call, data).join('\n') ||
     (asString(result) ?? firstString(asObject(result), ['output', 'outputRaw', 'contents']));
-  const general =
-    text ?? (SELF_EVIDENT.includes(call.tool) || isEmpty(result) ? '' : JSON.stringify(result, null, 2));
+  const general = text ?? (SELF_EVIDENT.includes(call.tool) || isEmpty(result) ? '' : formatFields(result));
   return [general, failure].filter(Boolean).join('\n');
 }
 
+/** Early stores of the command-line agent flag nothing, and only the result's first words tell. */
+const CALL_FAILED = /^\s*Error (?:calling|executing|running) tool\b/i;
+const EDIT_FAILED =
+  /^\s*(?:Error\b|Failed\b|Invalid\b|Could not\b|Unable to\b|File not found|The string to replace\b|.{0,60}\b(?:patch|edits?) (?:(?:was|were|could) not (?:be )?applied|failed\b))/i;
+const EDIT_REJECTED =
+  /^\s*(?:Rejected\b|(?:The )?user (?:has )?rejected\b|(?:The )?(?:edit|write|delete|patch) (?:was )?rejected\b)/i;
+
+function readStatusInWords({ edits }: ToolCall, result: Json | undefined): ToolResult['status'] {
+  const words = asString(result)?.slice(0, 200) ?? '';
+  if (edits && EDIT_REJECTED.test(words)) return 'cancelled';
+  return (edits ? EDIT_FAILED : CALL_FAILED).test(words) ? 'failed' : 'ok';
+}
+
 function readStatus(
+  call: ToolCall,
   { status, result, additionalData, userDecision }: JsonObject,
   exitCode: number | undefined,
 ): ToolResult['status'] {
@@ -94,7 +108,9 @@ function readStatus(
   if (status === 'cancelled' || userDecision === 'rejected' || dig(result, 'rejected') === true) {
     return 'cancelled';
   }
-  return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode ? 'failed' : 'ok';
+  return status === 'error' || dig(additionalData, 'status') === 'error' || exitCode
+    ? 'failed'
+    : readStatusInWords(call, result);
 }
 
 export function readResult(call: ToolCall, data: JsonObject): ToolResult {
@@ -102,7 +118,7 @@ export function readResult(call: ToolCall, data: JsonObject): ToolResult {
   return {
     type: 'tool_result',
     callId: call.id,
-    status: readStatus(data, exitCode),
+    status: readStatus(call, data, exitCode),
     output: readOutput(call, data),
     exitCode,
   };

@@ -1,5 +1,5 @@
 import type { FileEdit, Hunk, Question, Tool, ToolCall } from './chat.js';
-import { diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
+import { ABOUT_EDIT, diffExcerpts, formatHunks, parseEdits } from './chat-edits.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
   asArray,
@@ -10,6 +10,7 @@ import {
   asStrings,
   dig,
   firstString,
+  formatFields,
   listLeaves,
   parseJson,
   type Json,
@@ -56,12 +57,13 @@ export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
       'ApplyPatch',
       'Edit',
       'EditNotebook',
+      'MultiStrReplace',
     ],
     numbers: [38, 7],
     subject: ['path', 'relativeWorkspacePath', ...FILE],
   },
   write: {
-    names: ['Write', 'edit_file_v2', 'write'],
+    names: ['Write', 'edit_file_v2', 'write_file', 'create_file'],
     numbers: [38],
     subject: ['path', 'relativeWorkspacePath', ...FILE],
   },
@@ -104,21 +106,64 @@ export const TOOLS: Record<Exclude<Tool, 'other'>, ToolNames> = {
   },
 };
 
+/** Cursor spells one tool as `MultiStrReplace` and as `multi_str_replace`. */
+const foldToolName = (name: string): string => name.toLowerCase().replaceAll('_', '');
+
 // Where two tools share a name or a number, it means the first.
 const KNOWN = new Map<string | number | undefined, Tool>(
   (Object.entries(TOOLS) as [Tool, ToolNames][])
-    .flatMap(([tool, { names, numbers }]) => [...names, ...numbers].map((key) => [key, tool] as const))
+    .flatMap(([tool, { names, numbers }]) =>
+      [...names.map(foldToolName), ...numbers].map((key) => [key, tool] as const),
+    )
     .reverse(),
 );
 
 export function identifyTool(name: string, number?: number): Tool {
   if (name.startsWith('mcp-') || name.startsWith('mcp_')) return 'mcp';
-  return KNOWN.get(name) ?? KNOWN.get(number) ?? 'other';
+  return KNOWN.get(foldToolName(name)) ?? KNOWN.get(number) ?? 'other';
 }
 
+const BEFORE = ['old_string', 'oldString', 'old_str', 'oldText'];
+const AFTER = [
+  'new_string',
+  'newString',
+  'new_str',
+  'newText',
+  'contents',
+  'content',
+  'file_text',
+  'fileText',
+  'code_edit',
+  'codeEdit',
+  'streamingContent',
+  'contentsAfterEdit',
+];
+const PATCH = ['patch', 'patch_content', 'patchContent', 'diff', 'input'];
+export const PATCH_END = /^\*\*\* End Patch\r?$/m;
+const UNREAD_EDIT = "CAM could not find this edit's text. The call's arguments were:";
+
+/** The body of a patch, in Cursor's own form or as a unified diff of one file. */
 function findPatch(input: Json): string | undefined {
-  const text = asString(input) ?? firstString(asObject(input), ['patch', 'input']);
-  return text?.includes('*** ') ? text : undefined;
+  const text = asString(input) ?? firstString(asObject(input), PATCH) ?? '';
+  if (/^\s*\*\*\* /m.test(text)) {
+    return text
+      .split(PATCH_END, 1)[0]!
+      .replace(/^\*\*\* Begin Patch\r?\n?/gm, '')
+      .trim();
+  }
+  const start = text.search(/^@@/m);
+  return start < 0 ? undefined : text.slice(start).trimEnd();
+}
+
+/** Shows arguments that CAM does not know as unchanged lines, so that they are kept, searched and withheld as a diff is. */
+function listUnreadArguments(fields: JsonObject): Hunk[] {
+  const unread = Object.entries(fields).filter(
+    ([name, value]) =>
+      !ABOUT_EDIT.test(name) &&
+      (asString(value) ?? (typeof value === 'object' && listLeaves(value).length > 0)),
+  );
+  const lines = formatFields(Object.fromEntries(unread)).split('\n');
+  return unread.length > 0 ? [{ heading: UNREAD_EDIT, lines: lines.map((line) => ` ${line}`) }] : [];
 }
 
 /** Each of an edit's texts has a marker of its own, with its share of the counts. */
@@ -132,24 +177,14 @@ function readWithheld(input: Json): FileEdit['withheld'] {
 export function diffArguments(input: Json): string | undefined {
   const fields = asObject(input) ?? {};
   const patch = findPatch(input);
-  if (patch) return patch.replace(/^\*\*\* (?:Begin|End) Patch\r?\n?/gm, '').trim();
+  if (patch) return patch;
   const withheld = readWithheld(input);
   if (withheld) return `${withheld.marker} +${withheld.added} -${withheld.removed}`;
-  const replacements = [fields, ...asObjects(fields.edits)].flatMap((edit) => {
-    const before = firstString(edit, ['old_string', 'oldString']) ?? '';
-    const after =
-      firstString(edit, [
-        'new_string',
-        'newString',
-        'contents',
-        'content',
-        'code_edit',
-        'streamingContent',
-        'contentsAfterEdit',
-      ]) ?? '';
+  const replacements = [fields, ...readList(fields.edits)].flatMap((edit) => {
+    const [before = '', after = ''] = [BEFORE, AFTER].map((names) => firstString(edit, names));
     return before || after ? diffExcerpts(before, after) : [];
   });
-  return formatHunks(replacements) || undefined;
+  return formatHunks(replacements.length > 0 ? replacements : listUnreadArguments(fields)) || undefined;
 }
 
 function readRange(fields: JsonObject): string | undefined {

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { checkedLines, withoutHalfLine } from './cursor-transcript.js';
+import { findPrompt, joinEvents } from './chat-events.js';
+import { checkedLines, joinLines, parseTranscript, withoutHalfLine } from './cursor-transcript.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
 import { CamError } from './errors.js';
 import { listFolder, readText } from './files.js';
@@ -40,6 +41,21 @@ export function transcriptName(id: string, parent: string | undefined, layout: '
 
 export function isTextTranscript(path: string): boolean {
   return /\.txt$/i.test(path);
+}
+
+/**
+ * A subagent that is woken writes its later turns to a top-level file. Undefined if that is only another copy of
+ * its own file. After an import its own file has some of those turns too.
+ */
+export function joinWokenSubagent(own: string, later: string): string | undefined {
+  const [before, after] = [parseTranscript(own), parseTranscript(later)];
+  const [task, first] = [before, after].map((lines) => findPrompt(joinEvents(lines))?.text);
+  if (task === first || before.length === 0 || after.length === 0) return undefined;
+  const repeats = (_: unknown, start: number): boolean =>
+    before[start]!.id === after[0]!.id &&
+    before.slice(start, start + after.length).every(({ id }, index) => id === after[index]!.id);
+  const start = before.findIndex(repeats);
+  return joinLines(before.concat(after.slice(start < 0 ? 0 : before.length - start)));
 }
 
 /** A transcript's whole lines, as JSONL. */

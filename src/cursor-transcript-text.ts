@@ -1,4 +1,4 @@
-import { formatLine } from './cursor-transcript.js';
+import { formatLine, PATCH_START } from './cursor-transcript.js';
 import type { JsonObject } from './json.js';
 import { findFencedLines } from './text.js';
 
@@ -100,7 +100,7 @@ export function convertTextTranscript(text: string): string {
         if (!name.trim()) return body && formatLine(role, [{ type: 'text', text: body }]);
         return formatLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
-        lastCall = parseArguments(lines);
+        lastCall = name.trim().endsWith(PATCH_START) ? { input: body } : parseArguments(lines);
         return formatLine(role, [{ type: 'tool_use', name: name.trim(), input: lastCall }]);
       case 'Tool result':
         // The path and command let redaction tell whether this is the contents of a secret file.

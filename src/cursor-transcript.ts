@@ -2,7 +2,7 @@ import type { Entry, Event, Message, ToolCall } from './chat.js';
 import { formatPatch } from './chat-edits.js';
 import { isLostRow, isMessage, joinEvents, message } from './chat-events.js';
 import { formatTimestamp, parsePrompt } from './cursor-prompt.js';
-import { describeCall, TOOLS } from './cursor-tools.js';
+import { describeCall, PATCH_END, TOOLS } from './cursor-tools.js';
 import { CamError } from './errors.js';
 import { sha256 } from './hash.js';
 import {
@@ -35,6 +35,24 @@ function keyword(value: Json | undefined): string {
   return asString(value)?.trim().toLowerCase() ?? '';
 }
 
+export const PATCH_START = '*** Begin Patch';
+
+/** In a `.txt` transcript a patch starts on the line of the tool's name, and the reply may run on after it. */
+function callEvents(name: string, input: Json): Event[] {
+  if (!name.endsWith(PATCH_START)) return [describeCall(name, input)];
+  // An earlier CAM took a line of the patch such as `  key: value` for another argument.
+  const parts = Object.entries(asObject(input) ?? {}).map(
+    ([key, value]) => `${key === 'input' ? '' : `  ${key}: `}${asString(value) ?? ''}`,
+  );
+  const [body = '', ...rest] = parts.join('\n').split(PATCH_END);
+  const reply = rest.join('').trim();
+  const call = describeCall(
+    name.slice(0, -PATCH_START.length).trim(),
+    `${PATCH_START}\n${body.trimEnd()}\n*** End Patch\n`,
+  );
+  return reply ? [call, message('assistant', reply)] : [call];
+}
+
 function blockEvents(block: Json, role: string): Event[] {
   const fields = typeof block === 'string' ? { type: 'text', text: block } : (asObject(block) ?? {});
   switch (keyword(fields.type)) {
@@ -46,7 +64,7 @@ function blockEvents(block: Json, role: string): Event[] {
     case 'thinking':
       return [{ type: 'thinking', text: asString(fields.thinking) ?? asString(fields.text) ?? '' }];
     case 'tool_use':
-      return [describeCall(asString(fields.name) ?? 'unknown', fields.input ?? {})];
+      return callEvents(asString(fields.name) ?? 'unknown', fields.input ?? {});
     case 'tool_result':
       return [
         {

@@ -38,9 +38,9 @@ function describeSize(text: string, field: string): Parameters<typeof formatWith
   const lines = splitLines(text);
   const count = (mark: string): number =>
     lines.filter((line) => line.startsWith(mark) && !line.startsWith(mark.repeat(3))).length;
-  if (/^(?:diff|patch)$/.test(field)) return { added: count('+'), removed: count('-') };
+  if (/^(?:diff|patch)/.test(field)) return { added: count('+'), removed: count('-') };
   if (/^old/i.test(field)) return { added: 0, removed: lines.length };
-  return /^(?:new|code_edit|streaming|contents$)/i.test(field)
+  return /^(?:new|code_?edit|file_?text|streaming|contents$)/i.test(field)
     ? { added: lines.length, removed: 0 }
     : lines.length;
 }

@@ -86,6 +86,16 @@ export function listLeaves(value: Json | undefined): string[] {
   return typeof value === 'object' ? Object.values(value).flatMap(listLeaves) : [String(value)];
 }
 
+/** A value as text, with a line such as `page.title: Home` for each of its fields. */
+export function formatFields(value: Json | undefined, name = ''): string {
+  if (value === undefined || value === null) return '';
+  if (typeof value !== 'object') return name ? `${name}: ${value}` : String(value);
+  const lines = Array.isArray(value)
+    ? value.map((item) => formatFields(item, name))
+    : Object.entries(value).map(([key, field]) => formatFields(field, name ? `${name}.${key}` : key));
+  return lines.filter(Boolean).join('\n');
+}
+
 /** Checked where data enters, so that everything after it may recurse freely. */
 export function checkNesting(value: Json | undefined, depth = 0): void {
   if (typeof value !== 'object' || value === null) return;

@@ -9,6 +9,7 @@ import { parseChat } from './cursor-parse.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { Survey } from './cursor-survey.js';
 import { joinLines } from './cursor-transcript.js';
+import { joinWokenSubagent } from './cursor-transcript-files.js';
 import { sha256 } from './hash.js';
 import { ReadAhead, type ThreadAnswer } from './local-thread.js';
 import { compareChats } from './merge-chats.js';
@@ -159,6 +160,14 @@ export function findSettled(version: LocalVersion, archived: Chat): Settled | un
   return listLines(chat).slice(0, lines.count).every(isHeld) ? { rows, lines } : rows && { rows };
 }
 
+/** Each file is a version of the whole transcript, but a woken subagent's two are one. */
+function listTranscriptVersions(files: { text: string; isSubagents: boolean }[]): string[] {
+  const [own, later] = [true, false].map((wanted) => files.find(({ isSubagents }) => isSubagents === wanted));
+  const joined = own && later && joinWokenSubagent(own.text, later.text);
+  const others = joined ? files.filter((file) => file !== own && file !== later) : files;
+  return [...(joined ? [joined] : []), ...others.map(({ text }) => text)];
+}
+
 export function readVersion(
   local: LocalChat,
   rules: RedactRules,
@@ -166,14 +175,15 @@ export function readVersion(
   { known, early }: Shortcuts = {},
 ): LocalVersion {
   const matcher = new Matcher(rules, paths);
-  const transcripts: string[] = [];
+  const files: { text: string; isSubagents: boolean }[] = [];
   let stored: StoredChat | undefined;
   for (const sighting of local.sightings) {
     const found = (sighting === local.sightings[0] && early) || sighting.read(known?.rows);
-    if ('transcript' in found) transcripts.push(found.transcript);
-    else if (found.stored.rows.length > 0) stored ??= found.stored;
+    if ('transcript' in found) {
+      files.push({ text: found.transcript, isSubagents: sighting.parent !== undefined });
+    } else if (found.stored.rows.length > 0) stored ??= found.stored;
   }
-  const [original = '', ...older] = transcripts;
+  const [original = '', ...older] = listTranscriptVersions(files);
   const { skipped = [], start } = { ...stored };
   const { turns = [] } = { ...known?.archived };
   const rows = turns.flatMap((turn) => turn.rows).slice(0, skipped.length);

@@ -9,6 +9,7 @@ import {
   listAdded,
   listMissing,
   rowId,
+  subtract,
   subtractDropped,
   subtractWithRebuilt,
   type Change,
@@ -170,11 +171,21 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
       const head = (relation === 'behind' || isStaler ? old : now).head ?? old.head ?? now.head;
       // A row that comes back, as when an edit is undone, is no longer dropped.
       const back = new Set(listAdded(all).map((entry) => rowId(entry) && entry.id + describeEntry(entry)));
+      // Nor are the lines in front of the chat's first turn, such as a woken subagent's task.
+      const front = turns.slice(
+        0,
+        Math.max(
+          0,
+          turns.findIndex((turn) => turn.old && turn.now),
+        ),
+      );
+      const lines = front.flatMap((turn) => turn.now?.lines ?? []);
+      const dropped = lines.length > 0 ? subtract(old.dropped, lines, matcher, false) : old.dropped;
       return {
         head: head && { ...head, name: (retitled ? now : old).head?.name ?? head.name },
         turns: completeTurns(merged.flatMap(({ turn }) => turn ?? [])),
         dropped: [
-          ...old.dropped.filter((entry) => !back.has(entry.id + describeEntry(entry))),
+          ...dropped.filter((entry) => !back.has(entry.id + describeEntry(entry))),
           ...merged.flatMap((turn) => turn.dropped),
           ...newlyDropped,
         ],

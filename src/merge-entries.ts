@@ -72,11 +72,15 @@ export function listAdded(changes: Change[]): Entry[] {
   return changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
 }
 
+const hasBuiltPlan = ({ events }: Entry): boolean =>
+  events.some((event) => event.type === 'tool_call' && event.plan?.built);
+
 /** The older side's text is kept wherever it says as much: it may be better redacted, or not yet pruned. */
 export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
   return changes.flatMap(({ old, now, kind }) => {
     if (!old || !now) return now ?? (cut ? [] : old!);
-    const kept = kind === 'grown' ? now : old;
+    // That a plan was built unchanged is no reason to write, but once written it keeps later changes out.
+    const kept = kind === 'grown' || (hasBuiltPlan(now) && !hasBuiltPlan(old)) ? now : old;
     return kept.padding === now.padding ? kept : { ...kept, padding: now.padding };
   });
 }

@@ -172,6 +172,7 @@ export class Matcher {
     if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.withheld) {
       return GROWN;
     }
+    if (b.call.plan?.built === 'changed' && !a.call.plan?.built) return GROWN;
     if (a.result.status === 'ok' && b.result.status === 'failed' && a.result.output === b.result.output) {
       return GROWN;
     }

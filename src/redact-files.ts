@@ -1,7 +1,9 @@
 import { listPrintedFiles } from './chat-commands.js';
+import { ABOUT_EDIT } from './chat-edits.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
   asObject,
+  asString,
   checkNesting,
   dig,
   firstString,
@@ -43,7 +45,10 @@ const PATH_FIELDS = new Set([
   'target_notebook',
 ]);
 const CONTENT_FIELD =
-  /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|text|lines?)$/i;
+  /^(?:contents?|output(?:Raw)?|result|diff|patch(?:_?content)?|code_?edit|edits|(?:old|new)_?(?:str|string|text)|file_?text|streamingContent|text|lines?)$/i;
+
+const EDIT_TOOL =
+  /^(?:(?:multi_?)?(?:str|search)_?replace|(?:multi_?)?edit|write|create_?file|apply_?patch)/i;
 
 /** Which files stay out. */
 export interface FilePolicy {
@@ -122,23 +127,24 @@ export function withholdFiles<T>(value: T, policy: FilePolicy, inherited?: Marke
   const isSearch =
     policy.readsAllOutput ??
     SEARCH.test(JSON.stringify(dig(value as Json, 'toolFormerData', 'params') ?? ''));
-  const visit = (node: Json, key: string, marker: Marker): Json => {
+  const visit = (node: Json, key: string, marker: Marker, isInEdit = false): Json => {
     if (typeof node === 'string') {
-      if (marker && CONTENT_FIELD.test(key)) {
+      if (marker && (isInEdit ? !ABOUT_EDIT.test(key) : CONTENT_FIELD.test(key))) {
         return node.trim() === '' || parseWithheld(node) ? node : marker(node, key);
       }
       return policy.mayName(node) ? withholdInText(node, policy, isSearch) : node;
     }
     if (typeof node !== 'object' || node === null) return node;
     if (Array.isArray(node)) {
-      const items = node.map((item) => visit(item, key, marker));
+      const items = node.map((item) => visit(item, key, marker, isInEdit));
       return items.some((item, index) => item !== node[index]) ? items : node;
     }
     const inside = marker ?? findMarkerOf(node, policy);
+    const isEdit = node.type === 'tool_use' && EDIT_TOOL.test(asString(node.name) ?? '');
     let result = node;
     for (const name in node) {
       const field = node[name];
-      const visited = field && visit(field, name, inside);
+      const visited = field && visit(field, name, inside, isInEdit || (isEdit && name === 'input'));
       if (visited !== field) result = { ...result, [name]: visited };
     }
     return result;

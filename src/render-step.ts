@@ -1,6 +1,7 @@
 import type { FileEdit, Step, ToolCall } from './chat.js';
 import { countChanges } from './chat-edits.js';
-import { asObject, asObjects, asString, dig, isEmpty, unwrapJson } from './json.js';
+import { readNote } from './chat-events.js';
+import { asObject, asObjects, asString, dig, firstString, formatFields, unwrapJson } from './json.js';
 import type { Words } from './render-words.js';
 import { oneLine, printable } from './text.js';
 
@@ -19,16 +20,24 @@ export function formatCounts(edits: FileEdit[] | undefined): string {
   return added + removed > 0 ? ` +${added} −${removed}` : '';
 }
 
+/** The arguments that say most about a call such as `SwitchMode`, `SearchConversations` or one to the browser. */
+const TELLING_ARGUMENTS = ['target_mode_id', 'targetModeId', 'query', 'url', 'element', 'filename', 'server'];
+
+function nameOtherCall({ name, input }: ToolCall): string {
+  return [name, oneLine(printable(firstString(asObject(input), TELLING_ARGUMENTS) ?? ''))].join(' ').trim();
+}
+
 export function summariseStep({ call, result }: Step, words: Words): StepSummary {
   const status = result && result.status !== 'ok' ? words.status[result.status] : undefined;
   const details = [
     call.range && words.lines(call.range),
     result?.exitCode ? words.exit(result.exitCode) : status,
   ];
+  const { step } = readNote(call);
   return {
-    verb: words.tools[call.tool],
-    subject: call.tool === 'other' ? call.name : call.subject,
-    isCode: ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
+    verb: step ? words.progress : words.tools[call.tool],
+    subject: step ?? (call.tool === 'other' ? nameOtherCall(call) : call.subject),
+    isCode: !step && ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
     outcome:
       formatCounts(call.edits) +
       details
@@ -38,9 +47,10 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
   };
 }
 
-/** What an MCP tool was given, a line each. Only a tool that CAM does not know gets raw JSON. */
-function listArguments({ tool, input }: ToolCall): string {
-  if (tool === 'other') return isEmpty(input) ? '' : (asString(input) ?? JSON.stringify(input, null, 2));
+/** What an MCP tool, or one with no form of its own, was given, a line each. */
+function listArguments(call: ToolCall): string {
+  const { tool, input } = call;
+  if (tool === 'other') return readNote(call).step ? '' : formatFields(input);
   if (tool !== 'mcp') return '';
   const given =
     dig(input, 'arguments') ??

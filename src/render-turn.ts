@@ -1,6 +1,6 @@
 import type { Event, Message, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
-import { listSteps, stepAt } from './chat-events.js';
+import { listSteps, readNote, stepAt } from './chat-events.js';
 import { describeNotice, describePrompt, findCanned } from './chat-gist.js';
 import { asString, dig } from './json.js';
 import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
@@ -151,7 +151,7 @@ function inputBlocks({ call }: Step, { words, outputLines, diffLines }: WorkStyl
         (block) => block !== '>',
       );
     default:
-      return clippedBlock(formatArguments(call), words, call.tool === 'other' ? 'json' : 'text', outputLines);
+      return clippedBlock(formatArguments(call), words, 'text', outputLines);
   }
 }
 
@@ -160,7 +160,7 @@ function stepBlocks(step: Step, style: WorkStyle): string[] {
   const { words, outputLines } = style;
   const subagentLink = style.linkTo(call.subagent ?? '');
   const summary = summariseStep(step, words);
-  const isWords = call.tool === 'task' || call.tool.endsWith('_search');
+  const isWords = call.tool === 'task' || call.tool.endsWith('_search') || readNote(call).step;
   const line = formatStep(summary, (subject) =>
     isWords ? plainInline(subject) : codeInline(oneLine(subject, call.tool === 'shell' ? 100 : 400)),
   );

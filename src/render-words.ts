@@ -20,6 +20,8 @@ type Label =
   | 'prompt'
   | 'prompts'
   | 'plan'
+  | 'asBuilt'
+  | 'progress'
   | 'question'
   | 'canned'
   | 'attached'
@@ -64,6 +66,8 @@ const en: Words = {
   omitted: (first, last, code) =>
     `Turns ${first}–${last} are left out, to keep this page small. Read them with \`cam show ${code} --turns ${first}-${last}\`.`,
   plan: 'Plan',
+  asBuilt: 'as built, changed since it was first written',
+  progress: 'Progress:',
   question: 'Question',
   canned: "Sent by Cursor's button",
   thought: 'Thought',
@@ -121,6 +125,8 @@ const ru: Words = {
   omitted: (first, last, code) =>
     `Запросы ${first}–${last} пропущены, чтобы страница не разрасталась. Прочитать их: \`cam show ${code} --turns ${first}-${last}\`.`,
   plan: 'План',
+  asBuilt: 'на момент выполнения, с правками',
+  progress: 'Ход работы:',
   question: 'Вопрос',
   canned: 'Отправлено кнопкой Cursor',
   thought: 'Размышление',

@@ -63,7 +63,7 @@ function toParams({ tool, subject, input }: ToolCall): JsonObject | undefined {
 export function toEditorCall(data: JsonObject, isRebuilt: boolean): JsonObject {
   const call = readCall(data);
   if (call.tool === 'other') return { ...data, tool: 0 };
-  const { output, exitCode } = readResult(call, data);
+  const { status, output, exitCode } = readResult(call, data);
   const { names, numbers } = TOOLS[call.tool];
   const [params, textKey] = [toParams(call), RESULT_TEXT[call.tool]];
   // Under the editor's name, the next export would take these for other calls.
@@ -71,6 +71,7 @@ export function toEditorCall(data: JsonObject, isRebuilt: boolean): JsonObject {
   return {
     ...data,
     tool: numbers[0],
+    status: call.edits && status === 'failed' ? 'error' : data.status,
     name: keepsName ? call.name : names[1],
     params,
     // Where Cursor's keys are not known, the arguments go where the model's own words do.

@@ -1,6 +1,6 @@
 import type { Event, Step } from './chat.js';
 import { formatEdits } from './chat-edits.js';
-import { isTyped, listChanges, listSteps } from './chat-events.js';
+import { isTyped, listChanges, listSteps, readNote } from './chat-events.js';
 import { findCanned } from './chat-gist.js';
 import { readable } from './chat-reading.js';
 import { listLeaves } from './json.js';
@@ -60,7 +60,7 @@ function listStepPassages({ call, result }: Step): Passage[] {
   if (result?.status === 'failed') return [[FIELD.failure, [call.subject, input, output].join('\n')]];
   return [
     [FIELD.work, call.subject],
-    [said ? FIELD.prose : FIELD.work, input],
+    [said || readNote(call).summary ? FIELD.prose : FIELD.work, input],
     [questions ? FIELD.prose : FIELD.work, output],
   ];
 }
