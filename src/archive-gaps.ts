@@ -1,13 +1,5 @@
 import type { Chat, Entry, Event, Head, Message, Turn } from './chat.js';
-import {
-  isMessage,
-  isTyped,
-  joinEvents,
-  listEvents,
-  listReplies,
-  listSteps,
-  splitAtPrompts,
-} from './chat-events.js';
+import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { readable } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
@@ -34,8 +26,6 @@ interface Described {
   row?: string;
   prompt: string;
   before?: string;
-  /** The message in the user's place just before it, which an earlier CAM took for a prompt if it was a wake-up. */
-  justBefore?: string;
   /** How its first reply starts, in each store. */
   replies: string[];
   isDistinctive: boolean;
@@ -46,47 +36,31 @@ export function hashWords(text: string): string {
   return digest(squeeze(readable(text))).slice(0, 12);
 }
 
-const listOpenings = ({ rows, lines }: Tracks): Message[] =>
-  [rows[0], lines[0]].map((entry) => entry?.events[0]).filter((event) => isMessage(event, 'user'));
+const readPrompt = ({ rows, lines }: Tracks): Message | undefined =>
+  [rows[0], lines[0]].map((entry) => entry?.events[0]).find(isTyped);
 
-const readPrompt = (turn: Tracks): Message | undefined => listOpenings(turn).find(isTyped);
-
-function hashReplies({ rows, lines }: Tracks): string[] {
-  const starts = [rows, lines].flatMap((entries) => listReplies(entries)[0]?.split('\n', 1)[0] ?? []);
-  return [...new Set(starts.map((reply) => hashWords(squeeze(readable(reply)).slice(0, REPLY_START))))];
-}
-
-/** A wake-up that was forgotten while it still counted as a turn stays one, or its reply would come back. */
-function readForgottenWakeUp(turn: Tracks, records: TurnRecord[]): Message | undefined {
-  return listOpenings(turn).find(({ text }) =>
-    records.some(
-      ({ prompt, replies = '' }) =>
-        prompt === hashWords(text) && sharesReply(hashReplies(turn), replies.split(' ')),
-    ),
-  );
-}
-
-function describeTurns(turns: Tracks[], records: TurnRecord[] = []): Described[] {
-  const readStart = (turn: Tracks): Message | undefined =>
-    readPrompt(turn) ?? readForgottenWakeUp(turn, records);
+function describeTurns(turns: Tracks[]): Described[] {
   const groups: Tracks[][] = [];
   for (const [index, turn] of turns.entries()) {
     // What comes before the first prompt belongs to the first turn.
-    if (index === 0 || (readStart(turn) && groups.at(-1)!.some(readStart))) groups.push([]);
+    if (index === 0 || (readPrompt(turn) && groups.at(-1)!.some(readPrompt))) groups.push([]);
     groups.at(-1)!.push(turn);
   }
   let before: string | undefined;
-  return groups.map((parts, index) => {
-    const first = parts.find(readStart) ?? parts[0]!;
-    const text = readStart(first)?.text ?? '';
-    const [opening] = index > 0 ? listOpenings(groups[index - 1]!.at(-1)!) : [];
+  return groups.map((parts) => {
+    const first = parts.find(readPrompt) ?? parts[0]!;
+    const text = readPrompt(first)?.text ?? '';
+    const replies = [first.rows, first.lines].flatMap(
+      (entries) => listReplies(entries)[0]?.split('\n', 1)[0] ?? [],
+    );
     const described = {
       parts,
       row: rowId(first.rows[0]) && hashWords(first.rows[0]!.id),
       prompt: readGapKey(first) ?? hashWords(text),
       before,
-      justBefore: opening && hashWords(opening.text),
-      replies: hashReplies(first),
+      replies: [
+        ...new Set(replies.map((reply) => hashWords(squeeze(readable(reply)).slice(0, REPLY_START)))),
+      ],
       isDistinctive: text.length >= DISTINCTIVE_LENGTH,
       isGap: readGapKey(first) !== undefined,
     };
@@ -137,9 +111,7 @@ function findTurn(turns: Described[], record: TurnRecord, kept: Described[]): De
     isKeptRow(turn) ||
     kept.some((other) => other.prompt === turn.prompt && sharesReply(other.replies, turn.replies));
   return turns.find((turn) => {
-    const isInPlace =
-      turn.before === undefined ||
-      (record.before !== undefined && [turn.before, turn.justBefore].includes(record.before));
+    const isInPlace = turn.before === undefined || turn.before === record.before;
     const isAnswered = sharesReply(turn.replies, replies);
     const fits = turn.isDistinctive ? isInPlace || isAnswered : isInPlace && isAnswered;
     return turn.prompt === record.prompt && (turn.isGap || (fits && !isKept(turn)));
@@ -180,7 +152,7 @@ export interface Gaps {
 /** The chat with a gap for each forgotten turn, or the very same chat. `replaced` gets the lines that each gap stands for. */
 export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?: Map<Entry, Entry[]>): Chat {
   if (own.length + others.length === 0) return chat;
-  const turns = describeTurns(chat.turns, own);
+  const turns = describeTurns(chat.turns);
   const kept = describeTurns(archived?.turns ?? []).filter(({ isGap }) => !isGap);
   const rows = new Set([...own, ...others].flatMap(({ row }) => row ?? []));
   const isNamed = ({ row }: Described): boolean => row !== undefined && rows.has(row);

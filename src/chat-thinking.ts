@@ -1,5 +1,5 @@
 import type { Event } from './chat.js';
-import { findAll, findFencedLines } from './text.js';
+import { findAll } from './text.js';
 
 const TAG = /<\/?think(?:ing)?>/g;
 
@@ -18,13 +18,14 @@ export function separateThinking(event: Event): Event[] {
     if (text) events.push(isThinking ? { type: 'thinking', text, time: event.time } : { ...event, text });
     [part, isThinking] = ['', !isThinking];
   };
-  const lines = event.text.split('\n');
-  const fenced = findFencedLines(lines, (index) => lines[index]!.includes('</think'));
-  for (const [index, line] of lines.entries()) {
+  let isFenced = false;
+  for (const line of event.text.split('\n')) {
+    // Thinking often leaves a fence open, so only the reply's count.
+    if (!isThinking && /^\s*(?:```|~~~)[^`]*$/.test(line)) isFenced = !isFenced;
     let position = 0;
     for (const { 0: tag, index: at } of findAll(TAG, line)) {
       const isQuoted = line[at - 1] === '`' && line[at + tag.length] === '`';
-      const opens = !fenced.has(index) && (at === position || line.slice(at + tag.length).trim() === '');
+      const opens = !isFenced && (at === position || line.slice(at + tag.length).trim() === '');
       if (isQuoted || (tag[1] === '/' ? !isThinking : isThinking || !opens)) continue;
       part += line.slice(position, at);
       position = at + tag.length;

@@ -187,9 +187,14 @@ export function diffArguments(input: Json): string | undefined {
   return formatHunks(replacements.length > 0 ? replacements : listUnreadArguments(fields)) || undefined;
 }
 
+/** A `.txt` transcript has a number as text. */
+function readNumber(value: Json | undefined): number | undefined {
+  return asNumber(typeof value === 'string' ? parseJson(value) : value);
+}
+
 function readRange(fields: JsonObject): string | undefined {
-  const first = asNumber(fields.offset) ?? asNumber(fields.startLineOneIndexed);
-  const limit = asNumber(fields.limit);
+  const first = readNumber(fields.offset) ?? asNumber(fields.startLineOneIndexed);
+  const limit = readNumber(fields.limit);
   const last = limit ? (first ?? 1) + limit - 1 : asNumber(fields.endLineOneIndexedInclusive);
   return first === undefined && last === undefined ? undefined : `${first ?? 1}–${last ?? ''}`;
 }

@@ -44,7 +44,10 @@ function findQuotedSpeakers(lines: string[]): (index: number) => boolean {
 }
 
 function splitBlocks(text: string): Block[] {
-  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
+  const lines = text
+    .replace(/^\uFEFF/, '')
+    .replace(/^(<user_query>)[ \t]+$/gm, '$1')
+    .split(text.includes('\n') ? /\r?\n/ : '\r');
   const isQuoted = findQuotedSpeakers(lines);
   const blocks: Block[] = [];
   let role = 'assistant';
