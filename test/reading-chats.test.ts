@@ -265,7 +265,7 @@ test('wrappers and filler go, while unknown tools, lines and wrappers are shown 
     'manually_attached_skills',
     '\nLooking.\n',
     '`Teleport`',
-    '"to": "Mars"',
+    'to: Mars',
     'Edited a.ts +1 −1',
     '"says":"hello"',
     'User aborted request',
