@@ -11,14 +11,15 @@ import {
   type ChoiceFlags,
 } from './clone-choice.js';
 import { logRun, readLastRun } from './clone-files.js';
-import { CamError, EXIT, explain, toProblem, UsageError, type ExitCode } from './errors.js';
+import { CamError, describeProblem, EXIT, explain, toProblem, UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { shellWord } from './output.js';
-import { chatRows } from './output-reports.js';
+import { chatRows, describeForks } from './output-reports.js';
 import { withHome, type ProjectFlags } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
-import { openArchive, shownPath, type Session } from './session.js';
+import type { RegisteredChat } from './registry.js';
+import { createMineTest, openArchive, shownPath, type Session } from './session.js';
 import { describeLeftovers, describeTask, listLeftovers, noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
@@ -127,6 +128,22 @@ function adviseTeamConfig({ session, destination }: SyncJob, flags: SyncFlags): 
   ];
 }
 
+/** A teammate's chats can be read as they are, so only a person's own are worth importing. */
+function adviseOnArrivals(
+  session: Session,
+  { received, forked }: Pick<SyncResult, 'received' | 'forked'>,
+): string[] {
+  if (received.length + forked.length === 0) return [];
+  const archive = openArchive(session);
+  const among = (some: { id: string }[]): RegisteredChat[] =>
+    archive.chats.filter((chat) => some.some(({ id }) => id === chat.id));
+  const hasOwn = among(received).some(createMineTest(session, archive));
+  return [
+    ...describeForks(among([...received, ...forked])),
+    ...(hasOwn ? [`To continue yours in Cursor: ${session.out.style.cyan('cam import --mine')}`] : []),
+  ];
+}
+
 function reportSync(
   job: SyncJob,
   flags: SyncFlags,
@@ -163,7 +180,7 @@ function reportSync(
       ...(job.purge && commit ? describeLeftovers(session, listLeftovers(session)).map(describeTask) : []),
       ...(hasMoved ? adviseRemoval(job) : []),
       ...adviseTeamConfig(job, flags),
-      ...(received.length > 0 ? [`To continue them in Cursor: ${session.out.style.cyan('cam import')}`] : []),
+      ...adviseOnArrivals(session, chats),
     ],
   );
 }
@@ -254,6 +271,9 @@ async function syncNow(current: Session, flags: SyncFlags): Promise<ExitCode> {
   const isMove = job.isFirst || !project.clone.record.consent || !readBase(job.session.project);
   if (!project.clone.record.consent && !flags.background) noteUnseenTitles(current);
   const result = await syncChats(job);
+  // Nobody reads the report, so a push URL that was left behind counts as a failure: it is logged, and tried again.
+  const missed = flags.background ? result.problems.filter(({ kind }) => kind === 'git') : [];
+  if (missed.length > 0) throw new CamError('git', missed.map(describeProblem).join(' '));
   const exitCode = out.problems(result.problems);
   reportSync(job, flags, result, isMove);
   return exitCode;

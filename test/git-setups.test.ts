@@ -72,6 +72,47 @@ test('a second push URL that missed a sync and a purge is named, and catches up 
   expect(published(a, mirror)).toBe(published(a, remote));
 });
 
+test('a second push URL that is ahead is named and left alone, also once git has fetched it', () => {
+  const { a, remote } = synced();
+  const mirror = bareRemote(a);
+  for (const url of [remote, mirror]) a.git('remote', 'set-url', '--add', '--push', 'origin', url);
+  a.cam('sync', '--yes');
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  b.cursor.save(chat('Roof'));
+  b.cam('sync', '--yes', '--remote', mirror);
+  a.git('fetch', '-q', mirror, 'cam-chats');
+  for (const flags of [[], ['--purge', '--yes']])
+    expect(a.run(['sync', ...flags])).toMatchObject({ status: 3, stderr: expect.stringContaining(mirror) });
+  expect(published(a, mirror)).toContain('About Roof');
+});
+
+test('a shallow fetch is not taken for a purge, and does not hide one', () => {
+  const { a, remote, talk } = synced();
+  const b = new Desk({ id: 'desk-b', origin: remote });
+  const mine = b.cursor.save(chat('Mine'));
+  b.cam('sync', '--yes');
+  const syncAfter = (...flags) => {
+    for (const words of ['One', 'Two']) {
+      a.cursor.carryOn(talk.id, turn(words));
+      a.cam('sync', '--yes', ...(words === 'One' ? flags : []));
+    }
+    b.git('fetch', '-q', '--depth=1');
+    b.cam('list');
+    b.cursor.carryOn(mine.id, turn('More'));
+    return b.run(['sync']).status;
+  };
+  expect([syncAfter(), syncAfter('--purge')]).toEqual([0, 2]);
+});
+
+test('a remote that was added with --mirror=push gets the chats branch, and no other', () => {
+  const { a } = withRemote();
+  const place = bareRemote(a);
+  a.git('remote', 'add', '--mirror=push', 'vault', place);
+  a.cursor.save(chat('Talk'));
+  a.cam('sync', '--yes', '--remote', 'vault');
+  expect(a.git('-C', place, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/cam-chats\n');
+});
+
 test('a reader follows a purge after git has pruned the old commits', () => {
   const { a, remote, talk } = synced();
   const b = new Desk({ origin: remote });
@@ -102,6 +143,18 @@ test.each(['a URL', 'a named remote'])(
   },
 );
 
+test('fetching a private remote leaves no ref for git push --mirror to carry', () => {
+  const { a } = withRemote();
+  a.git('remote', 'add', 'vault', bareRemote(a));
+  a.cursor.save(chat('Merger'));
+  a.cam('sync', '--yes', '--remote', 'vault');
+  a.git('fetch', '-q', '--all');
+  expect(a.git('for-each-ref')).not.toContain('cam-chats');
+  a.git('fetch', '-q', 'vault', 'cam-chats:refs/remotes/vault/cam-chats');
+  a.cam('list');
+  expect(a.git('for-each-ref')).not.toContain('cam-chats');
+});
+
 test('in a blobless clone only cam sync uses the network', () => {
   const remote = new Remote();
   remote.git(['config', 'uploadpack.allowFilter', 'true']);
@@ -125,16 +178,24 @@ test('in a blobless clone only cam sync uses the network', () => {
   ).toEqual(['w1-1', 'w2-1']);
 });
 
-test("many syncs of one growing chat leave git's objects near the archive's size", () => {
-  const { a, talk } = synced();
-  for (let round = 0; round < 15; round++) {
-    a.cursor.carryOn(talk.id, turn('Go on', randomBytes(30_000).toString('hex').replace(/.{6}/g, '$& ')));
-    a.cam('sync');
-  }
-  const measure = (folder) =>
-    Object.values(filesIn(join(a.project, folder), (path) => statSync(path).size)).reduce((x, y) => x + y);
-  expect(measure('.git/objects') / measure('.git/cam/archive')).toBeLessThan(2);
-});
+test.each(['full', 'partial'])(
+  "in a %s clone, many syncs leave git's objects near the archive's size",
+  (kind) => {
+    const { a, remote, talk } = synced();
+    if (kind === 'partial') {
+      a.git('-C', remote, 'config', 'uploadpack.allowFilter', 'true');
+      a.git('config', 'remote.origin.promisor', 'true');
+      a.git('config', 'remote.origin.partialclonefilter', 'blob:none');
+    }
+    for (let round = 0; round < 15; round++) {
+      a.cursor.carryOn(talk.id, turn('Go on', randomBytes(30_000).toString('hex').replace(/.{6}/g, '$& ')));
+      a.cam('sync');
+    }
+    const measure = (folder) =>
+      Object.values(filesIn(join(a.project, folder), (path) => statSync(path).size)).reduce((x, y) => x + y);
+    expect(measure('.git/objects') / measure('.git/cam/archive')).toBeLessThan(2);
+  },
+);
 
 test('an old git is named plainly', () => {
   const { a } = synced();
