@@ -1,7 +1,7 @@
 import type { Chat, Entry, Event, Head, Message, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
-import { readable } from './chat-reading.js';
+import { listDroppedEvents, readable } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { parseRow, USER, type Row } from './cursor-row.js';
 import { formatLine, parseTranscript } from './cursor-transcript.js';
@@ -17,6 +17,8 @@ import { squeeze } from './text.js';
 /** Anyone may type a shorter prompt twice. */
 const DISTINCTIVE_LENGTH = 24;
 const REPLY_START = 60;
+/** Stands for the prompt before a dropped turn, which is no longer known. */
+const NO_PLACE = '0'.repeat(12);
 
 /** A turn as people count them: a typed prompt with all that follows it, Cursor's own turns included. */
 type Tracks = Pick<Turn, 'rows' | 'lines'>;
@@ -85,37 +87,86 @@ const listEntriesOf = ({ parts }: Described): Entry[] =>
   parts.flatMap(({ rows, lines }) => [...rows, ...lines]);
 const sharesReply = (a: string[], b: string[]): boolean => a.some((reply) => b.includes(reply));
 
-/** Turns that no record could tell apart by their words. */
+const isSameRow = (a: Described, b: Described): boolean => a.row !== undefined && a.row === b.row;
+const listRecordedReplies = ({ replies }: TurnRecord): string[] => replies?.split(' ') ?? [];
+
+/** By prompts alone, which a gap keeps, so that every version of a chat counts them alike. */
 function listEqual(
   turns: Described[],
-  { prompt, before, replies }: Pick<Described, 'prompt' | 'before' | 'replies'>,
+  { prompt, before }: Pick<Described, 'prompt' | 'before'>,
 ): Described[] {
-  const agrees = (turn: Described): boolean =>
-    turn.isGap || sharesReply(turn.replies, replies) || turn.replies.length + replies.length === 0;
-  return turns.filter((turn) => turn.prompt === prompt && turn.before === before && agrees(turn));
+  return turns.filter((turn) => turn.prompt === prompt && turn.before === before);
 }
 
-/** `kept` are the archived turns that were not forgotten, which a looser fit must never take for this one. */
-function findTurn(turns: Described[], record: TurnRecord, kept: Described[]): Described | undefined {
+/** The turn with the record's id, or else the one in its very place, unless that was answered otherwise. */
+function findExact(turns: Described[], record: TurnRecord, kept: Described[]): Described | undefined {
   const byId = turns.find(({ row }) => row !== undefined && row === record.row);
   if (byId) return byId;
-  const replies = record.replies?.split(' ') ?? [];
-  const equal = listEqual(turns, { prompt: record.prompt, before: record.before, replies });
-  const exact = equal[(record.copy ?? 1) - 1];
-  const isKeptRow = (turn: Described): boolean =>
-    turn.row !== undefined && kept.some(({ row }) => row === turn.row);
-  if (exact && !isKeptRow(exact)) return exact;
+  const turn = listEqual(turns, record)[(record.copy ?? 1) - 1];
+  if (!turn || turn.isGap || kept.some((other) => isSameRow(other, turn))) return undefined;
+  const replies = listRecordedReplies(record);
+  // Either may be from before the reply came.
+  return replies.length === 0 || turn.replies.length === 0 || sharesReply(turn.replies, replies)
+    ? turn
+    : undefined;
+}
 
-  // A compaction takes the turn before it, and the stores may word a reply differently.
-  const isKept = (turn: Described): boolean =>
-    isKeptRow(turn) ||
-    kept.some((other) => other.prompt === turn.prompt && sharesReply(other.replies, turn.replies));
-  return turns.find((turn) => {
-    const isInPlace = turn.before === undefined || turn.before === record.before;
-    const isAnswered = sharesReply(turn.replies, replies);
-    const fits = turn.isDistinctive ? isInPlace || isAnswered : isInPlace && isAnswered;
-    return turn.prompt === record.prompt && (turn.isGap || (fits && !isKept(turn)));
-  });
+/** For a turn that has moved, as in a compaction, or whose reply another store words differently. */
+function resembles(turn: Described, record: TurnRecord): boolean {
+  if (turn.isGap || turn.prompt !== record.prompt) return false;
+  const replies = listRecordedReplies(record);
+  const isDropped = record.before === NO_PLACE;
+  const isInPlace = !isDropped && (turn.before === undefined || turn.before === record.before);
+  if (sharesReply(turn.replies, replies)) {
+    return turn.isDistinctive || isInPlace || isDropped || record.before === undefined;
+  }
+  return isInPlace && (turn.isDistinctive || (replies.length === 0 && turn.before === undefined));
+}
+
+/** One turn at most for each record. `kept` are archived turns that were not forgotten, and must not be taken for one. */
+function findTurns(turns: Described[], records: TurnRecord[], kept: Described[]): Set<Described> {
+  const exact = records.map((record) => findExact(turns, record, kept));
+  const found = new Set(exact.flatMap((turn) => turn ?? []));
+  const unplaced = records.filter((_, index) => !exact[index]);
+  const gaps = turns.filter((turn) => turn.isGap && !found.has(turn));
+  const isFree = (turn: Described): boolean =>
+    !found.has(turn) &&
+    !kept.some(
+      (other) =>
+        isSameRow(other, turn) || (other.prompt === turn.prompt && sharesReply(other.replies, turn.replies)),
+    );
+  for (const record of unplaced) {
+    // A gap does not say which "continue" it was. With one for each record, none is left to look for.
+    const count = (list: { prompt: string }[]): number =>
+      list.filter(({ prompt }) => prompt === record.prompt).length;
+    if (count(gaps) >= count(unplaced)) continue;
+    const turn = turns.find((one) => resembles(one, record) && isFree(one));
+    if (turn) found.add(turn);
+  }
+  return found;
+}
+
+/** Dropped turns have no order to go by. Gives the very same list if none of them is forgotten. */
+function applyGapsToDropped(
+  dropped: Entry[],
+  own: TurnRecord[],
+  isNamed: (turn: Described) => boolean,
+): Entry[] {
+  const hasWordsOf = (turn: Described, record: TurnRecord): boolean =>
+    turn.prompt === record.prompt &&
+    (turn.isDistinctive ||
+      sharesReply(turn.replies, listRecordedReplies(record)) ||
+      (turn.replies.length === 0 && record.replies === undefined));
+  const replacements = new Map<Entry, Entry[]>();
+  for (const turn of splitDropped(dropped)) {
+    if (turn.isGap || !(isNamed(turn) || own.some((record) => hasWordsOf(turn, record)))) continue;
+    const { rows, lines } = makeGap(turn);
+    const gap = rows.length > 0 ? rows : lines;
+    for (const [index, entry] of listEntriesOf(turn).entries()) {
+      replacements.set(entry, index === 0 ? gap : []);
+    }
+  }
+  return replacements.size === 0 ? dropped : dropped.flatMap((entry) => replacements.get(entry) ?? entry);
 }
 
 function makeGap({ parts, prompt }: Described): Tracks {
@@ -156,25 +207,19 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
   const kept = describeTurns(archived?.turns ?? []).filter(({ isGap }) => !isGap);
   const rows = new Set([...own, ...others].flatMap(({ row }) => row ?? []));
   const isNamed = ({ row }: Described): boolean => row !== undefined && rows.has(row);
-  const found = new Set([
-    ...own.flatMap((record) => findTurn(turns, record, kept) ?? []),
-    ...turns.filter(isNamed),
-  ]);
+  const found = findTurns(turns, own, kept);
+  // A merge can put a forgotten turn's replies behind its gap.
   const open = new Set(
-    [...found].filter((turn) => !turn.isGap || listEntriesOf(turn).length > 2 || turn.replies.length > 0),
+    turns.filter((turn) =>
+      turn.isGap
+        ? listEntriesOf(turn).length > 2 || turn.replies.length > 0
+        : found.has(turn) || isNamed(turn),
+    ),
   );
-
-  const isForgotten = (turn: Described): boolean =>
-    !turn.isGap &&
-    (isNamed(turn) ||
-      own.some(
-        ({ prompt, replies = '' }) =>
-          prompt === turn.prompt && (turn.isDistinctive || sharesReply(turn.replies, replies.split(' '))),
-      ));
-  const gone = new Set(splitDropped(chat.dropped).filter(isForgotten).flatMap(listEntriesOf));
+  const dropped = applyGapsToDropped(chat.dropped, own, isNamed);
   const { head } = chat;
   const losesName = head?.name !== undefined && own.some(({ title }) => title === hashWords(head.name!));
-  if (open.size + gone.size === 0 && !losesName) return chat;
+  if (open.size === 0 && dropped === chat.dropped && !losesName) return chat;
 
   const withGaps = turns.flatMap((turn) => {
     if (!open.has(turn)) return turn.parts;
@@ -194,7 +239,7 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
       ...(losesTodos && { todos: [], source: { ...(head.source as JsonObject), todos: [] } }),
     },
     turns: completeTurns(withGaps),
-    dropped: chat.dropped.filter((entry) => !gone.has(entry)),
+    dropped,
   };
 }
 
@@ -250,12 +295,12 @@ export function describeForgottenTurns(chat: Chat, numbers: number[]): Forgotten
 }
 
 /** The same for turns that an edit or a compaction dropped, as `cam show --dropped` counts them. */
-export function describeDroppedTurns(chat: Chat, prompts: string[]): ForgottenTurn[] {
-  const turns = splitDropped(chat.dropped);
-  const keys = prompts.map(hashWords);
-  return turns
-    .filter(({ prompt }) => keys.includes(prompt))
-    .map((turn) => toRecord({ ...turn, before: turn.prompt }, [], undefined));
+export function describeDroppedTurns(chat: Chat, numbers: number[]): ForgottenTurn[] {
+  const shown = splitAtPrompts(listDroppedEvents(chat));
+  const starts = numbers.map((number) => shown[number - 1]!.find(isTyped) ?? shown[number - 1]![0]!);
+  return splitDropped(chat.dropped)
+    .filter((turn) => !turn.isGap && joinEvents(listEntriesOf(turn)).some((event) => starts.includes(event)))
+    .map((turn) => toRecord({ ...turn, before: NO_PLACE }, [], chat.head?.name));
 }
 
 /** The records for one chat of an archive. */

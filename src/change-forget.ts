@@ -6,7 +6,7 @@ import { parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { findPrompt, listEvents } from './chat-events.js';
 import { readTitle } from './chat-reading.js';
-import { readGapKey } from './chat-withheld.js';
+import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import type { ProjectRecord } from './clone-schema.js';
 import { toSources } from './cursor-parse.js';
 import { attempt } from './errors.js';
@@ -49,14 +49,16 @@ function openGaps(draft: Draft, id: string): void {
   const { parent, slug } = { ...registry.get('chat', id) };
   if (parent && wasStartedByForgottenTurn(draft, parent, before)) return registry.forget(id);
   const after = applyGaps(before, listGapRecords(registry, id));
-  if (after === before) return;
-  draft.store(id, toSources(after), new Map());
-  draft.lostText.add(id);
-  // The slug is of the first title that the chat had, which was made from its first turn.
-  const isFirstGone = readGapKey(after.turns[0]!) !== undefined && readGapKey(before.turns[0]!) === undefined;
-  if (isFirstGone || (slug === slugify(readTitle(before)) && readTitle(before) !== readTitle(after))) {
-    draft.rename(id, readTitle(after));
+  if (after !== before) {
+    draft.store(id, toSources(after), new Map());
+    draft.lostText.add(id);
   }
+  // The slug is of the first title that the chat had. The turn which gave that may have been dropped since.
+  const mayTell =
+    after.turns.slice(0, 1).some(readGapKey) ||
+    listDroppedGaps(after).length > 0 ||
+    (after !== before && slug === slugify(readTitle(before)));
+  if (mayTell && slug && slug !== slugify(readTitle(after))) draft.rename(id, readTitle(after));
 }
 
 /** Gives every archived chat its gaps. One is looked at only when it or the records have changed. */

@@ -66,7 +66,7 @@ export function listModels(events: Event[]): string[] {
 }
 
 /** Each dropped message once, though both stores may have had it. */
-export function readDropped({ dropped }: Chat): Event[] {
+export function listDroppedEvents({ dropped }: Chat): Event[] {
   const describe = (event: Event): string =>
     event.type === 'tool_call' ? event.subject : 'text' in event ? event.text.split('\n\n', 1)[0]! : '';
   const stored = new Map<string, number>();
@@ -78,9 +78,11 @@ export function readDropped({ dropped }: Chat): Event[] {
     stored.set(describe(event), count - 1);
     return count <= 0;
   };
-  return present(
-    dropped.flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events)),
-  );
+  return dropped.flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events));
+}
+
+export function readDropped(chat: Chat): Event[] {
+  return present(listDroppedEvents(chat));
 }
 
 /** Cursor's name for the chat, or else the first prompt that is words of the user's. */

@@ -1,4 +1,4 @@
-import type { FileEdit, Turn } from './chat.js';
+import type { Chat, FileEdit, Turn } from './chat.js';
 import { plural } from './text.js';
 
 /** Why a text stays out: whose file it is from, or who answered with it. */
@@ -44,4 +44,9 @@ export const GAP_MARKER = /^\[forgotten:([\da-f]{12})\]$/;
 export function readGapKey(turn: Pick<Turn, 'rows' | 'lines'>): string | undefined {
   const [prompt] = (turn.rows[0] ?? turn.lines[0])?.events ?? [];
   return prompt?.type === 'message' ? GAP_MARKER.exec(prompt.text)?.[1] : undefined;
+}
+
+/** The keys of the gaps that an edit or a compaction has dropped. */
+export function listDroppedGaps({ dropped }: Chat): string[] {
+  return dropped.flatMap((entry) => readGapKey({ rows: [entry], lines: [] }) ?? []);
 }

@@ -141,7 +141,7 @@ async function forgetTurns(
   ].sort((a, b) => a - b);
   const prompts = numbers.map((number) => shown[number - 1]!.find(isTyped)?.text ?? '');
   // By what the user saw, since numbers may have changed by the time that the lock is held.
-  const records = dropped ? describeDroppedTurns(chat, prompts) : describeForgottenTurns(chat, numbers);
+  const records = (dropped ? describeDroppedTurns : describeForgottenTurns)(chat, numbers);
   const described = `${dropped ? 'dropped ' : ''}turn${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')} of ${code}${describeOwner(session, archive, id)}`;
   if (!yes) session.out.inform(prompts.map((prompt, index) => `  ${numbers[index]}. ${oneLine(prompt, 70)}`));
   if (!(await isAgreed(session, `${described} on every workstation`, yes))) return EXIT.done;

@@ -23,7 +23,7 @@ export function parseRange(range: string | undefined, count: number): [number, n
   const match = /^(\d*)(-|–|\.\.|:)?(\d*)$/.exec(range.replace(/last/gi, String(count)).replaceAll(' ', ''));
   const first = Number(match?.[1] || 1);
   const last = match?.[2] ? Number(match[3] || count) : first;
-  if (match && range !== '' && first >= 1 && first <= Math.min(last, count)) {
+  if ((match?.[1] || match?.[3]) && first >= 1 && first <= Math.min(last, count)) {
     return [first, Math.min(last, count)];
   }
   throw new UsageError(

@@ -3,6 +3,7 @@ import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.j
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { readTitle } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
+import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import {
   compareEntries,
   has,
@@ -147,8 +148,11 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
       ? subtractWithRebuilt(listAdded(all), old.dropped, matcher, idsHold)
       : listAdded(all),
   );
+  // A gap is the same gap, whichever store it was dropped from.
+  const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&
+    !droppedGaps.has(readGapKey(turn!)) &&
     (before !== undefined || turn!.lines.length === 0 || turn!.lines.some((line) => news.has(line)));
 
   return {

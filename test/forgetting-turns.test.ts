@@ -1,0 +1,285 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from '@jest/globals';
+import { describeRow, readArchive, readTranscript } from './support/archived.js';
+import { chat, turn, turns, uuid } from './support/chats.js';
+import { BRANCH, Remote } from './support/clones.js';
+import { write } from './support/cursor.js';
+import { Desk, twoDesks } from './support/desk.js';
+import { runAndSettle } from './support/scenes.js';
+
+const RUDE = turn('Gerald is a walrus', 'Noted about the walrus');
+const TALK = [...turn('one'), ...RUDE, ...turn('three')];
+
+const STORES = {
+  database: (desk, talk) => desk.cursor.save(talk),
+  transcript: (desk, talk) => desk.cursor.saveTranscript(talk),
+  both: (desk, talk) => desk.cursor.saveTranscript(desk.cursor.save(talk)),
+  cli: (desk, { id, messages }) =>
+    desk.cursor.saveCliChat(
+      id,
+      messages.map(({ user, reply }) =>
+        user ? ['user', `<user_query>\n${user}\n</user_query>`] : ['assistant', reply],
+      ),
+    ),
+};
+
+const forgetTurns = (desk, { id }, numbers, ...flags) =>
+  desk.cam('forget', id, '--turns', numbers, '--yes', ...flags);
+const goOn = (talk, ...prompts) => ({ ...talk, messages: [...talk.messages, ...turns(...prompts)] });
+
+function outline(messages) {
+  return messages
+    .filter((text) => !text.startsWith('Answer to'))
+    .map((text) => text.replace(/^\[forgotten:\w+\]$/, 'GAP'))
+    .join(', ');
+}
+
+/** Every archived chat, as in `['one, GAP, three']`, so that a fork shows too. */
+const readOutlines = (desk) =>
+  readArchive(desk.archive)
+    .map(({ live }) => outline(live))
+    .sort();
+
+function expectGone(desk, words = /walrus/i) {
+  const files = Object.entries({ ...desk.files(), ...desk.ownFiles() });
+  expect(files.filter((file) => words.test(file.join('\n'))).map(([name]) => name)).toEqual([]);
+}
+
+function exported(store, messages = TALK, desk = new Desk(), title = 'Talk') {
+  const talk = chat(title, messages);
+  STORES[store](desk, talk);
+  desk.cam('export');
+  return { desk, talk };
+}
+
+describe.each(Object.keys(STORES))('from the store "%s"', (store) => {
+  test('a turn leaves a gap, which stays as the chat goes on', () => {
+    const { desk, talk } = exported(store);
+    forgetTurns(desk, talk, '2');
+    expectGone(desk);
+    STORES[store](desk, goOn(talk, 'four'));
+    desk.cam('export');
+    expect(readOutlines(desk)).toEqual(['one, GAP, three, four']);
+    expect(desk.cam('show', talk.id, '--turns', '3')).toContain('Answer to: three');
+    expect(desk.json('export', '--full').files).toEqual([]);
+    expectGone(desk);
+    desk.cam('doctor');
+  });
+
+  test('of equal prompts, only the chosen one goes', () => {
+    const equal = ['Done.', 'Done.', 'walrus', 'Done.', 'Done.'].flatMap((reply) => turn('continue', reply));
+    const { desk, talk } = exported(store, equal);
+    forgetTurns(desk, talk, '3');
+    forgetTurns(desk, talk, '4');
+    STORES[store](desk, { ...talk, messages: [...equal, ...turn('continue', 'Done.')] });
+    desk.cam('export');
+    const done = 'continue, Done.';
+    expect(readOutlines(desk)).toEqual([[done, done, 'GAP', 'GAP', done, done].join(', ')]);
+    expectGone(desk);
+  });
+
+  test('a last turn that was still running does not come back when it ends', () => {
+    const { desk, talk } = exported(store, [...turn('one'), RUDE[0]]);
+    forgetTurns(desk, talk, '2');
+    STORES[store](desk, { ...talk, messages: TALK });
+    desk.cam('export');
+    expect(readOutlines(desk)).toEqual(['one, GAP, three']);
+    expectGone(desk);
+  });
+
+  test('a title and a slug made from the turn go with it', () => {
+    const { desk, talk } = exported(store, [...RUDE, ...turn('two')], new Desk(), 'Walrus remarks');
+    expect(desk.entry(talk).markdown).toContain('walrus');
+    forgetTurns(desk, talk, '1');
+    expectGone(desk);
+    STORES[store](desk, goOn(talk, 'three'));
+    desk.cam('export');
+    expect(readOutlines(desk)).toEqual(['GAP, two, three']);
+    expectGone(desk);
+  });
+});
+
+test.each(['database', 'transcript'])("a turn's subagents go, and another turn's stay: %s", (store) => {
+  const desk = new Desk();
+  const id = uuid('parent');
+  const [rude, fine] = ['Look up the walrus', 'Look up the tests'].map((task) =>
+    chat(task, turn(task), { parent: id }),
+  );
+  const start = (prompt, { title, id: agent }) => [{ user: prompt }, { task: title, agent }, { reply: 'Ok' }];
+  const talk = chat('Talk', [...start('one', fine), ...start('two', rude)], { id });
+  for (const one of [talk, rude, fine]) STORES[store](desk, one);
+  desk.cam('export');
+  expect(desk.everything()).toContain(`${rude.id}.jsonl`);
+  forgetTurns(desk, talk, '2');
+  expectGone(desk);
+  desk.cam('export', '--full');
+  expectGone(desk);
+  expect(readArchive(desk.archive).map((one) => one.id)).toEqual([id, fine.id]);
+});
+
+test('a turn stays out after a compaction, and so does one that was already dropped', () => {
+  const { desk, talk } = exported('transcript', [...turn('zebra'), ...TALK]);
+  desk.commit();
+  forgetTurns(desk, talk, '3');
+  desk.cursor.saveTranscript({ id: talk.id, messages: [...RUDE, ...turns('three', 'four')] });
+  desk.cam('export');
+  expect(readOutlines(desk)).toEqual(['GAP, three, four']);
+  expect(desk.cam('show', talk.id, '--dropped')).toContain('zebra');
+  forgetTurns(desk, talk, '1', '--dropped');
+  expectGone(desk, /walrus|zebra/i);
+  expect(outline(readArchive(desk.archive)[0].dropped)).toBe('GAP, one');
+});
+
+test('of dropped turns with equal prompts, only the chosen one goes', () => {
+  const { desk, talk } = exported('both', [
+    ...turn('one'),
+    ...turn('continue', 'walrus'),
+    ...turn('continue', 'fine'),
+  ]);
+  desk.commit();
+  desk.cursor.carryOn(talk.id, turn('two'), 2);
+  desk.cursor.saveTranscript({ ...talk, messages: turns('one', 'two') });
+  desk.cam('export');
+  forgetTurns(desk, talk, '1', '--dropped');
+  desk.cam('export', '--full');
+  expectGone(desk);
+  expect(outline(readArchive(desk.archive)[0].dropped)).toBe('GAP, continue, fine');
+});
+
+describe.each([
+  ['transcript', ['import']],
+  ['database', ['import', '--sidebar']],
+])('with a teammate, in the %s', (store, importing) => {
+  function share(desks) {
+    const { talk } = exported(store, TALK, desks[0]);
+    desks[1].cursor.open();
+    return talk;
+  }
+
+  function carryOn({ cursor }, talk, prompt) {
+    if (store === 'database') return cursor.carryOn(talk.id, turn(prompt));
+    const before = readFileSync(cursor.transcriptPath(talk), 'utf8');
+    const added = readFileSync(cursor.saveTranscript({ id: talk.id, messages: turn(prompt) }), 'utf8');
+    write(cursor.transcriptPath(talk), before + added);
+  }
+
+  const readCursor = ({ cursor }, talk) =>
+    outline(
+      store === 'database'
+        ? cursor.bubblesOf(talk.id).map(describeRow)
+        : readTranscript(readFileSync(cursor.transcriptPath(talk), 'utf8')),
+    );
+
+  function shareOnBranch() {
+    const remote = new Remote();
+    const [a, b] = ['ann', 'ben'].map((id) => remote.clone(id));
+    b.git('config', 'user.email', 'ben@example.com');
+    const talk = share([a, b]);
+    for (const desk of [a, b]) desk.cam('sync', '--yes');
+    return { remote, a, b, talk };
+  }
+
+  test('who still has the turn in Cursor, it stays there and is never sent again', () => {
+    const { remote, a, b, talk } = shareOnBranch();
+    b.cam(...importing);
+    carryOn(b, talk, 'four');
+    b.hook();
+    forgetTurns(a, talk, '2');
+    for (const desk of [a, b, a]) desk.cam('sync', '--yes');
+    a.cam(...importing);
+    for (const desk of [a, b]) {
+      expect(readOutlines(desk)).toEqual(['one, GAP, three, four']);
+      expect(readCursor(desk, talk)).toBe('one, Gerald is a walrus, Noted about the walrus, three, four');
+      expectGone(desk);
+    }
+    expect(remote.git(['grep', '-hi', '-e', 'walrus', '-e', 'Answer to: four', BRANCH])).not.toMatch(
+      /walrus/i,
+    );
+  });
+
+  test('a chat with a gap is imported and goes on, and its owner hears once who asked', () => {
+    const { a, b, talk } = shareOnBranch();
+    forgetTurns(b, talk, '2');
+    b.cam(...importing);
+    expect(readCursor(b, talk)).toBe('one, GAP, three');
+    carryOn(b, talk, 'four');
+    const sync = (desk) => Object.values(desk.run(['sync', '--yes'])).join('\n');
+    expect(sync(b)).not.toContain('was forgotten by');
+    expect(sync(a)).toMatch(/A turn of your chat w1-1 was forgotten by ben/);
+    expect(sync(a)).not.toContain('was forgotten by');
+    expect(readOutlines(a)).toEqual(['one, GAP, three, four']);
+    expectGone(a);
+  });
+
+  test('a git merge keeps the gap and the new turn', () => {
+    const [a, b] = twoDesks();
+    const talk = share([a, b]);
+    a.commit();
+    b.pull(a);
+    b.cam(...importing);
+    carryOn(b, talk, 'four');
+    b.exportAndCommit();
+    forgetTurns(a, talk, '2');
+    a.commit();
+    runAndSettle(b, 'pull', a.project, 'main');
+    b.exportAndCommit();
+    expect(readOutlines(b)).toEqual(['one, GAP, three, four']);
+    expectGone(b);
+    b.cam('doctor');
+  });
+
+  test('copies in forks go too, even in one that is made later', () => {
+    const { a, b, talk } = shareOnBranch();
+    b.cam(...importing);
+    carryOn(a, talk, 'from A');
+    carryOn(b, talk, 'from B');
+    a.cam('export');
+    forgetTurns(a, talk, '2');
+    for (const desk of [a, b, a]) desk.cam('sync', '--yes');
+    expect(readOutlines(a)).toEqual(['one, GAP, three, from A', 'one, GAP, three, from B']);
+    const fork = readArchive(a.archive).find(({ forkOf }) => forkOf);
+    forgetTurns(a, fork, '3');
+    for (const desk of [a, b]) desk.cam('sync', '--yes');
+    expect(readOutlines(b)).toEqual(['one, GAP, GAP, from A', 'one, GAP, GAP, from B']);
+    expectGone(b, /walrus|Answer to: three/i);
+  });
+});
+
+test('a refusal changes nothing', () => {
+  const { desk, talk } = exported('both');
+  const before = desk.files();
+  const refused = [
+    ...['4', '0', '2,4', '2-9', '3-2', '', ' ', '2,', '-', 'two'].map((range) => [
+      `--turns=${range}`,
+      '--yes',
+    ]),
+    ['--turns', '1', '--dropped', '--yes'],
+    ['--dropped', '--yes'],
+    ['--turns', '2'],
+  ];
+  for (const flags of refused) {
+    expect({ flags, status: desk.run(['forget', talk.id, ...flags]).status }).toEqual({ flags, status: 2 });
+  }
+  desk.cam('export', '--full');
+  expect(desk.files()).toEqual(before);
+});
+
+test('search, show, blame and handoff no longer give the words', () => {
+  const desk = new Desk();
+  const code = 'export function addUpInvoices(invoices) {\n  return invoices.reduce(addAmount, 0);\n}\n';
+  const edit = { edit: write(`${desk.project}/sum.js`, code), before: '', after: code };
+  const { talk } = exported('both', [...turn('one'), RUDE[0], edit, RUDE[1], ...turn('three')], desk);
+  desk.commit();
+  const commands = [
+    ['search', 'Gerald'],
+    ['show', talk.id],
+    ['blame', 'sum.js:2'],
+    ['handoff', talk.id],
+  ];
+  const listTelling = () => commands.filter((args) => /walrus/.test(desk.run(args).stdout));
+  expect(listTelling()).toEqual(commands);
+  forgetTurns(desk, talk, '2');
+  expect(listTelling()).toEqual([]);
+  expect(desk.cam('search', 'three')).toContain('Talk');
+  expectGone(desk);
+});
