@@ -247,7 +247,9 @@ function stageArchive(
     .map((path) => path.slice(prefix.length));
   const isGone = (name: string): boolean =>
     /^(?:raw|state|markdown|legacy)\//.test(name) && !draft.folder.stat(name);
-  const staged = [...new Set([...differing, ...draft.transaction.changed])].filter(
+  // A page that only one side has under its name is unmerged, though it may differ from nothing.
+  const stopped = unmerged.flatMap(({ folder, name }) => (folder === prefix ? name : []));
+  const staged = [...new Set([...differing, ...stopped, ...draft.transaction.changed])].filter(
     (name) => own.has(name) || isGone(name) || name.startsWith('legacy/'),
   );
   const moved = unmerged.filter(
