@@ -66,11 +66,19 @@ export function applyForgottenTurns(session: Session, draft: Draft): void {
   const { registry, settings } = draft;
   for (const { chat, by } of exchangeTurnRecords(draft)) {
     const { code = chat, workstation } = { ...registry.get('chat', chat) };
-    if (draft.formerChats.has(chat)) draft.lostText.add(chat);
     tellOwner(session, draft, workstation, by, `A turn of your chat ${code}`);
   }
   const records = registry.all('turn').map(({ id }) => id);
-  for (const { id } of records.length > 0 ? registry.all('chat') : []) {
+  if (records.length === 0) return;
+  // The cache itself says what it was cleared of, since a kill may come between the archive's change and that.
+  const cleared = settings.cache.get<string[]>('cleared-turns', '') ?? [];
+  const uncleared = records.filter((id) => !cleared.includes(id));
+  if (uncleared.length > 0) settings.cache.set('cleared-turns', '', records);
+  for (const { id } of registry.all('chat')) {
+    const isUncleared =
+      uncleared.length > 0 &&
+      listGapRecords(registry, id).own.some((record) => uncleared.includes(record.id));
+    if (isUncleared) draft.lostText.add(id);
     const stamp = (): string => digest(draft.stampChat(id), records);
     if (settings.cache.get(`gaps:${id}`, stamp())) continue;
     attempt(id, draft.problems, () => {

@@ -4,7 +4,7 @@ import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import { describeDroppedTurns, describeForgottenTurns } from './archive-gaps.js';
 import { scrubLegacy } from './archive-python.js';
-import { changeArchive } from './change-archive.js';
+import { changeArchive, recoverArchive, withCloneLock } from './change-archive.js';
 import { withdrawRefused } from './change-withdraw.js';
 import { isSafeId } from './chat.js';
 import { isTyped, splitAtPrompts } from './chat-events.js';
@@ -132,6 +132,8 @@ async function forgetTurns(
   name: string,
   { turns = '', dropped, yes }: ForgetFlags,
 ): Promise<ExitCode> {
+  // In a chat that a kill left half written, the numbers would name other turns.
+  await withCloneLock(session, () => recoverArchive(session));
   const archive = requireArchive(session);
   const { id, code } = findChat(archive.chats, name);
   const chat = archive.readChat(id);
