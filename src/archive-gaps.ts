@@ -208,7 +208,7 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
   const rows = new Set([...own, ...others].flatMap(({ row }) => row ?? []));
   const isNamed = ({ row }: Described): boolean => row !== undefined && rows.has(row);
   const found = findTurns(turns, own, kept);
-  // A merge can put a forgotten turn's replies behind its gap.
+  // In Cursor, an imported gap can get a reply like any prompt.
   const open = new Set(
     turns.filter((turn) =>
       turn.isGap

@@ -1,6 +1,7 @@
 import type { Chat, Entry, Event, Message, Turn } from './chat.js';
 import { isLostRow, isMessage, joinEvents, listReplies, listTexts } from './chat-events.js';
 import { findOpenEnds, holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
+import { readGapKey } from './chat-withheld.js';
 import { byFit, byKey, fromStart, pairUp, type Pass } from './pairing.js';
 import { squeeze } from './text.js';
 
@@ -88,7 +89,8 @@ function isFiledUnder(lines: Entry[], neighbour: Tracks | undefined, ends: OpenE
 
 function findUnsaved({ rows, lines }: Tracks, ends: OpenEnds, previous?: Tracks, next?: Tracks): Event[] {
   if (rows.length === 0) {
-    const isSentTwice = lines.length === 1 && Boolean(next?.rows.length) && samePrompt(lines, next!.rows);
+    const isUnanswered = lines.length === 1 && !readGapKey({ rows, lines });
+    const isSentTwice = isUnanswered && Boolean(next?.rows.length) && samePrompt(lines, next!.rows);
     if (isSentTwice || isFiledUnder(lines, previous, ends) || isFiledUnder(lines, next, ends)) return [];
     return lines.flatMap(({ events, padding }) => [...events, ...(padding?.errors ?? [])]);
   }

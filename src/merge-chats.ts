@@ -60,8 +60,12 @@ function haveSamePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
   });
 }
 
+/** Equal gaps are not told apart: once their words are gone, a row may be lined up with any of them. */
+const turnId = (turn: Turn): string | undefined => (readGapKey(turn) ? undefined : rowId(turn.rows[0]));
+
 /** What tells one "continue" from the next: its row's id, or failing that its time. */
 function identify({ rows, lines }: Turn): string | undefined {
+  if (readGapKey({ rows, lines })) return undefined;
   const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
   const mark = rowId(rows[0]) ?? prompt?.time;
   return mark && `${mark} ${prompt?.text}`;
@@ -83,12 +87,12 @@ function pairTurns(
     haveSamePrompt(a, b, matcher) &&
     !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));
   const oldKeys = new Set(old.map(identify));
-  const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
-  const areOtherRows = ({ rows: [a] }: Turn, { rows: [b] }: Turn): boolean =>
-    idsHold && Boolean(rowId(a) && rowId(b)) && rowId(a) !== rowId(b);
+  const idsHold = now.some((turn) => turnId(turn) && oldKeys.has(identify(turn)));
+  const areOtherRows = (a: Turn, b: Turn): boolean =>
+    idsHold && Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
 
   const byContent = (key: (turn: Turn) => string) =>
-    byKey<Turn>((turn) => (idsHold && rowId(turn.rows[0]) ? undefined : key(turn)));
+    byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
 
   const pairs = pairUp(old, now, [
     byKey(identify),

@@ -1,6 +1,7 @@
 import type { Entry, Event, Turn } from './chat.js';
 import { isLostRow, joinEvents, listReplies, mainEntries } from './chat-events.js';
 import { holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
+import { readGapKey } from './chat-withheld.js';
 import { compareEntries, has, listMissing, mergeEntries, type Change } from './merge-entries.js';
 import type { Matcher } from './merge-match.js';
 
@@ -88,6 +89,18 @@ function fitLines(
 }
 
 export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: OpenEnds): TurnComparison {
+  // A gap has no detail that another store could add.
+  if (readGapKey(old) && readGapKey(old) === readGapKey(newer)) {
+    const changes: Change[] = [{ kind: 'same', old: mainEntries(old)[0], now: mainEntries(newer)[0] }];
+    return {
+      old,
+      now: newer,
+      changes,
+      all: changes,
+      richer: false,
+      merge: () => ({ turn: old, dropped: [] }),
+    };
+  }
   // Rows that an import built from the transcript tell nothing that the transcript does not.
   const now = { ...newer, rows: newer.rows.filter(({ rebuilt }) => !rebuilt) };
   const clash = old.rows.length + now.lines.length === 0 && compareAcrossStores(old, now, matcher, ends);

@@ -5,6 +5,7 @@ import { chat, turn, turns, uuid } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, twoDesks } from './support/desk.js';
+import { runWithFault, WHILE_MOVING } from './support/sabotage.js';
 import { runAndSettle } from './support/scenes.js';
 
 const RUDE = turn('Gerald is a walrus', 'Noted about the walrus');
@@ -243,6 +244,30 @@ describe.each([
     expect(readOutlines(b)).toEqual(['one, GAP, GAP, from A', 'one, GAP, GAP, from B']);
     expectGone(b, /walrus|Answer to: three/i);
   });
+});
+
+test('two gaps in a row are two turns, though only the second is in the database', () => {
+  const messages = [
+    ...turn('one'),
+    ...turn('continue', 'Left'),
+    ...turn('continue', 'Right'),
+    ...turn('four'),
+  ];
+  const { desk, talk } = exported('transcript', messages);
+  desk.cursor.save({ ...talk, messages: messages.toSpliced(2, 2) });
+  desk.cam('export');
+  forgetTurns(desk, talk, '2-3');
+  expect(desk.cam('show', talk.id, '--turns', '4')).toContain('Answer to: four');
+  expect(desk.json('export', '--full').files).toEqual([]);
+});
+
+test.each([1, 2, 3, 4])('a forget that is killed at its move number %d can be run again', (nth) => {
+  const { desk, talk } = exported('both', [...RUDE, ...turns('two', 'three')], new Desk(), 'Walrus remarks');
+  const args = ['forget', talk.id, '--turns', '1,3', '--yes'];
+  expect(runWithFault(desk, args, { ...WHILE_MOVING, nth, action: 'SIGKILL' }).struck).toBe(true);
+  desk.cam(...args);
+  expect(readOutlines(desk)).toEqual(['GAP, two, GAP']);
+  expectGone(desk);
 });
 
 test('a refusal changes nothing', () => {
