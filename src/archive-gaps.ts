@@ -79,7 +79,9 @@ function splitDropped(dropped: Entry[]): Described[] {
       if (entry.startsTurn || turns.length === 0) turns.push({ rows: [], lines: [] });
       turns.at(-1)![track].push(entry);
     }
-    return describeTurns(turns);
+    // Replies with no prompt before them are of a turn that is still live, and not of the next dropped one.
+    const loose = turns[0] && !readPrompt(turns[0]) ? turns.splice(0, 1) : [];
+    return [...describeTurns(loose), ...describeTurns(turns)];
   });
 }
 
@@ -153,14 +155,16 @@ function applyGapsToDropped(
   isNamed: (turn: Described) => boolean,
 ): Entry[] {
   const hasWordsOf = (turn: Described, record: TurnRecord): boolean =>
-    turn.prompt === record.prompt &&
+    // After an edit that repeats the prompt, only the replies are dropped.
+    (turn.prompt === record.prompt || !turn.parts.some(readPrompt)) &&
     (turn.isDistinctive ||
       sharesReply(turn.replies, listRecordedReplies(record)) ||
-      (turn.replies.length === 0 && record.replies === undefined));
+      (turn.prompt === record.prompt && turn.replies.length === 0 && record.replies === undefined));
   const replacements = new Map<Entry, Entry[]>();
   for (const turn of splitDropped(dropped)) {
-    if (turn.isGap || !(isNamed(turn) || own.some((record) => hasWordsOf(turn, record)))) continue;
-    const { rows, lines } = makeGap(turn);
+    const record = own.find((one) => hasWordsOf(turn, one));
+    if (turn.isGap || !(record ?? isNamed(turn))) continue;
+    const { rows, lines } = makeGap({ ...turn, prompt: record?.prompt ?? turn.prompt });
     const gap = rows.length > 0 ? rows : lines;
     for (const [index, entry] of listEntriesOf(turn).entries()) {
       replacements.set(entry, index === 0 ? gap : []);

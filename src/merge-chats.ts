@@ -65,7 +65,6 @@ const turnId = (turn: Turn): string | undefined => (readGapKey(turn) ? undefined
 
 /** What tells one "continue" from the next: its row's id, or failing that its time. */
 function identify({ rows, lines }: Turn): string | undefined {
-  if (readGapKey({ rows, lines })) return undefined;
   const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
   const mark = rowId(rows[0]) ?? prompt?.time;
   return mark && `${mark} ${prompt?.text}`;
@@ -87,7 +86,7 @@ function pairTurns(
     haveSamePrompt(a, b, matcher) &&
     !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));
   const oldKeys = new Set(old.map(identify));
-  const idsHold = now.some((turn) => turnId(turn) && oldKeys.has(identify(turn)));
+  const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
   const areOtherRows = (a: Turn, b: Turn): boolean =>
     idsHold && Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
 
@@ -95,7 +94,7 @@ function pairTurns(
     byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
 
   const pairs = pairUp(old, now, [
-    byKey(identify),
+    byKey((turn) => (readGapKey(turn) ? undefined : identify(turn))),
     fromStart(agree),
     byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
     byContent((turn) => turn.lines.map(({ id }) => id).join()),

@@ -1,6 +1,7 @@
 import type { Entry } from './chat.js';
 import { findPrompt, isLostRow, listSteps, message } from './chat-events.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
+import { readGapKey } from './chat-withheld.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 
@@ -128,8 +129,13 @@ export function subtractWithRebuilt(
   matcher: Matcher,
   byId: boolean,
 ): Entry[] {
-  const entries = subtract(all, dropped, matcher, byId);
-  const lines = new Set(entries.filter(({ store, rebuilt }) => store === 'transcript' && rebuilt));
+  // Cursor's own lines come first, or a rebuilt one would use up the dropped line that equals both.
+  const ordered = all.toSorted((a, b) => Number(Boolean(a.rebuilt)) - Number(Boolean(b.rebuilt)));
+  const entries = subtract(ordered, dropped, matcher, byId);
+  // A gap's line is not built from its row.
+  const isFromRow = (entry: Entry): boolean =>
+    entry.store === 'transcript' && Boolean(entry.rebuilt) && !readGapKey({ rows: [], lines: [entry] });
+  const lines = new Set(entries.filter(isFromRow));
   if (lines.size === 0) return entries;
   const rows = dropped.filter(({ store }) => store !== 'transcript');
   const left = subtract([...lines].flatMap(outline), rows.flatMap(outline), matcher, false);

@@ -229,6 +229,19 @@ describe.each([
     b.cam('doctor');
   });
 
+  test('replies go that an edit to the same prompt has dropped meanwhile', () => {
+    const { a, b, talk } = shareOnBranch();
+    b.cam(...importing);
+    const again = turn(RUDE[0].user, 'Let us be kind');
+    if (store === 'database') a.cursor.carryOn(talk.id, again, 2);
+    else a.cursor.saveTranscript({ ...talk, messages: [...turn('one'), ...again] });
+    a.cam('export');
+    forgetTurns(b, talk, '2');
+    for (const desk of [b, a]) desk.cam('sync', '--yes');
+    expect(readOutlines(a)).toHaveLength(1);
+    expectGone(a, /Noted about/);
+  });
+
   test('copies in forks go too, even in one that is made later', () => {
     const { a, b, talk } = shareOnBranch();
     b.cam(...importing);
