@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { describeEvents, readArchive } from './support/archived.js';
 import { GateWorld } from './support/gate-world.js';
+import { isGap } from './support/ledger.js';
 import { SyncWorld } from './support/sync-world.js';
 import { World } from './support/world.js';
 
@@ -20,6 +21,8 @@ const IN_BOTH_HOMES = [
   [4, (world, desk) => world.import(desk)],
   [2, (world, desk) => world.label(desk)],
   [1, (world, desk) => world.forget(desk)],
+  [3, (world, desk) => world.forgetTurn(desk)],
+  [2, (world, desk) => world.compact(desk)],
 ];
 const IN_WORK_TREE = weigh([
   ...IN_BOTH_HOMES,
@@ -84,6 +87,8 @@ function bringTogether(world) {
   for (const desk of world.desks) world.pullAndPush(desk);
 }
 
+const asShown = (messages) => messages.map((text) => (isGap(text) ? '[forgotten]' : text));
+
 function expectWhole(world) {
   const [desk] = world.desks;
   const [a, b, c] = world.desks.map((one) => one.files());
@@ -92,6 +97,8 @@ function expectWhole(world) {
   desk.cam('doctor');
   const archive = readArchive(desk.archive);
   world.ledger.expectComplete(archive);
+  world.expectForgotten(desk);
+  expect(world.received.get(desk).sort()).toEqual([...world.forgottenWords.keys()].sort());
 
   const chats = desk.json('list');
   expect(chats.map(({ id }) => id).sort()).toEqual(archive.map(({ id }) => id).sort());
@@ -102,8 +109,8 @@ function expectWhole(world) {
   // The ledger has read the files. CAM must show the same, above all for the chats that had a hard life.
   for (const { id, live, dropped } of archive.filter((one) => one.forkOf || one.dropped.length > 0)) {
     const show = (...flags) => describeEvents(desk.json('show', id, ...flags).events);
-    expect(show()).toEqual(live);
-    if (dropped.length > 0) expect(show('--dropped').sort()).toEqual(dropped.toSorted());
+    expect(show()).toEqual(asShown(live));
+    if (dropped.length > 0) expect(show('--dropped').sort()).toEqual(asShown(dropped).sort());
   }
 }
 
@@ -133,6 +140,53 @@ test.each(SEEDS)(
     for (let step = 0; step < STEPS / 2; step++) await world.pick(ON_BRANCH)(world, world.pick(world.desks));
     for (const desk of [...world.desks, ...world.desks]) world.sync(desk);
     expect(world.remote.countCommits('--merges')).toBe(0);
+    expectWhole(world);
+  },
+);
+
+const HOMES = {
+  'work tree': {
+    create: (seed) => new World(seed),
+    exchange(world, desk) {
+      world.export(desk);
+      world.pullAndPush(desk);
+      world.export(desk);
+    },
+  },
+  branch: { create: (seed) => new SyncWorld(seed), exchange: (world, desk) => world.sync(desk) },
+};
+
+const AFTER_A_FORGET = [
+  (world, desk, id) => world.carryOn(desk, { id }),
+  (world, desk, id) => world.carryOn(desk, { id, isEdit: true }),
+  (world, desk, id) => world.compact(desk, id),
+];
+
+test.each(SEEDS.flatMap((seed) => Object.keys(HOMES).map((home) => [home, seed])))(
+  'clones that take turns at a chat make no fork, whoever forgets turns meanwhile, in the %s, seed %d',
+  (home, seed) => {
+    const { create, exchange } = HOMES[home];
+    const world = create(`${home} ${seed}`);
+    const [a, b, c] = world.desks;
+    const id = world.start(a);
+    for (const kind of ['equal prompt', 'unique']) world.carryOn(a, { id, kind });
+    for (const desk of [a, b, c]) exchange(world, desk);
+    world.import(b, 'import');
+    for (let round = 0; round < Math.ceil(STEPS / 15); round++) {
+      const talker = [b, c, a][round % 3];
+      const forgetter = world.pick(world.desks.filter((desk) => desk !== talker));
+      exchange(world, talker);
+      // Each starts from the archived chat, so that only a forget can make two versions differ.
+      if (world.isBehindAnEdit(talker, id)) world.lose(talker, id);
+      world.import(talker, talker === b ? 'import' : 'import --sidebar');
+      exchange(world, forgetter);
+      world.forgetTurn(forgetter, id);
+      AFTER_A_FORGET[(seed + round + 1) % 3](world, talker, id);
+      for (const desk of [forgetter, talker]) exchange(world, desk);
+      expect(readArchive(talker.archive).map((one) => one.id)).toEqual([id]);
+    }
+    for (const desk of [...world.desks, ...world.desks]) exchange(world, desk);
+    expect(world.forgottenWords.size).toBeGreaterThan(0);
     expectWhole(world);
   },
 );

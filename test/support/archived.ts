@@ -50,6 +50,16 @@ function readDropped(state) {
   ];
 }
 
+/** Those of the transcript alone, even where a record of another turn has the same words. */
+function readDroppedLines(state) {
+  return parseLines(state).flatMap(({ kind, line }) => (kind === 'dropped' ? readTranscript(line) : []));
+}
+
+/** The ids of the records of forgotten turns. */
+export function listTurnRecords(registry = '[]') {
+  return load(registry).flatMap(({ kind, id }) => (kind === 'turn' ? id : []));
+}
+
 /** Each chat that has a file in `raw/`, with its `live` and its `dropped` messages. */
 export function readArchive(folder) {
   const files = filesIn(folder);
@@ -64,6 +74,7 @@ export function readArchive(folder) {
         forkOf: find('chat')?.fork_of,
         label: find('label')?.code,
         live: readTranscript(files[name]),
+        droppedLines: readDroppedLines(files[`state/${id}.jsonl`]),
         dropped: readDropped(files[`state/${id}.jsonl`]),
       };
     });

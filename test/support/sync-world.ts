@@ -1,8 +1,9 @@
 import { rmSync } from 'node:fs';
 import { expect } from '@jest/globals';
-import { readArchive } from './archived.js';
-import { GIT_STEPS, killAfterGit, readStalled, Remote, until, useTunnel } from './clones.js';
+import { listTurnRecords, readArchive } from './archived.js';
+import { BRANCH, GIT_STEPS, killAfterGit, readStalled, Remote, until, useTunnel } from './clones.js';
 import { write } from './cursor.js';
+import { listOwnWords } from './ledger.js';
 import { runWithFault, WHILE_MOVING, WHILE_STAGING } from './sabotage.js';
 import { World } from './world.js';
 
@@ -16,8 +17,25 @@ export class SyncWorld extends World {
     return ['a', 'b', 'c'].map((id) => this.remote.clone(id));
   }
 
+  /** The names of the files at the branch's tip that match. */
+  searchTip(pattern) {
+    return this.remote.owner.exec('git', ['grep', '-lE', pattern, BRANCH], { cwd: this.remote.path }).stdout;
+  }
+
+  wouldBeShared(turn) {
+    const [words] = listOwnWords(turn);
+    return words !== undefined && this.searchTip(`${words}([^0-9]|$)`) !== '';
+  }
+
   sync(desk, ...flags) {
     desk.cam('sync', '--yes', ...flags);
+    this.expectForgotten(desk);
+    if (this.forgottenWords.size > 0) {
+      const words = this.matchForgotten(
+        listTurnRecords(this.remote.git(['show', `${BRANCH}:registry.yaml`])),
+      );
+      if (words) expect(this.searchTip(words)).toBe('');
+    }
     this.ledger.expectExported(readArchive(desk.archive), this.readCursor(desk));
     for (const [id, code] of Object.entries(this.remote.readCodes())) {
       expect({ id, code }).toEqual({ id, code: (this.published[id] ??= code) });

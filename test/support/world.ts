@@ -1,15 +1,14 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect } from '@jest/globals';
-import { describeRow, readArchive, readTranscript } from './archived.js';
+import { describeRow, listTurnRecords, readArchive, readTranscript } from './archived.js';
 import { chat, transcript, uuid } from './chats.js';
 import { write } from './cursor.js';
 import { Desk, filesIn, scratch } from './desk.js';
-import { Ledger } from './ledger.js';
+import { isGap, isPrompt, Ledger, listOwnWords, splitTurns } from './ledger.js';
 import { runWithFault, WHILE_IMPORTING, WHILE_MOVING, WHILE_STAGING } from './sabotage.js';
 import { listUnmerged, runAndSettle } from './scenes.js';
 
 const describe = ({ user, reply, run }) => user ?? reply ?? `$ ${run}`;
-const isPrompt = (text) => /^(?:continue|prompt \d+)$/.test(text);
 
 function toMessage(text) {
   if (isPrompt(text)) return { user: text };
@@ -26,6 +25,10 @@ export class World {
   draws = 0;
   /** Each desk's chats as an import left them. */
   imported = new Set();
+  /** The own words of each forgotten turn, by the id of its record. */
+  forgottenWords = new Map();
+  /** The records that each desk has had in its archive at a write, on any branch. */
+  received = new Map();
 
   constructor(seed) {
     this.seed = seed;
@@ -104,7 +107,11 @@ export class World {
     if (!id) return;
     const { cursor } = desk;
     const held = this.readCursor(desk).get(id);
-    const keep = isEdit ? this.pick([...held.keys()].filter((index) => isPrompt(held[index]))) : held.length;
+    const prompts = [...held.keys()].filter((index) => isPrompt(held[index]));
+    const keep = isEdit ? this.pick(prompts) : held.length;
+    const [replaced] = splitTurns(held.slice(keep));
+    if (replaced && !this.wouldBeShared(replaced))
+      this.ledger.excuse(this.ledger.findOrigin([], id), replaced);
     const added = this.newTurn(kind);
     const version = [...held.slice(0, keep), ...added.map(describe)];
     const path = cursor.transcriptPath({ id });
@@ -118,8 +125,28 @@ export class World {
     this.ledger.say(this.ledger.findOrigin([], id), added.map(describe), version);
   }
 
-  lose(desk) {
-    const id = this.pickChat(desk) ?? 'none';
+  /** A replaced turn may go unless git has it. Here every export is committed. */
+  wouldBeShared() {
+    return true;
+  }
+
+  /** Cuts the first turn from a chat that has only a transcript, and goes on. */
+  compact(desk, id = this.pickChat(desk)) {
+    const turns = splitTurns(this.readCursor(desk).get(id) ?? []);
+    if (turns.length < 2 || desk.cursor.bubblesOf(id).length > 0) return;
+    const path = desk.cursor.transcriptPath({ id });
+    const lines = readFileSync(path, 'utf8').split(/(?<=\n)/);
+    write(path, lines.slice(turns[0].length).join(''));
+    this.carryOn(desk, { id });
+  }
+
+  /** Whether the archived chat does not simply go on from this desk's version. */
+  isBehindAnEdit(desk, id) {
+    const { live } = readArchive(desk.archive).find((one) => one.id === id);
+    return !this.ledger.goesOnFrom(live, this.readCursor(desk).get(id) ?? []);
+  }
+
+  lose(desk, id = this.pickChat(desk) ?? 'none') {
     rmSync(desk.cursor.transcriptPath({ id }), { force: true });
     desk.cursor.sql('DELETE FROM cursorDiskKV WHERE instr(key, ?)', id);
     desk.cursor.sql('DELETE FROM composerHeaders WHERE composerId = ?', id);
@@ -155,6 +182,8 @@ export class World {
       after,
       this.readStores(desk).flatMap((store) => [...store.values()]),
     );
+    this.ledger.expectNoNeedlessFork(before, after);
+    this.expectForgotten(desk);
   }
 
   /** An export during which git does something to the archive. */
@@ -192,7 +221,10 @@ export class World {
       for (const [id, messages] of before) expect(after.get(id).slice(0, messages.length)).toEqual(messages);
       for (const [id, messages] of after) {
         if (messages.length === before.get(id)?.length) continue;
-        expect(archive.map(({ live }) => live)).toContainEqual(messages);
+        this.ledger.expectAmong(
+          archive.map(({ live }) => live),
+          messages,
+        );
         this.imported.add([desk.home, id, messages].join());
       }
     }
@@ -219,6 +251,54 @@ export class World {
     const after = readArchive(desk.archive);
     expect(after.map((one) => one.id)).not.toContain(id);
     expect(remaining(after)).toEqual(remaining(before));
+  }
+
+  /** Forgets a turn with words of its own, so that they can be looked for. Its prompt may still be "continue". */
+  forgetTurn(desk, id, number) {
+    this.export(desk);
+    const before = readArchive(desk.archive);
+    id ??= this.pickArchived(before);
+    const turns = splitTurns(before.find((one) => one.id === id)?.live ?? []);
+    number ??= this.pick(turns.flatMap((turn, index) => (listOwnWords(turn).length > 0 ? index + 1 : [])));
+    if (!number) return;
+    const records = listTurnRecords(desk.read('registry.yaml'));
+    this.cam(desk, 'forget', id, '--turns', String(number), '--yes');
+    desk.commit();
+    const after = readArchive(desk.archive);
+    const [gap] = splitTurns(after.find((one) => one.id === id).live)[number - 1];
+    expect(isGap(gap)).toBe(true);
+    this.ledger.forgetTurn(this.ledger.findOrigin(before, id), turns[number - 1], gap);
+    for (const record of listTurnRecords(desk.read('registry.yaml'))) {
+      if (!records.includes(record) && !this.forgottenWords.has(record))
+        this.forgottenWords.set(record, listOwnWords(turns[number - 1]));
+    }
+    // Every turn of every chat is where it was.
+    const outline = (archive) =>
+      archive
+        .filter((one) => !this.ledger.pruned.has(this.ledger.findOrigin(before, one.id)))
+        .map((one) => [one.id, this.ledger.withGaps(one.live)]);
+    expect(outline(after)).toEqual(outline(before));
+    this.expectForgotten(desk);
+  }
+
+  /** Finds the words of these records' turns, as text or as a slug. */
+  matchForgotten(records) {
+    const words = records.flatMap((record) => this.forgottenWords.get(record) ?? []);
+    return words.map((one) => `${one.replace(' ', '[ -]')}([^0-9]|$)`).join('|');
+  }
+
+  /** For a desk that has just written its archive. */
+  expectForgotten(desk) {
+    const files = desk.files();
+    const records = [...(this.received.get(desk) ?? []), ...listTurnRecords(files['registry.yaml'])];
+    this.received.set(desk, [...new Set(records)]);
+    const words = this.matchForgotten(this.received.get(desk));
+    if (!words) return;
+    const telling = Object.entries({ ...files, ...desk.ownFiles() }).flatMap(([name, text]) => {
+      const found = new RegExp(words).exec(`${name}\n${text}`);
+      return found ? `${name}: ${found[0]}` : [];
+    });
+    expect(telling).toEqual([]);
   }
 
   /** A merge can leave the files of a forgotten chat until the next write. */
