@@ -4,6 +4,7 @@ import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
+import { markFork } from './registry-listing.js';
 import {
   findCommitChats,
   listFormerNames,
@@ -62,8 +63,10 @@ function hitLines(session: Session, hit: Hit, hasWords: boolean, isInChat: boole
   if (isInChat) return [style.bold(`${hit.code} ${nameTurn(hit)}`), ...details, ''];
   const place = shownPath(session, resolve(session.project.pagesDir, hit.markdown));
   const code = hit.code || hit.id.slice(0, 8);
-  const facts = `${formatDay(hit.updated)}, ${nameTurn(hit)}`;
-  const title = fit(hit.title, columns && columns - code.length - facts.length - 4);
+  const facts = [hit.author && fit(hit.author, columns && 16), formatDay(hit.updated), nameTurn(hit)]
+    .filter(Boolean)
+    .join(', ');
+  const title = fit(markFork(hit), columns && columns - code.length - facts.length - 4);
   return [
     `${style.bold(code)}  ${title}  ${style.dim(facts)}`,
     ...details,

@@ -26,20 +26,10 @@ import { formatDay } from './times.js';
 const CALLS_GIVEN = 20;
 const MOST_SHORTENINGS = 5;
 
-function describeHit({
-  code,
-  id,
-  turn,
-  droppedTurn,
-  title,
-  updated,
-  snippet,
-  missing,
-  calls = [],
-  moreCalls,
-}: Hit & { moreCalls?: number }): string {
+function describeHit(hit: Hit & { moreCalls?: number }): string {
+  const { code, id, author, updated, snippet, missing, calls = [], moreCalls } = hit;
   return [
-    `${code || id}, ${nameTurn({ turn, droppedTurn })}: ${title} (${formatDay(updated)})`,
+    `${code || id}, ${nameTurn(hit)}: ${markFork(hit)} (${[formatDay(updated), author].filter(Boolean).join(', ')})`,
     snippet,
     missing && `Lacks: ${missing.join(', ')}`,
     ...calls.map((call) => `${nameTurn(call)}: ${call.summary}`),

@@ -48,6 +48,8 @@ export interface Hit extends Snippet, TurnNumber {
   id: string;
   code: string;
   title: string;
+  author?: string;
+  forkOfCode?: string;
   updated: string;
   markdown: string;
   score: number;
@@ -160,8 +162,8 @@ function locateAnswer(
   return { ...number, calls, closeness, ...cutSnippet(text, start, markers) };
 }
 
-function citeChat({ id, code, title, updated, markdown }: Listed) {
-  return { id, code, title, updated, markdown };
+function citeChat({ id, code, title, author, forkOfCode, updated, markdown }: Listed) {
+  return { id, code, title, author, forkOfCode, updated, markdown };
 }
 
 function compareRanked(a: Ranked, b: Ranked): number {
