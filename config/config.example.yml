@@ -3,7 +3,7 @@
 
 workstation:
   # id: laptop # Stored in the archive. Default: a random id, made once for each user account.
-  # label: Laptop # The name shown in INDEX.md and by cam list.
+  # label: Laptop # Shown as the chats' author. Default: git's user.name.
   # index: 1 # The 1 of w1-11. Default: the lowest free.
 
 project:

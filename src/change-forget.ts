@@ -6,7 +6,7 @@ import { parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { findPrompt, listEvents } from './chat-events.js';
 import { readTitle } from './chat-reading.js';
-import { readGapKey } from './chat-withheld.js';
+import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import type { ProjectRecord } from './clone-schema.js';
 import { toSources } from './cursor-parse.js';
 import { attempt } from './errors.js';
@@ -49,14 +49,16 @@ function openGaps(draft: Draft, id: string): void {
   const { parent, slug } = { ...registry.get('chat', id) };
   if (parent && wasStartedByForgottenTurn(draft, parent, before)) return registry.forget(id);
   const after = applyGaps(before, listGapRecords(registry, id));
-  if (after === before) return;
-  draft.store(id, toSources(after), new Map());
-  draft.lostText.add(id);
-  // The slug is of the first title that the chat had, which was made from its first turn.
-  const isFirstGone = readGapKey(after.turns[0]!) !== undefined && readGapKey(before.turns[0]!) === undefined;
-  if (isFirstGone || (slug === slugify(readTitle(before)) && readTitle(before) !== readTitle(after))) {
-    draft.rename(id, readTitle(after));
+  if (after !== before) {
+    draft.store(id, toSources(after), new Map());
+    draft.lostText.add(id);
   }
+  // The slug is of the first title that the chat had. The turn which gave that may have been dropped since.
+  const mayTell =
+    after.turns.slice(0, 1).some(readGapKey) ||
+    listDroppedGaps(after).length > 0 ||
+    (after !== before && slug === slugify(readTitle(before)));
+  if (mayTell && slug && slug !== slugify(readTitle(after))) draft.rename(id, readTitle(after));
 }
 
 /** Gives every archived chat its gaps. One is looked at only when it or the records have changed. */
@@ -64,11 +66,19 @@ export function applyForgottenTurns(session: Session, draft: Draft): void {
   const { registry, settings } = draft;
   for (const { chat, by } of exchangeTurnRecords(draft)) {
     const { code = chat, workstation } = { ...registry.get('chat', chat) };
-    if (draft.formerChats.has(chat)) draft.lostText.add(chat);
     tellOwner(session, draft, workstation, by, `A turn of your chat ${code}`);
   }
   const records = registry.all('turn').map(({ id }) => id);
-  for (const { id } of records.length > 0 ? registry.all('chat') : []) {
+  if (records.length === 0) return;
+  // The cache itself says what it was cleared of, since a kill may come between the archive's change and that.
+  const cleared = settings.cache.get<string[]>('cleared-turns', '') ?? [];
+  const uncleared = records.filter((id) => !cleared.includes(id));
+  if (uncleared.length > 0) settings.cache.set('cleared-turns', '', records);
+  for (const { id } of registry.all('chat')) {
+    const isUncleared =
+      uncleared.length > 0 &&
+      listGapRecords(registry, id).own.some((record) => uncleared.includes(record.id));
+    if (isUncleared) draft.lostText.add(id);
     const stamp = (): string => digest(draft.stampChat(id), records);
     if (settings.cache.get(`gaps:${id}`, stamp())) continue;
     attempt(id, draft.problems, () => {

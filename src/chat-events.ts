@@ -1,5 +1,6 @@
-import type { Chat, Entry, Event, Message, Role, Step, Store, Turn } from './chat.js';
-import { asString, dig } from './json.js';
+import type { Chat, Entry, Event, FileEdit, Message, Role, Step, Store, ToolCall, Turn } from './chat.js';
+import { separateThinking } from './chat-thinking.js';
+import { asObject, asString, dig, firstString } from './json.js';
 import { squeeze } from './text.js';
 
 export function message(role: Role, text: string): Message {
@@ -20,7 +21,7 @@ export function listEvents({ turns }: Pick<Chat, 'turns'>): Event[] {
     const events = joinEvents(rows).concat(unsaved);
     // A lost row keeps its mark.
     if (prompt) events.splice(0, isLostRow(rows[0]!) ? 0 : 1, prompt);
-    for (const event of events) all.push(event);
+    for (const event of events) all.push(...separateThinking(event));
   }
   return all;
 }
@@ -77,6 +78,16 @@ export function listSteps(events: Event[]): Step[] {
   return events.map((_, index) => stepAt(events, index)).filter((step) => step !== undefined);
 }
 
+/** What a subagent tells of its progress: the step that it is on, or its closing summary. */
+export function readNote({ tool, name, input }: ToolCall): { step?: string; summary?: string } {
+  if (tool !== 'other' || !/^update_?current_?step$/i.test(name)) return {};
+  const fields = asObject(input);
+  return {
+    step: firstString(fields, ['current_step', 'currentStep', 'completed_subtitle', 'completedSubtitle']),
+    summary: firstString(fields, ['final_summary', 'finalSummary']),
+  };
+}
+
 /** What a person typed, as opposed to what Cursor sent in their name. */
 export function isTyped(event: Event | undefined): event is Message {
   return isMessage(event, 'user') && !event.byCursor;
@@ -98,6 +109,15 @@ export function listChanges(events: Event[]): Step[] {
   return listSteps(events).filter(
     ({ call, result }) => call.edits && result?.status !== 'failed' && result?.status !== 'cancelled',
   );
+}
+
+/** Each changed file's edits. */
+export function groupEdits(events: Event[]): Map<string, FileEdit[]> {
+  const byFile = new Map<string, FileEdit[]>();
+  for (const edit of listChanges(events).flatMap(({ call }) => call.edits!)) {
+    (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
+  }
+  return byFile;
 }
 
 export function listChangedFiles(events: Event[]): string[] {

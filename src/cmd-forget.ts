@@ -4,7 +4,7 @@ import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import { describeDroppedTurns, describeForgottenTurns } from './archive-gaps.js';
 import { scrubLegacy } from './archive-python.js';
-import { changeArchive } from './change-archive.js';
+import { changeArchive, recoverArchive, withCloneLock } from './change-archive.js';
 import { withdrawRefused } from './change-withdraw.js';
 import { isSafeId } from './chat.js';
 import { isTyped, splitAtPrompts } from './chat-events.js';
@@ -133,6 +133,8 @@ async function forgetTurns(
   name: string,
   { turns = '', dropped, yes }: ForgetFlags,
 ): Promise<ExitCode> {
+  // In a chat that a kill left half written, the numbers would name other turns.
+  await withCloneLock(session, () => recoverArchive(session));
   const archive = requireArchive(session);
   const { id, code } = findChat(archive.chats, name);
   const chat = archive.readChat(id);
@@ -142,7 +144,7 @@ async function forgetTurns(
   ].sort((a, b) => a - b);
   const prompts = numbers.map((number) => shown[number - 1]!.find(isTyped)?.text ?? '');
   // By what the user saw, since numbers may have changed by the time that the lock is held.
-  const records = dropped ? describeDroppedTurns(chat, prompts) : describeForgottenTurns(chat, numbers);
+  const records = (dropped ? describeDroppedTurns : describeForgottenTurns)(chat, numbers);
   const described = `${dropped ? 'dropped ' : ''}turn${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')} of ${code}${describeOwner(session, archive, id)}`;
   if (!yes) session.out.inform(prompts.map((prompt, index) => `  ${numbers[index]}. ${oneLine(prompt, 70)}`));
   if (!(await isAgreed(session, `${described} on every workstation`, yes))) return EXIT.done;

@@ -1,4 +1,4 @@
-import { formatLine } from './cursor-transcript.js';
+import { formatLine, PATCH_START } from './cursor-transcript.js';
 import type { JsonObject } from './json.js';
 import { findFencedLines } from './text.js';
 
@@ -44,7 +44,10 @@ function findQuotedSpeakers(lines: string[]): (index: number) => boolean {
 }
 
 function splitBlocks(text: string): Block[] {
-  const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
+  const lines = text
+    .replace(/^\uFEFF/, '')
+    .replace(/^(<user_query>)[ \t]+$/gm, '$1')
+    .split(text.includes('\n') ? /\r?\n/ : '\r');
   const isQuoted = findQuotedSpeakers(lines);
   const blocks: Block[] = [];
   let role = 'assistant';
@@ -102,7 +105,10 @@ export function convertTextTranscript(text: string): string {
         return formatLine(role, [{ type: 'thinking', thinking: `${name}\n${lines.join('\n')}`.trim() }]);
       case 'Tool call':
         if (blocks[index - 1]?.kind !== kind) calls = [];
-        calls.push({ name: name.trim(), input: parseArguments(lines) });
+        calls.push({
+          name: name.trim(),
+          input: name.trim().endsWith(PATCH_START) ? { input: body } : parseArguments(lines),
+        });
         return formatLine(role, [{ type: 'tool_use', ...calls.at(-1) }]);
       case 'Tool result': {
         const call = calls.find((one) => one.name === name.trim()) ?? calls.at(-1);

@@ -3,12 +3,14 @@ import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.j
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { readTitle } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
+import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import {
   compareEntries,
   has,
   listAdded,
   listMissing,
   rowId,
+  subtract,
   subtractDropped,
   subtractWithRebuilt,
   type Change,
@@ -59,6 +61,9 @@ function haveSamePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
   });
 }
 
+/** Equal gaps are not told apart: once their words are gone, a row may be lined up with any of them. */
+const turnId = (turn: Turn): string | undefined => (readGapKey(turn) ? undefined : rowId(turn.rows[0]));
+
 /** What tells one "continue" from the next: its row's id, or failing that its time. */
 function identify({ rows, lines }: Turn): string | undefined {
   const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
@@ -83,14 +88,14 @@ function pairTurns(
     !(has(compare(a, b).changes, 'added') && has(compare(a, b).changes, 'missing'));
   const oldKeys = new Set(old.map(identify));
   const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
-  const areOtherRows = ({ rows: [a] }: Turn, { rows: [b] }: Turn): boolean =>
-    idsHold && Boolean(rowId(a) && rowId(b)) && rowId(a) !== rowId(b);
+  const areOtherRows = (a: Turn, b: Turn): boolean =>
+    idsHold && Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
 
   const byContent = (key: (turn: Turn) => string) =>
-    byKey<Turn>((turn) => (idsHold && rowId(turn.rows[0]) ? undefined : key(turn)));
+    byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
 
   const pairs = pairUp(old, now, [
-    byKey(identify),
+    byKey((turn) => (readGapKey(turn) ? undefined : identify(turn))),
     fromStart(agree),
     byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
     byContent((turn) => turn.lines.map(({ id }) => id).join()),
@@ -147,8 +152,11 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
       ? subtractWithRebuilt(listAdded(all), old.dropped, matcher, idsHold)
       : listAdded(all),
   );
+  // A gap is the same gap, whichever store it was dropped from.
+  const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&
+    !droppedGaps.has(readGapKey(turn!)) &&
     (before !== undefined || turn!.lines.length === 0 || turn!.lines.some((line) => news.has(line)));
 
   return {
@@ -170,11 +178,21 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
       const head = (relation === 'behind' || isStaler ? old : now).head ?? old.head ?? now.head;
       // A row that comes back, as when an edit is undone, is no longer dropped.
       const back = new Set(listAdded(all).map((entry) => rowId(entry) && entry.id + describeEntry(entry)));
+      // Nor are the lines in front of the chat's first turn, such as a woken subagent's task.
+      const front = turns.slice(
+        0,
+        Math.max(
+          0,
+          turns.findIndex((turn) => turn.old && turn.now),
+        ),
+      );
+      const lines = front.flatMap((turn) => turn.now?.lines ?? []);
+      const dropped = lines.length > 0 ? subtract(old.dropped, lines, matcher, false) : old.dropped;
       return {
         head: head && { ...head, name: (retitled ? now : old).head?.name ?? head.name },
         turns: completeTurns(merged.flatMap(({ turn }) => turn ?? [])),
         dropped: [
-          ...old.dropped.filter((entry) => !back.has(entry.id + describeEntry(entry))),
+          ...dropped.filter((entry) => !back.has(entry.id + describeEntry(entry))),
           ...merged.flatMap((turn) => turn.dropped),
           ...newlyDropped,
         ],

@@ -1,6 +1,7 @@
 import type { Entry } from './chat.js';
 import { findPrompt, isLostRow, listSteps, message } from './chat-events.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
+import { readGapKey } from './chat-withheld.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 
@@ -72,11 +73,15 @@ export function listAdded(changes: Change[]): Entry[] {
   return changes.flatMap(({ kind, now }) => (kind === 'added' && now?.events.length ? [now] : []));
 }
 
+const hasBuiltPlan = ({ events }: Entry): boolean =>
+  events.some((event) => event.type === 'tool_call' && event.plan?.built);
+
 /** The older side's text is kept wherever it says as much: it may be better redacted, or not yet pruned. */
 export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
   return changes.flatMap(({ old, now, kind }) => {
     if (!old || !now) return now ?? (cut ? [] : old!);
-    const kept = kind === 'grown' ? now : old;
+    // That a plan was built unchanged is no reason to write, but once written it keeps later changes out.
+    const kept = kind === 'grown' || (hasBuiltPlan(now) && !hasBuiltPlan(old)) ? now : old;
     return kept.padding === now.padding ? kept : { ...kept, padding: now.padding };
   });
 }
@@ -128,8 +133,13 @@ export function subtractWithRebuilt(
   matcher: Matcher,
   byId: boolean,
 ): Entry[] {
-  const entries = subtract(all, dropped, matcher, byId);
-  const lines = new Set(entries.filter(({ store, rebuilt }) => store === 'transcript' && rebuilt));
+  // Cursor's own lines come first, or a rebuilt one would use up the dropped line that equals both.
+  const ordered = all.toSorted((a, b) => Number(Boolean(a.rebuilt)) - Number(Boolean(b.rebuilt)));
+  const entries = subtract(ordered, dropped, matcher, byId);
+  // A gap's line is not built from its row.
+  const isFromRow = (entry: Entry): boolean =>
+    entry.store === 'transcript' && Boolean(entry.rebuilt) && !readGapKey({ rows: [], lines: [entry] });
+  const lines = new Set(entries.filter(isFromRow));
   if (lines.size === 0) return entries;
   const rows = dropped.filter(({ store }) => store !== 'transcript');
   const left = subtract([...lines].flatMap(outline), rows.flatMap(outline), matcher, false);

@@ -1,9 +1,11 @@
+import { ABOUT_EDIT } from './chat-edits.js';
 import { joinFolder, readCommand } from './chat-shell.js';
 import { findHits, findPlainHits, findQuotes, type Quote } from './redact-quotes.js';
 import { applyEdits, uniteSpans } from './text.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
   asObject,
+  asString,
   checkNesting,
   firstString,
   parseJson,
@@ -38,8 +40,10 @@ const PATH_FIELDS = new Set([
   'resource',
 ]);
 const CONTENT_FIELD =
-  /^(?:contents?|output(?:Raw)?|result|diff|patch|code_edit|(?:old|new)_?string|streamingContent|(?:preview)?text|lines?)$/i;
+  /^(?:contents?|output(?:Raw)?|result|diff|patch(?:_?content)?|code_?edit|edits|(?:old|new)_?(?:str|string|text)|file_?text|streamingContent|(?:preview)?text|lines?)$/i;
 
+const EDIT_TOOL =
+  /^(?:(?:multi_?)?(?:str|search)_?replace|(?:multi_?)?edit|write|create_?file|apply_?patch)/i;
 const MAY_WRITE = /<<|echo|printf/i;
 const OUTPUT_FIELD = /^(?:content|output(?:Raw)?|result|text)$/;
 
@@ -136,25 +140,26 @@ function withholdInText(
 
 /** Replaces the contents of a policy's files in a JSON value. `inherited` is for a result whose call is elsewhere. */
 export function withholdFiles<T>(value: T, policy: FilePolicy, inherited: CallContext = {}): T {
-  const visit = (node: Json, key: string, context: CallContext): Json => {
+  const visit = (node: Json, key: string, context: CallContext, isInEdit = false): Json => {
     if (typeof node === 'string') {
-      if (context.marker && CONTENT_FIELD.test(key)) {
+      if (context.marker && (isInEdit ? !ABOUT_EDIT.test(key) : CONTENT_FIELD.test(key))) {
         return node.trim() === '' || parseWithheld(node) ? node : context.marker(node, key);
       }
       return policy.mayName(node) ? withholdInText(node, key, policy, context) : node;
     }
     if (typeof node !== 'object' || node === null) return node;
     if (Array.isArray(node)) {
-      const items = node.map((item) => visit(item, key, context));
+      const items = node.map((item) => visit(item, key, context, isInEdit));
       return items.some((item, index) => item !== node[index]) ? items : node;
     }
     const inside = readContext(node, policy, context);
+    const isEdit = node.type === 'tool_use' && EDIT_TOOL.test(asString(node.name) ?? '');
     let result = node;
     for (const name in node) {
       const field = node[name];
       // A search files its hits under the folder that their paths start from.
       const below = key === 'workspaceResults' ? { marker: inside.marker, folder: name } : inside;
-      const visited = field && visit(field, name, below);
+      const visited = field && visit(field, name, below, isInEdit || (isEdit && name === 'input'));
       if (visited !== field) result = { ...result, [name]: visited };
     }
     return result;

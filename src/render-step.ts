@@ -1,6 +1,7 @@
 import type { FileEdit, Step, ToolCall } from './chat.js';
 import { countChanges } from './chat-edits.js';
-import { asObject, asObjects, asString, dig, isEmpty, unwrapJson } from './json.js';
+import { readNote } from './chat-events.js';
+import { asObject, asObjects, asString, dig, firstString, formatFields, unwrapJson } from './json.js';
 import type { Words } from './render-words.js';
 import { oneLine, printable } from './text.js';
 
@@ -19,16 +20,24 @@ export function formatCounts(edits: FileEdit[] | undefined): string {
   return added + removed > 0 ? ` +${added} −${removed}` : '';
 }
 
+/** The arguments that say most about a call such as `SwitchMode`, `SearchConversations` or one to the browser. */
+const TELLING_ARGUMENTS = ['target_mode_id', 'targetModeId', 'query', 'url', 'element', 'filename', 'server'];
+
+function nameOtherCall({ name, input }: ToolCall): string {
+  return [name, oneLine(printable(firstString(asObject(input), TELLING_ARGUMENTS) ?? ''))].join(' ').trim();
+}
+
 export function summariseStep({ call, result }: Step, words: Words): StepSummary {
   const status = result && result.status !== 'ok' ? words.status[result.status] : undefined;
   const details = [
     call.range && words.lines(call.range),
     result?.exitCode ? words.exit(result.exitCode) : status,
   ];
+  const { step } = readNote(call);
   return {
-    verb: words.tools[call.tool],
-    subject: call.tool === 'other' ? call.name : call.subject,
-    isCode: ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
+    verb: step ? words.progress : words.tools[call.tool],
+    subject: step ?? (call.tool === 'other' ? nameOtherCall(call) : call.subject),
+    isCode: !step && ['shell', 'grep', 'glob', 'mcp', 'other'].includes(call.tool),
     outcome:
       formatCounts(call.edits) +
       details
@@ -38,9 +47,10 @@ export function summariseStep({ call, result }: Step, words: Words): StepSummary
   };
 }
 
-/** What an MCP tool was given, a line each. Only a tool that CAM does not know gets raw JSON. */
-function listArguments({ tool, input }: ToolCall): string {
-  if (tool === 'other') return isEmpty(input) ? '' : (asString(input) ?? JSON.stringify(input, null, 2));
+/** What an MCP tool, or one with no form of its own, was given, a line each. */
+function listArguments(call: ToolCall): string {
+  const { tool, input } = call;
+  if (tool === 'other') return readNote(call).step ? '' : formatFields(input);
   if (tool !== 'mcp') return '';
   const given =
     dig(input, 'arguments') ??
@@ -96,4 +106,32 @@ export function takeExcerpt(text: string, maxLines: number): Excerpt {
     .slice(-maxLines / 4)
     .join('\n');
   return { head, skipped: text.length - head.length - tail.length, tail };
+}
+
+const LONGEST_CHANGED_LINE = 400;
+
+/** Keeps so many unchanged lines beside each change. As in any diff, `@@` parts the stretches. */
+function narrowContext(lines: string[], context: number): string[] {
+  const isKept = (index: number): boolean =>
+    lines[index]![0] !== ' ' ||
+    lines.slice(Math.max(0, index - context), index + context + 1).some((line) => /^[+-]/.test(line));
+  const kept = [...lines.keys()].filter(isKept);
+  return kept.flatMap((index, place) => {
+    const [line, before] = [lines[index]!, kept[place - 1] ?? index];
+    return before < index - 1 && !/^[@*]/.test(line) && !/^[@*]/.test(lines[before]!) ? ['@@', line] : [line];
+  });
+}
+
+/** A long diff gives up its unchanged lines before any that changed. */
+export function takeDiffExcerpt(diff: string, maxLines: number): Excerpt {
+  const whole = takeExcerpt(diff, maxLines);
+  if (whole.skipped === 0 || !/^[+-]/m.test(diff)) return whole;
+  const lines = diff.split('\n');
+  const changes = narrowContext(lines, 0);
+  const fits = (some: string[]): boolean =>
+    some.filter((line) => line[0] !== '@').length <= maxLines &&
+    some.join('').length <= maxLines * LONGEST_CHANGED_LINE;
+  if (!fits(changes)) return takeExcerpt(changes.join('\n'), maxLines);
+  const shown = [3, 1].map((context) => narrowContext(lines, context)).find(fits) ?? changes;
+  return { head: shown.join('\n'), skipped: 0, tail: '' };
 }

@@ -9,6 +9,7 @@ export interface Words extends Record<Label, string> {
   exit(code: number): string;
   lines(range: string): string;
   more(count: number): string;
+  longText(lines: number): string;
   clipped(count: number): string;
   dropped(count: number, code: string): string;
   omitted(first: number, last: number, code: string): string;
@@ -20,6 +21,8 @@ type Label =
   | 'prompt'
   | 'prompts'
   | 'plan'
+  | 'asBuilt'
+  | 'progress'
   | 'question'
   | 'canned'
   | 'attached'
@@ -58,12 +61,15 @@ const en: Words = {
   exit: (code) => `exit ${code}`,
   lines: (range) => `lines ${range}`,
   more: (count) => `${count} more`,
+  longText: (lines) => (lines > 1 ? `${lines} lines` : 'A long line'),
   clipped: (count) => `… ${count} more characters are left out here. \`cam show --full\` has them all.`,
   dropped: (count, code) =>
     `Messages that an edit or a compaction removed: ${count}. Read them with \`cam show ${code} --dropped\`.`,
   omitted: (first, last, code) =>
     `Turns ${first}–${last} are left out, to keep this page small. Read them with \`cam show ${code} --turns ${first}-${last}\`.`,
   plan: 'Plan',
+  asBuilt: 'as built, changed since it was first written',
+  progress: 'Progress:',
   question: 'Question',
   canned: "Sent by Cursor's button",
   thought: 'Thought',
@@ -115,12 +121,15 @@ const ru: Words = {
   exit: (code) => `код выхода ${code}`,
   lines: (range) => `строки ${range}`,
   more: (count) => `ещё ${count}`,
+  longText: (lines) => (lines > 1 ? `Текст (строк: ${lines})` : 'Длинная строка'),
   clipped: (count) => `… пропущено символов: ${count}. Полный текст: \`cam show --full\`.`,
   dropped: (count, code) =>
     `Сообщений, удалённых при правке или сжатии: ${count}. Прочитать их: \`cam show ${code} --dropped\`.`,
   omitted: (first, last, code) =>
     `Запросы ${first}–${last} пропущены, чтобы страница не разрасталась. Прочитать их: \`cam show ${code} --turns ${first}-${last}\`.`,
   plan: 'План',
+  asBuilt: 'на момент выполнения, с правками',
+  progress: 'Ход работы:',
   question: 'Вопрос',
   canned: 'Отправлено кнопкой Cursor',
   thought: 'Размышление',
