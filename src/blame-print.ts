@@ -116,7 +116,7 @@ export function printLog(entries: LogEntry[], { style = PLAIN, columns }: Termin
   return entries.map(({ commit, subject, date, branch, chats }) => {
     const head = `${style.yellow(commit?.slice(0, 7) ?? '-'.padEnd(7))} ${style.dim(formatDay(date))} `;
     if (!commit) {
-      return `${head}${style.bold(chats[0]!.code)} ${fit(`${subject} (no commit here)`, columns && columns - 20 - chats[0]!.code.length)}`;
+      return `${head}${style.bold(chats[0]!.code)} ${fit(`${markFork(chats[0]!)} (${[chats[0]!.author, 'no commit here'].filter(Boolean).join(', ')})`, columns && columns - 20 - chats[0]!.code.length)}`;
     }
     const rows = chats.map((chat) => {
       const share = [chat.author, describeShare(chat)].filter(Boolean).join(', ');

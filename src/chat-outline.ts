@@ -32,7 +32,7 @@ export function outlineTurn(events: Event[], turn: number): TurnOutline {
     time: prompt?.time,
     prompt: prompt ? describePrompt(prompt, GIST_LENGTH) : '',
     ending: describeEnding(events),
-    files: listChangedFiles(events),
+    files: listChangedFiles(events).map((path) => (path.endsWith('.plan.md') ? 'the plan' : path)),
     commits: commits.flatMap(({ hashes, subjects }) =>
       Array.from({ length: Math.max(hashes.length, subjects.length) }, (_, index) => ({
         hash: hashes[index],

@@ -3,9 +3,9 @@ import { shellWord, table, type Output } from './output.js';
 import type { RegisteredChat } from './registry.js';
 import { shownPath, type Session } from './session.js';
 
-const ROWS_SHOWN = 30;
+const ROWS_SHOWN = 10;
 
-/** Rows of state, code and title. A summary is cut after a screenful; `--json` has them all. */
+/** Rows of state, code and title. A summary is cut after a few; `--json` has them all. */
 export function chatRows(
   out: Output,
   rows: [state: string, code: string, title: string][],
