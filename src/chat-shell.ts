@@ -42,7 +42,7 @@ export interface CommandEffects {
   printsCam: boolean;
 }
 
-function nameOf(word = ''): string {
+export function nameOf(word = ''): string {
   if (/^[a-z-]*$/.test(word)) return word;
   return unquote(word)
     .split(/[\\/]/)
@@ -189,7 +189,7 @@ export function listQuotedWrites(
   });
 }
 
-function listWords(pipeline: Pipeline): string[][] {
+export function listWords(pipeline: Pipeline): string[][] {
   return pipeline.map((stage) => stage.map(({ text }) => text).filter((text) => text !== '('));
 }
 
