@@ -41,7 +41,17 @@ const LAYERS = [
     'output-reports',
   ],
   ['change-*', 'local-*'],
-  ['export-*', 'import-*', 'resolve-*', 'sync-*', 'blame-*', 'doctor-*', 'search-*', 'session-open'],
+  [
+    'export-*',
+    'import-*',
+    'resolve-*',
+    'sync-*',
+    'blame-*',
+    'review-*',
+    'doctor-*',
+    'search-*',
+    'session-open',
+  ],
   ['cmd-*', 'mcp-*'],
   ['cli', 'cli-*', 'main', 'loader'],
 ];

@@ -92,7 +92,13 @@ function fillGaps(blamed: BlamedLine[], { lines }: Text): void {
 }
 
 /** Traces each line of a file in the work tree to the commit that added it, and from there to a chat. */
-export function blameFile(history: History, file: string, text: string, isInGit: boolean): BlamedLine[] {
+export function blameFile(
+  history: History,
+  file: string,
+  text: string,
+  isInGit: boolean,
+  version?: string,
+): BlamedLine[] {
   const { git, ledger, top } = history;
   const path = relative(top, file).replaceAll('\\', '/');
   const latest = squashFile(text);
@@ -107,7 +113,7 @@ export function blameFile(history: History, file: string, text: string, isInGit:
   const jobs = [
     {
       path,
-      origins: isTracked ? blameLines(git, path) : [whole],
+      origins: version || isTracked ? blameLines(git, path, version) : [whole],
       becomes: new Map(latest.lines.map((_, line) => [line, [line]])),
     },
   ];

@@ -1,0 +1,156 @@
+import { CamError, UsageError } from './errors.js';
+import type { Git } from './git.js';
+import { findDefaultBranch, shortenBranch } from './git-branches.js';
+import {
+  checkRevision,
+  hasCommits,
+  isShallow,
+  listCommits,
+  type ChangedFile,
+  type Commit,
+} from './git-history.js';
+
+// What a review is about: two ends, the commits between them, and the files that differ.
+
+const MOST_COMMITS = 500;
+const MOST_FILES = 2000;
+
+export interface Range {
+  /** As people would say it, such as `main..limit`. */
+  name: string;
+  /** Undefined before a repository's first commit. */
+  base?: string;
+  head: string;
+  /** The range ends at the checked-out branch, so its uncommitted work belongs to it. */
+  hasWorkTree: boolean;
+}
+
+/** A file that differs between the two ends. `after` is undefined where the work tree has it, or it is deleted. */
+export interface RangeFile extends ChangedFile {
+  isDeleted: boolean;
+  isUntracked?: true;
+}
+
+function findFork(git: Git, from: string, to: string): string {
+  const base = git.ask(['merge-base', '--end-of-options', from, to])?.trim();
+  if (base) return base;
+  throw new CamError(
+    'not-found',
+    `${shortenBranch(from)} and ${to} have no commit in common.`,
+    isShallow(git) ? 'This clone is shallow. Run: git fetch --unshallow' : undefined,
+  );
+}
+
+function requireDefaultBranch(git: Git): string {
+  const branch = findDefaultBranch(git);
+  if (branch) return branch;
+  throw new UsageError(
+    'CAM finds no default branch here to compare with.',
+    'Give a range, as in: cam review develop..HEAD',
+  );
+}
+
+/** A range, a branch since it left the default branch, or one commit. With none, the checked-out branch. */
+export function resolveRange(git: Git, typed: string | undefined): Range {
+  if (!hasCommits(git)) {
+    throw new CamError(
+      'not-found',
+      'This repository has no commit yet, so there is nothing to compare with.',
+    );
+  }
+  if (typed !== undefined) checkRevision(git, typed);
+  const resolve = (revision: string): string | undefined =>
+    git.ask(['rev-parse', '-q', '--verify', '--end-of-options', `${revision}^{commit}`])?.trim();
+  const nameFully = (revision: string): string =>
+    git.run(['rev-parse', '--verify', '--symbolic-full-name', '--end-of-options', revision]).trim();
+  const current = nameFully('HEAD');
+
+  const [, left, right] = /^(.*?)\.{2,3}(.*)$/.exec(typed ?? '') ?? [];
+  const end = (left === undefined ? typed : right) || 'HEAD';
+  const head = resolve(end);
+  if (!head) throw new UsageError(`"${typed}" is neither a commit nor a range such as main..HEAD.`);
+  const ref = end === 'HEAD' ? current : nameFully(end);
+  if (
+    typed !== undefined &&
+    left === undefined &&
+    (end === 'HEAD' || !/^refs\/(?:heads|remotes)\//.test(ref))
+  ) {
+    const base = resolve(`${head}^`);
+    if (!base && isShallow(git)) {
+      throw new CamError(
+        'not-found',
+        `This clone is shallow, and lacks the commit before ${end}.`,
+        'Run: git fetch --unshallow',
+      );
+    }
+    return { name: head.slice(0, 7), base, head, hasWorkTree: false };
+  }
+  const start = left === undefined ? requireDefaultBranch(git) : left || 'HEAD';
+  return {
+    name: `${shortenBranch(start)}..${shortenBranch(ref || end)}`,
+    base: findFork(git, start, end),
+    head,
+    hasWorkTree: ref === current,
+  };
+}
+
+export function listRangeCommits(git: Git, { base, head, name }: Range): Commit[] {
+  const revisions = base ? [`${base}..${head}`] : [head];
+  const count = Number(git.run(['rev-list', '--count', ...revisions]));
+  if (count <= MOST_COMMITS) return listCommits(git, revisions);
+  throw new CamError(
+    'too-large',
+    `${name} has ${count} commits, and a review takes at most ${MOST_COMMITS}.`,
+    'Give a shorter range, or use cam log.',
+  );
+}
+
+export function listRangeFiles(git: Git, { base, head, hasWorkTree }: Range): RangeFile[] {
+  const start = base ?? git.run(['hash-object', '-t', 'tree', '--stdin'], { input: '' }).trim();
+  const items = git
+    .run(
+      [
+        'diff',
+        '--raw',
+        '-z',
+        '-M',
+        '--no-abbrev',
+        '--no-relative',
+        '--ignore-submodules',
+        start,
+        ...(hasWorkTree ? [] : [head]),
+        '--',
+      ],
+      { vars: { GIT_OPTIONAL_LOCKS: '0' } },
+    )
+    .split('\0');
+  const files: RangeFile[] = [];
+  for (let index = 0; index + 1 < items.length; index++) {
+    const [oldMode = '', newMode = '', before, after = '', status = ''] = items[index]!.slice(1).split(' ');
+    const oldPath = items[++index]!;
+    const path = /^[RC]/.test(status) ? items[++index]! : oldPath;
+    const isDeleted = status === 'D';
+    if (!(isDeleted ? oldMode : newMode).startsWith('100')) continue;
+    files.push({
+      path,
+      oldPath,
+      before: oldMode.startsWith('100') ? before : undefined,
+      after: /^0+$/.test(after) ? undefined : after,
+      isDeleted,
+    });
+  }
+  const untracked = hasWorkTree ? git.list(['ls-files', '-z', '--others', '--exclude-standard']) : [];
+  return [
+    ...files,
+    ...untracked.map((path): RangeFile => ({ path, oldPath: path, isDeleted: false, isUntracked: true })),
+  ];
+}
+
+export function checkFileCount({ name }: Range, count: number): void {
+  if (count <= MOST_FILES) return;
+  throw new CamError(
+    'too-large',
+    `${name} changes ${count} files, and a review takes at most ${MOST_FILES}.`,
+    'Give a shorter range.',
+  );
+}
