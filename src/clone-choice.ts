@@ -29,7 +29,7 @@ export interface ChoiceFlags {
 }
 
 /** What a command would choose, beside what was chosen before. */
-export interface Review {
+export interface ChoiceReview {
   choice: Choice;
   /** The recorded one, as it was when this was worked out. */
   before: Choice | undefined;
@@ -106,7 +106,7 @@ function findOverlappingChoice({ state, key }: Clone): Choice | undefined {
 }
 
 /** `remote` is where a sync would go. Other commands keep the one that was chosen. */
-export function reviewChoice(session: Session, remote?: ChosenRemote): Review {
+export function reviewChoice(session: Session, remote?: ChosenRemote): ChoiceReview {
   const { env, project } = session;
   const { clone, config, configFile, home, workTreeDir, root } = project;
   const { choice: before, formerChoice, consent } = clone.record;
@@ -165,7 +165,7 @@ export function reviewChoice(session: Session, remote?: ChosenRemote): Review {
 /** Returns only if nothing needs a person's yes, or one has given it. */
 export async function requireAccepted(
   session: Session,
-  { objections, wayBack }: Review,
+  { objections, wayBack }: ChoiceReview,
   flags: ChoiceFlags,
 ): Promise<void> {
   session.project.clone.requireSound();
@@ -180,7 +180,7 @@ export async function requireAccepted(
 }
 
 /** For a dry run, which shows what accepting would do. */
-export function warnOfObjections({ out }: Session, { objections }: Review): void {
+export function warnOfObjections({ out }: Session, { objections }: ChoiceReview): void {
   if (objections.length > 0) {
     out.warn(`${objections.join(' ')} A real run asks first, or needs --accept-settings.`);
   }
@@ -239,7 +239,7 @@ export function checkOwners({ env, project }: Session, remote: ChosenRemote | un
 }
 
 /** Puts an accepted choice in the clone's state. The caller must hold the lock, and saves it. */
-export function recordChoice({ project: { clone } }: Session, review: Review): void {
+export function recordChoice({ project: { clone } }: Session, review: ChoiceReview): void {
   const { record } = clone;
   if (digest(record.choice) === digest(review.choice)) return;
   if (digest(record.choice) !== digest(review.before)) {

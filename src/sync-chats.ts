@@ -13,7 +13,7 @@ import {
 import { findUnpublished, notePurged, readBase, setBase } from './branch-state.js';
 import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
-import { checkOwners, recordChoice, type Review } from './clone-choice.js';
+import { checkOwners, recordChoice, type ChoiceReview } from './clone-choice.js';
 import { CamError, explain, toProblem, type Problem } from './errors.js';
 import { exportChats } from './export-chats.js';
 import type { Git } from './git.js';
@@ -38,7 +38,7 @@ export interface SyncJob {
   git: Git;
   destination: Destination;
   /** Accepted already. */
-  review: Review;
+  review: ChoiceReview;
   push: boolean;
   purge: boolean;
   /** Until now the archive was in the work tree. */

@@ -1,0 +1,305 @@
+import { join, posix } from 'node:path';
+import type { Archive } from './archive.js';
+import { openHistory } from './blame-log.js';
+import type { Plan } from './chat.js';
+import { readCheck, type Check } from './chat-checks.js';
+import { findPrompt } from './chat-events.js';
+import { describePrompt } from './chat-gist.js';
+import { CamError, type Problem } from './errors.js';
+import { readText, stampFile } from './files.js';
+import { Git } from './git.js';
+import type { Commit } from './git-history.js';
+import { findTopLevel } from './git-repository.js';
+import { digest } from './hash.js';
+import { LIMITS } from './limits.js';
+import { lastSegment, listAncestors } from './path-rules.js';
+import { loadRules } from './project-secrets.js';
+import { scrubText } from './redact-chat.js';
+import { markFork } from './registry-listing.js';
+import { readDiff, toHunks, type FileDiff, type ReviewHunk } from './review-diff.js';
+import { findUnchecked, listFlags, type CheckRun, type Facts, type Flag } from './review-flags.js';
+import {
+  listRangeCommits,
+  listRangeFiles,
+  resolveRange,
+  type Range,
+  type RangeFile,
+} from './review-range.js';
+import { compareDeeds, readStories, type ReviewJob, type Story, type StoryTurn } from './review-story.js';
+import { listUndone, MANIFESTS, type Undone } from './review-undone.js';
+import type { Session } from './session.js';
+import { clip, plural, printable } from './text.js';
+import { Cache } from './user-cache.js';
+
+// A range, told through the chats that wrote it. Every form of `cam review` prints this. See docs/review.md.
+
+export interface ReviewTurn {
+  turn: number;
+  /** Cursor has removed it, so `turn` counts as `cam show --dropped` does. */
+  dropped?: true;
+  prompt: string;
+  /** The prompt in a few words. */
+  gist: string;
+  plan?: Pick<Plan, 'name' | 'overview'>;
+  hunks: ReviewHunk[];
+}
+
+export interface ReviewedChat {
+  id: string;
+  code: string;
+  title: string;
+  author: string | null;
+  parent: string | null;
+  markdown: string;
+  lines: number;
+  turns: ReviewTurn[];
+  checks: { turn: number; command: string; outcome: Check['outcome'] }[];
+  /** Its last edits of code had no check but the editor's lints. */
+  lintsOnly: boolean;
+  undone: Undone[];
+}
+
+export interface Review {
+  range: Range & { commits: number; hasUncommitted: boolean };
+  lines: { added: number; traced: number };
+  flags: Flag[];
+  chats: ReviewedChat[];
+  untraced: ReviewHunk[];
+  notes: string[];
+}
+
+const PROMPT_LENGTH = 2000;
+
+/** By their paths in the project, at the end of the range. */
+function listManifests({ history, range, files }: ReviewJob): Map<string, () => string> {
+  const { git, top } = history;
+  const listed = git.list([
+    'ls-files',
+    '-z',
+    `--with-tree=${range.head}`,
+    '--',
+    ...MANIFESTS.map((name) => `:(glob)**/${name}`),
+  ]);
+  const changed = files.filter(({ path }) => MANIFESTS.includes(lastSegment(path)));
+  const read = (path: string): string =>
+    (range.hasWorkTree
+      ? readText(join(top, path), LIMITS.sourceFile)
+      : git.readBlobs([`${range.head}:${path}`])[0]?.toString()) ?? '';
+  return new Map([
+    ...listed.map((path): [string, () => string] => [history.toProjectPath(path), () => read(path)]),
+    ...changed.map(({ path, source }): [string, () => string] => [path, () => source.join('\n')]),
+  ]);
+}
+
+function gatherFacts(job: ReviewJob, stories: Story[], manifests: string[]): Facts {
+  const folders = new Set(manifests.map((path) => posix.dirname(path)));
+  const findPackage = (path: string): string => {
+    const folder = posix.normalize(path.replaceAll('\\', '/')).replace(/\/$/, '');
+    return /^(?:\.\.?(?:\/|$)|[/~]|\w:|$)/.test(folder)
+      ? '.'
+      : (listAncestors(folder).find((one) => folders.has(one)) ?? '.');
+  };
+  const checks = stories
+    .flatMap(({ deeds }) => deeds)
+    .sort(compareDeeds)
+    .flatMap((deed): CheckRun[] => {
+      const check = readCheck(deed);
+      return check
+        ? [
+            {
+              ...check,
+              deed,
+              covers: check.runs.map(({ kind, folder }) => ({ kind, folder: findPackage(folder) })),
+            },
+          ]
+        : [];
+    });
+  return { ...job, stories, checks, findPackage };
+}
+
+function tellTurn({ turn, isDropped, events, deeds }: StoryTurn, files: FileDiff[]): ReviewTurn {
+  const prompt = findPrompt(events) ?? { text: '' };
+  const plan = deeds.findLast(({ call }) => call.plan)?.call.plan;
+  return {
+    turn,
+    dropped: isDropped || undefined,
+    prompt: clip(prompt.text, PROMPT_LENGTH),
+    gist: describePrompt(prompt, 200),
+    plan: plan && { name: plan.name, overview: plan.overview },
+    hunks: files.flatMap((file) =>
+      toHunks(
+        file,
+        deeds.flatMap(({ wrote }) => wrote.get(file) ?? []).sort((a, b) => a.number - b.number),
+      ),
+    ),
+  };
+}
+
+function buildReview(
+  session: Session,
+  archive: Archive,
+  range: Range,
+  changed: RangeFile[],
+  commits: Commit[],
+): Review {
+  const history = openHistory(session, archive);
+  const { files, skipped } = readDiff(session, history, range, changed);
+  const job = { history, range, commits, files };
+  const stories = readStories(job, archive);
+  const manifests = stories.length > 0 ? listManifests(job) : new Map<string, () => string>();
+  const facts = gatherFacts(job, stories, [...manifests.keys()]);
+  let declared: string | undefined;
+  const readManifests = (): string => (declared ??= [...manifests.values()].map((read) => read()).join('\n'));
+  const hasFile = (path: string): boolean =>
+    files.some((file) => file.path === path) ||
+    history.read(`${range.head}:${history.toGitPath(path)}`) !== undefined;
+
+  const chats = stories.map((story): ReviewedChat => {
+    const { id, code, author = null, parent = null, markdown } = story.chat;
+    const { edits, isLinted } = findUnchecked(facts, story);
+    return {
+      id,
+      code,
+      title: markFork(story.chat),
+      author,
+      parent,
+      markdown,
+      lines: story.deeds.flatMap(({ wrote }) => [...wrote.values()].flat()).length,
+      turns: story.turns.map((turn) => tellTurn(turn, files)),
+      checks: facts.checks
+        .filter(({ deed }) => deed.chat === story.chat)
+        .map(({ deed, command, outcome }) => ({ turn: deed.turn, command, outcome })),
+      lintsOnly: edits.length > 0 && isLinted,
+      undone: listUndone(story, readManifests, hasFile),
+    };
+  });
+  const added = files.flatMap((file) => file.added);
+  return {
+    range: {
+      ...range,
+      commits: commits.length,
+      hasUncommitted:
+        range.hasWorkTree &&
+        changed.some(
+          ({ path, after, isDeleted }) =>
+            !after && !isDeleted && files.some((file) => file.path === history.toProjectPath(path)),
+        ),
+    },
+    lines: { added: added.length, traced: added.filter(({ edit }) => edit).length },
+    flags: listFlags(facts),
+    chats,
+    untraced: files.flatMap((file) =>
+      toHunks(
+        file,
+        file.added.filter(({ edit }) => !edit),
+      ),
+    ),
+    notes:
+      skipped.length > 0
+        ? [
+            `${plural(skipped.length, 'binary or very large file')} left out: ${skipped.slice(0, 3).join(', ')}${skipped.length > 3 ? ', …' : ''}.`,
+          ]
+        : [],
+  };
+}
+
+/** The last review is kept, for as long as its commits, its uncommitted files and the archive stay as they are. */
+export function readReview(session: Session, archive: Archive, typed: string | undefined): Review {
+  const { env, out, project } = session;
+  const top = findTopLevel(project.scope.realRoot);
+  if (!top) {
+    throw new CamError(
+      'not-found',
+      `${project.root} is not in a git repository, so it has nothing to review.`,
+    );
+  }
+  const git = new Git(env, top);
+  const range = resolveRange(git, typed);
+  const commits = listRangeCommits(git, range);
+  const changed = listRangeFiles(git, range);
+  const stamp = digest(
+    top,
+    range,
+    changed.map(({ path, after }) => [path, after ?? stampFile(join(top, path))]),
+    archive.chats.map((chat) => [chat, archive.stampChat(chat.id)]),
+  );
+  const cache = Cache.load(join(project.cacheDir, 'review'), out.debug);
+  const review = cache.memo('last', stamp, () => buildReview(session, archive, range, changed, commits));
+  if (archive.problems.length === 0) cache.save();
+  return review;
+}
+
+/** For whatever leaves this machine. Chats are redacted already, and source text is not. */
+export function redactSource(session: Session, review: Review, problems: Problem[]): Review {
+  const rules = loadRules(session, session.project.clone.state, problems);
+  const scrub = (lines: string[]): string[] =>
+    lines.length > 0 ? scrubText(lines.join('\n'), rules).split('\n') : [];
+  const scrubHunks = (hunks: ReviewHunk[]): ReviewHunk[] =>
+    hunks.map((hunk) => ({ ...hunk, lines: scrub(hunk.lines) }));
+  return {
+    ...review,
+    flags: review.flags.map((flag) => ({ ...flag, diff: flag.diff && scrub(flag.diff) })),
+    chats: review.chats.map((chat) => ({
+      ...chat,
+      turns: chat.turns.map((turn) => ({ ...turn, hunks: scrubHunks(turn.hunks) })),
+    })),
+    untraced: scrubHunks(review.untraced),
+  };
+}
+
+/** Such as `212 of 230 added lines come from 3 chats by Ana and Ben.` */
+export function sumUpReview({ lines: { added, traced }, chats }: Review): string {
+  if (chats.length === 0) {
+    return added === 0 ? 'It adds no lines.' : `No chat was found for its ${plural(added, 'added line')}.`;
+  }
+  const people = [...new Set(chats.flatMap(({ author }) => author ?? []))];
+  const by =
+    people.length > 0
+      ? ` by ${[people.slice(0, -1).join(', '), people.at(-1)].filter(Boolean).join(' and ')}`
+      : '';
+  const source = `${plural(chats.length, 'chat')}${by}`;
+  return added === 0
+    ? `It only removes lines, in ${source}.`
+    : `${traced} of ${plural(added, 'added line')} ${traced === 1 ? 'comes' : 'come'} from ${source}.`;
+}
+
+export function describeRange({ range: { name, commits, hasUncommitted } }: Review): string {
+  const parts = [
+    (commits > 0 || !hasUncommitted) && plural(commits, 'commit'),
+    hasUncommitted && 'uncommitted work',
+  ];
+  return `${name}: ${parts.filter(Boolean).join(' and ')}`;
+}
+
+/** Such as `a.ts:3-9,12`, one for each file. */
+export function nameHunks(hunks: ReviewHunk[]): string[] {
+  return [...new Set(hunks.map(({ file }) => file))].map((file) => {
+    const spans = hunks
+      .filter((hunk) => hunk.file === file)
+      .map(({ from, to }) => (from === to ? from : `${from}-${to}`));
+    return `${printable(file)}:${spans.slice(0, 4).join(',')}${spans.length > 4 ? ',…' : ''}`;
+  });
+}
+
+/** The last run of each command, which is the one that counts. */
+export function sumUpChecks({
+  checks,
+}: ReviewedChat): (ReviewedChat['checks'][number] & { failedBefore: number })[] {
+  return checks
+    .filter((check) => checks.findLast(({ command }) => command === check.command) === check)
+    .map((check) => ({
+      ...check,
+      failedBefore: checks.filter(
+        (other) => other !== check && other.command === check.command && other.outcome === 'failed',
+      ).length,
+    }));
+}
+
+export function describeOutcome({
+  outcome,
+  turn,
+  failedBefore,
+}: ReturnType<typeof sumUpChecks>[number]): string {
+  const ending = outcome === 'unknown' ? 'outcome unknown' : outcome;
+  return `${ending} in turn ${turn}${failedBefore > 0 ? `, after ${plural(failedBefore, 'failure')}` : ''}`;
+}
