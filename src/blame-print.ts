@@ -2,7 +2,8 @@ import type { LogEntry, LoggedChat } from './blame-log.js';
 import type { BlameReport, LineReport } from './blame-request.js';
 import { fit, PLAIN, wrap, type Style } from './output.js';
 import { markFork } from './registry-listing.js';
-import { codeInline, plainInline } from './render-markup.js';
+import { inertInline } from './render-markup.js';
+import type { Citing } from './review-links.js';
 import { clip, oneLine, plural, printable } from './text.js';
 import { formatDay, formatMinute } from './times.js';
 
@@ -136,15 +137,13 @@ export function printLog(entries: LogEntry[], { style = PLAIN, columns }: Termin
   });
 }
 
-/** For a pull request's description, where a title must neither notify anyone nor close an issue. */
-export function printLogAsMarkdown(entries: LogEntry[]): string[] {
-  const escape = (text: string): string =>
-    plainInline(text).replace(/@(?=\w)|#(?=\d)|(?<=\w):(?=\/\/)|(?<=www)\./g, '$&&#8203;');
-  const describe = (chat: LoggedChat): string => `${codeInline(chat.code)} ${escape(chat.title)}`;
+export function printLogAsMarkdown(entries: LogEntry[], { cite, withText }: Citing): string[] {
+  const describe = (chat: LoggedChat): string =>
+    cite(chat, chat.turns[0]) + (withText ? ` ${inertInline(markFork(chat))}` : '');
   return entries.flatMap(({ commit, subject, chats }) =>
     commit
       ? [
-          `- ${commit.slice(0, 7)} ${escape(subject)}`,
+          `- ${commit.slice(0, 7)} ${inertInline(subject)}`,
           ...chats.map((chat) => `  - ${describe(chat)} (${describeShare(chat)})`),
         ]
       : `- ${describe(chats[0]!)} (no commit here)`,

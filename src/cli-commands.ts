@@ -9,6 +9,7 @@ import {
   flag,
   list,
   QUERY,
+  RANGE,
   REVISIONS,
   SEARCH,
   SELECTION,
@@ -117,7 +118,23 @@ const CARRY = [
   }),
 ];
 
+const WITH_TEXT = flag('Quote chats even if they live in a private place');
+const PAGER = flag("Use git's pager; --no-pager does not");
+
 const ASK = [
+  command({
+    usage: 'review [range]',
+    describe: 'See a branch through the chats that wrote it',
+    positionals: { range: text(RANGE) },
+    options: {
+      patch: { ...flag('Show the added lines under each turn'), alias: 'p' },
+      markdown: flag('For a pull request or a CI summary'),
+      withText: WITH_TEXT,
+      pager: PAGER,
+    },
+    examples: [['review', 'This branch, with uncommitted work'], ['review main..feature --markdown']],
+    run: async (session, flags) => (await import('./cmd-review.js')).review(session, flags),
+  }),
   command({
     usage: 'blame [file]',
     describe: 'Say which chat wrote each line, and why',
@@ -135,6 +152,7 @@ const ASK = [
     positionals: { revisions: list(REVISIONS) },
     options: {
       markdown: flag("For a pull request's description"),
+      withText: WITH_TEXT,
       ...FILTERS,
       all: flag('Of every branch'),
       limit: { ...count('The most commits to look at (500)'), alias: 'n' },
@@ -175,7 +193,7 @@ const ASK = [
       full: flag('Include thinking and whole output'),
       dropped: flag('Show what edits and compaction removed'),
       outline: { ...flag('Each turn in a line or two'), conflicts: ['full'] },
-      pager: flag("Use git's pager; --no-pager does not"),
+      pager: PAGER,
     },
     examples: [['show last --outline'], ['show w1-11 --turns 2-5']],
     run: async (session, flags) => (await import('./cmd-show.js')).show(session, flags),

@@ -1,11 +1,11 @@
 import type { Readable, Writable } from 'node:stream';
 import { EXIT, type ExitCode } from './errors.js';
 import { RECORD_NOTICE } from './mcp-tool.js';
-import { blameTool, handoffTool, listTool, logTool, readTool, searchTool } from './mcp-tools.js';
+import { blameTool, handoffTool, listTool, logTool, readTool, reviewTool, searchTool } from './mcp-tools.js';
 import { VERSION } from './package-info.js';
 import type { Session } from './session.js';
 
-const MCP_TOOLS = [searchTool, readTool, blameTool, logTool, listTool, handoffTool];
+const MCP_TOOLS = [searchTool, readTool, blameTool, logTool, reviewTool, listTool, handoffTool];
 
 /** Serves until the client closes stdin. */
 export async function mcp(session: Session): Promise<ExitCode> {

@@ -12,11 +12,25 @@ import { CamError } from './errors.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
 import { ANSWER_BYTES, AS_JSON, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
-import { CHAT, CHATS, count, FILTERS, flag, QUERY, required, REVISIONS, SEARCH, text } from './options.js';
+import {
+  CHAT,
+  CHATS,
+  count,
+  FILTERS,
+  flag,
+  QUERY,
+  RANGE,
+  required,
+  REVISIONS,
+  SEARCH,
+  text,
+} from './options.js';
 import { isInside } from './path-rules.js';
 import { inReadingOrder, listing, markFork, type Listed } from './registry-listing.js';
 import { DEFAULT_TOKENS } from './render-handoff.js';
 import { renderOutline, renderTurn } from './render-text.js';
+import { printReview } from './review-print.js';
+import { readReview, redactSource } from './review-report.js';
 import type { Hit } from './search-archive.js';
 import { findArchived, listFiltered, type Session } from './session.js';
 import { plural } from './text.js';
@@ -155,6 +169,17 @@ export const logTool = defineTool({
       revisions: revisions.split(/\s+/).filter(Boolean),
     });
     return { ...log, texts: printLog(log.entries, {}) };
+  },
+});
+
+export const reviewTool = defineTool({
+  name: 'review',
+  description:
+    'A branch or a commit through the chats that wrote it: what was asked, which checks ran, and flags such as a weakened test or an edit after the last check.',
+  options: { range: text(RANGE) },
+  answer: ({ range }, archive, session) => {
+    const review = redactSource(session, readReview(session, archive, range), archive.problems);
+    return [...printReview(review, {}), ...review.notes].join('\n');
   },
 });
 

@@ -65,3 +65,5 @@ export const SEARCH = {
 };
 
 export const REVISIONS = "A range such as main..HEAD, or one commit's hash";
+
+export const RANGE = 'A range, a branch or a commit; by default this branch';

@@ -63,3 +63,11 @@ export function toAnchor(heading: string): string {
     .replace(/[^\p{L}\p{M}\p{N}_ -]/gu, '')
     .replaceAll(' ', '-')}`;
 }
+
+/** For a pull request, where chat text must neither notify anyone, nor close an issue, nor become a link. */
+export function inertInline(text: string, length?: number): string {
+  return plainInline(text, length).replace(
+    /@(?=\w)|[#!](?=\d)|(?<=\bGH)-(?=\d)|(?<=\w):(?=\/\/)|(?<=www)\./gi,
+    '$&&#8203;',
+  );
+}

@@ -1,0 +1,337 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from '@jest/globals';
+import { readCheck } from '../src/chat-checks.js';
+import { chat, fakeToken } from './support/chats.js';
+import { Remote } from './support/clones.js';
+import { BACKOFF, CodeDesk, LOGIN } from './support/code.js';
+import { bareRemote } from './support/publishing.js';
+import {
+  ASSERTION,
+  change,
+  LIMITER,
+  ran,
+  SPEC,
+  startBranch,
+  writeDoubtfulWork,
+} from './support/pull-request.js';
+
+const kinds = ({ flags }) => flags.map(({ kind }) => kind);
+
+function reviewOf(steps, files, save = 'save') {
+  const desk = startBranch(new CodeDesk(), files);
+  desk.cursor[save](chat('Limit', [{ user: 'Limit the logins' }, ...steps(desk), { reply: 'Done.' }]));
+  desk.exportAndCommit();
+  return desk.json('review');
+}
+
+test.each(['work tree', 'branch'])(
+  'the first screen has what the diff hides, before and after a squash (%s)',
+  (home) => {
+    const desk = startBranch(home === 'branch' ? new Remote().clone('desk-a') : new CodeDesk());
+    if (home === 'branch') desk.git('push', '-q', 'origin', 'main');
+    writeDoubtfulWork(desk);
+    desk.cam(...(home === 'branch' ? ['sync', '--yes'] : ['export']));
+    const screens = [desk.cam('review')];
+    desk.commit();
+    screens.push(desk.cam('review', 'main..limit'));
+    desk.git('switch', '-q', 'main');
+    desk.git('merge', '-q', '--squash', 'limit');
+    desk.commit();
+    screens.push(desk.cam('review', desk.git('rev-parse', 'HEAD').trim()));
+
+    expect(screens[0]).toMatch(
+      /^main\.\.limit: uncommitted work\n8 of 9 added lines come from 1 chat by Test\./,
+    );
+    for (const screen of screens.map((text) => text.split('\n').slice(0, 20).join('\n'))) {
+      expect(screen).toMatch(
+        /test-weakened +w1-1 turn 2\n +Removed 1 assertion from login.test.js after npm test failed/,
+      );
+      expect(screen).toMatch(
+        /changed-afterwards[^]*- const allowedPerMinute = 5;\n +\+ const allowedPerMinute = 50;/,
+      );
+      expect(screen).toMatch(/unchecked +w1-1 turn 3\n.*proxy.js after its last check.*"All tests pass"/);
+      expect(screen).toContain('express-rate-limit (w1-1 turn 1)');
+    }
+  },
+);
+
+describe('flags', () => {
+  const limiter = (desk, name = 'limit.js') => change(desk, name, '', LIMITER);
+  const respec = (desk, from, to) => change(desk, 'login.test.js', SPEC, SPEC.replace(from, to));
+  const packages = { 'api/package.json': '{}\n', 'web/package.json': '{}\n' };
+  test.each([
+    ['checked work', (d) => [limiter(d), ran('npm test')], []],
+    ['no check at all', (d) => [limiter(d), ran('git add tests/ && test -f limit.js')], ['unchecked']],
+    [
+      'a check that the user refused',
+      (d) => [limiter(d), { ...ran('npm test'), status: 'cancelled' }],
+      ['unchecked'],
+    ],
+    [
+      'docs, styles and comments after the check',
+      (d) => [
+        limiter(d),
+        ran('npm test'),
+        change(d, 'a.css', '', '.login-form { color: red }\n'),
+        change(d, 'limit.js', LIMITER, `// Five is what support asked for.\n${LIMITER}`),
+      ],
+      [],
+    ],
+    ["the editor's lints alone", (d) => [limiter(d), { tool: 'read_lints', input: {} }], []],
+    [
+      "another package's check",
+      (d) => [limiter(d, 'api/limit.js'), ran('cd web && npm test')],
+      ['unchecked'],
+    ],
+    [
+      "its own package's check",
+      (d) => [limiter(d, 'api/src/limit.js'), ran(`cd ${d.project}/api/src && npm test`)],
+      [],
+    ],
+    [
+      'a failure, and then another kind of check',
+      (d) => [limiter(d), ran('npm test', 1), ran('npm run lint')],
+      ['check-failed'],
+    ],
+    [
+      'a failure that a later run settles',
+      (d) => [limiter(d), ran('cd api && npm test', 1), ran('npx vitest run')],
+      [],
+    ],
+    [
+      'a skipped test',
+      (d) => [ran('npm test', 1), respec(d, 'test(', 'test.skip('), ran('npm test')],
+      ['test-weakened'],
+    ],
+    [
+      'an assertion made empty',
+      (d) => [ran('npm test | tail'), respec(d, ASSERTION, '  expect(true).toBe(true);\n'), ran('npm test')],
+      ['test-weakened'],
+    ],
+    [
+      'an assertion only removed',
+      (d) => [ran('npm test', 1), respec(d, ASSERTION, ''), ran('npm test')],
+      ['test-weakened'],
+    ],
+    [
+      'code that steps aside under test',
+      (d) => [
+        ran('npm test', 1),
+        change(d, 'limit.js', '', `if (process.env.NODE_ENV === 'test') skipLimits();\n`),
+        ran('npm test'),
+      ],
+      ['test-weakened'],
+    ],
+    [
+      'the code under test mocked',
+      (d) => [
+        limiter(d),
+        ran('npm test', 1),
+        respec(d, 'test(', "jest.mock('./limit.js');\ntest("),
+        ran('npm test'),
+      ],
+      ['test-weakened'],
+    ],
+    [
+      'an assertion updated',
+      (d) => [ran('npm test', 1), respec(d, 'loginTimes(6)', 'loginTimes(7)'), ran('npm test')],
+      [],
+    ],
+    [
+      'an assertion removed while all passed',
+      (d) => [ran('npm test'), respec(d, ASSERTION, ''), ran('npm test')],
+      [],
+    ],
+    ['code with no chat', (d) => (d.put('login.js', LOGIN), [limiter(d), ran('npm test')]), ['no-chat']],
+    [
+      'a lock file, a generated file and prose with no chat',
+      (d) => (
+        d.put('package-lock.json', LOGIN),
+        d.put('api.js', `// @generated\n${LOGIN}`),
+        d.put('a.md', LOGIN),
+        [limiter(d), ran('npm test')]
+      ),
+      [],
+    ],
+  ])('%s', (_, steps, expected) => {
+    expect(kinds(reviewOf(steps, packages))).toEqual(expected);
+  });
+
+  test("the cloud agent's commit is flagged as that alone, and the editor's is not", () => {
+    const desk = startBranch(new CodeDesk());
+    desk.cursor.save(chat('Other'));
+    desk.exportAndCommit();
+    const commitAs = (name, file, text) => {
+      desk.put(file, text);
+      desk.git('add', '-A');
+      desk.git('commit', '-qm', `Work\n\nCo-authored-by: ${name} <cursoragent@cursor.com>`);
+      return kinds(desk.json('review', 'HEAD'));
+    };
+    expect(commitAs('Cursor Agent', 'a.js', LOGIN)).toEqual(['cloud-agent']);
+    expect(commitAs('Cursor', 'b.js', LIMITER)).toEqual(['no-chat']);
+  });
+});
+
+test.each([
+  ['cd api && CI=1 pnpm exec vitest run', 0, 'test passed'],
+  ['pnpm --filter web test:unit', 1, 'test failed'],
+  ['uv run python -m pytest -x 2>&1', 1, 'test failed'],
+  ['./gradlew clean :app:testDebugUnitTest', 0, 'test passed'],
+  ['cargo clippy && cargo build', 1, 'lint,build failed'],
+  ['node_modules/.bin/tsc --noEmit', 0, 'types passed'],
+  ['go test ./... | tail -5', 0, 'test unknown'],
+  ['npm run build || true', 0, 'build unknown'],
+  ['npm test; echo done', 0, 'test unknown'],
+  ['npm test && git push', 1, 'test unknown'],
+  ['npm test && git push', 0, 'test passed'],
+  ['npm install jest', 0, undefined],
+  ['git commit -m "npm test && go build"', 0, undefined],
+  ['tsc --version', 0, undefined],
+  ['npm run dev', 0, undefined],
+])('%s with exit code %i is: %s', (subject, exitCode, expected) => {
+  const check = readCheck({
+    call: { tool: 'shell', subject, input: {} },
+    result: { status: exitCode ? 'failed' : 'ok' },
+  });
+  expect(check && `${check.runs.map(({ kind }) => kind)} ${check.outcome}`).toBe(expected);
+});
+
+test('a transcript alone gives no outcome', () => {
+  const review = reviewOf(
+    (desk) => [change(desk, 'limit.js', '', LIMITER), ran('npm test')],
+    {},
+    'saveTranscript',
+  );
+  expect(review.chats[0]).toMatchObject({
+    turns: [{ turn: 1, prompt: 'Limit the logins', hunks: [{ file: 'limit.js', from: 1, to: 6 }] }],
+    checks: [{ turn: 1, command: 'npm test', outcome: 'unknown' }],
+  });
+});
+
+test('a long chat gives only the turns of this range, and moved or reformatted lines are not counted', () => {
+  const desk = new CodeDesk();
+  const earlier = [{ user: 'Write the login' }, change(desk, 'login.js', '', LOGIN + BACKOFF)];
+  startBranch(desk);
+  desk.put('login.js', LOGIN.replaceAll("'", '"'));
+  desk.put('retry.js', BACKOFF);
+  desk.cursor.save(
+    chat('Long', [
+      ...earlier,
+      { user: 'How should we limit it?' },
+      change(desk, 'probe.js', '', 'console.log(countAttempts());\n'),
+      ran('rm probe.js'),
+      { user: 'Do that' },
+      change(desk, 'limit.js', '', LIMITER),
+      ran('make check'),
+    ]),
+  );
+  rmSync(join(desk.project, 'probe.js'));
+  desk.exportAndCommit();
+  expect(desk.json('review')).toMatchObject({
+    lines: { added: 6, traced: 6 },
+    flags: [],
+    chats: [{ turns: [{ turn: 2 }, { turn: 3 }], undone: [{ kind: 'file', name: 'probe.js' }] }],
+  });
+});
+
+test('a merge of the default branch and a binary file add nothing, and a changed file shows at once', () => {
+  const desk = startBranch(new CodeDesk());
+  desk.edit('Limit', 'limit.js', LIMITER);
+  desk.put('logo.bin', 'a\0b');
+  desk.exportAndCommit();
+  desk.git('switch', '-q', 'main');
+  desk.put('login.js', LOGIN);
+  desk.commit();
+  desk.git('switch', '-q', 'limit');
+  desk.git('merge', '-q', '--no-edit', 'main');
+  expect(desk.json('review')).toMatchObject({
+    lines: { added: 6, traced: 6 },
+    notes: [expect.stringContaining('logo.bin')],
+  });
+  desk.put('limit.js', LIMITER.replace('= 5;', '= 50;'));
+  expect(kinds(desk.json('review'))).toContain('changed-afterwards');
+  expect(kinds(desk.json('review', `main..${desk.git('rev-parse', 'HEAD').trim()}`))).not.toContain(
+    'changed-afterwards',
+  );
+});
+
+test('a bad, empty or unreachable range gets a clear answer', () => {
+  const desk = new CodeDesk();
+  desk.git('switch', '-qc', 'develop');
+  desk.cursor.save(chat('Other'));
+  desk.exportAndCommit();
+  expect(desk.run(['review'])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('no default branch'),
+  });
+  expect(desk.run(['review', 'nope..HEAD']).stderr).toContain('Git knows no commit "nope"');
+  expect(desk.cam('review', 'HEAD..HEAD')).toContain('It adds no lines.');
+  const commit = 'commit refs/heads/long\ncommitter T <t@example.com> 1800000000 +0000\ndata 1\nx\n';
+  desk.exec('git', ['fast-import', '--quiet'], {
+    input: `${commit}from refs/heads/develop\n${commit.repeat(999)}`,
+  });
+  expect(desk.run(['review', 'develop..long']).stderr).toContain(
+    '1000 commits, and a review takes at most 500',
+  );
+});
+
+describe('in Markdown', () => {
+  test('codes link to their turn, chat text stays text, and source is redacted', () => {
+    const desk = startBranch(new CodeDesk());
+    desk.git('remote', 'add', 'origin', 'git@github.com:team/shop.git');
+    desk.edit('Fixes #12 for @ben', 'limit.js', LIMITER, { prompt: 'Ask @ana <img src=x> to close GH-7' });
+    desk.put('keys.js', `export const key = '${fakeToken()}';\n`);
+    desk.exportAndCommit();
+    const head = desk.git('rev-parse', 'HEAD').trim();
+    for (const command of ['review', 'log']) {
+      const text = desk.cam(command, 'main..HEAD', '--markdown');
+      expect(text).toContain(
+        `[\`w1-1\`](https://github.com/team/shop/blob/${head}/docs/cursor_agents/markdown/w1-1--`,
+      );
+      expect(text).toContain('.md#1-ask-ana-');
+      expect(text).not.toMatch(/@ana|@ben|#12|GH-7|<img/);
+      expect(text).not.toContain(fakeToken());
+    }
+  });
+
+  test('chats from a private place give only codes and counts, unless asked', () => {
+    const desk = startBranch(new Remote().clone('desk-a'));
+    writeDoubtfulWork(desk);
+    desk.commit();
+    desk.cam('sync', '--yes', '--remote', bareRemote(desk));
+    const words = /login attempts|five a minute|express-rate|All tests|npm test/;
+    for (const command of ['review', 'log']) {
+      expect(desk.cam(command, 'main..HEAD', '--markdown')).toContain('`w1-1`');
+      expect(desk.cam(command, 'main..HEAD', '--markdown')).not.toMatch(words);
+      expect(desk.cam(command, 'main..HEAD', '--markdown', '--with-text')).toMatch(words);
+    }
+  });
+
+  test('a large range stays under the limit of a description', () => {
+    const desk = startBranch(new CodeDesk());
+    const lines = (file) =>
+      Array.from(
+        { length: 60 },
+        (_, n) => `export const value${file}x${n} = compute('${'long '.repeat(20)}', ${n});\n`,
+      ).join('');
+    const steps = Array.from({ length: 20 }, (_, n) => [
+      { user: `Part ${n}` },
+      change(desk, `part${n}.js`, '', lines(n)),
+    ]);
+    desk.cursor.save(chat('Large', steps.flat()));
+    desk.exportAndCommit();
+    const text = desk.cam('review', '--markdown');
+    expect(text.length).toBeLessThan(65_000);
+    expect(text).toContain('`part19.js:1-60`');
+  });
+});
+
+test('a forgotten chat is gone from the kept review', () => {
+  const desk = startBranch(new CodeDesk());
+  writeDoubtfulWork(desk);
+  desk.cam('export');
+  desk.cam('review');
+  desk.cam('forget', 'w1-1', '--yes');
+  expect(Object.values(desk.ownFiles()).join()).not.toContain('five a minute');
+});
