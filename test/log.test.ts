@@ -123,7 +123,7 @@ test('a branch named like a hash, its merge and a path each get the answer that 
   desk.git('switch', '-q', '-');
   desk.cam('export');
   expect(story(desk.json('log', '1234'))).toEqual([['Log in', 'w1-1'], ['Start']]);
-  expect(desk.cam('log')).toContain('Login (no commit here)');
+  expect(desk.cam('log')).toContain('Login (Test, no commit here)');
 
   desk.git('merge', '-q', '--no-ff', '-m', 'Merge', '1234');
   const merge = desk.git('rev-parse', '--short=12', 'HEAD').trim();
