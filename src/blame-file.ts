@@ -1,54 +1,11 @@
 import { relative } from 'node:path';
-import {
-  attribute,
-  SHORTEST_MOVE,
-  type Attribution,
-  type Credit,
-  type FileChange,
-} from './blame-attribute.js';
-import { EMPTY, squashFile, type History } from './blame-history.js';
+import type { Credit } from './blame-attribute.js';
+import { attributeFiles, findMoves, listCredits, type CommitFile } from './blame-commit.js';
+import { toLiveFile, type History } from './blame-history.js';
 import type { LedgerEdit } from './blame-ledger.js';
-import { claimLines, findLine, findRuns, isTelling, type Text } from './blame-text.js';
+import type { Text } from './blame-text.js';
 import { blameLines, type Origin } from './git-history.js';
-
-/** Lines that came from another file: git's name for it, and for each line the one that it was in `parent`. */
-export interface Move {
-  path: string;
-  parent: string;
-  lines: Map<number, number>;
-}
-
-/** The lines that a chat took out of another file in the same commit, or with no `hash` in the work tree. */
-export function findMoves(
-  history: History,
-  hash: string | undefined,
-  { paths, after }: FileChange,
-  { credits }: Attribution,
-): Move[] {
-  const texts = new Set([...credits.keys()].map((line) => after.lines[line]!).filter(isTelling));
-  const sources = [...new Set([...credits.values()].map(({ edit }) => edit.chat))]
-    .flatMap((chat) => history.ledger.listRemovers(chat.id))
-    .filter(
-      ({ path, removed }) =>
-        !paths.includes(path) && removed.split('\n').filter((line) => texts.has(line)).length > 1,
-    );
-  const parent = hash ? `${hash}^` : 'HEAD';
-  return [...new Set(sources.map(({ path }) => path))].flatMap((source) => {
-    const path = history.toGitPath(source);
-    const old = path && history.read(`${parent}:${path}`);
-    if (!old) return [];
-    const isGone = (line: string): boolean =>
-      isTelling(line) && !(hash ? history.holds(hash, source, line) : history.holdsNow(source, line));
-    const runs = findRuns(after, old)
-      .filter(
-        ({ first, end, length }) =>
-          length >= SHORTEST_MOVE && after.lines.slice(first, end).filter(isGone).length > 1,
-      )
-      .sort((a, b) => b.length - a.length);
-    const moved = [...claimLines(after, old, runs).values()].filter(({ line }) => credits.has(line));
-    return { path, parent, lines: new Map(moved.map(({ line, at }) => [line, findLine(old, at)])) };
-  });
-}
+import { digest } from './hash.js';
 
 export interface BlamedLine {
   /** The commit that added its text, seen through any that only reformatted or moved it. */
@@ -60,21 +17,6 @@ export interface BlamedLine {
 
 /** Each commit that merely reformatted lines costs one more run of `git blame`. */
 const MOST_STEPS_BACK = 40;
-
-/** The squashed lines that a commit took out between the kept lines on either side of one. */
-function listReplaced({ traced }: Attribution, before: Text, after: Text, line: number): string[] {
-  const findKept = (step: number, limit: number): number => {
-    for (let at = line; at >= 0 && at < after.lines.length; at += step) {
-      if (traced.has(at)) return traced.get(at)!;
-    }
-    return limit;
-  };
-  const kept = new Set(traced.values());
-  const [from, to] = [findKept(-1, -1), findKept(1, before.lines.length)];
-  return before.lines.filter(
-    (text, index) => index > from && index < to && !kept.has(index) && isTelling(text),
-  );
-}
 
 /** A line with no text of its own, such as a blank or `);`, goes with the chat's lines around it. */
 function fillGaps(blamed: BlamedLine[], { lines }: Text): void {
@@ -91,90 +33,99 @@ function fillGaps(blamed: BlamedLine[], { lines }: Text): void {
   }
 }
 
-/** Traces each line of a file in the work tree to the commit that added it, and from there to a chat. */
+/** `git blame` of a commit, or of the work tree with its stamp. Only a shallow clone's answer can change. */
+function readOrigins(history: History, path: string, version: string | undefined, stamp = ''): Origin[] {
+  const { head, isShallow } = history.readTip();
+  const run = (): Origin[] => blameLines(history.git, path, version);
+  if (isShallow) return run();
+  const isFixed = version !== undefined && /^[\da-f]{40,}\^?$/.test(version);
+  if (version !== undefined && !isFixed && version !== 'HEAD') return run();
+  return history.cache.open(digest(version, path)).memo('origins', isFixed ? '' : `${head} ${stamp}`, run);
+}
+
+/**
+ * Traces each line of a file, in the work tree or in the commit `version`, to the commit that added it, and from
+ * there to a chat. With `only`, lines outside that range (from 0, without its end) may be left untraced.
+ */
 export function blameFile(
   history: History,
   file: string,
   text: string,
   isInGit: boolean,
   version?: string,
+  only?: [from: number, end: number],
 ): BlamedLine[] {
   const { git, ledger, top } = history;
   const path = relative(top, file).replaceAll('\\', '/');
-  const latest = squashFile(text);
-  const blamed = latest.lines.map((): BlamedLine => ({}));
-  const isTracked =
+  const latest = toLiveFile(() => text);
+  const { lines: squashed } = latest.text();
+  const blamed = squashed.map((): BlamedLine => ({}));
+  const isTracked = (): boolean =>
     isInGit &&
-    git.ask(['rev-parse', '-q', '--verify', 'HEAD']) !== undefined &&
+    history.readTip().head !== '' &&
     git.list(['ls-files', '-z', '--', `:(literal)${path}`]).length > 0;
-  const whole: Origin = { path, lines: latest.lines.map((_, line) => [line, line]) };
+  const whole: Origin = { path, lines: squashed.map((_, line) => [line, line]) };
+  // A blank line goes with its neighbours, so the range takes those in.
+  let [from, end] = only ?? [0, Infinity];
+  while (from > 0 && !squashed[from]) from--;
+  while (end < squashed.length && !squashed[end - 1]) end++;
 
   // Each job asks about some lines of one version, and knows which lines of the work tree they became.
   const jobs = [
     {
       path,
-      origins: version || isTracked ? blameLines(git, path, version) : [whole],
-      becomes: new Map(latest.lines.map((_, line) => [line, [line]])),
+      origins: version || isTracked() ? readOrigins(history, path, version, latest.stamp()) : [whole],
+      becomes: new Map([...squashed.keys()].slice(from, end).map((line) => [line, [line]])),
     },
   ];
   const movers = new Map<number, BlamedLine>();
   for (const { path, origins, becomes } of jobs) {
     const asked = origins.filter(({ lines }) => lines.some(([, here]) => becomes.has(here)));
-    const name = ({ commit, path }: Origin): string | undefined => commit && `${commit.hash}:${path}`;
-    history.load(asked.flatMap((origin) => [name(origin), origin.previous?.join(':')]));
-    for (const origin of asked) {
-      const { commit, previous } = origin;
-      const [before, after] = [
-        history.read(previous?.join(':')) ?? EMPTY,
-        commit ? (history.read(name(origin)) ?? EMPTY) : latest,
-      ];
-      const names = [...new Set([origin.path, previous?.[1] ?? path, path])];
-      const paths = names.map((one) => history.toProjectPath(one));
-      const change: FileChange = {
-        paths,
-        before,
-        after,
-        authored: commit?.authored ?? Infinity,
-        time: commit?.time ?? Infinity,
-        latest: () => latest,
-        readVersions: (side) => (commit ? history.readVersions(commit.hash, names, side) : []),
-        isElsewhere: (other, line) =>
-          history.holdsNow(other, line) || (commit !== undefined && history.holds(commit.hash, other, line)),
-        countLinesByChat: (id) => (commit ? history.countLinesByChat(commit.hash, id) : 0),
-      };
-      const attribution = attribute(ledger, change);
-
+    const files = asked.map(({ commit, previous, path: then }): CommitFile => ({
+      commit,
+      names: [then, previous?.[1] ?? then, path],
+      before: previous?.join(':'),
+      after: commit && `${commit.hash}:${then}`,
+      latest,
+    }));
+    for (const [index, attribution] of attributeFiles(history, files).entries()) {
+      const { commit, previous, lines: pairs } = asked[index]!;
+      const credits = listCredits(history, attribution);
+      const traced = new Map(
+        attribution.traced.flatMap((span) =>
+          Array.from({ length: span[1] }, (_, n) => [span[0] + n, span] as const),
+        ),
+      );
       const older = new Map<number, number[]>();
-      for (const [there, here] of origin.lines) {
-        const [lines = [], was] = [becomes.get(here), attribution.traced.get(there)];
-        const listEarlier = (): LedgerEdit[] => {
-          const own = new Set(paths.flatMap((one) => ledger.listEdits(one)));
-          return listReplaced(attribution, before, after, there).flatMap((line) =>
-            ledger.listWriters(line).filter((edit) => own.has(edit)),
-          );
-        };
-        for (const line of lines) {
-          blamed[line] = { commit, credit: attribution.credits.get(there), listEarlier };
-        }
-        if (was !== undefined && lines.length > 0) older.set(was, [...(older.get(was) ?? []), ...lines]);
+      for (const [there, here] of pairs) {
+        const [lines, span] = [becomes.get(here), traced.get(there)];
+        if (!lines) continue;
+        const listEarlier = (): LedgerEdit[] =>
+          attribution.replaced
+            .find(([first, count]) => there >= first && there < first + count)?.[2]
+            .map((id) => ledger.findEdit(id)!) ?? [];
+        for (const line of lines) blamed[line] = { commit, credit: credits.get(there), listEarlier };
+        if (!span) continue;
+        const was = span[2] + there - span[0];
+        older.set(was, [...(older.get(was) ?? []), ...lines]);
       }
-      if (
-        previous &&
-        jobs.length <= MOST_STEPS_BACK &&
-        [...older.keys()].some((line) => isTelling(before.lines[line]!))
-      ) {
-        jobs.push({ path, origins: blameLines(git, previous[1], previous[0]), becomes: older });
+      if (previous && older.size > 0 && jobs.length <= MOST_STEPS_BACK) {
+        jobs.push({ path, origins: readOrigins(history, previous[1], previous[0]), becomes: older });
       }
-      for (const move of isInGit ? findMoves(history, commit?.hash, change, attribution) : []) {
-        const moved = new Map<number, number[]>();
-        for (const [there, here] of origin.lines) {
-          const [lines, was] = [becomes.get(here), move.lines.get(there)];
+      for (const move of isInGit ? findMoves(history, files[index]!, credits) : []) {
+        const [moved, sources] = [new Map<number, number[]>(), new Map(move.lines)];
+        for (const [there, here] of pairs) {
+          const [lines, was] = [becomes.get(here), sources.get(there)];
           if (!lines || was === undefined) continue;
           moved.set(was, lines);
           for (const line of lines) if (!movers.has(line)) movers.set(line, blamed[line]!);
         }
         if (moved.size > 0 && jobs.length <= MOST_STEPS_BACK) {
-          jobs.push({ path: move.path, origins: blameLines(git, move.path, move.parent), becomes: moved });
+          jobs.push({
+            path: move.path,
+            origins: readOrigins(history, move.path, move.parent),
+            becomes: moved,
+          });
         }
       }
     }
@@ -184,6 +135,7 @@ export function blameFile(
     const { credit } = blamed[line]!;
     if (credit) blamed[line] = { ...mover, listEarlier: () => [credit.edit] };
   }
-  fillGaps(blamed, latest);
+  fillGaps(blamed, latest.text());
+  history.cache.save();
   return blamed;
 }

@@ -1,9 +1,11 @@
 import { join, relative } from 'node:path';
+import { CommitCache } from './blame-cache.js';
 import type { Ledger } from './blame-ledger.js';
 import { splitSource, squash, toText, type Text } from './blame-text.js';
 import { readText, statFile } from './files.js';
 import { Git } from './git.js';
-import { listCommits, type ChangedFile, type Commit } from './git-history.js';
+import { listCommits, readTip, type ChangedFile, type Commit } from './git-history.js';
+import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
 import type { Session } from './session.js';
@@ -11,7 +13,7 @@ import type { Session } from './session.js';
 export const EMPTY = toText([]);
 const GENERATED =
   /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
-const MOST_KEPT = 30_000_000;
+const MOST_KEPT = 12_000_000;
 const MOST_VERSIONS = 50;
 const MOST_NEWEST_VERSIONS = 100;
 
@@ -26,11 +28,29 @@ export function squashFile(text: string): Text {
   return toText(splitSource(text).map(squash));
 }
 
+/** A file that git may not have. Its stamp is cheaper than its text, and each is made when first asked for. */
+export interface LiveFile {
+  stamp(): string;
+  text(): Text;
+}
+
+export function toLiveFile(read: () => string | undefined): LiveFile {
+  let [stamp, text]: [string?, Text?] = [];
+  return {
+    stamp: () => (stamp ??= sha256(read() ?? '').slice(0, 16)),
+    text: () => (text ??= squashFile(read() ?? '')),
+  };
+}
+
 /** A repository's files as blame compares them, each version read once. */
 export class History {
   readonly git: Git;
+  readonly cache: CommitCache;
   private readonly texts = new Map<string, Text | undefined>();
-  private readonly weights = new Map<string, Map<string, number>>();
+  private readonly commits = new Map<string, Commit>();
+  private readonly workTree = new Map<string, LiveFile>();
+  private readonly projectPaths = new Map<string, string>();
+  private tip?: { head: string; isShallow: boolean };
   private readonly changes = new Map<string, Commit[]>();
   private kept = 0;
 
@@ -40,11 +60,31 @@ export class History {
     readonly ledger: Ledger,
   ) {
     this.git = new Git(session.env, top);
+    this.cache = new CommitCache(session, ledger);
+  }
+
+  /** `head` is empty before the first commit. */
+  readTip(): { head: string; isShallow: boolean } {
+    return (this.tip ??= readTip(this.git));
+  }
+
+  /** Spares `readCommit` a run of git for commits that are at hand. */
+  noteCommits(commits: Commit[]): void {
+    for (const commit of commits) this.commits.set(commit.hash, commit);
+  }
+
+  readCommit(hash: string): Commit {
+    if (!this.commits.has(hash)) this.noteCommits(listCommits(this.git, [hash], ['--no-walk']));
+    return this.commits.get(hash)!;
   }
 
   /** A path of git's, as chats name it. */
   toProjectPath(path: string): string {
-    return relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
+    const name =
+      this.projectPaths.get(path) ??
+      relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
+    this.projectPaths.set(path, name);
+    return name;
   }
 
   toGitPath(projectPath: string): string | undefined {
@@ -107,18 +147,15 @@ export class History {
     return this.read(path === undefined ? undefined : `${commit}:${path}`)?.stream.includes(line) ?? false;
   }
 
-  holdsNow(projectPath: string, line: string): boolean {
-    const path = join(this.session.project.root, projectPath);
-    if (!this.texts.has(path)) {
-      const stats = isInside(path, this.session.project.root) ? statFile(path) : undefined;
-      this.texts.set(
-        path,
-        stats?.isFile() && stats.size <= LIMITS.sourceFile
-          ? squashFile(readText(path, Infinity) ?? '')
-          : undefined,
-      );
-    }
-    return this.texts.get(path)?.stream.includes(line) ?? false;
+  /** A file of the work tree, by git's name for it. */
+  readNow(path: string): LiveFile {
+    const read = (): string | undefined => {
+      const file = join(this.top, path);
+      const stats = statFile(file);
+      return stats?.isFile() && stats.size <= LIMITS.sourceFile ? readText(file, Infinity) : undefined;
+    };
+    if (!this.workTree.has(path)) this.workTree.set(path, toLiveFile(read));
+    return this.workTree.get(path)!;
   }
 
   /** The files of a commit that a chat may have written. The archive's own pages quote every edit. */
@@ -129,32 +166,5 @@ export class History {
       if (before === after || isInside(join(root, name), workTreeDir)) return false;
       return !GENERATED.test(path) || this.ledger.listEdits(name).length > 0;
     });
-  }
-
-  /** How many of a commit's new lines a chat wrote in the same file. */
-  countLinesByChat(commit: Commit | string, chatId: string): number {
-    const hash = typeof commit === 'string' ? commit : commit.hash;
-    if (!this.weights.has(hash)) {
-      const [whole] = typeof commit === 'string' ? listCommits(this.git, [hash], ['--no-walk']) : [commit];
-      const files = this.listSources(whole!).filter(
-        ({ path }) => this.ledger.listEdits(this.toProjectPath(path)).length > 0,
-      );
-      this.load(files.flatMap(({ before, after }) => [before, after]));
-      const counts = new Map<string, number>();
-      for (const { path, before, after } of files) {
-        const [old, edits] = [
-          new Set(this.read(before)?.lines),
-          new Set(this.ledger.listEdits(this.toProjectPath(path))),
-        ];
-        for (const line of this.read(after)?.lines.filter((text) => !old.has(text)) ?? []) {
-          const writers = this.ledger.listWriters(line).filter((edit) => edits.has(edit));
-          for (const id of new Set(writers.map(({ chat }) => chat.id))) {
-            counts.set(id, (counts.get(id) ?? 0) + 1);
-          }
-        }
-      }
-      this.weights.set(hash, counts);
-    }
-    return this.weights.get(hash)!.get(chatId) ?? 0;
   }
 }

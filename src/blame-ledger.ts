@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
-import { isTelling, squash, toText, type Text } from './blame-text.js';
+import { hashLine, isTelling, squash, toText, type Text } from './blame-text.js';
 import type { Chat, Event, FileEdit, Step } from './chat.js';
 import { readCommit } from './chat-commands.js';
 import { listSteps, splitAtPrompts } from './chat-events.js';
 import { readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
+import { digest } from './hash.js';
 import { dig } from './json.js';
 import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
@@ -24,8 +25,7 @@ export interface RecordedEdit {
   time?: number;
 }
 
-export interface EditDeed extends RecordedEdit {
-  path: string;
+interface EditText {
   /** The squashed lines that the edit left, and for each `+` if it added the line, or a space if it kept it. */
   after: string;
   marks: string;
@@ -36,19 +36,29 @@ export interface EditDeed extends RecordedEdit {
   isRepeated?: boolean;
 }
 
+interface EditHead extends RecordedEdit {
+  /** A hash of all that is recorded of it, small enough for sums to be exact. */
+  id: number;
+  path: string;
+}
+
 export interface CommitDeed extends RecordedEdit {
   hashes: string[];
   subjects: string[];
 }
 
-export interface RecordedWork {
-  edits: EditDeed[];
+/** All that is known of a chat without the text of its edits. */
+interface WorkIndex {
+  edits: EditHead[];
   commits: CommitDeed[];
 }
 
+type EditTexts = Record<number, EditText>;
+
 /** Keeps a run from reaching across the gap between two hunks. */
 export const GAP = '\0';
-function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed, keyof RecordedEdit> {
+
+function describeEdit({ call }: Step, { hunks }: FileEdit): EditText {
   const lines = hunks
     .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
     .map((line) => ({ mark: line[0], text: squash(line.slice(1)) }));
@@ -63,11 +73,11 @@ function describeEdit({ call }: Step, { path, hunks }: FileEdit): Omit<EditDeed,
     return mark === '+' && count === 0 ? '+' : ' ';
   });
   const isWhole =
+    dig(call.input, 'target_notebook') === undefined &&
     hunks.length === 1 &&
     hunks[0]!.oldStart === undefined &&
     hunks[0]!.lines.every((line) => line[0] === '+');
   return {
-    path: path.replaceAll('\\', '/').replace(/^\.\//, ''),
     after: after.map(({ text }) => text).join('\n'),
     marks: marks.join(''),
     removed: [...removed].flatMap(([text, count]) => (count > 0 && text) || []).join('\n'),
@@ -81,8 +91,9 @@ export function readTurnActions(chat: Chat, isDropped?: true): Event[][] {
   return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
 }
 
-export function listRecordedWork(chat: Chat): RecordedWork {
-  const deeds: RecordedWork = { edits: [], commits: [] };
+function listRecordedWork({ id: chatId, forkOf }: RegisteredChat, chat: Chat): [WorkIndex, EditTexts] {
+  const deeds: WorkIndex = { edits: [], commits: [] };
+  const texts: EditTexts = {};
   const turns = ([true, undefined] as const).flatMap((isDropped) =>
     readTurnActions(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
   );
@@ -97,94 +108,172 @@ export function listRecordedWork(chat: Chat): RecordedWork {
       }
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
       for (const edit of one.call.edits ?? []) {
-        if (edit.hunks.length > 0) deeds.edits.push({ ...deed, ...describeEdit(one, edit) });
+        if (edit.hunks.length === 0) continue;
+        const [path, text] = [edit.path.replaceAll('\\', '/').replace(/^\.\//, ''), describeEdit(one, edit)];
+        const id = parseInt(digest(chatId, forkOf, deed, path, text).slice(0, 10), 16);
+        deeds.edits.push({ ...deed, id, path });
+        texts[id] = text;
       }
     }
   }
-  return deeds;
+  return [deeds, texts];
 }
 
-export interface LedgerEdit extends EditDeed {
-  chat: RegisteredChat;
-  /** Its place among all edits: by chat in order of creation, then in the order made. */
-  order: number;
+/** Stands for an edit that left its chat while CAM was running. */
+const NO_TEXT: EditText = { after: '', marks: '', removed: '' };
+
+/** One edit of one file. The texts of a chat's edits are read when the first is needed. */
+export class LedgerEdit implements EditHead, EditText {
+  readonly id: number;
+  readonly path: string;
+  readonly turn: number;
+  readonly step: number;
+  readonly time?: number;
+  readonly isDropped?: true;
+  private recorded?: EditText;
+  private split?: Text;
+
+  constructor(
+    head: EditHead,
+    readonly chat: RegisteredChat,
+    /** Its place among all edits: by chat in order of creation, then in the order made. */
+    readonly order: number,
+    private readonly readTexts: () => EditTexts,
+  ) {
+    ({
+      id: this.id,
+      path: this.path,
+      turn: this.turn,
+      step: this.step,
+      time: this.time,
+      isDropped: this.isDropped,
+    } = head);
+  }
+
+  private read(): EditText {
+    return (this.recorded ??= this.readTexts()[this.id] ?? NO_TEXT);
+  }
+
+  get after(): string {
+    return this.read().after;
+  }
+
+  get marks(): string {
+    return this.read().marks;
+  }
+
+  get removed(): string {
+    return this.read().removed;
+  }
+
+  get isBlind(): boolean | undefined {
+    return this.read().isBlind;
+  }
+
+  get isRepeated(): boolean | undefined {
+    return this.read().isRepeated;
+  }
+
+  get text(): Text {
+    return (this.split ??= toText(this.after.split('\n')));
+  }
 }
 
-/** A line that chats wrote in this many files says nothing about who wrote it in another. */
-const FILES_OF_A_COMMON_LINE = 3;
-
-function addTo<T>(map: Map<string, T[]>, key: string, item: T): void {
+function addTo<K, T>(map: Map<K, T[]>, key: K, item: T): void {
   const items = map.get(key);
   if (!items) map.set(key, [item]);
   else if (items.at(-1) !== item) items.push(item);
 }
 
-/** All that the archive's chats did to the code, by file and by line. */
+/** All that the archive's chats did to the code, by file and by line. Only a look-up by line reads every edit. */
 export class Ledger {
-  readonly commits: (CommitDeed & { chat: RegisteredChat })[] = [];
   private readonly byName = new Map<string, LedgerEdit[]>();
-  private readonly byLine = new Map<string, LedgerEdit[]>();
-  private readonly removers = new Map<string, LedgerEdit[]>();
-  private readonly texts = new Map<LedgerEdit, Text>();
+  private readonly byPath = new Map<string, LedgerEdit[]>();
+  private readonly byId = new Map<number, LedgerEdit>();
+  private byLine?: Map<number, LedgerEdit[]>;
 
-  constructor(chats: [RegisteredChat, RecordedWork][]) {
-    let order = 0;
-    for (const [chat, { edits, commits }] of chats) {
-      for (const commit of commits) this.commits.push({ ...commit, chat });
-      for (const deed of edits) {
-        const edit = { ...deed, chat, order: order++ };
-        addTo(this.byName, lastSegment(edit.path).toLowerCase(), edit);
-        if (edit.removed) addTo(this.removers, chat.id, edit);
-        edit.after.split('\n').forEach((line, index) => {
-          if (edit.marks[index] === '+' && isTelling(line)) addTo(this.byLine, line, edit);
-        });
-      }
+  constructor(
+    readonly edits: LedgerEdit[],
+    readonly commits: (CommitDeed & { chat: RegisteredChat })[],
+  ) {
+    for (const edit of edits) {
+      addTo(this.byName, lastSegment(edit.path).toLowerCase(), edit);
+      this.byId.set(edit.id, edit);
     }
+  }
+
+  /** The same for some files alone, so that a look-up by line reads only their edits. */
+  only(paths: string[]): Ledger {
+    return new Ledger([...new Set(paths.flatMap((path) => this.listEdits(path)))], this.commits);
+  }
+
+  findEdit(id: number): LedgerEdit | undefined {
+    return this.byId.get(id);
   }
 
   /** `path` is relative to the project. A chat of another machine may have it behind a folder that CAM does not know. */
   listEdits(path: string): LedgerEdit[] {
     const wanted = path.toLowerCase();
-    return (this.byName.get(lastSegment(wanted)) ?? []).filter((edit) => {
-      const spelled = edit.path.toLowerCase();
-      return (
-        spelled === wanted ||
-        (/^(?:[/~]|\w:)/.test(spelled) && wanted.includes('/') && spelled.endsWith(`/${wanted}`))
-      );
-    });
+    const edits =
+      this.byPath.get(wanted) ??
+      (this.byName.get(lastSegment(wanted)) ?? []).filter((edit) => {
+        const spelled = edit.path.toLowerCase();
+        return (
+          spelled === wanted ||
+          (/^(?:[/~]|\w:)/.test(spelled) && wanted.includes('/') && spelled.endsWith(`/${wanted}`))
+        );
+      });
+    this.byPath.set(wanted, edits);
+    return edits;
   }
 
-  /** The edits that added a squashed line, in any file. */
-  listWriters(line: string): LedgerEdit[] {
-    return this.byLine.get(line) ?? [];
-  }
-
-  /** A chat's edits that took lines out. */
-  listRemovers(chatId: string): LedgerEdit[] {
-    return this.removers.get(chatId) ?? [];
-  }
-
-  isCommon(line: string): boolean {
-    const paths = new Set<string>();
-    return this.listWriters(line).some(({ path }) => paths.add(path).size >= FILES_OF_A_COMMON_LINE);
+  /** The edits that added a squashed line, given as text or by its hash, in any file. */
+  listWriters(line: string | number): LedgerEdit[] {
+    this.byLine ??= this.indexLines();
+    return this.byLine.get(typeof line === 'string' ? hashLine(line) : line) ?? [];
   }
 
   readText(edit: LedgerEdit): Text {
-    if (!this.texts.has(edit)) this.texts.set(edit, toText(edit.after.split('\n')));
-    return this.texts.get(edit)!;
+    return edit.text;
+  }
+
+  private indexLines(): Map<number, LedgerEdit[]> {
+    const index = new Map<number, LedgerEdit[]>();
+    for (const edit of this.edits) {
+      const { after, marks } = edit;
+      after.split('\n').forEach((line, at) => {
+        if (marks[at] === '+' && isTelling(line)) addTo(index, hashLine(line), edit);
+      });
+    }
+    return index;
   }
 }
 
 /** Only chats that have changed are read. A chat that cannot be read goes to the archive's `problems`. */
 export function loadLedger({ project, out }: Session, archive: Archive): Ledger {
-  const cache = Cache.load(join(project.cacheDir, 'edits'), out.debug);
-  const chats = archive.chats.flatMap((chat): [RegisteredChat, RecordedWork][] => {
-    const read = (): RecordedWork =>
-      cache.memo(chat.id, archive.stampChat(chat.id), () => listRecordedWork(archive.readChat(chat.id)));
-    const deeds = attempt(nameChat(chat), archive.problems, read);
-    return deeds ? [[chat, deeds]] : [];
-  });
-  cache.keepOnly(new Set(chats.map(([{ id }]) => id)));
-  cache.save();
-  return new Ledger(chats);
+  const index = Cache.load(join(project.cacheDir, 'edits'), out.debug);
+  const [edits, commits]: [Ledger['edits'], Ledger['commits']] = [[], []];
+  for (const chat of archive.chats) {
+    const file = join(project.cacheDir, 'edit-texts', digest(chat.id));
+    let texts: EditTexts | undefined;
+    const stamp = (): string => `${archive.stampChat(chat.id)} ${chat.forkOf}`;
+    const record = (): WorkIndex => {
+      const [cache, before] = [Cache.empty(file, out.debug), stamp()];
+      const work = listRecordedWork(chat, archive.readChat(chat.id));
+      cache.set('texts', before, (texts = work[1]));
+      if (work[0].edits.length > 0) cache.save();
+      return work[0];
+    };
+    const readTexts = (): EditTexts => {
+      texts ??= Cache.load(file, out.debug).get<EditTexts>('texts', stamp());
+      if (!texts) record();
+      return texts!;
+    };
+    const work = attempt(nameChat(chat), archive.problems, () => index.memo(chat.id, stamp(), record));
+    for (const commit of work?.commits ?? []) commits.push({ ...commit, chat });
+    for (const head of work?.edits ?? []) edits.push(new LedgerEdit(head, chat, edits.length, readTexts));
+  }
+  index.keepOnly(new Set(archive.chats.map(({ id }) => id)));
+  index.save();
+  return new Ledger(edits, commits);
 }

@@ -1,31 +1,16 @@
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Archive } from './archive.js';
-import {
-  attribute,
-  CLOCK_SLACK_MS,
-  isInTime,
-  isRedone,
-  isWrite,
-  listCutNow,
-  supersedes,
-  type FileChange,
-} from './blame-attribute.js';
-import { EMPTY, History } from './blame-history.js';
-import { loadLedger, type Ledger, type LedgerEdit, type RecordedEdit } from './blame-ledger.js';
-import { isTelling, squash } from './blame-text.js';
+import { CLOCK_SLACK_MS } from './blame-cache.js';
+import { attributeFiles, type CommitFile, type FileAttribution } from './blame-commit.js';
+import { History } from './blame-history.js';
+import { loadLedger, type Ledger, type RecordedEdit } from './blame-ledger.js';
+import { squash } from './blame-text.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';
 import { nameBranches, selectBranches } from './git-branches.js';
-import {
-  checkRevision,
-  hasCommits,
-  isShallow,
-  listCommits,
-  listSubjects,
-  type Commit,
-} from './git-history.js';
+import { checkRevision, listCommits, listSubjects, type Commit } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import type { RegisteredChat } from './registry.js';
 import type { Listed } from './registry-listing.js';
@@ -44,7 +29,7 @@ export interface ChatLink {
 
 /** Stands in a link for any turn that the chat no longer has. */
 export const DROPPED = 0;
-const COMMITS_AT_ONCE = 25;
+const FILES_AT_ONCE = 100;
 const DAY_MS = 86_400_000;
 const SHORTEST_TELLING_SUBJECT = 14;
 
@@ -52,29 +37,6 @@ const placeTurn = ({ turn, isDropped }: RecordedEdit): number => (isDropped ? DR
 
 export function countLines({ lines }: ChatLink): number {
   return [...lines.values()].reduce((sum, count) => sum + count, 0);
-}
-
-/** Edits that took out what the commit took out. That is all the evidence there is for a commit that adds nothing. */
-function listRemovals(
-  ledger: Ledger,
-  change: FileChange,
-  writers: Set<LedgerEdit>,
-): { edit: LedgerEdit; count: number }[] {
-  const { paths, before, after } = change;
-  const removals = ledger.listEdits(paths.at(-1)!).flatMap((edit) => {
-    if (!isInTime(edit, change) || (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+'))) return [];
-    const removed = isWrite(edit)
-      ? listCutNow(ledger, change, edit)
-      : edit.removed.split('\n').filter(isTelling);
-    const gone = removed.filter((line) => before.stream.includes(line) && !after.stream.includes(line));
-    return gone.length * 2 > removed.length && !isRedone(edit, change, gone)
-      ? { edit, count: gone.length }
-      : [];
-  });
-  return removals.filter(
-    ({ edit }) =>
-      !removals.some(({ edit: other }) => supersedes(other, edit) && other.removed === edit.removed),
-  );
 }
 
 /** A rebase changes the hash, so the message counts too: if it is telling, or was written at that time. */
@@ -104,42 +66,18 @@ function listCommitters(
 }
 
 function linkCommit(
-  history: History,
+  { ledger }: History,
   commit: Commit,
-  nameNow: (commit: Commit, path: string) => string,
+  files: FileAttribution[],
   isUnique: (commit: Commit, subject: string) => boolean,
 ): ChatLink[] {
-  const { ledger } = history;
   const links = new Map<RegisteredChat, ChatLink>();
   const link = (chat: RegisteredChat): ChatLink =>
     links.get(chat) ?? links.set(chat, { chat, lines: new Map() }).get(chat)!;
-  const count = (edit: LedgerEdit, more: number): void => {
+  for (const [id, count] of files.flatMap(({ counts }) => counts)) {
+    const edit = ledger.findEdit(id)!;
     const [{ lines }, turn] = [link(edit.chat), placeTurn(edit)];
-    lines.set(turn, (lines.get(turn) ?? 0) + more);
-  };
-
-  const sources = history.listSources(commit);
-  for (const file of sources) {
-    const [before, after] = [history.read(file.before) ?? EMPTY, history.read(file.after) ?? EMPTY];
-    const paths = [...new Set([file.path, file.oldPath])].map((path) => history.toProjectPath(path));
-    const change: FileChange = {
-      paths,
-      before,
-      after,
-      authored: commit.authored,
-      time: commit.time,
-      latest: () => history.read(`HEAD:${nameNow(commit, file.path)}`),
-      readVersions: (side) =>
-        history.readVersions(commit.hash, [file.path, file.oldPath, nameNow(commit, file.path)], side),
-      // Whoever moves a chat's lines to another file has not written them.
-      isElsewhere: (path, line) =>
-        [commit.hash, `${commit.hash}^`, 'HEAD'].some((version) => history.holds(version, path, line)) ||
-        sources.some((other) => history.read(other.before)?.stream.includes(line)),
-      countLinesByChat: (id) => history.countLinesByChat(commit, id),
-    };
-    const writers = [...attribute(ledger, change).credits.values()].map(({ edit }) => edit);
-    for (const edit of writers) count(edit, 1);
-    for (const removal of listRemovals(ledger, change, new Set(writers))) count(removal.edit, removal.count);
+    lines.set(turn, (lines.get(turn) ?? 0) + count);
   }
   for (const deed of listCommitters(ledger, commit, isUnique)) link(deed.chat).committedIn = placeTurn(deed);
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));
@@ -166,30 +104,35 @@ function followRenames(history: History, commits: Commit[]): (commit: Commit, pa
   const options = ['--ignore-missing', '--reverse', '--diff-filter=R', `--max-age=${since / 1000}`];
   let renames: Commit[] | undefined;
   return (commit, path) => {
-    if (history.read(`HEAD:${path}`)) return path;
-    renames ??= listCommits(history.git, ['HEAD'], options);
-    return renames
-      .filter(({ time }) => time >= commit.time)
-      .reduce((name, { files }) => files.find(({ oldPath }) => oldPath === name)?.path ?? name, path);
+    if (exists(join(history.top, path))) return path;
+    return history.cache.open(commit.hash).memo(`name:${path}`, history.readTip().head, () => {
+      renames ??= listCommits(history.git, ['HEAD'], options);
+      return renames
+        .filter(({ time }) => time >= commit.time)
+        .reduce((name, { files }) => files.find(({ oldPath }) => oldPath === name)?.path ?? name, path);
+    });
   };
 }
 
 /** The chats behind each commit, the one that wrote most first. No answer depends on the other commits asked about. */
 export function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
   const [nameNow, isUnique] = [followRenames(history, commits), checkSubjects(history.git)];
-  return commits.map((commit, index) => {
-    if (index % COMMITS_AT_ONCE === 0) {
-      const files = commits
-        .slice(index, index + COMMITS_AT_ONCE)
-        .flatMap((one) => history.listSources(one).map((file) => ({ one, ...file })));
-      history.load(files.flatMap(({ path, before, after }) => [before, after, `HEAD:${path}`]));
-      const edited = files.filter(
-        ({ path }) => history.ledger.listEdits(history.toProjectPath(path)).length > 0,
-      );
-      history.load(edited.map(({ one, path }) => `HEAD:${nameNow(one, path)}`));
-    }
-    return linkCommit(history, commit, nameNow, isUnique);
-  });
+  history.noteCommits(commits);
+  const files = commits.map((commit) =>
+    history.listSources(commit).map(({ path, oldPath, before, after }): CommitFile => {
+      const now = nameNow(commit, path);
+      return { commit, names: [path, oldPath, now], before, after, latest: history.readNow(now) };
+    }),
+  );
+  const all = files.flat();
+  const attributions: FileAttribution[] = [];
+  for (let at = 0; at < all.length; at += FILES_AT_ONCE) {
+    attributions.push(...attributeFiles(history, all.slice(at, at + FILES_AT_ONCE)));
+  }
+  history.cache.save();
+  return commits.map((commit, index) =>
+    linkCommit(history, commit, attributions.splice(0, files[index]!.length), isUnique),
+  );
 }
 
 export interface LogRequest extends PeopleFilters {
@@ -304,7 +247,7 @@ export function readLog(
     ...(from ? [`--since=${from}`] : []),
     ...(request.all ? codeBranches : []),
   ];
-  const isEmpty = revisions.length === 0 && !hasCommits(git);
+  const isEmpty = revisions.length === 0 && !history.readTip().head;
   const found = isEmpty ? [] : listCommits(git, revisions.length > 0 ? revisions : ['HEAD'], options);
   const commits = found.slice(0, limit);
   const links = linkCommits(history, commits);
@@ -364,7 +307,7 @@ export function readLog(
     ...(isOne ? revisions : [])
       .filter((hash) => isMerge(git, hash))
       .map((hash) => `${hash} is a merge. The commits that it brought in are ${hash}^..${hash}.`),
-    isShallow(git) && 'This clone is shallow, so its oldest commit stands for all before it.',
+    history.readTip().isShallow && 'This clone is shallow, so its oldest commit stands for all before it.',
   ];
   return { entries, notes: notes.filter((note) => note !== false) };
 }

@@ -3,11 +3,10 @@ import type { Archive } from './archive.js';
 import { explainLine, type Explanation } from './blame-explain.js';
 import { blameFile, type BlamedLine } from './blame-file.js';
 import { History } from './blame-history.js';
-import { loadLedger } from './blame-ledger.js';
+import { loadLedger, type Ledger, type LedgerEdit } from './blame-ledger.js';
 import { splitSource } from './blame-text.js';
 import { CamError, UsageError } from './errors.js';
 import { exists, readText, realPath, statFile } from './files.js';
-import { isShallow } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import { isInside } from './path-rules.js';
@@ -89,6 +88,9 @@ export function reportBlame(
   const history = new History(session, top ?? realRoot, loadLedger(session, archive));
   const codes = new Map(archive.chats.map(({ id, code }) => [id, code]));
   const explained = new Set<unknown>();
+  // An explanation looks only at the files that the line was in.
+  const narrowLedger = (edit: LedgerEdit, { listEarlier }: BlamedLine): Ledger =>
+    history.ledger.only([edit, ...(listEarlier?.() ?? [])].map((one) => one.path));
   const describe = (blamed: BlamedLine, line: number): LineReport => {
     const { credit, commit } = blamed;
     const { chat, turn, isDropped } = { ...credit?.edit };
@@ -108,14 +110,17 @@ export function reportBlame(
         chat?.parent && codes.has(chat.parent) ? { id: chat.parent, code: codes.get(chat.parent)! } : null,
       commit: commit?.hash ?? null,
       subject: commit ? printable(commit.subject) : null,
-      why: isFirst ? explainLine(archive, history.ledger, credit, blamed) : undefined,
+      why: isFirst ? explainLine(archive, narrowLedger(credit.edit, blamed), credit, blamed) : undefined,
     };
   };
-  const lines = blameFile(history, file, text, top !== undefined)
+  const lines = blameFile(history, file, text, top !== undefined, undefined, [
+    (from ?? 1) - 1,
+    to ?? Infinity,
+  ])
     .slice((from ?? 1) - 1, to)
     .map((blamed, index) => describe(blamed, (from ?? 1) + index));
   const notes =
-    top && isShallow(history.git)
+    top && history.readTip().isShallow
       ? ['This clone is shallow, so its oldest commit stands for all before it.']
       : [];
   return { path, isRange: from !== undefined, lines, notes };

@@ -21,8 +21,25 @@ const [SHORT_KEY, LONG_KEY] = [6, 24];
 const MOST_PLACES = 40;
 const SHORTEST_TELLING = 9;
 
+/** What formatters change, with the `{" "}` that they put into JSX, and the escapes of a notebook's JSON. */
+const LAYOUT = /\{["'] ["']\}|\\+[nrt]?|[\s,;'"`()|]+/g;
+
 export function squash(line: string): string {
-  return line.replace(/[\s,;'"`()|\\]+/g, '');
+  const decoded = line.includes('\\u')
+    ? line.replace(/\\u([\da-f]{4})/gi, (_, code: string) => String.fromCharCode(parseInt(code, 16)))
+    : line;
+  return decoded.replace(LAYOUT, '');
+}
+
+/** 52 bits, so that lines can be looked up and remembered without their text. */
+export function hashLine(line: string): number {
+  let [low, high] = [0x811c9dc5, line.length];
+  for (let at = 0; at < line.length; at++) {
+    const code = line.charCodeAt(at);
+    low = Math.imul(low ^ code, 0x01000193);
+    high = Math.imul(high ^ code, 0x5bd1e995) ^ (high >>> 15);
+  }
+  return (high >>> 12) * 2 ** 32 + (low >>> 0);
 }
 
 /** Whether a squashed line is long enough to say anything by itself. */
@@ -49,6 +66,16 @@ export function findLine({ starts }: Text, offset: number): number {
     else high = middle - 1;
   }
   return low;
+}
+
+/** For each place where a file has some squashed text, the lines that hold it. */
+export function findPlaces(file: Text, text: string): number[][] {
+  const places: number[][] = [];
+  for (let at = file.stream.indexOf(text); at >= 0; at = file.stream.indexOf(text, at + text.length)) {
+    const [first, last] = [findLine(file, at), findLine(file, at + text.length - 1)];
+    places.push(Array.from({ length: last - first + 1 }, (_, n) => first + n));
+  }
+  return places;
 }
 
 const indexes = new WeakMap<Text, Map<string, number[]>>();

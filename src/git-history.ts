@@ -117,6 +117,14 @@ export function isShallow(git: Git): boolean {
   return git.run(['rev-parse', '--is-shallow-repository']).trim() === 'true';
 }
 
+/** `head` is empty before the first commit. */
+export function readTip(git: Git): { head: string; isShallow: boolean } {
+  const [shallow, head = ''] = git
+    .run(['rev-parse', '--is-shallow-repository', '--revs-only', 'HEAD'])
+    .split('\n');
+  return { head, isShallow: shallow === 'true' };
+}
+
 export function checkRevision(git: Git, revision: string): void {
   if (/^\^?-|[\0\n]|^$/.test(revision)) throw new UsageError(`"${revision}" cannot be a revision.`);
   for (const end of revision
