@@ -82,11 +82,22 @@ function timeQuestions(desk, time, chats) {
   for (const [name, args] of [
     ['A question', ['search', `why did we ${chats[5].messages[0].user.slice(0, 40)}?`]],
     ['`blame` of 500 lines', ['blame', 'src/module0.ts']],
+    ['`blame` of one line', ['blame', 'src/module0.ts:20']],
     ['`log` of 100 commits', ['log']],
   ]) {
     time(`${name}, cold cache`, args, dropCache);
     time(name, args);
   }
+  let turns = 0;
+  time('`log` of 100 commits, after one more edit', ['log'], () => {
+    const edit = {
+      edit: join(desk.project, 'src/module0.ts'),
+      before: '',
+      after: `export const later = ${turns};\n`,
+    };
+    desk.cursor.carryOn(chats[9].id, [...laterTurn(`Edit ${turns++}`), edit]);
+    desk.cam('export');
+  });
 }
 
 function timeGiantChat(report) {

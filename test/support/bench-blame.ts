@@ -12,7 +12,7 @@ const MOST_COMMITS = 54;
 const PERSON_EVERY = 5;
 const FILES_CHECKED = 60;
 const isLong = (text) => text.trim().length >= 12;
-const percent = (part, whole) => `${((100 * part) / whole).toFixed(1)}% (${part} of ${whole})`;
+const percent = ([part, whole]) => `${((100 * part) / whole).toFixed(1)}% (${part} of ${whole})`;
 
 /** A change as Cursor would record it: replacements, a patch, or the whole file written anew. */
 function toMessages(path, before, after, style) {
@@ -30,12 +30,12 @@ function toMessages(path, before, after, style) {
 }
 
 /** Gives each new commit's chat, or null for a person's. Two of three chats have no times, as in real transcripts. */
-function replay(desk, source) {
+export function replay(desk, source, most = MOST_COMMITS) {
   const read = (...args) => desk.git('-C', source, ...args);
   const hashes = read('rev-list', '--first-parent', '--reverse', 'HEAD', '--', 'src')
     .trim()
     .split('\n')
-    .slice(0, MOST_COMMITS);
+    .slice(0, most);
   const authors = new Map();
   for (const [n, hash] of hashes.entries()) {
     const range = [hashes[n - 1] ?? read('hash-object', '-t', 'tree', '--stdin').trim(), hash];
@@ -67,11 +67,38 @@ function replay(desk, source) {
   return authors;
 }
 
-/** Gives the rows of a table. */
-export async function measureBlame() {
+/** A made-up history that is the same everywhere: functions that share some lines are added, changed and removed. */
+export function growRepository(commits) {
+  const desk = new Desk();
+  const files = Array.from({ length: 5 }, () => []);
+  const toFunction = (name, limit) => [
+    `export async function load${name}(client, options) {`,
+    `  const rows = await client.query('select * from ${name}', { limit: ${limit}, order: options.order });`,
+    '  if (!rows)',
+    '    return;',
+    `  return rows.map((row) => describe${name}(row, options.language));`,
+    '}',
+    '',
+  ];
+  for (let n = 0; n < commits; n++) {
+    for (const file of [n % 5, (n * 2 + 1) % 5, (n + 3) % 4]) {
+      const functions = files[file];
+      if (functions.length > 1) functions[n % functions.length].limit = 100 + n;
+      if (functions.length > 3 && n % 4 === 0) functions.shift();
+      functions.splice(n % 3, 0, { name: `Table${n}of${file}x${functions.length}`, limit: n });
+      const lines = functions.flatMap(({ name, limit }) => toFunction(name, limit));
+      write(join(desk.project, `src/part${file}.ts`), lines.join('\n'));
+    }
+    desk.commit();
+  }
+  return desk.project;
+}
+
+/** Gives each measure as a part and a whole. */
+export async function countBlame(source) {
   const desk = new Desk();
   desk.configure({ export: { output_dir: join(desk.home, 'archive') } });
-  const authors = replay(desk, REPOSITORY);
+  const authors = replay(desk, source);
   desk.cam('export');
   const squeeze = (text) => text.replace(/[\s,;'"`()|]|\\[nt"\\]?/g, '');
   const wrote = new Map(
@@ -105,36 +132,22 @@ export async function measureBlame() {
   const [made, personal] = [true, false].map((isChats) =>
     log.filter(({ commit }) => Boolean(authors.get(commit)) === isChats),
   );
-  const rows = [
-    [
-      'Lines of 12 or more characters that a chat wrote, and that get a chat',
-      percent(named.length, byChats.length),
+  const counts = {
+    named: [named.length, byChats.length],
+    written: [named.filter((line) => holds(line.chat, line)).length, named.length],
+    contested: [contested.filter((line) => line.chat === line.truth).length, contested.length],
+    commits: [
+      made.filter(({ commit, chats }) => chats.some(({ id }) => id === authors.get(commit).id)).length,
+      made.length,
     ],
-    [
-      'Of those, the chat did write that text',
-      percent(named.filter((line) => holds(line.chat, line)).length, named.length),
-    ],
-    [
-      'Where several wrote it, the chat of the commit that `git blame` names',
-      percent(contested.filter((line) => line.chat === line.truth).length, contested.length),
-    ],
-    [
-      'Commits made by a chat that name it',
-      percent(
-        made.filter(({ commit, chats }) => chats.some(({ id }) => id === authors.get(commit).id)).length,
-        made.length,
-      ),
-    ],
-    ["A person's new lines given a chat", `${byPerson.filter(isWrong).length} of ${byPerson.length}`],
-    [
-      "A person's commits given a chat",
-      `${personal.filter(({ chats }) => chats.length > 0).length} of ${personal.length}`,
-    ],
-  ];
+    personsLines: [byPerson.filter(isWrong).length, byPerson.length],
+    personsCommits: [personal.filter(({ chats }) => chats.length > 0).length, personal.length],
+  };
 
   desk.git('checkout', '-q', '--orphan', 'squashed');
   mkdirSync(join(desk.project, 'packages'));
   desk.git('mv', 'src', 'packages/core');
+  desk.commit();
   const moved = files.map((file) => file.replace('src', 'packages/core'));
   for (const file of moved) {
     const options = {
@@ -148,11 +161,31 @@ export async function measureBlame() {
     write(join(desk.project, file), await format(desk.git('show', `:${file}`), options));
   }
   desk.commit();
-  const share = (some) => some.filter((line) => line.chat).length / some.length;
-  const after = moved.flatMap((file) => desk.json('blame', file)).filter(({ text }) => isLong(text));
-  rows.push([
-    'Share of lines with a chat after a squash, a rename and a formatter, against before',
-    `${((100 * share(after)) / share(lines)).toFixed(1)}%`,
-  ]);
-  return rows;
+  // A reformatted line counts if its text is found only in lines that had a chat.
+  const after = files.flatMap((file, index) => {
+    const [had, lacked] = [true, false].map((hasChat) =>
+      lines
+        .filter((line) => line.file === file && Boolean(line.chat) === hasChat)
+        .map(({ text }) => squeeze(text))
+        .join(''),
+    );
+    return desk
+      .json('blame', moved[index])
+      .filter(({ text }) => isLong(text) && had.includes(squeeze(text)) && !lacked.includes(squeeze(text)));
+  });
+  return { ...counts, kept: [after.filter((line) => line.chat).length, after.length] };
+}
+
+/** Gives the rows of a table. */
+export async function measureBlame() {
+  const counts = await countBlame(REPOSITORY);
+  return [
+    ['Lines of 12 or more characters that a chat wrote, and that get a chat', percent(counts.named)],
+    ['Of those, the chat did write that text', percent(counts.written)],
+    ['Where several wrote it, the chat of the commit that `git blame` names', percent(counts.contested)],
+    ['Commits made by a chat that name it', percent(counts.commits)],
+    ["A person's new lines given a chat", counts.personsLines.join(' of ')],
+    ["A person's commits given a chat", counts.personsCommits.join(' of ')],
+    ['Lines that still have a chat after a squash, a rename and a formatter', percent(counts.kept)],
+  ];
 }
