@@ -47,6 +47,7 @@ const LAYERS = [
 ];
 /** Data in, data out. */
 const PURE = [
+  'blame-said',
   'chat',
   'chat-*',
   'gate',

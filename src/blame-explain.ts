@@ -2,6 +2,7 @@ import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
 import type { BlamedLine } from './blame-file.js';
 import { readTurnActions, type Ledger, type LedgerEdit } from './blame-ledger.js';
+import { selectQuotes, type Quote } from './blame-said.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
 import { findPrompt, isMessage, listSteps } from './chat-events.js';
@@ -16,7 +17,10 @@ export interface Explanation {
   prompt: string;
   /** Where that prompt only says to go on, the earlier one that says what is wanted. */
   request?: { turn: number; prompt: string };
+  /** The agent's words around the edit, whatever they are about. */
   reason: string;
+  /** The passages about this line, the most telling first. */
+  said: Quote[];
   /** The part of the edit around the line, as in a diff. */
   edit: string[];
   earlier: { id: string; code: string; turn: number | null }[];
@@ -97,12 +101,14 @@ export function explainLine(
   line: BlamedLine,
 ): Explanation {
   const chat = archive.readChat(edit.chat.id);
-  const turns = readTurnActions(chat, edit.isDropped);
+  // Dropped turns need not have followed one another, so only the edit's own is read.
+  const turns = readTurnActions(chat, edit.isDropped).map((turn, index) =>
+    edit.isDropped && index !== edit.turn - 1 ? [] : turn,
+  );
   const events = turns[edit.turn - 1]!;
   const { call } = listSteps(events)[edit.step]!;
   const prompts = turns.slice(0, edit.turn).map((turn) => findPrompt(turn)?.text ?? '');
-  // Dropped turns need not have followed one another.
-  const asked = edit.isDropped ? -1 : prompts.findLastIndex(saysEnough);
+  const asked = prompts.findLastIndex(saysEnough);
   const prompt = prompts.at(-1)!;
 
   const source = ledger.readText(edit);
@@ -119,6 +125,14 @@ export function explainLine(
     prompt: findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt,
     request: asked >= 0 && asked < edit.turn - 1 ? { turn: asked + 1, prompt: prompts[asked]! } : undefined,
     reason: findReason(events, events.indexOf(call)),
+    said: selectQuotes(turns, {
+      turn: edit.turn,
+      call,
+      path: edit.path,
+      lines,
+      index,
+      replaced,
+    }),
     edit: cutAround(lines, index),
     earlier: listEarlier(
       ledger,

@@ -3,7 +3,7 @@ import type { BlameReport, LineReport } from './blame-request.js';
 import { fit, PLAIN, wrap, type Style } from './output.js';
 import { markFork } from './registry-listing.js';
 import { codeInline, plainInline } from './render-markup.js';
-import { clip, oneLine, plural, printable } from './text.js';
+import { clip, oneLine, plural, printable, squeeze } from './text.js';
 import { formatDay, formatMinute } from './times.js';
 
 interface Terminal {
@@ -49,7 +49,13 @@ function printWhy(
           (line[0] === '+' ? style.green : style.red)(part),
         )
       : [style.dim(fit(expand(line), width))];
-  const { title, author, time, prompt, request, reason, edit, earlier } = why!;
+  const { title, author, time, prompt, request, said, edit, earlier } = why!;
+  const asked = request
+    ? [...quote(`(turn ${request.turn}) ${request.prompt}`, 3), ...quote(`(turn ${turn}) ${prompt}`, 1)]
+    : quote(prompt, LINES_QUOTED - 1);
+  const quotes = said
+    .filter(({ text }) => !squeeze(asked.join('')).includes(squeeze(text)))
+    .flatMap((one) => wrap(`${style.dim(`(${one.source}, turn ${one.turn})`)} ${one.text}`, width));
   const facts = [
     author,
     droppedTurn ? `dropped turn ${droppedTurn}` : `turn ${turn}`,
@@ -62,12 +68,8 @@ function printWhy(
       style.bold(fit(`${code}  ${title}`, width)),
       style.dim(facts.filter(Boolean).join(' · ')),
     ]),
-    ...row('Asked', [
-      ...(request
-        ? [...quote(`(turn ${request.turn}) ${request.prompt}`, 3), ...quote(`(turn ${turn}) ${prompt}`, 1)]
-        : quote(prompt, LINES_QUOTED - 1)),
-    ]),
-    ...row('Agent', quote(reason, LINES_QUOTED - 1)),
+    ...row('Asked', asked),
+    ...row('Said', quotes),
     ...row('Edit', edit.flatMap(paint)),
     ...row('Commit', [fit(commit ? `${commit.slice(0, 7)} ${subject}` : 'none yet', width)]),
     ...row(

@@ -55,7 +55,7 @@ test('one line gives the prompt, the reason, the edit, the commit and the chat b
   }).stdout;
   for (const part of [
     /Asked +Safari users are logged out/,
-    /Agent +A strict cookie is not sent/,
+    /Said +\(reply, turn 1\) A strict cookie is not sent/,
     /- +const sameSitePolicy = 'strict';\n +\+ +const sameSitePolicy = 'lax';/,
     /Commit +\w{7} Keep Safari logged in/,
     /Earlier +w1-1 turn 1/,
