@@ -124,13 +124,16 @@ export function listChangedFiles(events: Event[]): string[] {
   return [...new Set(listChanges(events).flatMap(({ call }) => call.edits!.map(({ path }) => path)))];
 }
 
+/** Whether a call gave a subagent its first prompt. */
+export function isTaskOf({ tool, input }: ToolCall, subagent: Event[]): boolean {
+  const task = tool === 'task' ? squeeze(asString(dig(input, 'prompt')) ?? '') : '';
+  return task !== '' && task === squeeze(findPrompt(subagent)?.text ?? '');
+}
+
 /** A database names the subagent that a call started. A transcript has only the prompt that it was given. */
 export function startsSubagent(chat: Chat, id: string, subagent: Chat): boolean {
-  const prompt = squeeze(findPrompt(listEvents(subagent))?.text ?? '');
-  return listSteps(listEvents(chat)).some(({ call }) => {
-    if (call.subagent) return call.subagent === id;
-    return (
-      call.tool === 'task' && prompt !== '' && squeeze(asString(dig(call.input, 'prompt')) ?? '') === prompt
-    );
-  });
+  const events = listEvents(subagent);
+  return listSteps(listEvents(chat)).some(({ call }) =>
+    call.subagent ? call.subagent === id : isTaskOf(call, events),
+  );
 }

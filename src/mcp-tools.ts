@@ -1,4 +1,3 @@
-import { relative } from 'node:path';
 import { readLog } from './blame-log.js';
 import { printBlame, printLog } from './blame-print.js';
 import { parseTarget, reportBlame } from './blame-request.js';
@@ -9,8 +8,6 @@ import { readDropped, readEvents, readTitle } from './chat-reading.js';
 import { writeBrief } from './cmd-handoff.js';
 import { findHits, nameTurn, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
-import { Git } from './git.js';
-import { findTopLevel } from './git-repository.js';
 import { ANSWER_BYTES, AS_JSON, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
 import {
   CHAT,
@@ -25,14 +22,14 @@ import {
   SEARCH,
   text,
 } from './options.js';
-import { isInside } from './path-rules.js';
+import { requireShared } from './project-files.js';
 import { inReadingOrder, listing, markFork, type Listed } from './registry-listing.js';
 import { DEFAULT_TOKENS } from './render-handoff.js';
 import { renderOutline, renderTurn } from './render-text.js';
 import { printReview } from './review-print.js';
 import { readReview, redactSource } from './review-report.js';
 import type { Hit } from './search-archive.js';
-import { findArchived, listFiltered, type Session } from './session.js';
+import { findArchived, listFiltered } from './session.js';
 import { plural } from './text.js';
 import { formatDay } from './times.js';
 
@@ -116,24 +113,6 @@ export const handoffTool = defineTool({
     return brief;
   },
 });
-
-/** An agent may be kept from ignored files, such as `.env`, and must not get at them through CAM. */
-function requireShared({ env, project }: Session, file: string): void {
-  const { realRoot } = project.scope;
-  const top = isInside(file, realRoot) ? findTopLevel(file) : undefined;
-  const path = top && relative(top, file).replaceAll('\\', '/');
-  const list = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', `:(literal)${path}`];
-  // A repository inside an ignored folder has rules of its own.
-  const isShared =
-    path &&
-    new Git(env, top).list(list).includes(path) &&
-    (!isInside(top, realRoot) ||
-      top === realRoot ||
-      !new Git(env, realRoot).ask(['check-ignore', '--', top]));
-  if (!isShared) {
-    throw new CamError('unsafe', `${file} is missing, outside the project's repository, or ignored by git.`);
-  }
-}
 
 export const blameTool = defineTool({
   name: 'blame',

@@ -83,6 +83,14 @@ export function stepLine(step: Step, words: Words, length = 200): string {
   );
 }
 
+/** The steps that matter most, in their own order: failures, then changes, then commands. */
+export function chooseTellingSteps(steps: Step[], count: number): Step[] {
+  const weight = ({ call, result }: Step): number =>
+    result?.status === 'failed' ? 3 : call.edits || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
+  const chosen = new Set(steps.toSorted((a, b) => weight(b) - weight(a)).slice(0, count));
+  return steps.filter((step) => chosen.has(step));
+}
+
 export interface Excerpt {
   head: string;
   /** The number of characters left out between the two. */

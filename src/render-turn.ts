@@ -7,7 +7,14 @@ import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards
 import { codeBlock, codeInline, countWithin, escapeHtml, fold, plainInline, quote } from './render-markup.js';
 import { splitPastes } from './render-pastes.js';
 import { renderProse } from './render-prose.js';
-import { formatArguments, formatStep, summariseStep, takeDiffExcerpt, takeExcerpt } from './render-step.js';
+import {
+  chooseTellingSteps,
+  formatArguments,
+  formatStep,
+  summariseStep,
+  takeDiffExcerpt,
+  takeExcerpt,
+} from './render-step.js';
 import type { Words } from './render-words.js';
 import { clip, oneLine } from './text.js';
 import { formatMinute } from './times.js';
@@ -203,25 +210,20 @@ function endOfPath(path: string): string {
   );
 }
 
-/** Names the steps that matter most: failures, then changes, then commands. */
 function summariseWork(steps: Step[], words: Words): string {
-  const weight = ({ call, result }: Step): number =>
-    result?.status === 'failed' ? 3 : call.edits || call.tool === 'task' ? 2 : Number(call.tool === 'shell');
-  const chosen = new Set(steps.toSorted((a, b) => weight(b) - weight(a)).slice(0, STEPS_IN_SUMMARY));
-  const parts = steps
-    .filter((step) => chosen.has(step))
-    .map((step) => {
-      const summary = summariseStep(step, words);
-      return formatStep(summary, (subject) => {
-        const text = escapeHtml(
-          step.call.edits || step.call.tool === 'read'
-            ? endOfPath(subject)
-            : oneLine(subject, SUBJECT_IN_SUMMARY),
-        );
-        return summary.isCode ? `<code>${text}</code>` : text;
-      });
+  const chosen = chooseTellingSteps(steps, STEPS_IN_SUMMARY);
+  const parts = chosen.map((step) => {
+    const summary = summariseStep(step, words);
+    return formatStep(summary, (subject) => {
+      const text = escapeHtml(
+        step.call.edits || step.call.tool === 'read'
+          ? endOfPath(subject)
+          : oneLine(subject, SUBJECT_IN_SUMMARY),
+      );
+      return summary.isCode ? `<code>${text}</code>` : text;
     });
-  if (steps.length > chosen.size) parts.push(words.more(steps.length - chosen.size));
+  });
+  if (steps.length > chosen.length) parts.push(words.more(steps.length - chosen.length));
   return parts.join(' · ') || words.thought;
 }
 

@@ -1,7 +1,7 @@
 import type { Environment } from './environment.js';
 import { CamError, describeProblem, EXIT, explain, FatalError, toProblem, type ExitCode } from './errors.js';
 import { Output, type OutputFlags } from './output.js';
-import { openProject, type ProjectFlags } from './project.js';
+import { openProject, withHome, type ProjectFlags } from './project.js';
 import type { Session } from './session.js';
 
 export function reportFailure(out: Output, error: unknown): ExitCode {
@@ -38,6 +38,13 @@ export async function refreshSession(session: Session): Promise<void> {
     if (error instanceof FatalError || problem.kind === 'newer-format') throw error;
     session.out.warn(describeProblem(problem));
   }
+}
+
+/** For a server. Hooks and pulls change the archive while it runs, and a sync may move its home. */
+export async function reopenSession(session: Session): Promise<void> {
+  session.project.clone.refresh();
+  session.project = withHome(session.env, session.project);
+  await refreshSession(session);
 }
 
 export function openSession(env: Environment, out: Output, flags: ProjectFlags): Session {
