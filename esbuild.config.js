@@ -54,6 +54,21 @@ const builds = await Promise.all([
     legalComments: 'none',
   }),
   build({ ...options, entryPoints: ['any-ascii'], outfile: 'dist/any-ascii.cjs', format: 'cjs' }),
+  build({
+    ...options,
+    entryPoints: ['highlight.js/lib/common'],
+    mainFields: ['main'],
+    conditions: ['require'],
+    outfile: 'dist/highlight.cjs',
+    format: 'cjs',
+  }),
+  build({
+    entryPoints: [{ in: 'src/view-browser.ts', out: 'view' }, 'src/view.css'],
+    outdir: 'dist',
+    bundle: true,
+    minify: true,
+    metafile: true,
+  }),
 ]);
 
 // Such a script cannot import by itself.

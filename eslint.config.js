@@ -31,6 +31,7 @@ const LAYERS = [
     'clone-upgrade',
     'branch-*',
     'project',
+    'project-files',
     'project-home',
     'project-readers',
     'project-secrets',
@@ -52,7 +53,7 @@ const LAYERS = [
     'search-*',
     'session-open',
   ],
-  ['cmd-*', 'mcp-*'],
+  ['cmd-*', 'mcp-*', 'view-*'],
   ['cli', 'cli-*', 'main', 'loader'],
 ];
 /** Data in, data out. */
@@ -71,7 +72,7 @@ const PURE = [
 ];
 const IMPURE = ['node:fs', 'node:child_process', './files.js', './git.js', './sqlite-*'];
 
-const filesOf = (names) => names.map((name) => `src/${name}.ts`);
+const filesOf = (names) => names.map((name) => `src/${name}.{ts,tsx}`);
 const forbid = (group, message) => ['error', { patterns: [{ group, message }] }];
 const importsAbove = (layer) => ({
   'no-restricted-imports': forbid(
@@ -95,6 +96,10 @@ export default defineConfig(
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       curly: ['error', 'multi-line'],
     },
+  },
+  {
+    files: filesOf(['view-browser']),
+    languageOptions: { parserOptions: { projectService: false, project: 'tsconfig.browser.json' } },
   },
   ...LAYERS.slice(0, -1).map((names, layer) => ({ files: filesOf(names), rules: importsAbove(layer) })),
   { files: filesOf(LAYERS.at(-1)), rules: { 'no-restricted-imports': 'off' } },

@@ -121,7 +121,20 @@ const CARRY = [
 const WITH_TEXT = flag('Quote chats even if they live in a private place');
 const PAGER = flag("Use git's pager; --no-pager does not");
 
+const HTML = flag('Print a web page, as one file to pass on');
+
 const ASK = [
+  command({
+    usage: 'view [target]',
+    describe: 'Open the chats, code and reviews in a browser',
+    positionals: { target: text('A chat, FILE, FILE:LINE or a range') },
+    options: {
+      port: count('The port; by default a free one'),
+      open: flag('Open the browser; --no-open does not'),
+    },
+    examples: [['view'], ['view src/login.ts:42'], ['view main..HEAD']],
+    run: async (session, flags) => (await import('./cmd-view.js')).view(session, flags),
+  }),
   command({
     usage: 'review [range]',
     describe: 'See a branch through the chats that wrote it',
@@ -129,6 +142,7 @@ const ASK = [
     options: {
       patch: { ...flag('Show the added lines under each turn'), alias: 'p' },
       markdown: flag('For a pull request or a CI summary'),
+      html: { ...HTML, conflicts: ['markdown'] },
       withText: WITH_TEXT,
       pager: PAGER,
     },
@@ -192,7 +206,8 @@ const ASK = [
       turns: text('Only these turns: 3, 2-5, 4- or last'),
       full: flag('Include thinking and whole output'),
       dropped: flag('Show what edits and compaction removed'),
-      outline: { ...flag('Each turn in a line or two'), conflicts: ['full'] },
+      outline: { ...flag('Each turn in a line or two'), conflicts: ['full', 'html'] },
+      html: HTML,
       pager: PAGER,
     },
     examples: [['show last --outline'], ['show w1-11 --turns 2-5']],

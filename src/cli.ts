@@ -9,7 +9,7 @@ import { openProject } from './project.js';
 import { openArchive } from './session.js';
 import { reportFailure, runInSession } from './session-open.js';
 
-const TAKES_A_CHAT = /^(?:show|handoff|forget|import|export|code (?:set|unset))\b|--context$/;
+const TAKES_A_CHAT = /^(?:show|view|handoff|forget|import|export|code (?:set|unset))\b|--context$/;
 
 type Choose = (run: NonNullable<Command['run']>) => void;
 

@@ -7,6 +7,7 @@ import { requireArchive, type Session } from './session.js';
 export interface ReviewFlags {
   range?: string;
   markdown?: boolean;
+  html?: boolean;
   withText?: boolean;
   patch?: boolean;
   pager?: boolean;
@@ -16,7 +17,14 @@ export async function review(session: Session, flags: ReviewFlags): Promise<Exit
   const { env, out } = session;
   const archive = requireArchive(session);
   const found = readReview(session, archive, flags.range);
-  if (flags.markdown) {
+  if (flags.html) {
+    const html = (await import('./view-single.js')).renderReviewFile(
+      session,
+      archive,
+      redactSource(session, found, archive.problems),
+    );
+    out.result({ html }, () => [html]);
+  } else if (flags.markdown) {
     const [{ createCiting }, { printReviewAsMarkdown }] = await Promise.all([
       import('./review-links.js'),
       import('./review-markdown.js'),

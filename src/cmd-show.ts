@@ -17,6 +17,7 @@ export interface ShowFlags {
   full?: boolean;
   dropped?: boolean;
   outline?: boolean;
+  html?: boolean;
   pager?: boolean;
 }
 
@@ -34,7 +35,7 @@ export function parseRange(range: string | undefined, count: number): [number, n
   );
 }
 
-export function show(session: Session, flags: ShowFlags): ExitCode {
+export async function show(session: Session, flags: ShowFlags): Promise<ExitCode> {
   const { out } = session;
   const archive = requireArchive(session);
   const entry = findArchived(session, archive, flags.chat);
@@ -44,6 +45,14 @@ export function show(session: Session, flags: ShowFlags): ExitCode {
   const models = listModels(events);
   const all = splitAtPrompts(flags.dropped ? readDropped(chat) : events);
   const [first, last] = parseRange(flags.turns, all.length);
+  if (flags.html) {
+    const html = (await import('./view-single.js')).renderChatFile(session, archive, entry, {
+      turns: [first, last],
+      dropped: flags.dropped,
+    });
+    out.result({ html }, () => [html]);
+    return out.problems(archive.problems);
+  }
   const turns = all.slice(first - 1, last);
 
   const outline = flags.outline
