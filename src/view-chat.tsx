@@ -5,7 +5,6 @@ import { describeTurns } from './chat-gist.js';
 import { outlineTurn } from './chat-outline.js';
 import { listModels, readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
-import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
 import { inReadingOrder, type Listed } from './registry-listing.js';
 import { oneLine } from './text.js';
@@ -32,6 +31,7 @@ import { TurnBody, type TurnContext } from './view-turn.js';
 /** A longer chat is served in parts, so that its first screen comes at once. */
 const PART = { turns: 150, events: 3000, characters: 1_000_000 };
 const DEEPEST_SUBAGENT = 3;
+const FILES_NAMED = 15;
 
 export interface ChatRequest {
   /** The part that has this turn is shown. With `turns`, exactly those are. */
@@ -247,15 +247,15 @@ function ChatView({
           <section class="side">
             <h2>{words.page.filesChanged}</h2>
             <ul>
-              {files.slice(0, 25).map((path) => (
+              {files.slice(0, FILES_NAMED).map((path) => (
                 <li>
                   <To to={toFile(path)} title={path}>
-                    {lastSegment(path)}
+                    {path.split('/').slice(-2).join('/')}
                   </To>
                 </li>
               ))}
             </ul>
-            {files.length > 25 && <p class="quiet">{words.page.more(files.length - 25)}</p>}
+            {files.length > FILES_NAMED && <p class="quiet">{words.page.more(files.length - FILES_NAMED)}</p>}
           </section>
         )}
       </aside>

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { raw } from 'hono/html';
 import { nameChat, type Archive } from './archive.js';
 import { reportBlame, type BlameReport, type LineReport } from './blame-request.js';
-import { listChangedFiles } from './chat-events.js';
+import { listChanges } from './chat-events.js';
 import { readEvents } from './chat-reading.js';
 import { attempt, CamError } from './errors.js';
 import { realPath } from './files.js';
@@ -104,7 +104,7 @@ function Folder({
                 {path.split('/').slice(-2).join('/')}
               </To>
               <To to={toAddress('', { file: path })} class="quiet">
-                {words.countChats(new Set(chatsOf.get(path)).size)}
+                {words.edits(chatsOf.get(path)!.length)}
               </To>
             </li>
           ))}
@@ -121,7 +121,9 @@ function mapEditedFiles({ project, out }: Session, archive: Archive): Map<string
   const chatsOf = new Map<string, string[]>();
   for (const chat of archive.chats) {
     const read = (): string[] =>
-      listChangedFiles(readEvents(archive.readChat(chat.id))).map((path) => path.replaceAll('\\', '/'));
+      listChanges(readEvents(archive.readChat(chat.id))).flatMap(({ call }) =>
+        call.edits!.map(({ path }) => path.replaceAll('\\', '/')),
+      );
     for (const path of attempt(nameChat(chat), archive.problems, () =>
       cache.memo(chat.id, archive.stampChat(chat.id), read),
     ) ?? []) {
@@ -251,7 +253,8 @@ function Source({
         )}
       </header>
       <div class={traced > 0 ? 'box source' : 'box source bare'}>
-        {runs.map((run) => {
+        {runs.map((run, index) => {
+          const isSameChat = runs[index - 1]?.[0]!.chat === run[0]!.chat;
           const { chat, code: name, turn, droppedTurn } = run[0]!;
           const rows = run.map(
             ({ line }) =>
@@ -265,7 +268,8 @@ function Source({
                     to={toChat(chat, turn ?? droppedTurn, { dropped: droppedTurn && 1 })}
                     title={titles.get(chat)}
                   >
-                    <b>{name}</b> #{turn ?? droppedTurn} <span>{titles.get(chat)}</span>
+                    {isSameChat ? name : <b>{name}</b>} #{turn ?? droppedTurn}{' '}
+                    {!isSameChat && <span>{titles.get(chat)}</span>}
                   </To>
                 )}
               </p>

@@ -21,15 +21,15 @@ parser.validateLink = (url) => /^(?:https?:\/\/|mailto:)/i.test(url);
 parser.renderer.rules.image = (tokens, index) =>
   escapeHtml(`${tokens[index]!.content} (${tokens[index]!.attrGet('src')})`);
 parser.core.ruler.push('fit-the-page', ({ tokens }) => {
-  for (const token of tokens) {
+  for (const [index, token] of tokens.entries()) {
     // The page's own headings are the chat's title and its turns.
     if (token.type.startsWith('heading')) token.tag = 'h3';
     // The content security policy allows no `style`, by which cells are aligned.
     if (token.tag === 'td' || token.tag === 'th') token.attrs = null;
     const first = token.children?.[0];
-    if (first?.type === 'text') {
-      first.content = first.content.replace(/^\[([ x])\] /, (_, mark) => (mark === 'x' ? '☑ ' : '☐ '));
-    }
+    if (first?.type !== 'text' || !/^\[[ x]\] /.test(first.content)) continue;
+    first.content = (first.content[1] === 'x' ? '☑' : '☐') + first.content.slice(3);
+    tokens[index - 2]?.attrSet('class', 'task');
   }
 });
 

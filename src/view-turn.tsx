@@ -67,7 +67,8 @@ function Edit({ edit }: { edit: FileEdit }): Html {
 
 function StepLine({ step, length }: { step: Step; length: number }): Html {
   const { verb, subject, isCode, outcome } = summariseStep(step, useWords().page);
-  const text = oneLine(subject, length);
+  // Agents start most commands by going to the project's folder.
+  const text = oneLine(subject.replace(/^cd \. && /, ''), length);
   return (
     <span class={step.result?.status === 'failed' ? 'failed' : undefined}>
       {verb} {text && (isCode ? <code>{text}</code> : <b>{text}</b>)}

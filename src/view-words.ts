@@ -67,6 +67,7 @@ const en = {
   turns: (count: number): string => plural(count, 'turn'),
   line: (number: number): string => `Line ${number}`,
   lines: (count: number): string => plural(count, 'line'),
+  edits: (count: number): string => plural(count, 'edit'),
   countChats: (count: number): string => plural(count, 'chat'),
   traced: (traced: number, added: number): string => `${traced} of ${plural(added, 'line')} come from chats`,
 };
@@ -137,6 +138,7 @@ const ru: ViewWords = {
   turns: (count) => `запросов: ${count}`,
   line: (number) => `Строка ${number}`,
   lines: (count) => `строк: ${count}`,
+  edits: (count) => `правок: ${count}`,
   countChats: (count) => `чатов: ${count}`,
   traced: (traced, added) => `Строк из чатов: ${traced} из ${added}`,
 };
