@@ -1,58 +1,55 @@
 import { join } from 'node:path';
-import { turn } from './support/chats.js';
 import { Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
-import { ARCHIVE, Desk } from './support/desk.js';
+import { startBranch, writeDoubtfulWork } from './support/pull-request.js';
 import { saveSampleChats } from './support/sample.js';
 
-// Runs the real CLI on made-up Cursor data in temporary folders, and leaves them there to be read.
+// Runs the real CLI on a made-up team's chats in temporary folders, and leaves them there to be read.
 
 function show(desk, ...args) {
-  console.log(
-    `\n$ cam ${args.map((word) => (word.includes(' ') ? `"${word}"` : word)).join(' ')}\n${desk.cam(...args).trimEnd()}`,
-  );
+  const typed = args.map((word) => (word.includes(' ') ? `"${word}"` : word)).join(' ');
+  console.log(`\n$ cam ${typed}\n${desk.cam(...args).trimEnd()}`);
 }
 
-const origin = new Remote().path;
-const [laptop, desktop] = [new Desk({ origin }), new Desk({ origin, name: 'elsewhere/the app' })];
-write(join(laptop.project, 'config/workstations/local.yml'), 'workstation:\n  label: Laptop\n');
-write(join(laptop.project, '.gitignore'), 'config/workstations/\n');
-const { main, fix } = saveSampleChats(laptop);
-for (const [text, subject] of [
-  [fix.before, 'Add the login'],
-  [fix.after, 'Keep Safari logged in'],
-]) {
-  write(fix.path, text);
-  laptop.git('add', '-A');
-  laptop.git('commit', '-qm', subject);
+function commit(desk, subject) {
+  desk.git('add', '-A');
+  desk.git('commit', '-qm', subject);
 }
 
-console.log(`On the laptop, in ${laptop.project}`);
-show(laptop, 'export');
-show(laptop, 'code', 'set', 'w1-1', 'w1.auth');
-laptop.commit();
+const remote = new Remote();
+const [ana, ben] = ['Ana', 'Ben'].map((name) => {
+  const desk = remote.clone(name.toLowerCase(), { name: 'shop' });
+  desk.git('config', 'user.name', name);
+  desk.git('config', 'user.email', `${name}@example.com`);
+  return desk;
+});
 
-desktop.pull(laptop);
-console.log(`\nOn the desktop, after git pull, in ${desktop.project}`);
-show(desktop, 'list');
-show(desktop, 'blame', 'src/login.ts:5');
-show(desktop, 'log');
-show(desktop, 'search', 'why was Safari logged out?');
-show(desktop, 'import', '--dry-run');
+console.log('Ana fixes a bug with Cursor, and shares her chats');
+const { fix } = saveSampleChats(ana);
+write(fix.path, fix.before);
+commit(ana, 'Add the login');
+write(fix.path, fix.after);
+commit(ana, 'Keep Safari logged in');
+ana.git('push', '-q');
+show(ana, 'sync', '--yes');
 
-console.log('\nBack on the laptop, the chats move to a branch of their own, and one goes on');
-laptop.cursor.carryOn(
-  main.id,
-  turn('Does it work on iOS too?', 'Yes, the cookie is set the same way there.'),
-);
-show(laptop, 'sync', '--yes');
-laptop.git('rm', '-rq', ARCHIVE);
-laptop.commit();
+console.log('\nBen pulls, and wonders about a line');
+ben.git('pull', '-q');
+show(ben, 'list');
+show(ben, 'blame', 'src/login.ts:5');
+show(ben, 'search', 'why was Safari logged out?');
+show(ben, 'import', 'w1-1', '--dry-run');
 
-desktop.pull(laptop);
-console.log('\nOn the desktop');
-show(desktop, 'sync');
+console.log('\nBen opens a pull request, and Ana reviews it');
+startBranch(ben);
+writeDoubtfulWork(ben);
+commit(ben, 'Limit login attempts');
+ben.git('push', '-q', 'origin', 'main', 'limit');
+ben.cam('sync', '--yes');
+ana.git('pull', '-q');
+ana.git('switch', '-q', 'limit');
+show(ana, 'review');
 
-console.log(`\nTo try more, run cam in the laptop's folder with HOME=${laptop.home}\nRead the result:`);
-for (const name of ['INDEX.md', laptop.entry(main).markdown])
-  console.log(`  ${join(laptop.project, '.cam', name)}`);
+const cam = `node "${ana.bin}" view --project "${ana.project}"`;
+console.log(`\nThe chats are pages in ${join(ana.project, '.cam')}. To see all this in a browser, run:`);
+console.log(process.platform === 'win32' ? cam : `HOME="${ana.home}" ${cam}`);
