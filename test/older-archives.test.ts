@@ -43,6 +43,29 @@ test('an archive and a config of format version 1 open whole', () => {
   desk.cam('doctor');
 });
 
+test('an archive and a config of format version 2 open whole', () => {
+  const desk = new Desk();
+  cpSync(join(REPOSITORY, 'test/frozen/v2'), desk.project, { recursive: true });
+  const [frozen, messages] = [desk.files(), readArchive(desk.archive)];
+  expect(
+    desk
+      .json('list')
+      .map(({ code, author }) => `${code} ${author}`)
+      .sort(),
+  ).toEqual(['roof Ana', 'w1-1 Ana', 'w1-2 Ana', 'w1-3 Ana', 'w1-4 Ana', 'w2-1 Ben']);
+  expect(desk.cam('show', 'roof')).toMatch(
+    /\[forgotten\][^]*=sandbox[^]*\[withheld:outside\] \+1 -0[^]*Turn 4/,
+  );
+  expect(desk.cam('show', 'roof', '--dropped')).toContain('Order them');
+
+  desk.cursor.open();
+  desk.cam('import', '--sidebar');
+  desk.cam('export', '--accept-settings');
+  expect(readArchive(desk.archive)).toEqual(messages);
+  expect(desk.read('registry.yaml')).toBe(frozen['registry.yaml']);
+  desk.cam('doctor');
+});
+
 test("doctor takes version 1's pages for old, not for damaged, and still finds damage beside them", () => {
   const desk = withFrozenArchive();
   const { ok, findings } = desk.json('doctor');

@@ -1,0 +1,5 @@
+export:
+  redact:
+    allow: [sandbox]
+  include:
+    servers: [docs]

@@ -1,0 +1,22 @@
+# CAM's registry: one record a line, so that git can merge it. You may edit the records.
+# For each kind and id the highest rev wins. Comments are dropped when CAM next changes this file.
+- { kind: format, id: format, rev: 2, version: 2 }
+- { kind: project, id: project, rev: 1, name: my-app, language: en }
+- { kind: workstation, id: desk-a, rev: 1, index: 1, person: p4aac12a9, name: Ana }
+- { kind: workstation, id: desk-b, rev: 1, index: 2, person: p4aac12a9, name: Ben }
+- { kind: chat, id: bc0ac455-aa8b-73de-223d-34615381a650, rev: 1, code: w1-1, workstation: desk-a, slug: fix-the-login-redirect-loop, created: "2026-05-04T10:00:00.000Z" }
+- { kind: chat, id: fa8b564f-13e4-06e3-ab16-d52cdf139fd7, rev: 1, code: w1-2, workstation: desk-a, slug: find-other-cookie-writers, created: "2026-05-04T11:00:00.000Z", parent: bc0ac455-aa8b-73de-223d-34615381a650 }
+- { kind: chat, id: "6d8b412b-add2-de48-115c-a6da405c8419", rev: 1, code: w1-3, workstation: desk-a, slug: set-up-the-deploy-workflow, created: "2026-05-04T12:00:00.000Z" }
+- { kind: chat, id: d8fe2a50-9fbc-20df-392b-36216bb0b856, rev: 1, code: w1-4, workstation: desk-a, slug: pochemu-sborka-stala-medlennoy, created: "2026-05-04T13:00:00.000Z" }
+- { kind: chat, id: "3d5a79ae-de5f-432e-31e0-facfabd27e3b", rev: 1, code: w1-5, workstation: desk-a, slug: roof, created: "2026-05-04T14:00:00.000Z" }
+- { kind: chat, id: "26a11255-4520-2cb7-97f3-7f44eb8cde4d", rev: 1, code: w2-1, workstation: desk-b, slug: gate, created: "2026-05-04T16:00:00.000Z" }
+- { kind: copy, id: bc0ac455-aa8b-73de-223d-34615381a650, rev: 1, source: database, writer: desk-a }
+- { kind: copy, id: fa8b564f-13e4-06e3-ab16-d52cdf139fd7, rev: 1, source: database, writer: desk-a }
+- { kind: copy, id: "6d8b412b-add2-de48-115c-a6da405c8419", rev: 1, source: database, writer: desk-a }
+- { kind: copy, id: d8fe2a50-9fbc-20df-392b-36216bb0b856, rev: 1, source: transcript, writer: desk-a }
+- { kind: copy, id: "3d5a79ae-de5f-432e-31e0-facfabd27e3b", rev: 1, source: database, writer: desk-a }
+- { kind: copy, id: "26a11255-4520-2cb7-97f3-7f44eb8cde4d", rev: 1, source: database, writer: desk-b }
+- { kind: label, id: "3d5a79ae-de5f-432e-31e0-facfabd27e3b", rev: 1, code: roof }
+- { kind: forgotten, id: "5234f847-9a4e-2eb1-3b35-a098c2086c8a", rev: 1, code: w1-6, by: desk-a }
+- { kind: turn, id: d0ca21c4dd3ecb45, rev: 1, chat: "3d5a79ae-de5f-432e-31e0-facfabd27e3b", by: desk-a, row: d4f2672e5007, prompt: "72ae9fcd01e9", before: "177108392429", replies: "94f76095cd5a" }
+- { kind: allowed, id: "43590c5f0c91d932", rev: 1, value: sandbox }
