@@ -10,7 +10,12 @@ export type CheckKind = 'test' | 'build' | 'types' | 'lint';
 export interface Check {
   command: string;
   /** Each check in the command, with the folder that it ran in. An empty folder is the project's. */
-  runs: { kind: CheckKind; folder: string }[];
+  runs: {
+    kind: CheckKind;
+    folder: string;
+    /** The packages that it picked, as in `pnpm --filter web test`. */
+    picked: string[];
+  }[];
   outcome: 'passed' | 'failed' | 'unknown';
 }
 
@@ -18,7 +23,7 @@ export interface Check {
 const PROGRAMS: [CheckKind, RegExp][] = [
   [
     'test',
-    /^(?:jest|vitest|mocha|ava|karma|jasmine|py\.?test|unittest|tox|nox|rspec|phpunit|pest|ctest|bats|gotestsum|(?:playwright|go|cargo|dotnet|swift|flutter|dart|mix|deno|ng|rails|artisan|manage\.py|stack|cabal|zig build|bazel|forge|lein) test|cypress run|cargo nextest|node --test|xcodebuild(?: .*)? test)(?: |$)/,
+    /^(?:jest|vitest|mocha|ava|karma|jasmine|py\.?test|unittest|tox|nox|rspec|phpunit|pest|ctest|bats|gotestsum|(?:playwright|go|cargo|dotnet|swift|flutter|dart|mix|deno|ng|rails|artisan|manage\.py|stack|cabal|zig build|bazel|forge|lein) test|cypress run|cargo nextest|(?:node|tsx)(?: .*)? --test|ruby -I ?test|(?:run[_-]?)?tests?\.(?:sh|ps1|py)|test_\w+\.py|xcodebuild(?: .*)? test)(?: |$)/,
   ],
   [
     'types',
@@ -26,11 +31,11 @@ const PROGRAMS: [CheckKind, RegExp][] = [
   ],
   [
     'lint',
-    /^(?:eslint|oxlint|stylelint|flake8|pylint|rubocop|golangci-lint|staticcheck|shellcheck|ktlint|swiftlint|phpcs|ruff check|biome (?:check|lint|ci)|(?:next|ng|deno|expo) lint|go vet|cargo clippy|mix credo|pre-commit run|terraform validate|(?:prettier|black|cargo fmt|ruff format)(?: .*)? --check)(?: |$)/,
+    /^(?:eslint|oxlint|stylelint|flake8|pylint|rubocop|golangci-lint|staticcheck|shellcheck|ktlint|swiftlint|phpcs|ruff (?:check|\.)|prisma validate|biome (?:check|lint|ci)|(?:next|ng|deno|expo) lint|go vet|cargo clippy|mix credo|pre-commit run|terraform validate|(?:prettier|black|cargo fmt|ruff format)(?: .*)? --check)(?: |$)/,
   ],
   [
     'build',
-    /^(?:webpack|rollup|tsup|msbuild|xcodebuild|ninja|javac|(?:next|vite|nuxt|astro|ng|nest|go|cargo|dotnet|swift|flutter|zig|stack|cabal|bazel|forge|docker|docker[ -]compose) build|mix compile|cmake --build)(?: |$)/,
+    /^(?:webpack|rollup|tsup|msbuild|xcodebuild|ninja|javac|kotlinc|rustc|gcc|g\+\+|clang(?:\+\+)?|docker[ -]compose(?: .*)? (?:build|--build)|(?:next|vite|nuxt|astro|ng|nest|go|cargo|dotnet|swift|flutter|zig|stack|cabal|bazel|forge|docker|docker[ -]compose) build|mix compile|cmake --build)(?: |$)/,
   ],
 ];
 /** They run a task that the project names. */
@@ -43,9 +48,11 @@ const TASKS: [CheckKind, RegExp][] = [
 ];
 /** What may stand before the program. */
 const LAUNCHER =
-  /^(?:\w+=\S*|sudo|env|time|timeout \S+|cross-env|npx|bunx|uvx|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv|pdm|hatch) run|(?:python[\d.]*|py|php)(?: -m)?|docker[ -]compose (?:exec|run)(?: -\S+)* \S+|-\S+) /;
+  /^(?:\w+=\S*|sudo|env|time|timeout \S+|cross-env|corepack|dotenv(?: \S+)*? --|(?:ba|z)?sh|coverage run|--(?:with|extra|group|python) \S+|npx|bunx|uvx|(?:npm|pnpm|yarn|bundle) (?:exec|dlx)|(?:uv|poetry|pipenv|pdm|hatch) run|(?:python[\d.]*|py|php)(?: -m)?|docker[ -]compose (?:exec|run)(?: -\S+)* \S+|-\S+) /;
 const FOLDER_OPTION = /^(?:--prefix|--dir|--cwd|-C)$/;
-const OPTION_WITH_VALUE = /^(?:--prefix|--dir|--cwd|-C|--filter|-F|--workspace|-w|workspace|-pl|-f)$/;
+const OPTION_WITH_VALUE = /^(?:--prefix|--dir|--cwd|-C|--filter|-F|--workspace|-w|workspace|-pl|-f|-j)$/;
+const PICKS_PACKAGE =
+  /(?<=^(?:pnpm|turbo|bun) .*)(?:--filter|-F)[ =](\S+)|(?<=^(?:npm|yarn) .*)(?:--workspace|-w|workspace)[ =](\S+)|(?<=^cargo .*)(?:--package|-p)[ =](\S+)/g;
 /** They cannot be why a chain failed, or hardly ever. */
 const PREPARES = /^(?:cd|pushd|export|source|\.|echo|set|nvm|\w+=.*)$/;
 const ONLY_ASKS = /^(?:--version|-v|--help|-h|--init|--list\w*|--collect-only)$/;
@@ -54,7 +61,8 @@ function identify(words: string[], depth = 0): CheckKind | undefined {
   const [program = '', ...rest] = words;
   let line = [program.includes('=') ? 'a=b' : nameOf(program), ...rest.slice(0, 30)].join(' ');
   while (LAUNCHER.test(line)) line = line.replace(LAUNCHER, '');
-  const [first = '', ...others] = line.split(' ');
+  // Neither the `-w` of `pnpm -w test` nor the `+nightly` of `cargo +nightly test` says what runs.
+  const [first = '', ...others] = line.replace(/^(pnpm(?= -w )|cargo(?= \+)) \S+/, '$1').split(' ');
   const name = nameOf(first);
   if (others.length === 1 && ONLY_ASKS.test(others[0]!)) return undefined;
   if (!TASK_RUNNERS.test(name)) {
@@ -63,7 +71,7 @@ function identify(words: string[], depth = 0): CheckKind | undefined {
 
   const at = others.findIndex(
     (word, index) =>
-      !/^(?:-|(?:run|run-many|exec|clean|workspace)$)/.test(word) &&
+      !/^(?:-|(?:run|run-script|run-many|affected|exec|clean|workspaces?|foreach|\d+)$)/.test(word) &&
       !OPTION_WITH_VALUE.test(others[index - 1] ?? ''),
   );
   if (at < 0) return name === 'make' ? 'build' : undefined;
@@ -85,7 +93,11 @@ export function listCommands({
     (pipeline) => pipeline.flat().length > 0,
   );
   let folder = firstString(asObject(input), ['cwd', 'working_directory']) ?? '';
+  const outerFolders: string[] = [];
   return pipelines.map((pipeline, index) => {
+    const count = (mark: string): number => pipeline.flat().filter(({ text }) => text === mark).length;
+    const opened = count('(') + count('$(') - count(')');
+    for (let depth = 0; depth < opened; depth++) outerFolders.push(folder);
     const words = listWords(pipeline)[0]!
       .filter((word) => word !== ')')
       .map(unquote);
@@ -96,8 +108,19 @@ export function listCommands({
     const then = subject
       .slice(pipeline.flat().at(-1)!.end, pipelines[index + 1]?.flat()[0]!.start)
       .replace(/[\s\\]/g, '');
-    return { words, folder: named ? joinFolder(folder, named) : folder, isPiped: pipeline.length > 1, then };
+    const ranIn = named ? joinFolder(folder, named) : folder;
+    // A `cd` in brackets ends with them.
+    for (let depth = 0; depth > opened; depth--) folder = outerFolders.pop() ?? folder;
+    return { words, folder: ranIn, isPiped: pipeline.length > 1, then };
   });
+}
+
+function listPicked(words: string[]): string[] {
+  const line = words
+    .join(' ')
+    .slice(0, 500)
+    .replace(/ -- .*/, '');
+  return [...line.matchAll(PICKS_PACKAGE)].map((match) => match.slice(1).find(Boolean)!);
 }
 
 /** Undefined for a step that is no check, or that the user refused. What the agent says of it never counts. */
@@ -125,7 +148,9 @@ export function readCheck({ call, result }: Step): Check | undefined {
         words.filter((word, at) => !/^\d?>/.test(word) && !/^\d?>/.test(words[at - 1] ?? '')).join(' '),
       )
       .join(' && '),
-    runs: commands.flatMap(({ kind, folder }) => (kind ? { kind, folder } : [])),
+    runs: commands.flatMap(({ kind, folder, words }) =>
+      kind ? { kind, folder, picked: listPicked(words) } : [],
+    ),
     outcome: status === 'ok' ? 'passed' : status === 'failed' && isOnlyCause ? 'failed' : 'unknown',
   };
 }

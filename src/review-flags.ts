@@ -1,11 +1,20 @@
-import { posix } from 'node:path';
 import { distance } from 'fastest-levenshtein';
 import { findLine, isTelling, squash, type Text } from './blame-text.js';
 import type { Check, CheckKind } from './chat-checks.js';
 import { listTexts } from './chat-events.js';
 import { isSecretFile } from './redact-files.js';
-import { isCode, isComment, type AddedLine, type FileDiff } from './review-diff.js';
-import { compareDeeds, type Deed, type ReviewJob, type Story } from './review-story.js';
+import { isCode, isComment, stripComment, type AddedLine, type FileDiff } from './review-diff.js';
+import { isManifest, isOutsideProject, isWithinPackage, type Packages } from './review-packages.js';
+import {
+  compareDeeds,
+  didDelete,
+  didRunOn,
+  listEditedLines,
+  type Deed,
+  type ReviewJob,
+  type Story,
+} from './review-story.js';
+import { findWeakening } from './review-weakened.js';
 import { oneLine, plural, printable } from './text.js';
 
 // The few things that a reviewer must not miss. A flag that is common is not read, so each rule is narrow.
@@ -31,24 +40,20 @@ export interface Facts extends ReviewJob {
   stories: Story[];
   /** Oldest first. */
   checks: CheckRun[];
-  /** The folder of the package that holds a path of the project. */
-  findPackage: (path: string) => string;
+  packages: Packages;
 }
 
 const FEWEST_LINES_WITH_NO_CHAT = 5;
 const MOST_CHANGED_LINES = 5;
 const MOST_LINES_COMPARED = 300;
+/** The share of its characters in which another version of a line may differ. */
+const MOST_DIFFERENCE = 0.35;
 const CLOUD_AGENT = /^(?:co-authored-by: *)?Cursor Agent <cursoragent@cursor\.com>/im;
-const TEST_FILE =
-  /(?:^|\/)(?:tests?|specs?|__tests__|e2e)\/|[._-](?:test|spec)s?\.\w+$|(?:^|\/)test_[^/]+$|[a-z](?:Tests?|Spec)\.\w+$/;
-const ASSERTION =
-  /\b(?:expect|assert\w*|Assert|XCTAssert\w*|should|require)\b ?[.(!_]\w?(?<!require\(\w?)|^\s*assert\b|\bt\.(?:Error|Fatal|Fail|is|true|equal|deepEqual|throws)|\bpytest\.raises/;
-const EMPTY_ASSERTION = /\b(?:expect|assert\w*)[ (!]+(?:true|1)\b/i;
-const SKIP =
-  /\b(?:it|test|describe|suite|context)\.(?:skip|todo|fixme)\b|\bx(?:it|test|describe) ?[('"]|\bmark\.(?:skip|xfail)|@(?:unittest\.)?skip|@(?:Disabled|Ignore)\b|#\[ignore|\b(?:t\.Skip|pytest\.skip|this\.skip|markTestSkipped)\w*\(|\bSkip ?= ?"/;
-const MOCK = /\b(?:jest|vi)\.(?:mock|doMock)\(['"]([^'"]+)/;
-const ONLY_IN_TESTS =
-  /\bif\b.*(?:NODE_ENV ?===? ?['"]test|JEST_WORKER_ID|env\.VITEST|PYTEST_CURRENT_TEST|Rails\.env\.test\?|testing\.Testing\(\))/;
+const REWRITES = /^(?:(?:sed|perl)(?: .*)? -\w*i|(?:cp|mv|tee|git mv) |(?:cat|echo|printf) .*>)/;
+const CHANGES_MANIFEST =
+  /\b(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|bundle|composer) .{0,60}\b(?:i|install|add|update|up|upgrade|get|tidy|require|version)\b/;
+/** Formatters sort the words of these. */
+const SORTED_LINE = /^\s*(?:import|from|use|export \{)|\bclass(?:Name)?=/;
 const CLAIM =
   /[^.!\n]{0,60}\b(?:tests?|checks?|build|suite)\b[^.!\n]{0,30}\b(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b[^.!\n]{0,40}/i;
 
@@ -57,37 +62,32 @@ const at = ({ chat, turn, isDropped }: Deed): Pick<Flag, 'chat' | 'turn'> => ({
   turn: isDropped ? null : turn,
 });
 const nameCommand = ({ command }: Check): string => oneLine(command, 50);
-const isWithin = (folder: string, outer: string): boolean =>
-  outer === '.' || `${folder}/`.startsWith(`${outer}/`);
 
 function nameFiles(paths: string[]): string {
   const names = [...new Set(paths)];
   return names.length > 2 ? `${names[0]} and ${plural(names.length - 1, 'other file')}` : names.join(' and ');
 }
 
-function listLines({ call }: Deed, path: string, mark: '+' | '-'): string[] {
-  const edits = (call.edits ?? []).filter((edit) =>
-    `/${edit.path.replaceAll('\\', '/')}`.endsWith(`/${path}`),
-  );
-  return edits.flatMap(({ hunks }) =>
-    hunks.flatMap(({ lines }) => lines.flatMap((line) => (line[0] === mark ? line.slice(1) : []))),
-  );
-}
-
 /** The files whose code, comments aside, an edit changed in the final diff. */
 function listCodeFiles(deed: Deed): string[] {
-  const written = [...deed.wrote]
-    .filter(([, lines]) => lines.some(({ text }) => !isComment(text)))
-    .map(([file]) => file);
-  const cut = deed.cutFrom.filter(({ path }) =>
-    listLines(deed, path, '-').some((line) => line.trim() && !isComment(line)),
-  );
-  return [...written, ...cut].map(({ path }) => path).filter(isCode);
+  const changesCode = (file: FileDiff): boolean => {
+    const cut = listEditedLines(deed, file.path, '-').map(stripComment).join('');
+    if (cut && cut === listEditedLines(deed, file.path, '+').map(stripComment).join('')) return false;
+    const lines = deed.wrote.get(file) ?? [];
+    // A line of a docstring looks like code once it is gone, so what replaced it tells.
+    const isDocstring = lines.some((line) => line.isComment && !isComment(line.text));
+    return (
+      lines.some((line) => !line.isComment) || (cut !== '' && !isDocstring && deed.cutFrom.includes(file))
+    );
+  };
+  return [...new Set([...deed.wrote.keys(), ...deed.cutFrom])]
+    .filter((file) => isCode(file.path) && changesCode(file))
+    .map(({ path }) => path);
 }
 
 /** The edits of a chat that no later check covers, and whether the editor's lints were read after the last. */
 export function findUnchecked(
-  { checks, findPackage }: Facts,
+  { checks, packages }: Facts,
   { deeds }: Story,
 ): { edits: { deed: Deed; path: string }[]; isLinted: boolean } {
   const edits = deeds
@@ -97,18 +97,21 @@ export function findUnchecked(
         !checks.some(
           (check) =>
             compareDeeds(check.deed, deed) > 0 &&
-            check.covers.some(({ folder }) => isWithin(findPackage(path), folder)),
+            check.covers.some(({ folder }) => packages.isCoveredBy(packages.find(path), folder)),
         ),
     );
-  const last = edits.at(-1)?.deed.order ?? Infinity;
-  return { edits, isLinted: deeds.some(({ call, order }) => call.tool === 'lints' && order > last) };
+  const last = edits.at(-1)?.deed;
+  return {
+    edits,
+    isLinted: deeds.some((deed) => last && deed.call.tool === 'lints' && compareDeeds(deed, last) > 0),
+  };
 }
 
 function flagUnchecked(facts: Facts, story: Story): Flag[] {
   const { edits, isLinted } = findUnchecked(facts, story);
   const last = edits.at(-1)?.deed;
   if (!last || isLinted) return [];
-  const check = facts.checks.findLast(({ deed }) => deed.chat === story.chat && deed.order < last.order);
+  const check = facts.checks.findLast(({ deed }) => deed.root === last.root && compareDeeds(deed, last) < 0);
   const events = story.turns.flatMap((turn) => turn.events);
   const claim = listTexts(events.slice(events.indexOf(last.call)), 'assistant')
     .map((text) => CLAIM.exec(text.slice(0, 20_000))?.[0])
@@ -133,11 +136,15 @@ function flagFailed({ checks }: Facts): Flag[] {
       .slice(index + 1)
       .some(({ covers }) =>
         covers.some((later) =>
-          check.covers.some(({ kind, folder }) => kind === later.kind && isWithin(folder, later.folder)),
+          check.covers.some(
+            ({ kind, folder }) => kind === later.kind && isWithinPackage(folder, later.folder),
+          ),
         ),
       );
   return checks.flatMap((check, index): Flag[] =>
-    check.outcome === 'failed' && !isRunAgain(check, index)
+    check.outcome === 'failed' &&
+    !check.runs.every(({ folder }) => isOutsideProject(folder)) &&
+    !isRunAgain(check, index)
       ? [
           {
             kind: 'check-failed',
@@ -149,100 +156,68 @@ function flagFailed({ checks }: Facts): Flag[] {
   );
 }
 
-/** How an edit, as far as the final diff still shows it, lets a test pass without the code being right. */
-function findWeakening(
-  deed: Deed,
-  file: FileDiff,
-  files: FileDiff[],
-): { what: string; diff: string[] } | undefined {
-  const added = (deed.wrote.get(file) ?? []).map(({ text }) => text).filter((line) => !isComment(line));
-  const show = (what: string, gone: string[], come: string[]): ReturnType<typeof findWeakening> => ({
-    what,
-    diff: [
-      ...gone.slice(0, 2).map((line) => `-${line.trim()}`),
-      ...come.slice(0, 2).map((line) => `+${line.trim()}`),
-    ],
-  });
-  if (!TEST_FILE.test(file.path)) {
-    const branches = isCode(file.path) ? added.filter((line) => ONLY_IN_TESTS.test(line)) : [];
-    return branches.length > 0
-      ? show(`Made ${file.path} act differently under test`, [], branches)
-      : undefined;
-  }
-  if (file.isNew) return undefined;
-  const isAssertion = (line: string): boolean =>
-    ASSERTION.test(line) && !EMPTY_ASSERTION.test(line) && !isComment(line);
-  // A whole-file write or a deletion does not say what it replaced.
-  const isWhole = deed.call.tool !== 'edit' && listLines(deed, file.path, '-').length === 0;
-  const lost = (
-    isWhole
-      ? file.removedSource
-      : listLines(deed, file.path, '-').filter((line) => file.removed.has(squash(line)))
-  ).filter(isAssertion);
-  const gained = files
-    .filter(({ path }) => path === file.path || (file.isDeleted && TEST_FILE.test(path)))
-    .flatMap((one) => one.added)
-    .filter(({ text }) => isAssertion(text));
-  const replacing = isWhole ? gained.length : added.filter(isAssertion).length;
-  if (lost.length > replacing) {
-    return show(
-      `Removed ${plural(lost.length - replacing, 'assertion')} from ${file.path}`,
-      lost,
-      isWhole ? [] : added,
-    );
-  }
-
-  const skips = added.filter((line) => SKIP.test(line));
-  if (skips.length > 0) return show(`Skipped ${plural(skips.length, 'test')} in ${file.path}`, [], skips);
-  const stem = (path: string): string => posix.basename(path).replace(/\..*/, '');
-  const mocks = added.filter(
-    (line) =>
-      stem(MOCK.exec(line)?.[1] ?? '/') === stem(file.path) ||
-      files.some(
-        ({ path, isNew }) => isNew && isCode(path) && stem(path) === stem(MOCK.exec(line)?.[1] ?? '/'),
-      ),
+/** The last test run before an edit, unless it passed. An unknown outcome is forgotten after the next turn. */
+function findDoubtfulRun(checks: CheckRun[], edit: Deed): CheckRun | undefined {
+  const run = checks.findLast(
+    ({ covers, deed }) =>
+      covers.some(({ kind }) => kind === 'test') && deed.root === edit.root && compareDeeds(deed, edit) < 0,
   );
-  return mocks.length > 0
-    ? show(`Replaced the code under test with a mock in ${file.path}`, [], mocks)
-    : undefined;
+  const isOld = run?.deed.chat === edit.chat && edit.turn - run.deed.turn > 1;
+  return run?.outcome === 'failed' || (run?.outcome === 'unknown' && !isOld) ? run : undefined;
 }
 
 function flagWeakened({ checks, files }: Facts, { deeds }: Story): Flag[] {
   const flags = new Map<FileDiff, Flag>();
-  for (const deed of deeds.filter(({ call }) => call.edits)) {
-    const run = checks.findLast(
-      (check) =>
-        check.covers.some(({ kind }) => kind === 'test') &&
-        [deed.chat.id, deed.chat.parent].includes(check.deed.chat.id) &&
-        check.deed.order < (check.deed.chat === deed.chat ? deed.order : Infinity),
-    );
-    if (!run || run.outcome === 'passed') continue;
+  const checking = new Set(checks.map(({ deed }) => deed));
+  for (const [index, deed] of deeds.entries()) {
     const touched = files.filter(
       (file) =>
-        deed.wrote.has(file) ||
-        deed.cutFrom.includes(file) ||
-        (deed.call.tool !== 'edit' && deed.call.edits!.some(({ path }) => path === file.path)),
+        !flags.has(file) &&
+        (file.isDeleted
+          ? didDelete(deed, file.path)
+          : deed.wrote.has(file) || deed.call.edits?.some(({ path }) => path === file.path)),
     );
-    for (const file of touched.filter((one) => !flags.has(one))) {
-      const found = findWeakening(deed, file, files);
-      const after =
-        run.outcome === 'failed'
-          ? `${nameCommand(run)} failed`
-          : `a run of ${nameCommand(run)} whose outcome is unknown`;
-      if (found) {
-        flags.set(file, {
-          kind: 'test-weakened',
-          text: `${found.what} after ${after}.`,
-          ...at(deed),
-          file: file.path,
-          line: deed.wrote.get(file)?.[0]?.number,
-          diff: found.diff,
-        });
-      }
+    const run = touched.length > 0 ? findDoubtfulRun(checks, deed) : undefined;
+    if (!run) continue;
+    const next = deeds.findIndex((one, place) => place > index && checking.has(one));
+    const batch = deeds.slice(index, next < 0 ? undefined : next);
+    const hasFailed = run.outcome === 'failed';
+    const after = hasFailed
+      ? `${nameCommand(run)} failed`
+      : `a run of ${nameCommand(run)} whose outcome is unknown`;
+    for (const file of touched) {
+      const found = findWeakening({ deed, file, batch, hasFailed }, files);
+      if (!found) continue;
+      const { what, line, diff } = found;
+      flags.set(file, {
+        kind: 'test-weakened',
+        text: `${what} after ${after}.`,
+        ...at(deed),
+        file: file.path,
+        line,
+        diff,
+      });
     }
   }
   return [...flags.values()];
 }
+
+/** Without the files that a chat's command rewrote, as `sed -i` does. Blame sees only edits, but those had a chat. */
+function listUnexplainedFiles({ files, stories }: Facts): FileDiff[] {
+  const commands = stories.flatMap(({ deeds }) => deeds).filter(({ call }) => call.tool === 'shell');
+  return files.filter(
+    ({ path, added }) =>
+      added.some(({ edit }) => !edit) &&
+      !commands.some(
+        (deed) =>
+          didRunOn(deed, REWRITES, path) || (isManifest(path) && CHANGES_MANIFEST.test(deed.call.subject)),
+      ),
+  );
+}
+
+/** `MAX=5` is short, but a change to it matters. */
+const isWorthComparing = (squashed: string): boolean => isTelling(squashed) || /\w[=:]\w/.test(squashed);
+const sortWords = (line: string): string => (line.match(/\w+/g) ?? []).sort().join();
 
 /** Whether a text has a squashed line, even if wrapped anew. `limit=5` is not in `limit=50`. */
 function holdsWhole(text: Text, line: string): boolean {
@@ -254,10 +229,10 @@ function holdsWhole(text: Text, line: string): boolean {
 }
 
 /** The lines with no chat that are another version of one that a chat wrote, and that no chat replaced. */
-function pairChangedLines({
-  files,
-  stories,
-}: Facts): Map<AddedLine, { file: FileDiff; was: string; deed: Deed }> {
+function pairChangedLines(
+  stories: Story[],
+  files: FileDiff[],
+): Map<AddedLine, { file: FileDiff; was: string; deed: Deed }> {
   const pairs: ReturnType<typeof pairChangedLines> = new Map();
   const deeds = stories
     .flatMap((story) => story.deeds)
@@ -265,11 +240,11 @@ function pairChangedLines({
     .sort(compareDeeds);
   for (const file of files.filter(({ path }) => !isSecretFile(path))) {
     const open = file.added
-      .filter(({ edit, text }) => !edit && isTelling(squash(text)) && !isComment(text))
+      .filter((line) => !line.edit && !line.isComment && isWorthComparing(squash(line.text)))
       .slice(0, MOST_LINES_COMPARED);
     const standing = new Map<string, { was: string; deed: Deed }>();
     for (const deed of open.length > 0 ? deeds : []) {
-      const [cut, put] = [listLines(deed, file.path, '-'), listLines(deed, file.path, '+')];
+      const [cut, put] = [listEditedLines(deed, file.path, '-'), listEditedLines(deed, file.path, '+')];
       if (deed.call.tool === 'write' && cut.length === 0 && put.length > 0) standing.clear();
       for (const line of cut) standing.delete(squash(line));
       for (const line of put) standing.set(squash(line), { was: line, deed });
@@ -277,7 +252,7 @@ function pairChangedLines({
     const lost = [...standing]
       .filter(
         ([line]) =>
-          isTelling(line) &&
+          isWorthComparing(line) &&
           !line.includes('[secret:') &&
           !holdsWhole(file.after, line) &&
           !holdsWhole(file.before, line),
@@ -290,7 +265,11 @@ function pairChangedLines({
           : distance(old, squash(line.text)) / Math.max(old.length, squash(line.text).length),
       );
       const least = Math.min(...differences);
-      if (least <= 0.35) pairs.set(open[differences.indexOf(least)]!, { file, ...origin });
+      const line = open[differences.indexOf(least)]!;
+      const isSame =
+        stripComment(line.text) === stripComment(origin.was) ||
+        (SORTED_LINE.test(line.text) && sortWords(line.text) === sortWords(origin.was));
+      if (least <= MOST_DIFFERENCE && !isSame) pairs.set(line, { file, ...origin });
     }
   }
   return pairs;
@@ -298,8 +277,9 @@ function pairChangedLines({
 
 /** The gravest first. */
 export function listFlags(facts: Facts): Flag[] {
-  const { stories, files, commits } = facts;
-  const changed = pairChangedLines(facts);
+  const { stories, commits } = facts;
+  const files = listUnexplainedFiles(facts);
+  const changed = pairChangedLines(stories, files);
   const afterwards = [...changed]
     .slice(0, MOST_CHANGED_LINES)
     .map(([{ number, text }, { file, was, deed }], index): Flag => {
@@ -330,7 +310,7 @@ export function listFlags(facts: Facts): Flag[] {
             !changed.has(line) &&
             !fromCloud.includes(line.commit ?? '') &&
             isTelling(squash(line.text)) &&
-            !isComment(line.text),
+            !line.isComment,
         )
         .map(() => path),
     );

@@ -1,4 +1,4 @@
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { openHistory } from './blame-log.js';
 import type { Plan } from './chat.js';
@@ -6,18 +6,17 @@ import { readCheck, type Check } from './chat-checks.js';
 import { findPrompt } from './chat-events.js';
 import { describePrompt } from './chat-gist.js';
 import { CamError, type Problem } from './errors.js';
-import { readText, stampFile } from './files.js';
+import { stampFile } from './files.js';
 import { Git } from './git.js';
 import type { Commit } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
-import { LIMITS } from './limits.js';
-import { lastSegment, listAncestors } from './path-rules.js';
 import { loadRules } from './project-secrets.js';
 import { scrubText } from './redact-chat.js';
 import { markFork } from './registry-listing.js';
 import { readDiff, toHunks, type FileDiff, type ReviewHunk } from './review-diff.js';
 import { findUnchecked, listFlags, type CheckRun, type Facts, type Flag } from './review-flags.js';
+import { Packages, readManifests } from './review-packages.js';
 import {
   listRangeCommits,
   listRangeFiles,
@@ -26,7 +25,7 @@ import {
   type RangeFile,
 } from './review-range.js';
 import { compareDeeds, readStories, type ReviewJob, type Story, type StoryTurn } from './review-story.js';
-import { listUndone, MANIFESTS, type Undone } from './review-undone.js';
+import { listUndone, type Undone } from './review-undone.js';
 import type { Session } from './session.js';
 import { clip, plural, printable } from './text.js';
 import { Cache } from './user-cache.js';
@@ -70,51 +69,19 @@ export interface Review {
 
 const PROMPT_LENGTH = 2000;
 
-/** By their paths in the project, at the end of the range. */
-function listManifests({ history, range, files }: ReviewJob): Map<string, () => string> {
-  const { git, top } = history;
-  const listed = git.list([
-    'ls-files',
-    '-z',
-    `--with-tree=${range.head}`,
-    '--',
-    ...MANIFESTS.map((name) => `:(glob)**/${name}`),
-  ]);
-  const changed = files.filter(({ path }) => MANIFESTS.includes(lastSegment(path)));
-  const read = (path: string): string =>
-    (range.hasWorkTree
-      ? readText(join(top, path), LIMITS.sourceFile)
-      : git.readBlobs([`${range.head}:${path}`])[0]?.toString()) ?? '';
-  return new Map([
-    ...listed.map((path): [string, () => string] => [history.toProjectPath(path), () => read(path)]),
-    ...changed.map(({ path, source }): [string, () => string] => [path, () => source.join('\n')]),
-  ]);
-}
-
-function gatherFacts(job: ReviewJob, stories: Story[], manifests: string[]): Facts {
-  const folders = new Set(manifests.map((path) => posix.dirname(path)));
-  const findPackage = (path: string): string => {
-    const folder = posix.normalize(path.replaceAll('\\', '/')).replace(/\/$/, '');
-    return /^(?:\.\.?(?:\/|$)|[/~]|\w:|$)/.test(folder)
-      ? '.'
-      : (listAncestors(folder).find((one) => folders.has(one)) ?? '.');
-  };
+function gatherFacts(job: ReviewJob, stories: Story[], packages: Packages): Facts {
   const checks = stories
     .flatMap(({ deeds }) => deeds)
     .sort(compareDeeds)
-    .flatMap((deed): CheckRun[] => {
+    .flatMap((deed): CheckRun | [] => {
       const check = readCheck(deed);
-      return check
-        ? [
-            {
-              ...check,
-              deed,
-              covers: check.runs.map(({ kind, folder }) => ({ kind, folder: findPackage(folder) })),
-            },
-          ]
-        : [];
+      if (!check) return [];
+      const covers = check.runs.flatMap((run) =>
+        packages.listCheckedBy(run).map((folder) => ({ kind: run.kind, folder })),
+      );
+      return { ...check, deed, covers };
     });
-  return { ...job, stories, checks, findPackage };
+  return { ...job, stories, checks, packages };
 }
 
 function tellTurn({ turn, isDropped, events, deeds }: StoryTurn, files: FileDiff[]): ReviewTurn {
@@ -146,10 +113,9 @@ function buildReview(
   const { files, skipped } = readDiff(session, history, range, changed);
   const job = { history, range, commits, files };
   const stories = readStories(job, archive);
-  const manifests = stories.length > 0 ? listManifests(job) : new Map<string, () => string>();
-  const facts = gatherFacts(job, stories, [...manifests.keys()]);
-  let declared: string | undefined;
-  const readManifests = (): string => (declared ??= [...manifests.values()].map((read) => read()).join('\n'));
+  const manifests = stories.length > 0 ? readManifests(job) : new Map<string, string>();
+  const facts = gatherFacts(job, stories, new Packages(manifests));
+  const declared = [...manifests.values()].join('\n');
   const hasFile = (path: string): boolean =>
     files.some((file) => file.path === path) ||
     history.read(`${range.head}:${history.toGitPath(path)}`) !== undefined;
@@ -164,13 +130,14 @@ function buildReview(
       author,
       parent,
       markdown,
-      lines: story.deeds.flatMap(({ wrote }) => [...wrote.values()].flat()).length,
+      lines: story.turns.flatMap(({ deeds }) => deeds).flatMap(({ wrote }) => [...wrote.values()].flat())
+        .length,
       turns: story.turns.map((turn) => tellTurn(turn, files)),
       checks: facts.checks
         .filter(({ deed }) => deed.chat === story.chat)
         .map(({ deed, command, outcome }) => ({ turn: deed.turn, command, outcome })),
       lintsOnly: edits.length > 0 && isLinted,
-      undone: listUndone(story, readManifests, hasFile),
+      undone: listUndone(story, declared, hasFile),
     };
   });
   const added = files.flatMap((file) => file.added);
@@ -215,7 +182,6 @@ export function readReview(session: Session, archive: Archive, typed: string | u
   }
   const git = new Git(env, top);
   const range = resolveRange(git, typed);
-  const commits = listRangeCommits(git, range);
   const changed = listRangeFiles(git, range);
   const stamp = digest(
     top,
@@ -224,7 +190,9 @@ export function readReview(session: Session, archive: Archive, typed: string | u
     archive.chats.map((chat) => [chat, archive.stampChat(chat.id)]),
   );
   const cache = Cache.load(join(project.cacheDir, 'review'), out.debug);
-  const review = cache.memo('last', stamp, () => buildReview(session, archive, range, changed, commits));
+  const review = cache.memo('last', stamp, () =>
+    buildReview(session, archive, range, changed, listRangeCommits(git, range)),
+  );
   if (archive.problems.length === 0) cache.save();
   return review;
 }

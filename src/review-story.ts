@@ -1,13 +1,18 @@
 import { nameChat, type Archive } from './archive.js';
 import type { History } from './blame-history.js';
-import { readTurnActions, type LedgerEdit } from './blame-ledger.js';
+import { GAP, readTurnActions, type LedgerEdit } from './blame-ledger.js';
 import { isTelling, squash } from './blame-text.js';
-import type { Chat, Event, FileEdit, Step } from './chat.js';
+import type { Chat, Event, Step } from './chat.js';
+import { listCommands, readCheck } from './chat-checks.js';
 import { findPrompt, listSteps } from './chat-events.js';
+import { readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
 import type { Commit } from './git-history.js';
+import { asObject, firstString } from './json.js';
+import { lastSegment } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
-import type { AddedLine, FileDiff } from './review-diff.js';
+import { isCode, type AddedLine, type FileDiff } from './review-diff.js';
+import { isOutsideProject } from './review-packages.js';
 import type { Range } from './review-range.js';
 import { compareText } from './text.js';
 
@@ -18,8 +23,10 @@ export interface Deed extends Step {
   chat: Listed;
   turn: number;
   isDropped: boolean;
-  /** Its place among all the chat's calls. */
-  order: number;
+  /** The chat that it belongs to, or for a subagent the one that started it. */
+  root: Listed;
+  /** Its place among all the chat's calls, after the place of the call that started the chat. */
+  order: number[];
   time?: number;
   /** The lines of the final diff that it wrote. */
   wrote: Map<FileDiff, AddedLine[]>;
@@ -37,6 +44,7 @@ export interface StoryTurn {
 export interface Story {
   chat: Listed;
   turns: StoryTurn[];
+  /** What the chat did while it worked on the range. */
   deeds: Deed[];
 }
 
@@ -54,6 +62,24 @@ type Work = Pick<Deed, 'wrote' | 'cutFrom'>;
 const placeOf = ({ turn, step, isDropped }: { turn: number; step: number; isDropped?: boolean }): string =>
   `${Boolean(isDropped)} ${turn} ${step}`;
 
+/** Whether an edit took out lines that the final diff removes. */
+function didCut(edit: LedgerEdit, file: FileDiff, isLast: boolean): boolean {
+  const lines = edit.after.split('\n');
+  // A whole-file write does not say what it replaced.
+  if (edit.isBlind && isLast && lines.join('').replaceAll(GAP, '') === file.after.stream) return true;
+  const removed = edit.removed.split('\n').filter(isTelling);
+  const added = lines.filter((line, index) => edit.marks[index] === '+' && isTelling(line));
+  const isNew = (line: string): boolean =>
+    file.after.stream.includes(line) &&
+    (!file.before.stream.includes(line) ||
+      file.added.some(({ number }) => file.after.lines[number - 1] === line));
+  return (
+    removed.filter((line) => file.removed.has(line)).length * 2 > removed.length &&
+    // An edit whose own lines are not new in the result is older than the range, undone, or another branch's.
+    (added.length === 0 || added.some(isNew))
+  );
+}
+
 /** By chat, and then by the place of the call. */
 function collectWork({ history, files }: ReviewJob): Map<string, Map<string, Work>> {
   const chats = new Map<string, Map<string, Work>>();
@@ -69,16 +95,9 @@ function collectWork({ history, files }: ReviewJob): Map<string, Map<string, Wor
       const { wrote } = workOf(line.edit!);
       (wrote.get(file) ?? wrote.set(file, []).get(file)!).push(line);
     }
-    for (const edit of file.removed.size > 0 ? history.ledger.listEdits(file.path) : []) {
-      const removed = edit.removed.split('\n').filter(isTelling);
-      const added = edit.after
-        .split('\n')
-        .filter((line, index) => edit.marks[index] === '+' && isTelling(line));
-      // An edit whose own lines are nowhere in the result was undone, or is another branch's.
-      const stands = added.length === 0 || added.some((line) => file.after.stream.includes(line));
-      if (stands && removed.filter((line) => file.removed.has(line)).length * 2 > removed.length) {
-        workOf(edit).cutFrom.push(file);
-      }
+    const edits = file.removed.size > 0 ? history.ledger.listEdits(file.path) : [];
+    for (const edit of edits) {
+      if (didCut(edit, file, edit === edits.at(-1))) workOf(edit).cutFrom.push(file);
     }
   }
   return chats;
@@ -116,7 +135,12 @@ function isStray({ history, range }: ReviewJob, works: Work[]): boolean {
   });
 }
 
-function readTurns(chat: Listed, whole: Chat, works: Map<string, Work> | undefined): StoryTurn[] {
+function readTurns(
+  chat: Listed,
+  whole: Chat,
+  works: Map<string, Work> | undefined,
+  task?: Deed,
+): StoryTurn[] {
   let order = 0;
   return ([true, undefined] as const).flatMap((dropped) =>
     readTurnActions(whole, dropped).map((events, index) => {
@@ -127,53 +151,132 @@ function readTurns(chat: Listed, whole: Chat, works: Map<string, Work> | undefin
           wrote: new Map<FileDiff, AddedLine[]>(),
           cutFrom: [],
         };
-        return { ...one, ...place, ...work, chat, order: order++, time: time ? Date.parse(time) : undefined };
+        return {
+          ...one,
+          ...place,
+          ...work,
+          chat,
+          root: task?.root ?? chat,
+          order: [...(task?.order ?? []), order++],
+          time: time ? Date.parse(time) : undefined,
+        };
       });
       return { ...place, events, deeds };
     }),
   );
 }
 
-export function isInRange({ wrote, cutFrom }: Deed): boolean {
+function isInRange({ wrote, cutFrom }: Deed): boolean {
   return wrote.size + cutFrom.length > 0;
 }
 
-const listProjectEdits = ({ deeds }: StoryTurn): FileEdit[] =>
-  deeds
-    .flatMap(({ call }) => call.edits ?? [])
-    .filter(({ path, hunks }) => hunks.length > 0 && !/^(?:[/~]|\w:)/.test(path));
+/** The lines that a call added to a file, or took out of it. */
+export function listEditedLines({ call }: Deed, path: string, mark: '+' | '-'): string[] {
+  return (call.edits ?? [])
+    .filter((edit) => `/${edit.path.replaceAll('\\', '/')}`.endsWith(`/${path}`))
+    .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
+    .flatMap((line) => (line[0] === mark ? line.slice(1) : []));
+}
 
-/** Whether most of what a turn added was in the project before the range began. */
-function isEarlierWork({ history, range }: ReviewJob, turn: StoryTurn): boolean {
-  const edits = listProjectEdits(turn).map((edit) => ({
-    ...edit,
-    name: `${range.base}:${history.toGitPath(edit.path)}`,
-  }));
-  history.load(edits.map(({ name }) => name));
-  const held = edits.flatMap(({ hunks, name }) =>
-    hunks
-      .flatMap(({ lines }) => lines.filter((line) => line[0] === '+').map((line) => squash(line.slice(1))))
-      .filter(isTelling)
-      .map((line) => history.read(name)?.stream.includes(line) ?? false),
+/** Whether a call ran one of these programs with a file among its arguments. */
+export function didRunOn({ call, result }: Deed, program: RegExp, path: string): boolean {
+  if (call.tool !== 'shell' || result?.status === 'cancelled' || !call.subject.includes(lastSegment(path))) {
+    return false;
+  }
+  return listCommands(call).some(
+    ({ words }) =>
+      program.test(words.join(' ')) &&
+      words.some((word) => `/${path}`.endsWith(`/${word.replace(/^(?:\.\/|>+)/, '')}`)),
   );
-  return held.filter(Boolean).length * 2 > held.length;
+}
+
+export function didDelete(deed: Deed, path: string): boolean {
+  const { edits = [] } = deed.call;
+  return (
+    edits.some((edit) => edit.action === 'delete' && edit.path === path) ||
+    didRunOn(deed, /^(?:git )?rm /, path)
+  );
+}
+
+const listEditedPaths = ({ deeds }: StoryTurn): string[] => [
+  ...new Set(
+    deeds
+      .flatMap(({ call, result }) => (result?.status === 'failed' ? [] : (call.edits ?? [])))
+      .filter(({ path, hunks }) => hunks.length > 0 && !isOutsideProject(path))
+      .map(({ path }) => path.replaceAll('\\', '/')),
+  ),
+];
+
+/** Whether most of what a turn added was there before the range, or is code that stands on another branch. */
+function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, later: Deed[]): boolean {
+  const atBase = (path: string): string | undefined =>
+    range.base && `${range.base}:${history.toGitPath(path)}`;
+  const paths = listEditedPaths(turn);
+  history.load(paths.map(atBase));
+  const verdicts = paths.flatMap((path) => {
+    const isUndone = (deed: Deed): boolean =>
+      didDelete(deed, path) ||
+      didRunOn(deed, /^git (?:checkout|restore) /, path) ||
+      listEditedLines(deed, path, '-').length > 0;
+    const isElsewhere =
+      isCode(path) &&
+      !files.some((file) => file.path === path) &&
+      !turn.deeds.some((deed) => didDelete(deed, path)) &&
+      !later.some(isUndone);
+    return turn.deeds
+      .flatMap((deed) => listEditedLines(deed, path, '+').map(squash))
+      .filter(isTelling)
+      .map((line) => isElsewhere || (history.read(atBase(path))?.stream.includes(line) ?? false));
+  });
+  return verdicts.filter(Boolean).length * 2 > verdicts.length;
 }
 
 /** From the first turn that led up to the range's work, to the last before the chat went on to other work. */
-function chooseTurns(job: ReviewJob, turns: StoryTurn[], counts: (deed: Deed) => boolean): StoryTurn[] {
+function chooseTurns(job: ReviewJob, all: StoryTurn[], counts: (deed: Deed) => boolean): Omit<Story, 'chat'> {
   const works = ({ deeds }: StoryTurn): boolean => deeds.some(counts);
-  const shown = turns.filter((turn) => !turn.isDropped || works(turn));
-  let [first, last] = [shown.findIndex(works), shown.findLastIndex(works)];
-  if (first < 0) return [];
-  while (first > 0 && !(job.range.base && isEarlierWork(job, shown[first - 1]!))) first--;
-  const end = job.range.hasWorkTree ? Infinity : Math.max(...job.commits.map(({ time }) => time));
-  const isLaterWork = (turn: StoryTurn): boolean =>
-    listProjectEdits(turn).length > 0 && (turn.deeds[0]!.time ?? Infinity) > end;
-  while (last + 1 < shown.length && !isLaterWork(shown[last + 1]!)) last++;
-  return shown.slice(first, last + 1);
+  const turns = all.filter((turn) => !turn.isDropped || works(turn));
+  const countLines = ({ deeds }: StoryTurn): number =>
+    deeds.flatMap(({ wrote }) => [...wrote.values()].flat()).filter(({ text }) => isTelling(squash(text)))
+      .length;
+  // One line that an old turn also wrote must not bring in every turn since.
+  const main = turns.filter(
+    (turn) => works(turn) && (countLines(turn) > MOST_STRAY_LINES || !isOtherWork(job, turn, [])),
+  );
+  const anchors = main.length > 0 ? main : turns.filter(works);
+  if (anchors.length === 0) return { turns: [], deeds: [] };
+
+  let [first, last] = [turns.indexOf(anchors[0]!), turns.indexOf(anchors.at(-1)!)];
+  const isOther = (index: number): boolean =>
+    isOtherWork(
+      job,
+      turns[index]!,
+      turns.slice(index + 1).flatMap(({ deeds }) => deeds),
+    );
+  const end = Math.max(...job.commits.map(({ time }) => time));
+  const isLater = (index: number): boolean =>
+    job.range.hasWorkTree
+      ? isOther(index)
+      : listEditedPaths(turns[index]!).length > 0 && (turns[index]!.deeds[0]!.time ?? Infinity) > end;
+  while (first > 0 && !isOther(first - 1)) first--;
+  while (last + 1 < turns.length && !isLater(last + 1)) last++;
+  return {
+    turns: turns.filter((turn, index) => works(turn) || (index >= first && index <= last && !isOther(index))),
+    deeds: turns.slice(first, last + 1).flatMap(({ deeds }) => deeds),
+  };
 }
 
-/** In order of creation. A stray chat's lines lose their edit. */
+/** The call that started a subagent. A transcript does not name it, but repeats its prompt. */
+function findTask(deeds: Deed[], id: string, subagent: Chat): Deed | undefined {
+  const tasks = deeds.filter(({ call }) => call.tool === 'task' && (call.subagent ?? id) === id);
+  const asked = findPrompt(readEvents(subagent))?.text.trim();
+  return (
+    tasks.find(({ call }) => call.subagent === id) ??
+    tasks.find(({ call }) => firstString(asObject(call.input), ['prompt'])?.trim() === asked) ??
+    tasks[0]
+  );
+}
+
+/** In order of creation, each before its subagents. A stray chat's lines lose their edit. */
 export function readStories(job: ReviewJob, archive: Archive): Story[] {
   const works = collectWork(job);
   for (const [id, own] of works) {
@@ -183,29 +286,52 @@ export function readStories(job: ReviewJob, archive: Archive): Story[] {
     }
     works.delete(id);
   }
+  const parents = new Map(archive.chats.map(({ id, parent }) => [id, parent]));
   // What a subagent was asked for, and the checks after it, are in the chat that started it.
-  const parents = new Set(archive.chats.flatMap(({ id, parent }) => (works.has(id) && parent) || []));
-  return archive.list(archive.chats.filter(({ id }) => works.has(id) || parents.has(id))).flatMap((chat) => {
-    const whole = attempt(nameChat(chat), archive.problems, () => archive.readChat(chat.id));
-    const delegates = ({ call }: Deed): boolean =>
-      parents.has(chat.id) && call.tool === 'task' && (!call.subagent || works.has(call.subagent));
-    const turns = whole
-      ? chooseTurns(
-          job,
-          readTurns(chat, whole, works.get(chat.id)),
-          (deed) => isInRange(deed) || delegates(deed),
-        )
-      : [];
-    return turns.length > 0 ? { chat, turns, deeds: turns.flatMap(({ deeds }) => deeds) } : [];
-  });
+  const involved = new Set(works.keys());
+  for (const id of involved) if (parents.has(parents.get(id) ?? '')) involved.add(parents.get(id)!);
+  const listed = archive.list(
+    archive.chats.filter(({ id, parent }) => involved.has(id) || involved.has(parent ?? '')),
+  );
+  const read = (chat: Listed): Chat | undefined =>
+    attempt(nameChat(chat), archive.problems, () => archive.readChat(chat.id));
+
+  const tell = (chat: Listed, whole: Chat, startedBy?: Deed): Story[] => {
+    const turns = readTurns(chat, whole, works.get(chat.id), startedBy);
+    const deeds = turns.flatMap((turn) => turn.deeds);
+    const subagents = listed
+      .filter(({ parent }) => parent === chat.id)
+      .flatMap((one) => {
+        const own = read(one);
+        return own ? { chat: one, whole: own, task: findTask(deeds, one.id, own) } : [];
+      });
+    const delegated = new Set(subagents.filter((one) => involved.has(one.chat.id)).map(({ task }) => task));
+    // A subagent that wrote nothing matters only for its checks.
+    const story = chooseTurns(job, turns, (deed) =>
+      involved.has(chat.id) ? isInRange(deed) || delegated.has(deed) : readCheck(deed) !== undefined,
+    );
+    return [
+      ...(story.turns.length > 0 ? [{ chat, ...story }] : []),
+      ...subagents
+        .filter(({ chat: { id }, task }) => involved.has(id) || (task && story.deeds.includes(task)))
+        .flatMap((one) => tell(one.chat, one.whole, one.task)),
+    ];
+  };
+  return listed
+    .filter(({ parent }) => !involved.has(parent ?? ''))
+    .flatMap((chat) => {
+      const whole = read(chat);
+      return whole ? tell(chat, whole) : [];
+    });
 }
 
-/** Between chats, times decide. Without them a parent outlasts its subagent, and otherwise the newer chat is the later. */
+/** Between chats, times decide. Without them a subagent works at the call that started it, and the newer chat is the later. */
 export function compareDeeds(a: Deed, b: Deed): number {
-  if (a.chat === b.chat) return a.order - b.order;
-  const byFamily = Number(b.chat.parent === a.chat.id) - Number(a.chat.parent === b.chat.id);
-  // A transcript has only the time of the prompt, at which a parent's turn began.
-  if (byFamily !== 0 && !(a.call.time && b.call.time)) return byFamily;
+  // A transcript has only the time of the prompt, which says nothing of the order within a turn.
+  if (a.chat === b.chat || (a.root === b.root && !(a.call.time && b.call.time))) {
+    const differences = a.order.map((place, depth) => place - (b.order[depth] ?? -1));
+    return differences.find(Boolean) ?? a.order.length - b.order.length;
+  }
   return (
     (a.time !== undefined && b.time !== undefined && a.time - b.time) ||
     compareText(a.chat.created, b.chat.created)

@@ -1,7 +1,7 @@
 import type { FileEdit } from './chat.js';
 import { listCommands } from './chat-checks.js';
-import { lastSegment } from './path-rules.js';
-import type { Story } from './review-story.js';
+import { isManifest } from './review-packages.js';
+import { didDelete, type Story } from './review-story.js';
 import { escapeRegExp } from './text.js';
 
 // What a chat added and took out again, of which the final diff shows nothing.
@@ -12,22 +12,6 @@ export interface Undone {
   /** The turn that added it. */
   turn: number;
 }
-
-export const MANIFESTS = [
-  'package.json',
-  'pyproject.toml',
-  'requirements.txt',
-  'Cargo.toml',
-  'go.mod',
-  'Gemfile',
-  'composer.json',
-  'pubspec.yaml',
-  'pom.xml',
-  'build.gradle',
-  'build.gradle.kts',
-  'mix.exs',
-  'Package.swift',
-];
 
 /** These write the dependency into the manifest. */
 const ADDS =
@@ -53,7 +37,7 @@ function listPackages(line: string, verb: RegExp): string[] {
 }
 
 function listDeclared({ path, hunks }: FileEdit, mark: string): string[] {
-  const lines = MANIFESTS.includes(lastSegment(path)) ? hunks.flatMap((hunk) => hunk.lines) : [];
+  const lines = isManifest(path) ? hunks.flatMap((hunk) => hunk.lines) : [];
   return lines.flatMap(
     (line) => (line[0] === mark && DECLARATION.exec(line.slice(1, 300))?.slice(1).find(Boolean)) || [],
   );
@@ -62,7 +46,7 @@ function listDeclared({ path, hunks }: FileEdit, mark: string): string[] {
 /** `manifests` is the text of all of them at the end of the range, and `hasFile` tells of a path at either end. */
 export function listUndone(
   { deeds }: Story,
-  manifests: () => string,
+  manifests: string,
   hasFile: (path: string) => boolean,
 ): Undone[] {
   const [dependencies, installed, files] = [
@@ -70,7 +54,6 @@ export function listUndone(
     new Map<string, number>(),
     new Map<string, number>(),
   ];
-  const deleted = new Set<string>();
   const note = (added: Map<string, number>, names: string[], turn: number): void => {
     for (const name of names) if (!added.has(name)) added.set(name, turn);
   };
@@ -78,8 +61,7 @@ export function listUndone(
     if (result?.status === 'cancelled' || (call.edits && result?.status === 'failed')) continue;
     for (const edit of call.edits ?? []) {
       note(dependencies, listDeclared(edit, '+'), turn);
-      if (edit.action === 'delete') deleted.add(edit.path);
-      else if (edit.hunks.length > 0) note(files, [edit.path], turn);
+      if (edit.action !== 'delete' && edit.hunks.length > 0) note(files, [edit.path], turn);
     }
     for (const { words } of call.tool === 'shell' ? listCommands(call) : []) {
       const line = words.join(' ');
@@ -88,21 +70,16 @@ export function listUndone(
       for (const name of listPackages(line, REMOVES)) {
         if (installed.has(name)) note(dependencies, [name], installed.get(name)!);
       }
-      if (/^(?:git )?rm /.test(line)) {
-        for (const path of files.keys()) {
-          if (words.some((word) => `/${path}`.endsWith(`/${word.replace(/^\.\//, '')}`))) deleted.add(path);
-        }
-      }
     }
   }
   const isDeclared = (name: string): boolean =>
-    new RegExp(`(?<![\\w/-])${escapeRegExp(name)}(?![\\w-])`, 'i').test(manifests());
+    new RegExp(`(?<![\\w/-])${escapeRegExp(name)}(?![\\w-])`, 'i').test(manifests);
   return [
     ...[...dependencies]
       .filter(([name]) => !isDeclared(name))
       .map(([name, turn]): Undone => ({ kind: 'dependency', name, turn })),
     ...[...files]
-      .filter(([path]) => deleted.has(path) && !hasFile(path))
+      .filter(([path]) => deeds.some((deed) => didDelete(deed, path)) && !hasFile(path))
       .map(([name, turn]): Undone => ({ kind: 'file', name, turn })),
   ];
 }

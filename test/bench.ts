@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { timeReview } from './support/bench-review.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -153,6 +154,7 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  timeReview(desk, time);
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 

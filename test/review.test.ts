@@ -59,7 +59,18 @@ test.each(['work tree', 'branch'])(
 describe('flags', () => {
   const limiter = (desk, name = 'limit.js') => change(desk, name, '', LIMITER);
   const respec = (desk, from, to) => change(desk, 'login.test.js', SPEC, SPEC.replace(from, to));
-  const packages = { 'api/package.json': '{}\n', 'web/package.json': '{}\n' };
+  const packages = {
+    'api/package.json': '{ "name": "@shop/api", "dependencies": { "@shop/core": "workspace:*" } }\n',
+    'core/package.json': '{ "name": "@shop/core" }\n',
+    'web/package.json': '{ "name": "@shop/web" }\n',
+    'old.js': BACKOFF,
+  };
+  const PYTHON =
+    'MAX = 5\ndef limit_logins(attempts):\n    recent = keep_recent(attempts)\n    return recent[:MAX]\n';
+  const IMPORT = 'import { zebra, apple, mango } from "./fruit";\n';
+  const MIGRATION = [1, 2, 3, 4, 5].map((n) => `ALTER TABLE users ADD COLUMN name${n} TEXT;\n`).join('');
+  /** A step that leaves a file different, without an edit. */
+  const leaving = (desk, name, text, step) => (desk.put(name, text), step);
   test.each([
     ['checked work', (d) => [limiter(d), ran('npm test')], []],
     ['no check at all', (d) => [limiter(d), ran('git add tests/ && test -f limit.js')], ['unchecked']],
@@ -143,6 +154,149 @@ describe('flags', () => {
       (d) => [ran('npm test'), respec(d, ASSERTION, ''), ran('npm test')],
       [],
     ],
+    [
+      'a check that picks another package',
+      (d) => [limiter(d, 'api/limit.js'), ran('pnpm --filter @shop/web test')],
+      ['unchecked'],
+    ],
+    [
+      'a check of a package that depends on it',
+      (d) => [limiter(d, 'core/limit.js'), ran('cd api && npm test')],
+      [],
+    ],
+    [
+      'a failure, and then a pass in another package',
+      (d) => [limiter(d, 'api/limit.js'), ran('npm -w api test', 1), ran('npm -w web test')],
+      ['check-failed'],
+    ],
+    [
+      'checks in brackets',
+      (d) => [limiter(d, 'web/limit.js'), ran('(cd api && npm test) && (cd web && npm test)')],
+      [],
+    ],
+    [
+      'a failure outside the project',
+      (d) => [limiter(d), ran('npm test'), ran('cd /opt/other && npm test', 1)],
+      [],
+    ],
+    [
+      'a comment at the end of a line',
+      (d) => [change(d, 'old.js', BACKOFF, BACKOFF.replace('\n', ' // Support asked for this.\n'))],
+      [],
+    ],
+    [
+      'a docstring after the check',
+      (d) => [
+        change(d, 'a.py', '', PYTHON),
+        ran('pytest'),
+        change(
+          d,
+          'a.py',
+          PYTHON,
+          PYTHON.replace(':\n', ':\n    """Keeps few.\n\n    Support asked for five at most.\n    """\n'),
+        ),
+      ],
+      [],
+    ],
+    [
+      'an assertion moved to a helper',
+      (d) => [
+        ran('npm test', 1),
+        respec(d, ASSERTION, '  checkSixthLogin();\n'),
+        change(d, 'test/help.js', '', `export function checkSixthLogin() {\n${ASSERTION}}\n`),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'an assertion replaced in two edits',
+      (d) => [
+        ran('npm test', 1),
+        respec(d, ASSERTION, ''),
+        change(
+          d,
+          'login.test.js',
+          SPEC.replace(ASSERTION, ''),
+          SPEC.replace(ASSERTION, '  expect(statusOf(6)).toBe(429);\n'),
+        ),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'an assertion removed long after an unknown run',
+      (d) => [
+        ran('npm test | tail'),
+        { user: 'Thanks' },
+        { reply: 'Yes.' },
+        { user: 'Drop that rule' },
+        respec(d, ASSERTION, ''),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'a test file deleted by a command',
+      (d) => (
+        rmSync(join(d.project, 'login.test.js')),
+        [limiter(d), ran('npm test', 1), ran('rm login.test.js'), ran('npm test')]
+      ),
+      ['test-weakened'],
+    ],
+    [
+      'a new test that starts out skipped',
+      (d) => [
+        ran('npm test', 1),
+        respec(d, '});\n', "});\ntest.skip('forgets after a minute', () => {\n  waitOneMinute();\n});\n"),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'a new module mocked with no known failure',
+      (d) => [
+        limiter(d),
+        ran('npm test | tail'),
+        respec(d, 'test(', "jest.mock('./limit.js');\ntest("),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'a short line changed afterwards',
+      (d) => [
+        change(d, 'a.py', '', PYTHON),
+        leaving(d, 'a.py', PYTHON.replace('= 5', '= 50'), ran('pytest')),
+      ],
+      ['changed-afterwards'],
+    ],
+    [
+      "a line changed by the chat's own command",
+      (d) => [
+        limiter(d),
+        leaving(d, 'limit.js', LIMITER.replace('= 5;', '= 50;'), ran("sed -i 's/= 5;/= 50;/' limit.js")),
+        ran('npm test'),
+      ],
+      [],
+    ],
+    [
+      'imports that a formatter sorted',
+      (d) => [
+        change(d, 'a.js', '', IMPORT + LIMITER),
+        leaving(
+          d,
+          'a.js',
+          IMPORT.replace('zebra, apple, mango', 'apple, mango, zebra') + LIMITER,
+          ran('npm test'),
+        ),
+      ],
+      [],
+    ],
+    [
+      "a tool's migration",
+      (d) => [limiter(d), leaving(d, 'prisma/migrations/1_names/migration.sql', MIGRATION, ran('npm test'))],
+      [],
+    ],
     ['code with no chat', (d) => (d.put('login.js', LOGIN), [limiter(d), ran('npm test')]), ['no-chat']],
     [
       'a lock file, a generated file and prose with no chat',
@@ -156,6 +310,89 @@ describe('flags', () => {
     ],
   ])('%s', (_, steps, expected) => {
     expect(kinds(reviewOf(steps, packages))).toEqual(expected);
+  });
+
+  const RUST =
+    '#[cfg(test)]\nmod tests {\n  #[test]\n  fn stops() {\n    assert_eq!(login_times(6), Err(TooMany));\n  }\n}\n';
+  test.each([
+    ['src/lib.rs', RUST, 'assert_eq!(login_times(6), Err(TooMany));', 'login_times(6);', 'cargo test'],
+    [
+      'a_test.go',
+      'func TestLimit(t *testing.T) {\n\tcheckLogins(t, 6)\n}\n',
+      '\tcheck',
+      '\tt.Skip()\n\tcheck',
+      'go test ./...',
+    ],
+    [
+      'spec/a_spec.rb',
+      "it 'stops' do\n  expect(login(6)).to be_blocked\nend\n",
+      '  expect',
+      "  skip 'flaky'\n  expect",
+      'rspec',
+    ],
+    [
+      'test_a.py',
+      'def test_limit():\n    ok = login_times(6)\n    assert ok\n',
+      '    assert ok\n',
+      '',
+      'pytest',
+    ],
+  ])('a test weakened in %s', (name, text, from, to, command) => {
+    const steps = (d) => [
+      limiter(d),
+      ran(command, 1),
+      change(d, name, text, text.replace(from, to)),
+      ran(command),
+    ];
+    expect(kinds(reviewOf(steps, { [name]: text }))).toEqual(['test-weakened']);
+  });
+
+  test.each([
+    ['checks after its parent has written', 'parent', []],
+    ['writes after its parent has checked', 'subagent', ['unchecked']],
+  ])('a subagent that %s', (_, writer, expected) => {
+    const desk = startBranch(new CodeDesk());
+    const work = (who) => (who === writer ? limiter(desk) : ran('npm test'));
+    const task = { tool: 'Task', input: { description: 'Rest', prompt: 'Do the rest' } };
+    const parent = chat('Parent', [{ user: 'Limit the logins' }, work('parent'), task]);
+    desk.cursor.saveTranscript(parent);
+    desk.cursor.saveTranscript({
+      ...chat('Child', [{ user: 'Do the rest' }, work('subagent')]),
+      parent: parent.id,
+    });
+    desk.exportAndCommit();
+    const review = desk.json('review');
+    expect(review.chats.map((one) => one.parent)).toEqual([null, parent.id]);
+    expect(kinds(review)).toEqual(expected);
+  });
+
+  test("a chat's work on another branch is no part of this one", () => {
+    const desk = startBranch(new CodeDesk());
+    const other = (name) => [
+      { user: `Write ${name}` },
+      change(desk, name, '', `export const ${name[0]} = readSettings('${name}');\n`),
+      ran('npm test', 1),
+    ];
+    desk.cursor.save(
+      chat('Long', [...other('a.js'), { user: 'Limit' }, limiter(desk), ran('npx tsc'), ...other('b.js')]),
+    );
+    for (const name of ['a.js', 'b.js']) rmSync(join(desk.project, name));
+    desk.exportAndCommit();
+    expect(desk.json('review')).toMatchObject({ flags: [], chats: [{ turns: [{ turn: 2 }] }] });
+  });
+
+  test('an old chat that changed a like line is not blamed for this one', () => {
+    const desk = new CodeDesk();
+    const [was, now] = ['  return sendPlainReply(request);\n', '  return sendSignedReply(request);\n'];
+    const file = (first, second) =>
+      `function first(request) {\n${first}}\nfunction second(request) {\n${second}}\n`;
+    desk.cursor.save(
+      chat('Old', [{ user: 'Sign it' }, change(desk, 'a.js', file(was, was), file(now, was))]),
+    );
+    startBranch(desk);
+    desk.put('a.js', file(now, ''));
+    desk.exportAndCommit();
+    expect(desk.json('review')).toMatchObject({ flags: [], chats: [] });
   });
 
   test("the cloud agent's commit is flagged as that alone, and the editor's is not", () => {
@@ -185,6 +422,16 @@ test.each([
   ['npm test; echo done', 0, 'test unknown'],
   ['npm test && git push', 1, 'test unknown'],
   ['npm test && git push', 0, 'test passed'],
+  ['docker compose up -d --build api', 0, 'build passed'],
+  ['pnpm -w test', 0, 'test passed'],
+  ['cargo +nightly test', 0, 'test passed'],
+  ['make -j 4 test', 0, 'test passed'],
+  ['npx nx affected -t test', 0, 'test passed'],
+  ['uv run --with httpx coverage run -m pytest', 1, 'test failed'],
+  ['npx dotenv -e .env.test -- vitest run', 0, 'test passed'],
+  ['node --import tsx --test', 0, 'test passed'],
+  ['bash scripts/test.sh', 0, 'test passed'],
+  ['docker compose up -d', 0, undefined],
   ['npm install jest', 0, undefined],
   ['git commit -m "npm test && go build"', 0, undefined],
   ['tsc --version', 0, undefined],
