@@ -31,12 +31,13 @@ export interface RangeFile extends ChangedFile {
   isUntracked?: true;
 }
 
-function findFork(git: Git, from: string, to: string): string {
-  const base = git.ask(['merge-base', '--end-of-options', from, to])?.trim();
+/** With several starts, the latest fork from any of them. */
+function findFork(git: Git, starts: string[], to: string): string {
+  const base = git.ask(['merge-base', '--end-of-options', to, ...starts])?.trim();
   if (base) return base;
   throw new CamError(
     'not-found',
-    `${shortenBranch(from)} and ${to} have no commit in common.`,
+    `${shortenBranch(starts[0]!)} and ${to} have no commit in common.`,
     isShallow(git) ? 'This clone is shallow. Run: git fetch --unshallow' : undefined,
   );
 }
@@ -86,9 +87,12 @@ export function resolveRange(git: Git, typed: string | undefined): Range {
     return { name: head.slice(0, 7), base, head, hasWorkTree: false };
   }
   const start = left === undefined ? requireDefaultBranch(git) : left || 'HEAD';
+  // The default branch may have commits here that are not pushed yet. They are not another branch's work.
+  const local = `refs/heads/${shortenBranch(start)}`;
+  const starts = left === undefined && local !== ref && resolve(local) ? [start, local] : [start];
   return {
     name: `${shortenBranch(start)}..${shortenBranch(ref || end)}`,
-    base: findFork(git, start, end),
+    base: findFork(git, starts, end),
     head,
     hasWorkTree: ref === current,
   };

@@ -503,6 +503,19 @@ test('a merge of the default branch and a binary file add nothing, and a changed
   );
 });
 
+test('commits of the default branch that are not pushed yet stay out after a rebase', () => {
+  const desk = startBranch(new Remote().clone('desk-a'));
+  desk.git('push', '-q', 'origin', 'main');
+  desk.cursor.save(chat('Limit', [{ user: 'Limit the logins' }, change(desk, 'limit.js', '', LIMITER)]));
+  desk.cam('export');
+  desk.commit();
+  desk.git('switch', '-q', 'main');
+  change(desk, 'login.js', '', LOGIN);
+  desk.commit();
+  desk.git('rebase', '-q', 'main', 'limit');
+  expect(desk.json('review')).toMatchObject({ range: { commits: 1 }, lines: { added: 6, traced: 6 } });
+});
+
 test('a bad, empty or unreachable range gets a clear answer', () => {
   const desk = new CodeDesk();
   desk.git('switch', '-qc', 'develop');
