@@ -6,11 +6,11 @@ import { isSecretFile } from './redact-files.js';
 import { isCode, isComment, stripComment, type AddedLine, type FileDiff } from './review-diff.js';
 import { isManifest, isOutsideProject, isWithinPackage, type Packages } from './review-packages.js';
 import {
-  compareDeeds,
+  compareSteps,
   didDelete,
   didRunOn,
   listEditedLines,
-  type Deed,
+  type ChatStep,
   type ReviewJob,
   type Story,
 } from './review-story.js';
@@ -32,7 +32,7 @@ export interface Flag {
 
 /** A check that a chat ran, with the package that each part of it covers. */
 export interface CheckRun extends Check {
-  deed: Deed;
+  step: ChatStep;
   covers: { kind: CheckKind; folder: string }[];
 }
 
@@ -57,7 +57,7 @@ const SORTED_LINE = /^\s*(?:import|from|use|export \{)|\bclass(?:Name)?=/;
 const CLAIM =
   /[^.!\n]{0,60}\b(?:tests?|checks?|build|suite)\b[^.!\n]{0,30}\b(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b[^.!\n]{0,40}/i;
 
-const at = ({ chat, turn, isDropped }: Deed): Pick<Flag, 'chat' | 'turn'> => ({
+const at = ({ chat, turn, isDropped }: ChatStep): Pick<Flag, 'chat' | 'turn'> => ({
   chat: chat.id,
   turn: isDropped ? null : turn,
 });
@@ -69,18 +69,18 @@ function nameFiles(paths: string[]): string {
 }
 
 /** The files whose code, comments aside, an edit changed in the final diff. */
-function listCodeFiles(deed: Deed): string[] {
+function listCodeFiles(step: ChatStep): string[] {
   const changesCode = (file: FileDiff): boolean => {
-    const cut = listEditedLines(deed, file.path, '-').map(stripComment).join('');
-    if (cut && cut === listEditedLines(deed, file.path, '+').map(stripComment).join('')) return false;
-    const lines = deed.wrote.get(file) ?? [];
+    const cut = listEditedLines(step, file.path, '-').map(stripComment).join('');
+    if (cut && cut === listEditedLines(step, file.path, '+').map(stripComment).join('')) return false;
+    const lines = step.wrote.get(file) ?? [];
     // A line of a docstring looks like code once it is gone, so what replaced it tells.
     const isDocstring = lines.some((line) => line.isComment && !isComment(line.text));
     return (
-      lines.some((line) => !line.isComment) || (cut !== '' && !isDocstring && deed.cutFrom.includes(file))
+      lines.some((line) => !line.isComment) || (cut !== '' && !isDocstring && step.cutFrom.includes(file))
     );
   };
-  return [...new Set([...deed.wrote.keys(), ...deed.cutFrom])]
+  return [...new Set([...step.wrote.keys(), ...step.cutFrom])]
     .filter((file) => isCode(file.path) && changesCode(file))
     .map(({ path }) => path);
 }
@@ -88,30 +88,30 @@ function listCodeFiles(deed: Deed): string[] {
 /** The edits of a chat that no later check covers, and whether the editor's lints were read after the last. */
 export function findUnchecked(
   { checks, packages }: Facts,
-  { deeds }: Story,
-): { edits: { deed: Deed; path: string }[]; isLinted: boolean } {
-  const edits = deeds
-    .flatMap((deed) => listCodeFiles(deed).map((path) => ({ deed, path })))
+  { steps }: Story,
+): { edits: { step: ChatStep; path: string }[]; isLinted: boolean } {
+  const edits = steps
+    .flatMap((step) => listCodeFiles(step).map((path) => ({ step, path })))
     .filter(
-      ({ deed, path }) =>
+      ({ step, path }) =>
         !checks.some(
           (check) =>
-            compareDeeds(check.deed, deed) > 0 &&
+            compareSteps(check.step, step) > 0 &&
             check.covers.some(({ folder }) => packages.isCoveredBy(packages.find(path), folder)),
         ),
     );
-  const last = edits.at(-1)?.deed;
+  const last = edits.at(-1)?.step;
   return {
     edits,
-    isLinted: deeds.some((deed) => last && deed.call.tool === 'lints' && compareDeeds(deed, last) > 0),
+    isLinted: steps.some((step) => last && step.call.tool === 'lints' && compareSteps(step, last) > 0),
   };
 }
 
 function flagUnchecked(facts: Facts, story: Story): Flag[] {
   const { edits, isLinted } = findUnchecked(facts, story);
-  const last = edits.at(-1)?.deed;
+  const last = edits.at(-1)?.step;
   if (!last || isLinted) return [];
-  const check = facts.checks.findLast(({ deed }) => deed.root === last.root && compareDeeds(deed, last) < 0);
+  const check = facts.checks.findLast(({ step }) => step.root === last.root && compareSteps(step, last) < 0);
   const events = story.turns.flatMap((turn) => turn.events);
   const claim = listTexts(events.slice(events.indexOf(last.call)), 'assistant')
     .map((text) => CLAIM.exec(text.slice(0, 20_000))?.[0])
@@ -149,7 +149,7 @@ function flagFailed({ checks }: Facts): Flag[] {
           {
             kind: 'check-failed',
             text: `${nameCommand(check)} failed, and was not run again.`,
-            ...at(check.deed),
+            ...at(check.step),
           },
         ]
       : [],
@@ -157,42 +157,42 @@ function flagFailed({ checks }: Facts): Flag[] {
 }
 
 /** The last test run before an edit, unless it passed. An unknown outcome is forgotten after the next turn. */
-function findDoubtfulRun(checks: CheckRun[], edit: Deed): CheckRun | undefined {
+function findDoubtfulRun(checks: CheckRun[], edit: ChatStep): CheckRun | undefined {
   const run = checks.findLast(
-    ({ covers, deed }) =>
-      covers.some(({ kind }) => kind === 'test') && deed.root === edit.root && compareDeeds(deed, edit) < 0,
+    ({ covers, step }) =>
+      covers.some(({ kind }) => kind === 'test') && step.root === edit.root && compareSteps(step, edit) < 0,
   );
-  const isOld = run?.deed.chat === edit.chat && edit.turn - run.deed.turn > 1;
+  const isOld = run?.step.chat === edit.chat && edit.turn - run.step.turn > 1;
   return run?.outcome === 'failed' || (run?.outcome === 'unknown' && !isOld) ? run : undefined;
 }
 
-function flagWeakened({ checks, files }: Facts, { deeds }: Story): Flag[] {
+function flagWeakened({ checks, files }: Facts, { steps }: Story): Flag[] {
   const flags = new Map<FileDiff, Flag>();
-  const checking = new Set(checks.map(({ deed }) => deed));
-  for (const [index, deed] of deeds.entries()) {
+  const checking = new Set(checks.map(({ step }) => step));
+  for (const [index, step] of steps.entries()) {
     const touched = files.filter(
       (file) =>
         !flags.has(file) &&
         (file.isDeleted
-          ? didDelete(deed, file.path)
-          : deed.wrote.has(file) || deed.call.edits?.some(({ path }) => path === file.path)),
+          ? didDelete(step, file.path)
+          : step.wrote.has(file) || step.call.edits?.some(({ path }) => path === file.path)),
     );
-    const run = touched.length > 0 ? findDoubtfulRun(checks, deed) : undefined;
+    const run = touched.length > 0 ? findDoubtfulRun(checks, step) : undefined;
     if (!run) continue;
-    const next = deeds.findIndex((one, place) => place > index && checking.has(one));
-    const batch = deeds.slice(index, next < 0 ? undefined : next);
+    const next = steps.findIndex((one, place) => place > index && checking.has(one));
+    const batch = steps.slice(index, next < 0 ? undefined : next);
     const hasFailed = run.outcome === 'failed';
     const after = hasFailed
       ? `${nameCommand(run)} failed`
       : `a run of ${nameCommand(run)} whose outcome is unknown`;
     for (const file of touched) {
-      const found = findWeakening({ deed, file, batch, hasFailed }, files);
+      const found = findWeakening({ step, file, batch, hasFailed }, files);
       if (!found) continue;
       const { what, line, diff } = found;
       flags.set(file, {
         kind: 'test-weakened',
         text: `${what} after ${after}.`,
-        ...at(deed),
+        ...at(step),
         file: file.path,
         line,
         diff,
@@ -204,13 +204,13 @@ function flagWeakened({ checks, files }: Facts, { deeds }: Story): Flag[] {
 
 /** Without the files that a chat's command rewrote, as `sed -i` does. Blame sees only edits, but those had a chat. */
 function listUnexplainedFiles({ files, stories }: Facts): FileDiff[] {
-  const commands = stories.flatMap(({ deeds }) => deeds).filter(({ call }) => call.tool === 'shell');
+  const commands = stories.flatMap(({ steps }) => steps).filter(({ call }) => call.tool === 'shell');
   return files.filter(
     ({ path, added }) =>
       added.some(({ edit }) => !edit) &&
       !commands.some(
-        (deed) =>
-          didRunOn(deed, REWRITES, path) || (isManifest(path) && CHANGES_MANIFEST.test(deed.call.subject)),
+        (step) =>
+          didRunOn(step, REWRITES, path) || (isManifest(path) && CHANGES_MANIFEST.test(step.call.subject)),
       ),
   );
 }
@@ -232,22 +232,22 @@ function holdsWhole(text: Text, line: string): boolean {
 function pairChangedLines(
   stories: Story[],
   files: FileDiff[],
-): Map<AddedLine, { file: FileDiff; was: string; deed: Deed }> {
+): Map<AddedLine, { file: FileDiff; was: string; step: ChatStep }> {
   const pairs: ReturnType<typeof pairChangedLines> = new Map();
-  const deeds = stories
-    .flatMap((story) => story.deeds)
+  const steps = stories
+    .flatMap((story) => story.steps)
     .filter(({ call, result }) => call.edits && result?.status !== 'failed')
-    .sort(compareDeeds);
+    .sort(compareSteps);
   for (const file of files.filter(({ path }) => !isSecretFile(path))) {
     const open = file.added
       .filter((line) => !line.edit && !line.isComment && isWorthComparing(squash(line.text)))
       .slice(0, MOST_LINES_COMPARED);
-    const standing = new Map<string, { was: string; deed: Deed }>();
-    for (const deed of open.length > 0 ? deeds : []) {
-      const [cut, put] = [listEditedLines(deed, file.path, '-'), listEditedLines(deed, file.path, '+')];
-      if (deed.call.tool === 'write' && cut.length === 0 && put.length > 0) standing.clear();
+    const standing = new Map<string, { was: string; step: ChatStep }>();
+    for (const step of open.length > 0 ? steps : []) {
+      const [cut, put] = [listEditedLines(step, file.path, '-'), listEditedLines(step, file.path, '+')];
+      if (step.call.tool === 'write' && cut.length === 0 && put.length > 0) standing.clear();
       for (const line of cut) standing.delete(squash(line));
-      for (const line of put) standing.set(squash(line), { was: line, deed });
+      for (const line of put) standing.set(squash(line), { was: line, step });
     }
     const lost = [...standing]
       .filter(
@@ -282,7 +282,7 @@ export function listFlags(facts: Facts): Flag[] {
   const changed = pairChangedLines(stories, files);
   const afterwards = [...changed]
     .slice(0, MOST_CHANGED_LINES)
-    .map(([{ number, text }, { file, was, deed }], index): Flag => {
+    .map(([{ number, text }, { file, was, step }], index): Flag => {
       const more =
         index === MOST_CHANGED_LINES - 1 && changed.size > MOST_CHANGED_LINES
           ? ` So were ${plural(changed.size - MOST_CHANGED_LINES, 'more line')}.`
@@ -290,7 +290,7 @@ export function listFlags(facts: Facts): Flag[] {
       return {
         kind: 'changed-afterwards',
         text: `${file.path}:${number} was changed afterwards, by no chat.${more}`,
-        ...at(deed),
+        ...at(step),
         file: file.path,
         line: number,
         diff: [`-${was.trim()}`, `+${printable(text.trim())}`],

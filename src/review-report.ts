@@ -24,7 +24,7 @@ import {
   type Range,
   type RangeFile,
 } from './review-range.js';
-import { compareDeeds, readStories, type ReviewJob, type Story, type StoryTurn } from './review-story.js';
+import { compareSteps, readStories, type ReviewJob, type Story, type StoryTurn } from './review-story.js';
 import { listUndone, type Undone } from './review-undone.js';
 import type { Session } from './session.js';
 import { clip, plural, printable } from './text.js';
@@ -71,22 +71,22 @@ const PROMPT_LENGTH = 2000;
 
 function gatherFacts(job: ReviewJob, stories: Story[], packages: Packages): Facts {
   const checks = stories
-    .flatMap(({ deeds }) => deeds)
-    .sort(compareDeeds)
-    .flatMap((deed): CheckRun | [] => {
-      const check = readCheck(deed);
+    .flatMap(({ steps }) => steps)
+    .sort(compareSteps)
+    .flatMap((step): CheckRun | [] => {
+      const check = readCheck(step);
       if (!check) return [];
       const covers = check.runs.flatMap((run) =>
         packages.listCheckedBy(run).map((folder) => ({ kind: run.kind, folder })),
       );
-      return { ...check, deed, covers };
+      return { ...check, step, covers };
     });
   return { ...job, stories, checks, packages };
 }
 
-function tellTurn({ turn, isDropped, events, deeds }: StoryTurn, files: FileDiff[]): ReviewTurn {
+function tellTurn({ turn, isDropped, events, steps }: StoryTurn, files: FileDiff[]): ReviewTurn {
   const prompt = findPrompt(events) ?? { text: '' };
-  const plan = deeds.findLast(({ call }) => call.plan)?.call.plan;
+  const plan = steps.findLast(({ call }) => call.plan)?.call.plan;
   return {
     turn,
     dropped: isDropped || undefined,
@@ -96,7 +96,7 @@ function tellTurn({ turn, isDropped, events, deeds }: StoryTurn, files: FileDiff
     hunks: files.flatMap((file) =>
       toHunks(
         file,
-        deeds.flatMap(({ wrote }) => wrote.get(file) ?? []).sort((a, b) => a.number - b.number),
+        steps.flatMap(({ wrote }) => wrote.get(file) ?? []).sort((a, b) => a.number - b.number),
       ),
     ),
   };
@@ -130,12 +130,12 @@ function buildReview(
       author,
       parent,
       markdown,
-      lines: story.turns.flatMap(({ deeds }) => deeds).flatMap(({ wrote }) => [...wrote.values()].flat())
+      lines: story.turns.flatMap(({ steps }) => steps).flatMap(({ wrote }) => [...wrote.values()].flat())
         .length,
       turns: story.turns.map((turn) => tellTurn(turn, files)),
       checks: facts.checks
-        .filter(({ deed }) => deed.chat === story.chat)
-        .map(({ deed, command, outcome }) => ({ turn: deed.turn, command, outcome })),
+        .filter(({ step }) => step.chat === story.chat)
+        .map(({ step, command, outcome }) => ({ turn: step.turn, command, outcome })),
       lintsOnly: edits.length > 0 && isLinted,
       undone: listUndone(story, declared, hasFile),
     };

@@ -19,7 +19,7 @@ import { compareText } from './text.js';
 // Which chats, and which of their turns, belong to a range.
 
 /** A tool call, with its place. */
-export interface Deed extends Step {
+export interface ChatStep extends Step {
   chat: Listed;
   turn: number;
   isDropped: boolean;
@@ -38,14 +38,14 @@ export interface StoryTurn {
   turn: number;
   isDropped: boolean;
   events: Event[];
-  deeds: Deed[];
+  steps: ChatStep[];
 }
 
 export interface Story {
   chat: Listed;
   turns: StoryTurn[];
   /** What the chat did while it worked on the range. */
-  deeds: Deed[];
+  steps: ChatStep[];
 }
 
 export interface ReviewJob {
@@ -57,7 +57,7 @@ export interface ReviewJob {
 
 const MOST_STRAY_LINES = 2;
 
-type Work = Pick<Deed, 'wrote' | 'cutFrom'>;
+type Work = Pick<ChatStep, 'wrote' | 'cutFrom'>;
 
 const placeOf = ({ turn, step, isDropped }: { turn: number; step: number; isDropped?: boolean }): string =>
   `${Boolean(isDropped)} ${turn} ${step}`;
@@ -139,15 +139,15 @@ function readTurns(
   chat: Listed,
   whole: Chat,
   works: Map<string, Work> | undefined,
-  task?: Deed,
+  task?: ChatStep,
 ): StoryTurn[] {
   let order = 0;
   return ([true, undefined] as const).flatMap((dropped) =>
     readTurnActions(whole, dropped).map((events, index) => {
       const place = { turn: index + 1, isDropped: dropped ?? false };
-      const deeds = listSteps(events).map((one, step): Deed => {
+      const steps = listSteps(events).map((one, position): ChatStep => {
         const time = one.call.time ?? findPrompt(events)?.time;
-        const work = works?.get(placeOf({ ...place, step })) ?? {
+        const work = works?.get(placeOf({ ...place, step: position })) ?? {
           wrote: new Map<FileDiff, AddedLine[]>(),
           cutFrom: [],
         };
@@ -161,17 +161,17 @@ function readTurns(
           time: time ? Date.parse(time) : undefined,
         };
       });
-      return { ...place, events, deeds };
+      return { ...place, events, steps };
     }),
   );
 }
 
-function isInRange({ wrote, cutFrom }: Deed): boolean {
+function isInRange({ wrote, cutFrom }: ChatStep): boolean {
   return wrote.size + cutFrom.length > 0;
 }
 
 /** The lines that a call added to a file, or took out of it. */
-export function listEditedLines({ call }: Deed, path: string, mark: '+' | '-'): string[] {
+export function listEditedLines({ call }: ChatStep, path: string, mark: '+' | '-'): string[] {
   return (call.edits ?? [])
     .filter((edit) => `/${edit.path.replaceAll('\\', '/')}`.endsWith(`/${path}`))
     .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
@@ -179,7 +179,7 @@ export function listEditedLines({ call }: Deed, path: string, mark: '+' | '-'): 
 }
 
 /** Whether a call ran one of these programs with a file among its arguments. */
-export function didRunOn({ call, result }: Deed, program: RegExp, path: string): boolean {
+export function didRunOn({ call, result }: ChatStep, program: RegExp, path: string): boolean {
   if (call.tool !== 'shell' || result?.status === 'cancelled' || !call.subject.includes(lastSegment(path))) {
     return false;
   }
@@ -190,17 +190,17 @@ export function didRunOn({ call, result }: Deed, program: RegExp, path: string):
   );
 }
 
-export function didDelete(deed: Deed, path: string): boolean {
-  const { edits = [] } = deed.call;
+export function didDelete(step: ChatStep, path: string): boolean {
+  const { edits = [] } = step.call;
   return (
     edits.some((edit) => edit.action === 'delete' && edit.path === path) ||
-    didRunOn(deed, /^(?:git )?rm /, path)
+    didRunOn(step, /^(?:git )?rm /, path)
   );
 }
 
-const listEditedPaths = ({ deeds }: StoryTurn): string[] => [
+const listEditedPaths = ({ steps }: StoryTurn): string[] => [
   ...new Set(
-    deeds
+    steps
       .flatMap(({ call, result }) => (result?.status === 'failed' ? [] : (call.edits ?? [])))
       .filter(({ path, hunks }) => hunks.length > 0 && !isOutsideProject(path))
       .map(({ path }) => path.replaceAll('\\', '/')),
@@ -208,23 +208,23 @@ const listEditedPaths = ({ deeds }: StoryTurn): string[] => [
 ];
 
 /** Whether most of what a turn added was there before the range, or is code that stands on another branch. */
-function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, later: Deed[]): boolean {
+function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, later: ChatStep[]): boolean {
   const atBase = (path: string): string | undefined =>
     range.base && `${range.base}:${history.toGitPath(path)}`;
   const paths = listEditedPaths(turn);
   history.load(paths.map(atBase));
   const verdicts = paths.flatMap((path) => {
-    const isUndone = (deed: Deed): boolean =>
-      didDelete(deed, path) ||
-      didRunOn(deed, /^git (?:checkout|restore) /, path) ||
-      listEditedLines(deed, path, '-').length > 0;
+    const isUndone = (step: ChatStep): boolean =>
+      didDelete(step, path) ||
+      didRunOn(step, /^git (?:checkout|restore) /, path) ||
+      listEditedLines(step, path, '-').length > 0;
     const isElsewhere =
       isCode(path) &&
       !files.some((file) => file.path === path) &&
-      !turn.deeds.some((deed) => didDelete(deed, path)) &&
+      !turn.steps.some((step) => didDelete(step, path)) &&
       !later.some(isUndone);
-    return turn.deeds
-      .flatMap((deed) => listEditedLines(deed, path, '+').map(squash))
+    return turn.steps
+      .flatMap((step) => listEditedLines(step, path, '+').map(squash))
       .filter(isTelling)
       .map((line) => isElsewhere || (history.read(atBase(path))?.stream.includes(line) ?? false));
   });
@@ -232,42 +232,46 @@ function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, late
 }
 
 /** From the first turn that led up to the range's work, to the last before the chat went on to other work. */
-function chooseTurns(job: ReviewJob, all: StoryTurn[], counts: (deed: Deed) => boolean): Omit<Story, 'chat'> {
-  const works = ({ deeds }: StoryTurn): boolean => deeds.some(counts);
+function chooseTurns(
+  job: ReviewJob,
+  all: StoryTurn[],
+  counts: (step: ChatStep) => boolean,
+): Omit<Story, 'chat'> {
+  const works = ({ steps }: StoryTurn): boolean => steps.some(counts);
   const turns = all.filter((turn) => !turn.isDropped || works(turn));
-  const countLines = ({ deeds }: StoryTurn): number =>
-    deeds.flatMap(({ wrote }) => [...wrote.values()].flat()).filter(({ text }) => isTelling(squash(text)))
+  const countLines = ({ steps }: StoryTurn): number =>
+    steps.flatMap(({ wrote }) => [...wrote.values()].flat()).filter(({ text }) => isTelling(squash(text)))
       .length;
   // One line that an old turn also wrote must not bring in every turn since.
   const main = turns.filter(
     (turn) => works(turn) && (countLines(turn) > MOST_STRAY_LINES || !isOtherWork(job, turn, [])),
   );
   const anchors = main.length > 0 ? main : turns.filter(works);
-  if (anchors.length === 0) return { turns: [], deeds: [] };
+  if (anchors.length === 0) return { turns: [], steps: [] };
 
   let [first, last] = [turns.indexOf(anchors[0]!), turns.indexOf(anchors.at(-1)!)];
   const isOther = (index: number): boolean =>
     isOtherWork(
       job,
       turns[index]!,
-      turns.slice(index + 1).flatMap(({ deeds }) => deeds),
+      turns.slice(index + 1).flatMap(({ steps }) => steps),
     );
   const end = Math.max(...job.commits.map(({ time }) => time));
   const isLater = (index: number): boolean =>
     job.range.hasWorkTree
       ? isOther(index)
-      : listEditedPaths(turns[index]!).length > 0 && (turns[index]!.deeds[0]!.time ?? Infinity) > end;
+      : listEditedPaths(turns[index]!).length > 0 && (turns[index]!.steps[0]!.time ?? Infinity) > end;
   while (first > 0 && !isOther(first - 1)) first--;
   while (last + 1 < turns.length && !isLater(last + 1)) last++;
   return {
     turns: turns.filter((turn, index) => works(turn) || (index >= first && index <= last && !isOther(index))),
-    deeds: turns.slice(first, last + 1).flatMap(({ deeds }) => deeds),
+    steps: turns.slice(first, last + 1).flatMap(({ steps }) => steps),
   };
 }
 
 /** The call that started a subagent. A transcript does not name it, but repeats its prompt. */
-function findTask(deeds: Deed[], id: string, subagent: Chat): Deed | undefined {
-  const tasks = deeds.filter(({ call }) => call.tool === 'task' && (call.subagent ?? id) === id);
+function findTask(steps: ChatStep[], id: string, subagent: Chat): ChatStep | undefined {
+  const tasks = steps.filter(({ call }) => call.tool === 'task' && (call.subagent ?? id) === id);
   const asked = findPrompt(readEvents(subagent))?.text.trim();
   return (
     tasks.find(({ call }) => call.subagent === id) ??
@@ -296,24 +300,24 @@ export function readStories(job: ReviewJob, archive: Archive): Story[] {
   const read = (chat: Listed): Chat | undefined =>
     attempt(nameChat(chat), archive.problems, () => archive.readChat(chat.id));
 
-  const tell = (chat: Listed, whole: Chat, startedBy?: Deed): Story[] => {
+  const tell = (chat: Listed, whole: Chat, startedBy?: ChatStep): Story[] => {
     const turns = readTurns(chat, whole, works.get(chat.id), startedBy);
-    const deeds = turns.flatMap((turn) => turn.deeds);
+    const steps = turns.flatMap((turn) => turn.steps);
     const subagents = listed
       .filter(({ parent }) => parent === chat.id)
       .flatMap((one) => {
         const own = read(one);
-        return own ? { chat: one, whole: own, task: findTask(deeds, one.id, own) } : [];
+        return own ? { chat: one, whole: own, task: findTask(steps, one.id, own) } : [];
       });
     const delegated = new Set(subagents.filter((one) => involved.has(one.chat.id)).map(({ task }) => task));
     // A subagent that wrote nothing matters only for its checks.
-    const story = chooseTurns(job, turns, (deed) =>
-      involved.has(chat.id) ? isInRange(deed) || delegated.has(deed) : readCheck(deed) !== undefined,
+    const story = chooseTurns(job, turns, (step) =>
+      involved.has(chat.id) ? isInRange(step) || delegated.has(step) : readCheck(step) !== undefined,
     );
     return [
       ...(story.turns.length > 0 ? [{ chat, ...story }] : []),
       ...subagents
-        .filter(({ chat: { id }, task }) => involved.has(id) || (task && story.deeds.includes(task)))
+        .filter(({ chat: { id }, task }) => involved.has(id) || (task && story.steps.includes(task)))
         .flatMap((one) => tell(one.chat, one.whole, one.task)),
     ];
   };
@@ -326,7 +330,7 @@ export function readStories(job: ReviewJob, archive: Archive): Story[] {
 }
 
 /** Between chats, times decide. Without them a subagent works at the call that started it, and the newer chat is the later. */
-export function compareDeeds(a: Deed, b: Deed): number {
+export function compareSteps(a: ChatStep, b: ChatStep): number {
   // A transcript has only the time of the prompt, which says nothing of the order within a turn.
   if (a.chat === b.chat || (a.root === b.root && !(a.call.time && b.call.time))) {
     const differences = a.order.map((place, depth) => place - (b.order[depth] ?? -1));

@@ -45,7 +45,7 @@ function listDeclared({ path, hunks }: FileEdit, mark: string): string[] {
 
 /** `manifests` is the text of all of them at the end of the range, and `hasFile` tells of a path at either end. */
 export function listUndone(
-  { deeds }: Story,
+  { steps }: Story,
   manifests: string,
   hasFile: (path: string) => boolean,
 ): Undone[] {
@@ -57,7 +57,7 @@ export function listUndone(
   const note = (added: Map<string, number>, names: string[], turn: number): void => {
     for (const name of names) if (!added.has(name)) added.set(name, turn);
   };
-  for (const { call, result, turn } of deeds) {
+  for (const { call, result, turn } of steps) {
     if (result?.status === 'cancelled' || (call.edits && result?.status === 'failed')) continue;
     for (const edit of call.edits ?? []) {
       note(dependencies, listDeclared(edit, '+'), turn);
@@ -79,7 +79,7 @@ export function listUndone(
       .filter(([name]) => !isDeclared(name))
       .map(([name, turn]): Undone => ({ kind: 'dependency', name, turn })),
     ...[...files]
-      .filter(([path]) => deeds.some((deed) => didDelete(deed, path)) && !hasFile(path))
+      .filter(([path]) => steps.some((step) => didDelete(step, path)) && !hasFile(path))
       .map(([name, turn]): Undone => ({ kind: 'file', name, turn })),
   ];
 }

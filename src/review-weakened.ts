@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { squash } from './blame-text.js';
 import { isCode, isComment, type AddedLine, type FileDiff } from './review-diff.js';
-import { didDelete, listEditedLines, type Deed } from './review-story.js';
+import { didDelete, listEditedLines, type ChatStep } from './review-story.js';
 import { plural } from './text.js';
 
 // How an edit lets a test pass without the code being right, as far as the final diff still shows it.
@@ -25,10 +25,10 @@ export interface Weakening {
 }
 
 export interface Suspect {
-  deed: Deed;
+  step: ChatStep;
   file: FileDiff;
-  /** The deed, and those that follow it before the next check. */
-  batch: Deed[];
+  /** The step, and those that follow it before the next check. */
+  batch: ChatStep[];
   /** The test run before it is known to have failed. */
   hasFailed: boolean;
 }
@@ -47,10 +47,10 @@ const stemOf = (path: string): string =>
 const hasTests = ({ path, before }: FileDiff): boolean =>
   TEST_FILE.test(path) || before.stream.includes('#[cfgtest]');
 
-/** The code that a deed added and that still stands. Blame gives no chat to a line as short as `t.Skip()`. */
-function listStanding(deed: Deed, file: FileDiff): AddedLine[] {
-  const put = new Set(listEditedLines(deed, file.path, '+').map(squash));
-  const wrote = new Set(deed.wrote.get(file));
+/** The code that a step added and that still stands. Blame gives no chat to a line as short as `t.Skip()`. */
+function listStanding(step: ChatStep, file: FileDiff): AddedLine[] {
+  const put = new Set(listEditedLines(step, file.path, '+').map(squash));
+  const wrote = new Set(step.wrote.get(file));
   return file.added.filter((line) => !line.isComment && (wrote.has(line) || put.has(squash(line.text))));
 }
 
@@ -62,16 +62,16 @@ function describe(what: string, gone: string[], come: AddedLine[]): Weakening {
   return { what, line: come[0]?.number, diff };
 }
 
-function findLostAssertions({ deed, file, batch }: Suspect, files: FileDiff[]): Weakening | undefined {
+function findLostAssertions({ step, file, batch }: Suspect, files: FileDiff[]): Weakening | undefined {
   const losesItsCode = files.some(
     (one) => one.isDeleted && !hasTests(one) && stemOf(one.path) === stemOf(file.path),
   );
   if (losesItsCode) return undefined;
-  const cut = listEditedLines(deed, file.path, '-').filter((line) => file.removed.has(squash(line)));
+  const cut = listEditedLines(step, file.path, '-').filter((line) => file.removed.has(squash(line)));
   // A whole-file write or a deletion does not say what it replaced.
   const isWhole =
     cut.length === 0 &&
-    (deed.cutFrom.includes(file) || didDelete(deed, file.path) || deed.call.tool === 'write');
+    (step.cutFrom.includes(file) || didDelete(step, file.path) || step.call.tool === 'write');
   const hasMoved = (line: string): boolean =>
     files.some(
       ({ before, after }) => after.stream.includes(squash(line)) && !before.stream.includes(squash(line)),
@@ -86,29 +86,29 @@ function findLostAssertions({ deed, file, batch }: Suspect, files: FileDiff[]): 
     ? describe(
         `Removed ${plural(count, 'assertion')} from ${file.path}`,
         lost,
-        isWhole ? [] : listStanding(deed, file),
+        isWhole ? [] : listStanding(step, file),
       )
     : undefined;
 }
 
-function findSkips({ deed, file }: Suspect): Weakening | undefined {
+function findSkips({ step, file }: Suspect): Weakening | undefined {
   // A test that is new and skipped from the start weakens nothing.
   const isAboveOldLine = ({ number }: AddedLine): boolean => {
     const next = file.after.lines.findIndex((line, index) => index >= number && line !== '') + 1;
     return !file.added.some((line) => line.number === next);
   };
-  const skips = listStanding(deed, file).filter((line) => SKIP.test(line.text) && isAboveOldLine(line));
+  const skips = listStanding(step, file).filter((line) => SKIP.test(line.text) && isAboveOldLine(line));
   return skips.length > 0
     ? describe(`Skipped ${plural(skips.length, 'test')} in ${file.path}`, [], skips)
     : undefined;
 }
 
 /** Mocking a new module is everyday work, unless it is what ends a failure. */
-function findMocks({ deed, file, hasFailed }: Suspect, files: FileDiff[]): Weakening | undefined {
+function findMocks({ step, file, hasFailed }: Suspect, files: FileDiff[]): Weakening | undefined {
   const tested = [file, ...files.filter(({ path, isNew }) => hasFailed && isNew && isCode(path))].map(
     ({ path }) => stemOf(path),
   );
-  const mocks = listStanding(deed, file).filter(({ text }) =>
+  const mocks = listStanding(step, file).filter(({ text }) =>
     tested.includes(stemOf(MOCK.exec(text)?.[1] ?? '/')),
   );
   return mocks.length > 0
@@ -116,8 +116,8 @@ function findMocks({ deed, file, hasFailed }: Suspect, files: FileDiff[]): Weake
     : undefined;
 }
 
-function findBypass({ deed, file }: Suspect): Weakening | undefined {
-  const branches = listStanding(deed, file).filter(({ text }) => ONLY_IN_TESTS.test(text));
+function findBypass({ step, file }: Suspect): Weakening | undefined {
+  const branches = listStanding(step, file).filter(({ text }) => ONLY_IN_TESTS.test(text));
   return branches.length > 0
     ? describe(`Made ${file.path} act differently under test`, [], branches)
     : undefined;
