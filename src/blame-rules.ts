@@ -121,7 +121,7 @@ interface Rule {
   name: string;
   weight: number;
   /** How far it holds, from 0 to 1. */
-  test(claim: EditClaim, change: FileChange, others: EditClaim[]): number | boolean;
+  test: (claim: EditClaim, change: FileChange, others: EditClaim[]) => number | boolean;
 }
 
 /** Was the edit made before the commit, or did it only repeat the commit's lines later? */
