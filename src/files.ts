@@ -65,13 +65,14 @@ export function removeFolder(path: string): void {
 }
 
 /** Leaves the old file or the new one, whatever happens. A private file is for its owner alone. */
-export function writeAtomic(path: string, data: string | Uint8Array, access?: 'private'): void {
+export function writeAtomic(path: string, data: string | Uint8Array, access?: 'private' | 'cache'): void {
   const target = realPath(path);
   const temporary = `${target}.${process.pid}.tmp`;
   const mode = access ? 0o600 : statFile(target)?.mode;
   fs.mkdirSync(dirname(target), { recursive: true, mode: access && 0o700 });
   try {
-    fs.writeFileSync(temporary, data, { flush: true, mode });
+    // A cache is private too. Its seal shows if a crash has torn it, so it need not wait for the disk.
+    fs.writeFileSync(temporary, data, { flush: access !== 'cache', mode });
     moveFile(temporary, target);
   } catch (error) {
     deleteFile(temporary);

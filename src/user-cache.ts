@@ -73,7 +73,7 @@ export class Cache {
       .filter((text) => !isUnfit?.(text))
       .join()}]`;
     try {
-      writeAtomic(this.path, `${sha256(BUILD + body)}\n${body}`, 'private');
+      writeAtomic(this.path, `${sha256(BUILD + body)}\n${body}`, 'cache');
     } catch (error) {
       this.debug?.(`The cache was not saved: ${explain(error)}`);
     }
