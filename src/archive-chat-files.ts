@@ -1,7 +1,7 @@
 import type { Sources } from './cursor-parse.js';
 import type { Row } from './cursor-row.js';
 import { CamError } from './errors.js';
-import { asObject, asString, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
+import { asObject, asString, asStrings, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
 import { splitLines } from './text.js';
 
 const NEWLINE = 10;
@@ -36,10 +36,10 @@ export function formatChatFiles(
     const { store, recovered, head, blank, rows } = stored;
     add({ kind: 'chat', store, recovered: recovered || undefined, marked: true, record: head });
     if (!isEmpty(blank)) add({ kind: 'blank', record: blank });
-    for (const { record, order, lost } of rows) {
+    for (const { record, order, lost, lacks } of rows) {
       const old = saved?.get(record);
-      if (old && old.order === order && old.lost === lost) lines.push(old.text);
-      else add({ kind: 'message', lost, order, record });
+      if (old && old.order === order && old.lost === lost && old.lacks === lacks) lines.push(old.text);
+      else add({ kind: 'message', lost, lacks, order, record });
     }
   }
   for (const item of dropped) add({ kind: 'dropped', ...item });
@@ -64,8 +64,9 @@ export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): S
     else if (line.kind === 'message' && record && stored) {
       const order = asObject(line.order);
       const lost = asString(line.lost);
-      stored.rows.push({ record, order, lost });
-      saved?.set(record, { order, lost, text: text.trim() });
+      const lacks = line.lacks === undefined ? undefined : asStrings(line.lacks);
+      stored.rows.push({ record, order, lost, lacks });
+      saved?.set(record, { order, lost, lacks, text: text.trim() });
     } else {
       throw new CamError('damaged', `Line ${index + 1} of its file in state/ is damaged.`, 'Run: cam doctor');
     }

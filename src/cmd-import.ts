@@ -3,6 +3,7 @@ import { recoverArchive, withCloneLock } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { applyImport } from './import-apply.js';
+import { ImportCache } from './import-cache.js';
 import { planImport, type CliObstacle, type ImportOptions, type ImportStep } from './import-plan.js';
 import { undoImport } from './import-undo.js';
 import { wrap } from './output.js';
@@ -148,9 +149,11 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
   const memory = project.clone.state;
-  const plan = await planImport(session, archive, entries, memory, options);
+  const cache = new ImportCache(session, archive, options);
+  const plan = await planImport(session, archive, entries, memory, options, cache);
   const steps =
     dryRun || plan.length === 0 ? plan : await applyImport(session, archive, plan, memory, workspace);
+  if (!dryRun) cache.save(steps);
 
   if (steps.some(({ action }) => action === 'diverged')) {
     const remedy = options.overwrite

@@ -32,8 +32,8 @@ export function parseChat(
   before: Pick<Turn, 'rows' | 'lines'> = { rows: [], lines: [] },
 ): Chat {
   const rows =
-    stored?.rows.map(({ record, order, lost }) =>
-      parseRow({ record, order, lost, blank: stored.blank }, stored.store),
+    stored?.rows.map(({ record, order, lost, lacks }) =>
+      parseRow({ record, order, lost, lacks, blank: stored.blank }, stored.store),
     ) ?? [];
   const lined = lineUp(before.lines.concat(parseTranscript(transcript)), before.rows.concat(rows));
   const earlier = dropped.flatMap((item) =>

@@ -23,6 +23,7 @@ import {
   dig,
   firstString,
   isEmpty,
+  omit,
   type Json,
   type JsonObject,
 } from './json.js';
@@ -38,6 +39,8 @@ export interface Row {
   lost?: string;
   /** The empty fields that were left out of `record`. */
   blank?: JsonObject;
+  /** The fields of `blank` that this row did not have at all. */
+  lacks?: string[];
 }
 
 /** A chat's database rows, less what `cursor-row-filter` leaves out. */
@@ -48,7 +51,7 @@ export interface StoredChat {
   recovered: boolean;
   /** Its messages are rows named by an order list, the one form that an import can add to. */
   isListed?: boolean;
-  /** The fields that are empty in every message, which their records then leave out. */
+  /** The fields that are empty in every message, or in all of a long chat's first. Their records leave them out. */
   blank: JsonObject;
   rows: Row[];
 
@@ -73,9 +76,9 @@ export function rebuiltId(seed: string, index: number): string {
   return REBUILT_ID + derivedId(seed, index).slice(REBUILT_ID.length);
 }
 
-export function wholeRecord({ record, blank, lost }: Row): JsonObject {
+export function wholeRecord({ record, blank = {}, lacks, lost }: Row): JsonObject {
   // Spreading a second object with this many fields is far slower.
-  return Object.assign(lost ? {} : { ...blank }, record);
+  return Object.assign(lost ? {} : lacks ? omit(blank, lacks) : { ...blank }, record);
 }
 
 export function readRowTime({ record, order }: Row): string | undefined {
@@ -239,20 +242,39 @@ export function findBlankFields(records: JsonObject[]): JsonObject {
   return Object.fromEntries(blank.filter(([name]) => !varying.has(name)));
 }
 
+/** Only this many rows decide which fields are left out, so that a new turn never rewrites a long chat's earlier rows. */
+const DECIDING_ROWS = 400;
+
+/** Gives the function that turns a row which leaves out the fields of `own` into one which leaves out those of `shared`. */
+function changeBlank(own: JsonObject, shared: JsonObject): (row: Row) => Row {
+  const extra = Object.entries(own).filter(([name, value]) => !sameBlank(value, shared[name]));
+  const added = Object.keys(shared).filter((name) => !Object.hasOwn(own, name));
+  if (extra.length + added.length === 0) return ({ record, order, lacks }) => ({ record, order, lacks });
+  return ({ record, order, lacks: lacked = [] }) => {
+    const fields = { ...Object.fromEntries(extra.filter(([name]) => !lacked.includes(name))), ...record };
+    const lacks = Object.keys(shared).filter(
+      (name) => lacked.includes(name) || !(Object.hasOwn(own, name) || Object.hasOwn(record, name)),
+    );
+    const repeated = added.filter((name) => sameBlank(shared[name], record[name]));
+    return {
+      record: repeated.length > 0 ? omit(fields, repeated) : fields,
+      order,
+      lacks: lacks.length > 0 ? lacks : undefined,
+    };
+  };
+}
+
 /** For rows that were filtered apart, and so may have left out different empty fields. */
 export function shareBlankFields(rows: Row[]): Pick<StoredChat, 'blank' | 'rows'> {
-  const blanks = [...new Set(rows.filter(({ lost }) => !lost).map(({ blank }) => blank ?? {}))];
-  const blank = findBlankFields(blanks);
-  const listExtras = (own: JsonObject): JsonObject | undefined => {
-    const names = Object.keys(own).filter((name) => !Object.hasOwn(blank, name));
-    return names.length > 0 ? Object.fromEntries(names.map((name) => [name, own[name]])) : undefined;
-  };
-  const extras = new Map(blanks.map((own) => [own, listExtras(own)]));
+  const listBlanks = (some: Row[]): Row['blank'][] => [
+    ...new Set(some.filter(({ lost }) => !lost).map(({ blank }) => blank)),
+  ];
+  const blank = findBlankFields(listBlanks(rows.slice(0, DECIDING_ROWS)).map((own = {}) => own));
+  const changes = new Map(listBlanks(rows).map((own) => [own, changeBlank(own ?? {}, blank)]));
   return {
     blank,
-    rows: rows.map(({ record, order, lost, blank: own }) => {
-      const extra = lost ? undefined : extras.get(own!);
-      return { record: extra ? { ...extra, ...record } : record, order, lost };
-    }),
+    rows: rows.map((row) =>
+      row.lost ? { record: row.record, order: row.order, lost: row.lost } : changes.get(row.blank)!(row),
+    ),
   };
 }

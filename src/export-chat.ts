@@ -18,6 +18,7 @@ import { readTimes, readTitle } from './chat-reading.js';
 import { rememberTurns, type Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
+import type { OversizeChats } from './export-oversize.js';
 import { restoreAllowed } from './export-restore.js';
 import { withholdInChat } from './export-withhold.js';
 import { statFile } from './files.js';
@@ -50,6 +51,7 @@ export interface ExportJob {
   local: LocalChats;
   holdings: Holdings;
   readers: FileReaders;
+  oversize: OversizeChats;
   /** Whether markers of values that are allowed by now get their text back. */
   restoresAllowed: boolean;
 }
@@ -69,6 +71,7 @@ export async function exportChat(job: ExportJob, found: LocalChat, early?: Threa
     early,
     known: settled && { ...settled, archived: draft.readChat(found.id) },
   });
+  job.oversize.starts.set(found.id, version.start);
   const chat = withoutReplaced(version.chat, memory.replacedPrompts.get(found.id));
   const described = { title: readTitle(chat), updated: readTimes(chat).updated ?? readFileTime(found) };
   const leave = (standing: Verdict['standing']): Verdict => ({

@@ -9,6 +9,7 @@ import { rememberPrompts } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { CamError, noteFailure } from './errors.js';
 import { exportChat, nameSubject, type ExportJob, type Verdict } from './export-chat.js';
+import { OversizeChats } from './export-oversize.js';
 import { isKeptOut, toPromptKeys } from './gate.js';
 import { digest } from './hash.js';
 import { describeMachine, withLocalChats } from './local-chats.js';
@@ -172,7 +173,7 @@ function selectLocalChats(
 
 /** Skips a chat while nothing that its verdict depends on has changed. A branch switch changes the archive's side. */
 async function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAnswer): Promise<Verdict> {
-  const { draft, holdings, local, session } = job;
+  const { draft, holdings, local, oversize, session } = job;
   const { cache, workstation, memory } = draft.settings;
   const { id, parent = '' } = chat;
   if (!isSafeId(id)) throw new CamError('unsafe', 'Its id cannot be used as a file name.');
@@ -192,22 +193,21 @@ async function exportIfChanged(job: ExportJob, chat: LocalChat, early?: ThreadAn
     // Only reading a chat shows that it is as it was imported, so its end stands for that refusal.
     const refusal = draft.gate.judge(id);
     const remembered = [refusal?.reason === 'imported' ? undefined : refusal, memory.imported.get(id)?.end];
-    return digest(
-      inCursor,
-      archived,
-      remembered,
-      draft.rulesStamp,
-      workstation.id,
-      session.project.scope.roots,
-    );
+    return digest(archived, remembered, draft.rulesStamp, workstation.id, session.project.scope.roots);
   };
-  const known = cache.get<Verdict>(`export:${id}`, stamp(id));
+  const before = stamp(id);
+  const known = cache.get<Verdict>(`export:${id}`, inCursor + before);
   if (known) return known;
+  oversize.refuseAgain(chat, inCursor, before);
 
-  const verdict = await exportChat(job, chat, early);
-  if (verdict.standing !== 'forgotten' && local.survey.problems.length === 0) {
+  const isWhole = local.survey.problems.length === 0;
+  const verdict = await exportChat(job, chat, early).catch((error: unknown) => {
+    if (isWhole) oversize.noteFailure(error, chat, inCursor, before);
+    throw error;
+  });
+  if (verdict.standing !== 'forgotten' && isWhole) {
     const standing = verdict.written && verdict.standing !== 'behind' ? 'same' : verdict.standing;
-    cache.set(`export:${id}`, stamp(verdict.target), { ...verdict, standing, written: false });
+    cache.set(`export:${id}`, inCursor + stamp(verdict.target), { ...verdict, standing, written: false });
   }
   return verdict;
 }
@@ -217,7 +217,7 @@ async function exportEach(job: ExportJob, chats: LocalChat[]): Promise<Outcome[]
   const { env, out, project } = session;
   const outcomes: Outcome[] = [];
   const isUnread = ({ id }: LocalChat): boolean =>
-    !draft.settings.cache.has(`export:${id}`) && !holdings.isForgotten(id);
+    !draft.settings.cache.has(`export:${id}`) && !holdings.isForgotten(id) && !job.oversize.wasRefused(id);
   let count = 0;
   for await (const { chat, early } of local.ahead.walk(chats, isUnread)) {
     await out.progress(`Reading chat ${++count} of ${chats.length}`);
@@ -269,6 +269,7 @@ export async function exportChats(
         local,
         holdings,
         readers: new FileReaders(session),
+        oversize: new OversizeChats(cache, out.debug),
         restoresAllowed: request.full === true && rules.allow.length > 0,
       };
       const { chats, named } = selectLocalChats(job, request);

@@ -14,6 +14,7 @@ import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
 import { exists, stampFile } from './files.js';
 import { digest } from './hash.js';
+import type { ImportCache } from './import-cache.js';
 import { editLine } from './json-strings.js';
 import { describeMachine, withLocalChats, type LocalChats, type LocalVersion } from './local-chats.js';
 import { addWordlessPrompts, compareChats, type Comparison } from './merge-chats.js';
@@ -131,6 +132,7 @@ export interface ImportStep {
   entry: RegisteredChat;
   title: string;
   action: 'added' | 'extended' | 'replaced' | 'diverged' | 'unchanged';
+  standing: ImportStanding;
   /** The archived files, as they were when this was planned. */
   stamp: string;
   /** `stamp` is the file's before it was read. With no text, the whole archived transcript is written. */
@@ -138,6 +140,8 @@ export interface ImportStep {
   sidebar?: Position;
   /** The chat is in the sidebar, and will still lack turns there. */
   sidebarLags?: boolean;
+  /** Why the sidebar is left as it is, although it lacks turns. */
+  sidebarObstacle?: string;
   cli?: CliStep;
   /** The turns that the store which Cursor continues from will have, so that later edits follow on from them. */
   turnKeys: string[];
@@ -235,11 +239,11 @@ function planTranscript(
 }
 
 function planSidebar(
-  { session, local }: ImportJob,
+  { local }: ImportJob,
   entry: RegisteredChat,
   archived: Chat,
   version?: LocalVersion,
-): Position | undefined {
+): Pick<ImportStep, 'sidebar' | 'sidebarObstacle'> {
   const position = version
     ? findSidebarPosition(entry.id, archived, version.chat, version.matcher)
     : { turn: 0, skip: 0 };
@@ -248,20 +252,27 @@ function planSidebar(
   const obstacle = isElsewhere
     ? 'under another folder'
     : version?.isExtensible === false && 'in a form that CAM cannot add to';
-  if (!position || !obstacle) return position;
-  session.out.warn(
-    `${nameChat(entry)}: Cursor keeps it ${obstacle}, so the sidebar is left as it is. Continue it with @ instead.`,
-  );
-  return undefined;
+  return position && obstacle ? { sidebarObstacle: obstacle } : { sidebar: position };
 }
 
-function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
+function planIfChanged(job: ImportJob, cache: ImportCache, entry: RegisteredChat): ImportStep {
+  const { cursor, scope } = job.session.project;
+  const found = job.local.chats.get(entry.id);
+  const transcript = locateTranscript(job.session, entry, found);
+  const store = locateCliStore(cursor, scope.realRoot, entry.id);
+  const plan = (): ImportStep => planChat(job, entry, transcript, store);
+  // What could be read of a chat may not be all of it.
+  if (job.local.survey.problems.length > 0) return plan();
+  const wroteLast = job.machine.wroteLast(entry.id);
+  return cache.recall({ entry, found, files: [transcript, store], wroteLast }, plan);
+}
+
+function planChat(job: ImportJob, entry: RegisteredChat, path: string, store: string): ImportStep {
   const { session, archive, local, paths } = job;
   const stamp = archive.stampChat(entry.id);
   const sources = archive.readSources(entry.id);
   const archived = parseChat(sources);
   const found = local.chats.get(entry.id);
-  const path = locateTranscript(session, entry, found);
   const file = { path, stamp: stampFile(path) };
   const version = found && local.read(found);
   const comparison = version?.chat.turns.length
@@ -274,14 +285,13 @@ function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
     entry,
     title: readTitle(archived),
     action: 'unchanged',
+    standing,
     stamp,
     turnKeys: [],
     end: markEnd(archived),
   };
   // A subagent is not resumed by itself.
   if (job.openStore && !entry.parent) {
-    const { cursor, scope } = session.project;
-    const store = locateCliStore(cursor, scope.realRoot, entry.id);
     const obstacle = findCliObstacle(job, entry, standing, comparison);
     step.cli = planCliStore(job.openStore, store, archived, found, obstacle);
   }
@@ -297,7 +307,7 @@ function planChat(job: ImportJob, entry: RegisteredChat): ImportStep {
     (chat, replaced) => archive.applyGaps(entry.id, chat, replaced),
     version,
   );
-  if (job.sidebar) step.sidebar = planSidebar(job, entry, archived, version);
+  if (job.sidebar) Object.assign(step, planSidebar(job, entry, archived, version));
   else if (version?.chat.head?.store === 'database' && !job.machine.wroteLast(entry.id)) {
     step.sidebarLags = findSidebarPosition(entry.id, archived, version.chat, version.matcher) !== undefined;
   }
@@ -322,9 +332,11 @@ export function planImport(
   entries: RegisteredChat[],
   memory: Memory,
   options: ImportOptions,
+  cache: ImportCache,
 ): Promise<ImportStep[]> {
   const { env, out, project } = session;
-  return withLocalChats(session, { ours: archive.chats.map(({ id }) => id), archive }, async (local) => {
+  const ours = archive.chats.map(({ id }) => id);
+  return withLocalChats(session, { ours, archive, cache: cache.shared }, async (local) => {
     const { problems } = local.survey;
     if (options.sidebar && problems.length > 0) {
       out.problems(problems);
@@ -348,7 +360,12 @@ export function planImport(
     const steps: ImportStep[] = [];
     for (const [index, entry] of entries.entries()) {
       await out.progress(`Comparing chat ${index + 1} of ${entries.length}`);
-      const step = attempt(nameChat(entry), archive.problems, () => planChat(job, entry));
+      const step = attempt(nameChat(entry), archive.problems, () => planIfChanged(job, cache, entry));
+      if (step?.sidebarObstacle) {
+        out.warn(
+          `${nameChat(entry)}: Cursor keeps it ${step.sidebarObstacle}, so the sidebar is left as it is. Continue it with @ instead.`,
+        );
+      }
       if (step) steps.push(step);
       await env.throwIfInterrupted();
     }

@@ -2,9 +2,11 @@ import assert from 'node:assert/strict';
 import { renameSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { EXIT } from '../src/errors.js';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { chat, turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -19,7 +21,7 @@ const sizeOf = (folder) =>
   Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
 
 /** The median time and the highest memory of a whole process, after one run that warms the disk cache. */
-function measure(desk, args, prepare = () => undefined, input = '') {
+function measure(desk, args, prepare = () => undefined, input = '', expectedStatus = 0) {
   const runs = Array.from({ length: RUNS + 1 }, () => {
     prepare();
     const start = performance.now();
@@ -28,7 +30,7 @@ function measure(desk, args, prepare = () => undefined, input = '') {
       ['--require', join(REPOSITORY, 'test/support/peak-memory.cjs'), ...args],
       { input },
     );
-    assert.equal(status, 0, stderr);
+    assert.equal(status, expectedStatus, stderr);
     return { seconds: (performance.now() - start) / 1000, peak: Number(/peak (\d+)$/.exec(stderr)[1]) };
   }).slice(1);
   return {
@@ -96,13 +98,33 @@ function timeGiantChat(report) {
   const remove = () => rmSync(desk.archive, { recursive: true, force: true });
   report('One chat of 20,000 messages', measure(desk, [desk.bin, 'export', '--full'], remove));
   let turns = 0;
-  const carryOn = () => {
-    const more = laterTurn(`More ${turns++}`);
+  const carryOn = (makeTurn) => () => {
+    const more = makeTurn(`More ${turns++}`);
     desk.cursor.carryOn(giant.id, more);
     giant.messages.push(...more);
     desk.cursor.saveTranscript(giant);
   };
-  report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn));
+  report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn(laterTurn)));
+  report('That chat, a turn with other fields', measure(desk, [desk.bin, 'export'], carryOn(turn)));
+}
+
+function timeOversizeChat(report) {
+  const desk = new Desk();
+  const reply = 'Many words. '.repeat(8000);
+  const messages = Array.from({ length: 1000 }, (_, n) => turn(`Prompt ${n}`, reply)).flat();
+  const { id } = desk.cursor.save(chat('Oversize', messages));
+  desk.cursor.save(chat('Small'));
+  let turns = 0;
+  const carryOn = () => desk.cursor.carryOn(id, turn(`More ${turns++}`));
+  report('A refused chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn, '', EXIT.partial));
+}
+
+function timeIdleImport(report) {
+  const desk = new Desk();
+  for (let n = 0; n < 1000; n++) desk.cursor.saveTranscript(longChat(`Chat ${n}`, desk.project));
+  desk.cam('export');
+  report('`status`, 1,000 transcripts', measure(desk, [desk.bin, 'status']));
+  report('`import --cli` of those, nothing to do', measure(desk, [desk.bin, 'import', '--cli']));
 }
 
 async function showAccuracy() {
@@ -153,6 +175,9 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  time('A question after `forget`', ['search', 'why did we do that?'], () =>
+    desk.cam('forget', chats.pop().id, '--yes'),
+  );
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 
@@ -173,7 +198,7 @@ function showSpeed() {
     '`import --sidebar`',
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
-  if (CHATS === 100) timeGiantChat(report);
+  if (CHATS === 100) for (const run of [timeGiantChat, timeOversizeChat, timeIdleImport]) run(report);
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
   console.log(
     `${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.\n`,
