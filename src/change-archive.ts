@@ -174,9 +174,15 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
 }
 
 /** Once text has left the archive, nothing of CAM's may keep it. */
-function dropLostText(session: Session, { lostText, settings: { cache } }: Draft): void {
+function dropLostText(session: Session, draft: Draft): void {
   const { clone, exportCache } = session.project;
-  cache.forget((key) => key === 'registry' || lostText.has(key.slice(key.indexOf(':') + 1)));
+  const { lostText, settings } = draft;
+  settings.cache.forget((key) => {
+    const id = key.slice(key.indexOf(':') + 1);
+    // These hold only counts and digests, and without them a long chat's next turn would read all of it.
+    const isKept = /^(?:settled|redacted):/.test(key) && draft.has(id);
+    return key === 'registry' || (lostText.has(id) && !isKept);
+  });
   dropCachedText(clone, exportCache, lostText);
   forgetInUndoRecords(listUndoDirs(session), lostText);
 }

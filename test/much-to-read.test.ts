@@ -56,8 +56,10 @@ test('--verbose shows how little of a continued long chat is read', () => {
   const desk = new Desk();
   desk.cursor.saveTranscript(desk.cursor.save(talk));
   desk.cam('export');
-  desk.cursor.carryOn(talk.id, turn('More'));
+  desk.cursor.carryOn(talk.id, turn(`Use ${fakeToken()}`));
   expect(desk.run(['export', '--verbose']).stderr).toContain('320 rows and 518 lines are settled');
+  desk.cursor.carryOn(talk.id, turn('After a secret'));
+  expect(desk.run(['export', '--verbose']).stderr).toContain('322 rows');
 });
 
 test('chats read in a thread give the same files and the same failures as chats read without one', () => {
