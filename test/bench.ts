@@ -6,6 +6,7 @@ import { EXIT } from '../src/errors.js';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { timeReview } from './support/bench-review.js';
 import { chat, turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
@@ -175,6 +176,7 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  timeReview(desk, time);
   time('A question after `forget`', ['search', 'why did we do that?'], () =>
     desk.cam('forget', chats.pop().id, '--yes'),
   );
