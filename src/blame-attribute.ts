@@ -115,12 +115,12 @@ function isDistinct({ first, end, length }: Run, { after, evidence }: FileChange
   );
 }
 
-function collectBids(
+function collectCandidates(
   change: FileChange,
   edits: LedgerEdit[],
   traced: Map<number, number>,
 ): Map<number, Candidate[]> {
-  const bids = new Map<number, Candidate[]>();
+  const candidates = new Map<number, Candidate[]>();
   const claims = listClaims(change, edits, traced);
   for (const claim of claims.filter((one) => isCredible(one, change, claims))) {
     const { edit, born, present, matches } = claim;
@@ -135,11 +135,11 @@ function collectBids(
       born.length * 2 >= present || (edit.isBlind === true && born.length > claim.absent.length);
     const hasMore = edit.isBlind === true && claim.absent.length > 0;
     for (const { line, at, run } of matches) {
-      if (!bids.has(line)) bids.set(line, []);
-      bids.get(line)!.push({ edit, at, run, isAnchored: distinct.has(run), isFresh, hasMore });
+      if (!candidates.has(line)) candidates.set(line, []);
+      candidates.get(line)!.push({ edit, at, run, isAnchored: distinct.has(run), isFresh, hasMore });
     }
   }
-  return bids;
+  return candidates;
 }
 
 /** Whether `a` put the line there, and `b` merely kept it when it rewrote the file. */
@@ -161,11 +161,13 @@ function supersedes(a: LedgerEdit, b: LedgerEdit): boolean {
   return a.chat === b.chat && !a.isDropped && b.isDropped === true;
 }
 
-function award(change: FileChange, bids: Map<number, Candidate[]>, credits: Map<number, Credit>): void {
+function award(change: FileChange, candidates: Map<number, Candidate[]>, credits: Map<number, Credit>): void {
   const { lines } = change.after;
   const byChat = new Map<string, number>();
-  for (const [line, rivals] of bids) {
-    for (const id of new Set(rivals.filter((bid) => bid.isAnchored).map(({ edit }) => edit.chat.id))) {
+  for (const [line, rivals] of candidates) {
+    for (const id of new Set(
+      rivals.filter((candidate) => candidate.isAnchored).map(({ edit }) => edit.chat.id),
+    )) {
       byChat.set(id, (byChat.get(id) ?? 0) + lines[line]!.length);
     }
   }
@@ -181,7 +183,7 @@ function award(change: FileChange, bids: Map<number, Candidate[]>, credits: Map<
     Number(Boolean(a.edit.isDropped)) - Number(Boolean(b.edit.isDropped)) ||
     b.run.length - a.run.length ||
     b.edit.order - a.edit.order;
-  for (const [line, rivals] of bids) {
+  for (const [line, rivals] of candidates) {
     const anchored = rivals
       .filter(({ isAnchored }) => isAnchored)
       .filter((b, _, all) => !all.some((a) => outranks(a, b)));
@@ -192,11 +194,11 @@ function award(change: FileChange, bids: Map<number, Candidate[]>, credits: Map<
     if (best && !credits.has(line)) credits.set(line, best);
   }
   // A short or common line goes to a chat that wrote it only if that chat also wrote its neighbour.
-  for (const [line, rivals] of [...bids].sort(([a], [b]) => a - b)) {
+  for (const [line, rivals] of [...candidates].sort(([a], [b]) => a - b)) {
     const reach = isTelling(lines[line]!) ? 8 : 2;
     const near = Array.from({ length: reach * 2 + 1 }, (_, n) => credits.get(line - reach + n)?.edit.chat);
-    const bid = rivals.findLast(({ edit }) => near.includes(edit.chat));
-    if (bid && !credits.has(line)) credits.set(line, bid);
+    const candidate = rivals.findLast(({ edit }) => near.includes(edit.chat));
+    if (candidate && !credits.has(line)) credits.set(line, candidate);
   }
 }
 
@@ -270,13 +272,13 @@ export function attribute(change: FileChange): Attribution {
   const traced = traceLines(after, before);
   const credits = new Map<number, Credit>();
   const own = [...new Set(paths.flatMap((path) => evidence.listEdits(path)))];
-  award(change, collectBids(change, own, traced), credits);
+  award(change, collectCandidates(change, own, traced), credits);
   awardParts(change, own, { traced, credits });
 
   const open = after.lines.filter((_, line) => !traced.has(line) && !credits.has(line));
   const moved = findMovedEdits(change, open, own);
   if (moved.length > 0) {
-    award(change, collectBids(change, moved, traced), credits);
+    award(change, collectCandidates(change, moved, traced), credits);
     awardParts(change, [...moved, ...own], { traced, credits });
   }
   return { traced, credits };

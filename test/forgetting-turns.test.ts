@@ -206,7 +206,7 @@ describe.each([
     carryOn(b, talk, 'four');
     const sync = (desk) => Object.values(desk.run(['sync', '--yes'])).join('\n');
     expect(sync(b)).not.toContain('was forgotten by');
-    expect(sync(a)).toMatch(/A turn of your chat w1-1 was forgotten by ben/);
+    expect(sync(a)).toMatch(/A turn of your chat w1-1 was forgotten by Test/);
     expect(sync(a)).not.toContain('was forgotten by');
     expect(readOutlines(a)).toEqual(['one, GAP, three, four']);
     expectGone(a);
