@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { timeViewer, timeViewerOfGiant, timeViewerOfMany } from './support/bench-view.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -89,7 +90,7 @@ function timeQuestions(desk, time, chats) {
   }
 }
 
-function timeGiantChat(report) {
+async function timeGiantChat(report) {
   const desk = new Desk();
   const giant = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
   desk.cursor.saveTranscript(giant);
@@ -103,6 +104,7 @@ function timeGiantChat(report) {
     desk.cursor.saveTranscript(giant);
   };
   report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn));
+  await timeViewerOfGiant(desk, giant, report);
 }
 
 async function showAccuracy() {
@@ -118,7 +120,7 @@ async function showAccuracy() {
   for (const row of rows) console.log(`| ${row.join(' | ')} |`);
 }
 
-function showSpeed() {
+async function showSpeed() {
   const desk = new Desk();
   const chats = fillDatabase(desk, CHATS);
   const output = scratch();
@@ -153,6 +155,7 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  await timeViewer(desk, chats, report);
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 
@@ -173,7 +176,10 @@ function showSpeed() {
     '`import --sidebar`',
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
-  if (CHATS === 100) timeGiantChat(report);
+  if (CHATS === 100) {
+    await timeGiantChat(report);
+    await timeViewerOfMany(report);
+  }
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
   console.log(
     `${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.\n`,
@@ -181,7 +187,7 @@ function showSpeed() {
 }
 
 try {
-  if (!process.argv.includes('--accuracy')) showSpeed();
+  if (!process.argv.includes('--accuracy')) await showSpeed();
   if (CHATS === 100) await showAccuracy();
 } finally {
   removeScratch();

@@ -9,6 +9,7 @@ import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, removeScratch, REPOSITORY, scratch, twoDesks } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
+import { stopViewers, Viewer } from './support/viewer.js';
 
 // Proves the package as installed. Each scenario has folders and a HOME of its own, CAM sees almost no
 // environment, and the verdict comes from the files that it wrote.
@@ -155,6 +156,18 @@ const scenarios = {
     for (const desk of [a, b]) assert.equal(desk.git('status', '--porcelain'), '');
   },
 
+  async 'the viewer serves a chat with its style, script and highlighting'() {
+    const desk = new Desk({ bin });
+    const { main } = saveSampleChats(desk);
+    desk.cam('export');
+    const viewer = await Viewer.start(desk);
+    assert.match(await viewer.read('/'), /Fix the login redirect loop/);
+    const [style, script] = [await viewer.html('/view.css'), await viewer.html('/view.js')];
+    assert.match(await viewer.html(`/chat/${main.id}`), /Safari[^]*class="h-string"/);
+    const file = desk.cam('show', main.id, '--html');
+    assert.ok(style && script && file.includes(style) && file.includes(script));
+  },
+
   'export works without the optional native package'() {
     const folder = scratch();
     const desk = new Desk({ bin: install(folder, tarball, '--omit=optional') });
@@ -203,13 +216,14 @@ const scenarios = {
 let failed = 0;
 for (const [name, scenario] of Object.entries(scenarios)) {
   try {
-    scenario();
+    await scenario();
     console.log(`ok    ${name}`);
   } catch (error) {
     failed++;
     console.log(`FAIL  ${name}\n${error.stack}`);
   }
 }
+await stopViewers();
 await removeScratch();
 console.log(`${Object.keys(scenarios).length - failed} passed, ${failed} failed`);
 process.exitCode = failed > 0 ? 1 : 0;
