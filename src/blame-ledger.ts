@@ -175,16 +175,30 @@ export class Ledger {
   }
 }
 
+/** A server asks again and again in one session. */
+const ledgers = new WeakMap<Session, { stamp: string; ledger: Ledger }>();
+
 /** Only chats that have changed are read. A chat that cannot be read goes to the archive's `problems`. */
-export function loadLedger({ project, out }: Session, archive: Archive): Ledger {
+export function loadLedger(session: Session, archive: Archive): Ledger {
+  const { project, out } = session;
+  // Chats that cannot be stamped are reported below, where they are read.
+  const stamps = archive.chats.map(({ id }) => attempt(id, [], () => archive.stampChat(id)));
+  const stamp = JSON.stringify([archive.chats, stamps]);
+  const known = ledgers.get(session);
+  if (known?.stamp === stamp) return known.ledger;
+
   const cache = Cache.load(join(project.cacheDir, 'edits'), out.debug);
-  const chats = archive.chats.flatMap((chat): [RegisteredChat, RecordedWork][] => {
+  const chats = archive.chats.flatMap((chat, index): [RegisteredChat, RecordedWork][] => {
     const read = (): RecordedWork =>
-      cache.memo(chat.id, archive.stampChat(chat.id), () => listRecordedWork(archive.readChat(chat.id)));
+      cache.memo(chat.id, stamps[index] ?? archive.stampChat(chat.id), () =>
+        listRecordedWork(archive.readChat(chat.id)),
+      );
     const deeds = attempt(nameChat(chat), archive.problems, read);
     return deeds ? [[chat, deeds]] : [];
   });
   cache.keepOnly(new Set(chats.map(([{ id }]) => id)));
   cache.save();
-  return new Ledger(chats);
+  const ledger = new Ledger(chats);
+  if (chats.length === archive.chats.length) ledgers.set(session, { stamp, ledger });
+  return ledger;
 }

@@ -70,10 +70,12 @@ function readSource({ project }: Session, file: string): string {
   return text;
 }
 
+/** `chosen` is a line to explain, in a report of the whole file. */
 export function reportBlame(
   session: Session,
   archive: Archive,
   { file, from, to }: ReturnType<typeof parseTarget>,
+  chosen?: number,
 ): BlameReport {
   const { realRoot } = session.project.scope;
   const text = readSource(session, file);
@@ -94,7 +96,7 @@ export function reportBlame(
     const { chat, turn, isDropped } = { ...credit?.edit };
     const isFirst =
       credit &&
-      from !== undefined &&
+      (from !== undefined || line === chosen) &&
       !explained.has(credit.edit) &&
       explained.add(credit.edit).size <= MOST_EXPLAINED;
     return {

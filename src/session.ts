@@ -13,6 +13,7 @@ import type { RegisteredChat, Registry } from './registry.js';
 import { inReadingOrder, type Listed } from './registry-listing.js';
 import { filterChats, findChat, meansLast, type Filters } from './registry-select.js';
 import { oneLine, printable } from './text.js';
+import type { Cache } from './user-cache.js';
 import { readWorkstationId } from './user-state.js';
 
 /** What every command is handed. */
@@ -28,10 +29,10 @@ export interface Session {
 export const HOW_TO_GET_ONE =
   'Run cam export to make one. If your team has one, pull it, or fetch its chats branch with cam sync --no-push.';
 
-export function openArchive(session: Session): Archive {
+export function openArchive(session: Session, cache?: Cache): Archive {
   if (session.project.home === 'work-tree') refuseSparseArchive(session);
   try {
-    return new Archive(new ArchiveFolder(session.project.archiveDir));
+    return new Archive(new ArchiveFolder(session.project.archiveDir), cache);
   } catch (error) {
     if (session.project.home !== 'branch' || !(error instanceof CamError) || error.kind !== 'damaged') {
       throw error;

@@ -2,6 +2,8 @@
 
 const POLL_MS = 2000;
 const TYPING_MS = 120;
+/** A little below where a link puts the top of a turn. */
+const READING_LINE_PX = 120;
 
 const { base } = document.body.dataset;
 const find = <T extends HTMLElement>(selector: string, within: ParentNode = document): T | null =>
@@ -52,9 +54,9 @@ function remember(address: string, isNewEntry: boolean): void {
 }
 
 function followScroll(): void {
-  const current =
-    findAll('article > .turn').findLast((turn) => turn.getBoundingClientRect().top < innerHeight / 3) ??
-    find('article > .turn');
+  const current = findAll('article > .turn').find(
+    (turn) => turn.getBoundingClientRect().bottom > READING_LINE_PX,
+  );
   const link = current && find(`.outline a[href="#${current.id}"]`);
   if (!link || link.ariaCurrent) return;
   find('.outline [aria-current]')?.removeAttribute('aria-current');
@@ -83,7 +85,7 @@ async function keepUp(): Promise<void> {
   if (
     stamp !== undefined &&
     stamp !== find('main')!.dataset.stamp &&
-    !find('main [aria-busy], main input:focus')
+    !find('[aria-busy], main input:focus')
   ) {
     const open = findAll<HTMLDetailsElement>('main details').map((fold) => fold.open);
     if (await replacePart('main', location.href)) {

@@ -5,7 +5,7 @@ import { reportBlame, type BlameReport, type LineReport } from './blame-request.
 import { listChanges } from './chat-events.js';
 import { readEvents } from './chat-reading.js';
 import { attempt, CamError } from './errors.js';
-import { realPath } from './files.js';
+import { exists, realPath } from './files.js';
 import { Git } from './git.js';
 import { requireShared } from './project-files.js';
 import type { Session } from './session.js';
@@ -307,16 +307,15 @@ export function showFile(
       `${realRoot} is not in a git repository, so CAM cannot tell which of its files may be shown.`,
     );
   }
+  if (path.includes('\0')) throw new CamError('not-found', 'No file can have that name.');
   if (path === '' || path.endsWith('/')) {
-    const listed = new Git(env, realRoot).list([
-      'ls-files',
-      '-zco',
-      '--deduplicate',
-      '--exclude-standard',
-      '--',
-      `:(literal)${path || '.'}`,
-    ]);
-    const files = listed.filter((name) => name.startsWith(path) && name !== path);
+    const list = (...options: string[]): string[] =>
+      new Git(env, realRoot).list(['ls-files', '-z', ...options, '--', `:(literal)${path || '.'}`]);
+    // Git lists a deleted file until the next commit, and a forgotten chat's title is in its file's name.
+    const deleted = new Set(list('--deleted'));
+    const files = list('-co', '--deduplicate', '--exclude-standard').filter(
+      (name) => name.startsWith(path) && name !== path && !deleted.has(name),
+    );
     if (path && files.length === 0) {
       throw new CamError('not-found', `There is no folder ${path} in the project.`);
     }
@@ -330,9 +329,10 @@ export function showFile(
   if (realPath(file) !== file) {
     throw new CamError('unsafe', `${path} is a link, and the viewer follows none.`);
   }
+  if (!exists(file)) throw new CamError('not-found', `There is no file ${path} in the project now.`);
   requireShared(session, file);
-  const report = reportBlame(session, archive, { file });
-  const chosen = line ? reportBlame(session, archive, { file, from: line, to: line }).lines[0] : undefined;
+  const report = reportBlame(session, archive, { file }, line);
+  const chosen = line ? report.lines[line - 1] : undefined;
   return {
     title: path,
     section: 'files',

@@ -67,7 +67,8 @@ export function Typed({ text }: { text: string }): Html {
 /** Marks words in rendered HTML, outside its tags and entities. */
 export function markWords(html: Html, words: string[]): Html {
   if (words.length === 0) return html;
-  const pattern = new RegExp(`<[^>]*>|&#?\\w+;|(${words.map(escapeRegExp).join('|')})`, 'giu');
+  const wanted = words.map((word) => escapeRegExp(escapeHtml(word))).join('|');
+  const pattern = new RegExp(`<[^>]*>|(${wanted})|&#?\\w+;`, 'giu');
   return raw(
     `${html as string}`.replace(pattern, (all, word: string | undefined) =>
       word ? `<mark>${word}</mark>` : all,

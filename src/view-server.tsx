@@ -12,6 +12,7 @@ import { readReview, redactSource } from './review-report.js';
 import { findArchived, openArchive, type Session } from './session.js';
 import { reopenSession } from './session-open.js';
 import { printable } from './text.js';
+import { Cache } from './user-cache.js';
 import { showChat } from './view-chat.js';
 import { showFile } from './view-file.js';
 import {
@@ -92,6 +93,9 @@ export function createViewer(session: Session, token: string): Hono<{ Bindings: 
   const reopen = (): Promise<void> =>
     (reopened = reopened.catch(() => undefined).then(() => reopenSession(session))) as Promise<void>;
 
+  // Never saved. It only spares each request from parsing the registry again.
+  const parsed = Cache.empty('');
+
   const serve =
     (show: Show) =>
     async (request: Call): Promise<Response> => {
@@ -99,7 +103,7 @@ export function createViewer(session: Session, token: string): Hono<{ Bindings: 
       try {
         await reopen();
         site.stamp = stampArchive(session);
-        const archive = openArchive(session);
+        const archive = openArchive(session, parsed);
         site = { ...site, ...describeSite(session, archive) };
         return request.html(renderPage(env, site, show(request, archive, VIEW_WORDS[site.language])));
       } catch (error) {

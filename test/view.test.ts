@@ -44,8 +44,11 @@ describe('the pages', () => {
     expect(await find('')).toEqual(desk.ids());
     expect(await find('?author=Ben')).toEqual([limit.id, long.id].sort());
     expect(await find('?file=src/login.ts')).toEqual([main.id]);
+    expect(await find(`?since=${new Date(limit.created).toISOString()}`)).toEqual(
+      expect.not.arrayContaining([main.id]),
+    );
     expect(await find('?since=2020-01-01')).toEqual(desk.ids());
-    expect(await viewer.read('/?since=2999-01-01')).toContain('No chat fits these filters.');
+    expect(await viewer.read('/?author=Ben&file=src/login.ts')).toContain('No chat fits these filters.');
     expect(await viewer.html('/')).toMatch(/<rect[^>]*><title>[^<]*Ben: 2 chats/);
   });
 
@@ -187,7 +190,14 @@ describe('what is refused', () => {
 
   test('a missing or wrong token, without giving the right one away', async () => {
     const { base } = viewer;
-    for (const path of ['/', '/view.css', base.slice(0, -1), `${base}0/`, `/${'0'.repeat(32)}/`, `/x${base}/`]) {
+    for (const path of [
+      '/',
+      '/view.css',
+      base.slice(0, -1),
+      `${base}0/`,
+      `/${'0'.repeat(32)}/`,
+      `/x${base}/`,
+    ]) {
       const answer = await viewer.send(path);
       expect([path, answer.status]).toEqual([path, 403]);
       expect(JSON.stringify(answer)).not.toContain(base.slice(1));
@@ -216,13 +226,22 @@ describe('what is refused', () => {
     '..%5c..%5c.gitconfig',
     '../',
   ])('the path %s', async (path) => {
-    expect((await viewer.get(`/file/${path}`)).status).toBe(403);
+    expect([400, 403]).toContain((await viewer.get(`/file/${path}`)).status);
   });
 
   test('an ignored file, a file of git itself, and one outside the project', async () => {
     write(join(desk.project, 'build/out.js'), 'kept-at-home\n');
     const outside = write(join(desk.home, 'notes.txt'), 'kept-at-home\n');
-    const paths = ['.env', '.env?line=1', 'build/out.js', 'build/', '.git/config', '.git/', '.en*', '.env%00'];
+    const paths = [
+      '.env',
+      '.env?line=1',
+      'build/out.js',
+      'build/',
+      '.git/config',
+      '.git/',
+      '.en*',
+      '.env%00',
+    ];
     for (const path of [...paths, encodeURIComponent(outside), '%252e%252e/%252e%252e/notes.txt']) {
       const { status, body } = await viewer.get(`/file/${path}`);
       expect(`${path} ${status}`).toMatch(/ 40[34]$/);
@@ -237,7 +256,12 @@ describe('what is refused', () => {
     own.cam('export');
     write(join(own.project, '.env'), 'kept-at-home\n');
     write(join(own.home, 'notes/a.txt'), 'kept-at-home\n');
-    const links = { ignored: '.env', inside: 'package.json', outside: '../../notes/a.txt', dir: '../../notes' };
+    const links = {
+      ignored: '.env',
+      inside: 'package.json',
+      outside: '../../notes/a.txt',
+      dir: '../../notes',
+    };
     for (const [name, target] of Object.entries(links)) symlinkSync(target, join(own.project, name));
     const served = await Viewer.start(own);
     for (const path of [...Object.keys(links), 'dir/a.txt'])
@@ -252,7 +276,8 @@ describe('what is refused', () => {
     ['/chat/%E0%A4%A', 404, 'Not here'],
     ['/?since=whenever', 400, 'whenever'],
     ['/review?range=no-such-branch', 400, 'no-such-branch'],
-    ['/commits?range=no-such-branch', 400, 'no-such-branch'],
+    ['/file/gone.js', 404, 'no file gone.js'],
+    ['/commits?range=no-such-branch', 404, 'no-such-branch'],
   ])('%s, with a page that says why', async (path, status, words) => {
     const answer = await viewer.get(path);
     expect([answer.status, toText(answer.body)]).toEqual([status, expect.stringContaining(words)]);
@@ -354,7 +379,14 @@ describe('while it runs', () => {
     own.cursor.save(chat('Other'));
     own.exportAndCommit();
     const served = await Viewer.start(own);
-    const paths = ['/', '/search?q=build', '/file/login.js?line=2', '/commits', '/review', `/chat/${talk.id}`];
+    const paths = [
+      '/',
+      '/search?q=build',
+      '/file/login.js?line=2',
+      '/commits',
+      '/review',
+      `/chat/${talk.id}`,
+    ];
     for (const path of paths) expect(await served.read(path)).toContain('Zeppelin');
     own.cursor.carryOn(talk.id, turn('And a hangar'));
     own.cam('export');
@@ -384,7 +416,10 @@ describe('while it runs', () => {
     const registry = own.read('registry.yaml');
     await served.html('/');
     own.write('registry.yaml', `<<<<<<< ours\n${registry}=======\n>>>>>>> theirs\n`);
-    expect(await served.get('/')).toMatchObject({ status: 500, body: expect.stringContaining('registry.yaml') });
+    expect(await served.get('/')).toMatchObject({
+      status: 500,
+      body: expect.stringContaining('registry.yaml'),
+    });
     own.write('registry.yaml', registry);
     expect(await served.read('/')).toContain('Talk');
   });

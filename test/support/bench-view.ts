@@ -42,7 +42,10 @@ async function timeFromCommand(desk, path) {
 
 /** Each run asks for another page, so that none is answered from what the last one left. */
 async function timeFromServer(desk, toPath) {
-  const { seconds, peak } = await serve(desk, ['/', ...Array.from({ length: RUNS }, (_, run) => toPath(run))]);
+  const { seconds, peak } = await serve(desk, [
+    '/',
+    ...Array.from({ length: RUNS }, (_, run) => toPath(run)),
+  ]);
   return { seconds: median(seconds.slice(1)), peak };
 }
 

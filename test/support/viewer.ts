@@ -29,7 +29,9 @@ export class Viewer {
     child.stderr.on('data', (chunk) => (viewer.stderr += chunk));
     viewer.address = await new Promise((resolve, reject) => {
       child.stdout.once('data', (chunk) => resolve(String(chunk).trim()));
-      viewer.closed.then(([status]) => reject(new Error(`cam view exited with ${status}:\n${viewer.stderr}`)));
+      viewer.closed.then(([status]) =>
+        reject(new Error(`cam view exited with ${status}:\n${viewer.stderr}`)),
+      );
     });
     const { origin, port, pathname } = new URL(viewer.address);
     const base = `/${pathname.split('/')[1]}`;
