@@ -6,6 +6,7 @@ import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
 import { timeViewer, timeViewerOfGiant, timeViewerOfMany } from './support/bench-view.js';
+import { timeReview } from './support/bench-review.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -156,6 +157,7 @@ async function showSpeed() {
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
   await timeViewer(desk, chats, report);
+  timeReview(desk, time);
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 
