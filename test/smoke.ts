@@ -44,7 +44,7 @@ function scan(desk, forbidden = []) {
   const files = desk.files();
   const { formatVersion, ...chats } = JSON.parse(files['manifest.json']);
   const records = load(files['registry.yaml']).filter(({ kind }) => kind === 'chat');
-  assert.equal(formatVersion, 1);
+  assert.equal(formatVersion, 2);
   assert.deepEqual(
     records.map(({ id }) => `chat:${id}`),
     Object.keys(chats),
@@ -53,6 +53,7 @@ function scan(desk, forbidden = []) {
 
   const listed = [
     '.gitattributes',
+    '.npmignore',
     '.prettierrc',
     'INDEX.md',
     'manifest.json',
