@@ -60,7 +60,9 @@ function scan(desk, forbidden = []) {
     'registry.yaml',
     ...Object.values(chats).flatMap((entry) => entry.files),
   ];
-  assert.deepEqual(Object.keys(files).sort(), listed.sort());
+  // Only a clone's copy of the chats branch has the spare.
+  const own = Object.keys(files).filter((name) => name !== '.registry-spare');
+  assert.deepEqual(own.sort(), listed.sort());
   for (const [name, text] of Object.entries(files)) {
     if (name.endsWith('.jsonl')) for (const line of text.trim().split('\n')) JSON.parse(line);
     for (const [, target] of name.endsWith('.md') ? text.matchAll(/\]\(([^)]+\.md)\)/g) : []) {
