@@ -6,6 +6,7 @@ import { EXIT } from '../src/errors.js';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { timeViewer, timeViewerOfGiant, timeViewerOfMany } from './support/bench-view.js';
 import { timeReview } from './support/bench-review.js';
 import { chat, turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
@@ -103,7 +104,7 @@ function timeQuestions(desk, time, chats) {
   });
 }
 
-function timeGiantChat(report) {
+async function timeGiantChat(report) {
   const desk = new Desk();
   const giant = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
   desk.cursor.saveTranscript(giant);
@@ -118,6 +119,7 @@ function timeGiantChat(report) {
   };
   report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn(laterTurn)));
   report('That chat, a turn with other fields', measure(desk, [desk.bin, 'export'], carryOn(turn)));
+  await timeViewerOfGiant(desk, giant, report);
 }
 
 function timeOversizeChat(report) {
@@ -152,7 +154,7 @@ async function showAccuracy() {
   for (const row of rows) console.log(`| ${row.join(' | ')} |`);
 }
 
-function showSpeed() {
+async function showSpeed() {
   const desk = new Desk();
   const chats = fillDatabase(desk, CHATS);
   const output = scratch();
@@ -187,6 +189,7 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  await timeViewer(desk, chats, report);
   timeReview(desk, time);
   time('A question after `forget`', ['search', 'why did we do that?'], () =>
     desk.cam('forget', chats.pop().id, '--yes'),
@@ -211,7 +214,8 @@ function showSpeed() {
     '`import --sidebar`',
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
-  if (CHATS === 100) for (const run of [timeGiantChat, timeOversizeChat, timeIdleImport]) run(report);
+  if (CHATS === 100)
+    for (const run of [timeGiantChat, timeOversizeChat, timeIdleImport, timeViewerOfMany]) await run(report);
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
   console.log(
     `${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.\n`,
@@ -219,7 +223,7 @@ function showSpeed() {
 }
 
 try {
-  if (!process.argv.includes('--accuracy')) showSpeed();
+  if (!process.argv.includes('--accuracy')) await showSpeed();
   if (CHATS === 100) await showAccuracy();
 } finally {
   removeScratch();

@@ -9,6 +9,7 @@ import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, removeScratch, REPOSITORY, scratch, twoDesks } from './support/desk.js';
 import { saveSampleChats } from './support/sample.js';
+import { stopViewers, Viewer } from './support/viewer.js';
 
 // Proves the package as installed. Each scenario has folders and a HOME of its own, CAM sees almost no
 // environment, and the verdict comes from the files that it wrote.
@@ -43,7 +44,7 @@ function scan(desk, forbidden = []) {
   const files = desk.files();
   const { formatVersion, ...chats } = JSON.parse(files['manifest.json']);
   const records = load(files['registry.yaml']).filter(({ kind }) => kind === 'chat');
-  assert.equal(formatVersion, 1);
+  assert.equal(formatVersion, 2);
   assert.deepEqual(
     records.map(({ id }) => `chat:${id}`),
     Object.keys(chats),
@@ -52,13 +53,16 @@ function scan(desk, forbidden = []) {
 
   const listed = [
     '.gitattributes',
+    '.npmignore',
     '.prettierrc',
     'INDEX.md',
     'manifest.json',
     'registry.yaml',
     ...Object.values(chats).flatMap((entry) => entry.files),
   ];
-  assert.deepEqual(Object.keys(files).sort(), listed.sort());
+  // Only a clone's copy of the chats branch has the spare.
+  const own = Object.keys(files).filter((name) => name !== '.registry-spare');
+  assert.deepEqual(own.sort(), listed.sort());
   for (const [name, text] of Object.entries(files)) {
     if (name.endsWith('.jsonl')) for (const line of text.trim().split('\n')) JSON.parse(line);
     for (const [, target] of name.endsWith('.md') ? text.matchAll(/\]\(([^)]+\.md)\)/g) : []) {
@@ -155,6 +159,18 @@ const scenarios = {
     for (const desk of [a, b]) assert.equal(desk.git('status', '--porcelain'), '');
   },
 
+  async 'the viewer serves a chat with its style, script and highlighting'() {
+    const desk = new Desk({ bin });
+    const { main } = saveSampleChats(desk);
+    desk.cam('export');
+    const viewer = await Viewer.start(desk);
+    assert.match(await viewer.read('/'), /Fix the login redirect loop/);
+    const [style, script] = [await viewer.html('/view.css'), await viewer.html('/view.js')];
+    assert.match(await viewer.html(`/chat/${main.id}`), /Safari[^]*class="h-string"/);
+    const file = desk.cam('show', main.id, '--html');
+    assert.ok(style && script && file.includes(style) && file.includes(script));
+  },
+
   'export works without the optional native package'() {
     const folder = scratch();
     const desk = new Desk({ bin: install(folder, tarball, '--omit=optional') });
@@ -203,13 +219,14 @@ const scenarios = {
 let failed = 0;
 for (const [name, scenario] of Object.entries(scenarios)) {
   try {
-    scenario();
+    await scenario();
     console.log(`ok    ${name}`);
   } catch (error) {
     failed++;
     console.log(`FAIL  ${name}\n${error.stack}`);
   }
 }
+await stopViewers();
 await removeScratch();
 console.log(`${Object.keys(scenarios).length - failed} passed, ${failed} failed`);
 process.exitCode = failed > 0 ? 1 : 0;
