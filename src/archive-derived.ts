@@ -63,7 +63,7 @@ export function parseManifest(text: string, path: string): Map<string, Summary> 
 }
 
 /** Each chat's line ends in a comma and a fixed key comes last, so any union of lines is still JSON. */
-export function formatManifest(chats: (Listed & { files: string[] })[], format: number): string {
+function formatManifest(chats: (Listed & { files: string[] })[], format: number): string {
   const lines = chats.map(({ id, code, parent, files, ...rest }) => {
     const fields = { code, parent, ...v.parse(SummarySchema, rest), files };
     return `  ${JSON.stringify(CHAT_KEY + id)}: ${JSON.stringify(fields)},\n`;

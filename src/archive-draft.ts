@@ -32,7 +32,7 @@ interface Kept {
 }
 
 /** Spares parsing a chat again for its merge and its page: the latest always, and others as memory allows. */
-export class KeptChats {
+class KeptChats {
   private readonly chats = new Map<string, Kept>();
   private latest: Kept | undefined;
   private bytes = 0;

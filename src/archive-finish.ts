@@ -37,11 +37,7 @@ export async function startPage(draft: Draft, id: string, language: Language): P
 }
 
 /** Stages a chat's page if it is out of date, and gives the chat's summary. */
-export async function updatePage(
-  draft: Draft,
-  entry: RegisteredChat,
-  page: Page,
-): Promise<Summary | undefined> {
+async function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Promise<Summary | undefined> {
   const { transaction, settings } = draft;
   const stamp = (): string => digest(draft.stampChat(entry.id), transaction.stamp(entry.markdown), page);
   const known = attempt(nameChat(entry), draft.problems, () =>

@@ -195,7 +195,7 @@ function restoreEnds(pieces: Piece[]): boolean {
 }
 
 /** The records of a registry that was reformatted and then united. Undefined if it is damaged in another way. */
-export function readUnitedRecords(text: string): LooseRecord[] | undefined {
+function readUnitedRecords(text: string): LooseRecord[] | undefined {
   const pieces = splitPieces(text);
   if (!pieces?.length || !restoreStarts(pieces) || !restoreEnds(pieces)) return undefined;
   return pieces.map(({ fields }) => fields);

@@ -224,7 +224,7 @@ async function syncFile(path: string): Promise<void> {
 }
 
 /** Syncs files to disk in batches while other work goes on. A file system commits a batch at little more cost than one file. */
-export class DiskSync {
+class DiskSync {
   private waiting: [name: string, path: string][] = [];
   private running: Promise<unknown> = Promise.resolve();
   private failure: { name: string; error: unknown } | undefined;

@@ -2,7 +2,7 @@ import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
 import type { BlamedLine } from './blame-file.js';
 import { readTurnActions, type Ledger, type LedgerEdit } from './blame-ledger.js';
-import { selectQuotes, type Quote } from './blame-said.js';
+import { selectQuotes, type SaidQuote } from './blame-said.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
 import { findPrompt, isMessage, listSteps } from './chat-events.js';
@@ -20,7 +20,7 @@ export interface Explanation {
   /** The agent's words around the edit, whatever they are about. */
   reason: string;
   /** The passages about this line, the most telling first. */
-  said: Quote[];
+  said: SaidQuote[];
   /** The part of the edit around the line, as in a diff. */
   edit: string[];
   earlier: { id: string; code: string; turn: number | null }[];

@@ -28,7 +28,7 @@ export interface ChatLink {
 }
 
 /** Stands in a link for any turn that the chat no longer has. */
-export const DROPPED = 0;
+const DROPPED = 0;
 const FILES_AT_ONCE = 100;
 const DAY_MS = 86_400_000;
 const SHORTEST_TELLING_SUBJECT = 14;
@@ -115,7 +115,7 @@ function followRenames(history: History, commits: Commit[]): (commit: Commit, pa
 }
 
 /** The chats behind each commit, the one that wrote most first. No answer depends on the other commits asked about. */
-export function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
+function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
   const [nameNow, isUnique] = [followRenames(history, commits), checkSubjects(history.git)];
   history.noteCommits(commits);
   const files = commits.map((commit) =>

@@ -2,12 +2,12 @@ import type { Event, ToolCall } from './chat.js';
 import { isMessage, isTyped, listChanges, readNote } from './chat-events.js';
 import { findCanned } from './chat-gist.js';
 import { lastSegment } from './path-rules.js';
-import { fold, splitWords, stem, UNSPACED } from './search-words.js';
+import { foldLetters, splitWords, stem, UNSPACED } from './search-words.js';
 import { escapeRegExp, findAll, findFencedLines, printable } from './text.js';
 
 // Chooses what a chat said about one line of code. Pure: turns and a hunk in, quotes out.
 
-export interface Quote {
+export interface SaidQuote {
   turn: number;
   source: 'prompt' | 'plan' | 'reply';
   text: string;
@@ -25,7 +25,7 @@ export interface LinePlace {
   replaced: string[];
 }
 
-interface Speech extends Quote {
+interface Speech extends SaidQuote {
   /** Only on the reply before the edit: how many lines were changed from there up to and with that edit. */
   linesLed?: number;
   /** A reply in the midst of the work, which may be a guess that was given up, or about another step. */
@@ -108,7 +108,7 @@ function listSpeeches(turns: Event[][], place: LinePlace): Speech[] {
   const speeches: Speech[] = [];
   for (const [index, events] of turns.slice(0, place.turn + TURNS_AFTER).entries()) {
     const turn = index + 1;
-    const add = (source: Quote['source'], text?: string): void => {
+    const add = (source: SaidQuote['source'], text?: string): void => {
       const isNear = source === 'plan' ? turn <= place.turn : turn >= place.turn - TURNS_BEFORE;
       if (text && isNear) speeches.push({ turn, source, text: text.slice(0, MOST_READ_OF_ONE) });
     };
@@ -214,7 +214,7 @@ function weighTerms(place: LinePlace): Map<string, number> {
   const read = (texts: string[], weight: number): void => {
     for (const text of texts.map((one) => one.slice(0, 300))) {
       const names = (text.match(NAME) ?? []).flatMap((name) => [name, ...name.split('.')]);
-      for (const name of names) if (IS_CODE_NAME.test(name)) add(fold(name), NAME_WEIGHT * weight);
+      for (const name of names) if (IS_CODE_NAME.test(name)) add(foldLetters(name), NAME_WEIGHT * weight);
       for (const [whole, ...parts] of splitWords(text)) {
         for (const word of parts.length > 0 ? parts : [whole]) {
           if (FILLER.has(word) || word.length < (UNSPACED.test(word) ? 2 : 3)) continue;
@@ -231,7 +231,7 @@ function weighTerms(place: LinePlace): Map<string, number> {
   read(around.filter((line) => line[0] !== ' ').map(text), 0.5);
   read([...around, ...listEnclosing(place)].map(text), 0.33);
   read([lastSegment(path).replace(/\.\w+$/, '')], 0.3);
-  add(fold(lastSegment(path)), 0.6);
+  add(foldLetters(lastSegment(path)), 0.6);
   return terms;
 }
 
@@ -247,7 +247,8 @@ function measureMatches(passages: Passage[], terms: Map<string, number>, turn: n
         `${/^\w/.test(term) ? '\\b' : ''}${escapeRegExp(term)}${/^\w{1,3}$|\d$/.test(term) ? '(?=s?\\b)' : ''}`,
     );
   const pattern = new RegExp(choices.join('|'), 'g');
-  const find = (text: string): Set<string> => new Set(findAll(pattern, fold(text)).map(([term]) => term));
+  const find = (text: string): Set<string> =>
+    new Set(findAll(pattern, foldLetters(text)).map(([term]) => term));
   const found = passages.map(({ text }) => find(text));
   const uses = new Map<string, number>();
   for (const [index, some] of found.entries()) {
@@ -264,7 +265,7 @@ function measureMatches(passages: Passage[], terms: Map<string, number>, turn: n
 }
 
 /** `age` is in turns before the edit. A plan or a request holds for longer than a reply does. */
-function weighOtherTurn(source: Quote['source'], age: number): number {
+function weighOtherTurn(source: SaidQuote['source'], age: number): number {
   if (source === 'plan') return age <= RECENT_PLAN ? 0.9 : 0.5;
   return age === 1 || (source === 'prompt' && age > 0 && age <= RECENT_PLAN) ? 0.65 : 0.4;
 }
@@ -293,7 +294,7 @@ function repeats(text: string, other: string): boolean {
 }
 
 /** The passages about the line, the most telling first. None, if nothing is clearly about it. */
-export function selectQuotes(turns: Event[][], place: LinePlace): Quote[] {
+export function selectQuotes(turns: Event[][], place: LinePlace): SaidQuote[] {
   const passages = listSpeeches(turns, place).flatMap(splitPassages);
   const matches = measureMatches(passages, weighTerms(place), place.turn);
   const linesOfTurn = listChanges(turns[place.turn - 1]!).reduce(
@@ -307,7 +308,7 @@ export function selectQuotes(turns: Event[][], place: LinePlace): Quote[] {
     }))
     .filter(({ score }) => score >= LOWEST_SCORE)
     .sort((a, b) => b.score - a.score);
-  const quotes: Quote[] = [];
+  const quotes: SaidQuote[] = [];
   let left = MOST_CHARACTERS;
   for (const { turn, source, text, score, linesLed, following } of ranked) {
     const isOutdone = score < ranked[0]!.score * SHARE_OF_BEST || quotes.length >= MOST_QUOTES;

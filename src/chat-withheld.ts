@@ -5,7 +5,7 @@ import { plural } from './text.js';
 export type WithheldReason = 'outside' | 'ignored' | 'mcp' | 'cam';
 
 /** With the size of what it stands for: `[withheld:ignored] +3 -1`, or `[withheld:outside] 12 lines`. */
-export const WITHHELD_MARKER = /\[withheld:[a-z-]{1,20}\](?: \+\d+ -\d+| \d+ lines?)?/g;
+const WITHHELD_MARKER = /\[withheld:[a-z-]{1,20}\](?: \+\d+ -\d+| \d+ lines?)?/g;
 const WHOLE_MARKER = /^\s*(\[withheld:[a-z-]{1,20}\]|\[secret:file\])(?: \+(\d+) -(\d+)| \d+ lines?)?\s*$/;
 
 export function formatWithheld(

@@ -24,7 +24,7 @@ const STATE = 'state.json';
 export const COPY = 'archive';
 
 /** A state file that cannot be used. */
-export class DamagedState extends CamError {
+class DamagedState extends CamError {
   constructor(
     readonly file: string,
     hasBackup = false,

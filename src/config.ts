@@ -130,7 +130,7 @@ function suggestKey(key: string): string | undefined {
 }
 
 /** A likely typo is an error, since a mistyped `redact` would leak. Any other unknown key is a warning. */
-export function checkConfig(document: unknown, file: string, warn: (message: string) => void): Config {
+function checkConfig(document: unknown, file: string, warn: (message: string) => void): Config {
   const value = tidy(document) ?? {};
   const faults: string[] = [];
   const keys = listKeys(value, asObject);

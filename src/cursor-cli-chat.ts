@@ -41,7 +41,7 @@ export function readImportNote(query: Query): ImportNote | undefined {
 }
 
 /** Parts a store's messages into the import's and the agent's. The import's are given whole, unless a rewind took some. */
-export function splitImported(ids: string[], note?: ImportNote): { imported: string[]; own: string[] } {
+function splitImported(ids: string[], note?: ImportNote): { imported: string[]; own: string[] } {
   if (!note) return { imported: [], own: ids };
   const own: string[] = [];
   let found = 0;

@@ -236,7 +236,7 @@ export function tabAsListEntry(tab: JsonObject): JsonObject {
 
 // A long chat is read in batches, since its rows are many times the size of what is kept of them.
 
-export const BATCH = 400;
+const BATCH = 400;
 /** Cursor still works on a chat's last rows, and may save their files' contents later. */
 const UNSETTLED = 200;
 
@@ -247,7 +247,7 @@ interface LongChat {
   toRow: (entry: JsonObject, text: string | undefined) => Row;
 }
 
-export const readBubbleId = (entry: JsonObject): string => asString(entry.bubbleId) ?? '';
+const readBubbleId = (entry: JsonObject): string => asString(entry.bubbleId) ?? '';
 
 /** A row that Cursor rewrites gets a new rowid. */
 function readVersions(query: Query, prefix: string): Map<string, string> {
@@ -265,7 +265,7 @@ function readValue(query: Query, key: string): string | undefined {
   return decodeText(row?.[0]);
 }
 
-export function readLongChat(
+function readLongChat(
   database: SqliteReader,
   { composerId, order, known, toRow }: LongChat,
 ): Pick<StoredChat, 'rows' | 'blank' | 'start' | 'skipped'> {

@@ -46,7 +46,7 @@ const image = shape('uuid path loadedAt', { dimension: shape('width height') });
 const selection = shape('uuid relativePath addedWithoutMention', { uri, range });
 const todo = shape('id content status dependencies');
 
-export const ROW = shape(
+const ROW = shape(
   `_v type bubbleId serverBubbleId requestId usageUuid text createdAt startedAtMs completedAtMs unifiedMode isAgentic
   capabilityType thinkingStyle thinkingDurationMs turnDurationMs isSimulatedMsg simulatedMsgReason isDisplayOnly`,
   {
@@ -66,9 +66,9 @@ export const ROW = shape(
 );
 
 /** Before tools, these were the code that the model wrote. Beside a tool call they are whole files. */
-export const CODE_BLOCK = shape('languageId codeBlockIdx version', { uri });
+const CODE_BLOCK = shape('languageId codeBlockIdx version', { uri });
 
-export const ORDER_ENTRY = shape('serverBubbleId createdAt startedAtMs completedAtMs', {
+const ORDER_ENTRY = shape('serverBubbleId createdAt startedAtMs completedAtMs', {
   grouping: shape(
     'isRenderable hasText capabilityType toolFormerTool toolFormerStatus toolCallId toolCallCase toolDisplayPath',
   ),
@@ -86,7 +86,7 @@ export const HEAD = shape(
   },
 );
 
-export const CALL = shape('tool name toolCallId toolIndex modelCallId status userDecision diff', {
+const CALL = shape('tool name toolCallId toolIndex modelCallId status userDecision diff', {
   builtPlan: shape('plan overview', { todos: todo }),
   error: shape('clientVisibleErrorMessage modelVisibleErrorMessage'),
   additionalData: shape(
@@ -100,7 +100,7 @@ export const CALL = shape('tool name toolCallId toolIndex modelCallId status use
 });
 
 /** For the tools that work on files and commands, in the names of every store. */
-export const ARGUMENTS = shape(
+const ARGUMENTS = shape(
   `command cwd working_directory description commandDescription explanation instructions isBackground is_background
   path paths targetFile target_file file_path filePath target_notebook relativeWorkspacePath targetDirectory
   target_directory target_directories directoryPath offset limit charsLimit startLineOneIndexed endLineOneIndexedInclusive
@@ -110,7 +110,7 @@ export const ARGUMENTS = shape(
 );
 
 const match = shape('file lineNumber content');
-export const RESULT = shape(
+const RESULT = shape(
   'output outputRaw exitCode exitCodeV2 rejected agentId totalLinesInFile fileDeletedSuccessfully',
   {
     finalTodos: todo,
@@ -130,7 +130,7 @@ export function isBlank(value: Json | undefined): boolean {
 }
 
 /** The listed fields of a value, or of each item of a list. `*` lists every field. */
-export function keepListed(value: Json, fields: Shape | true): Json {
+function keepListed(value: Json, fields: Shape | true): Json {
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map((item) => keepListed(item, fields));
   const kept: JsonObject = {};

@@ -228,7 +228,7 @@ function placeListings(
 const CURSOR_WORKTREE = /[\\/]\.cursor[\\/]worktrees[\\/]([^\\/]+)[\\/]/;
 
 /** Takes in a removed worktree of the project, and names a folder that is probably the project's. */
-export function judgeElsewhere(
+function judgeElsewhere(
   survey: Survey,
   location: string,
   chats: Map<string, number | undefined>,

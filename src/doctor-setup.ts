@@ -103,7 +103,7 @@ function checkMcp(session: Session): Finding[] {
 }
 
 /** Whether Cursor can start CAM from the project's hook and MCP entries. */
-export function checkEntries(session: Session): Finding[] {
+function checkEntries(session: Session): Finding[] {
   const problems: Problem[] = [];
   return [
     ...[checkHook, checkMcp].flatMap((check) => attempt('', problems, () => check(session)) ?? []),

@@ -24,7 +24,7 @@ import { noteUnseenTitles } from './session-status.js';
 // What an export tells the gate about Cursor's chats, and tells the user about those that the gate refuses.
 
 /** A mark or a record that still stands sets them again. */
-export function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: string): void {
+function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: string): void {
   const { memory, record } = draft.settings;
   draft.gate.screening.named.add(id);
   const origin = memory.imported.get(id);
@@ -43,7 +43,7 @@ export function clearForgetAndPrivateMarks({ session, draft }: ExportJob, id: st
 }
 
 /** Notes the prompts of the chats that are kept out and, if there are any, those of the new chats. */
-export function screenPrompts({ draft, local }: ExportJob): void {
+function screenPrompts({ draft, local }: ExportJob): void {
   const { gate, settings } = draft;
   const readKeys = ({ sightings: [first] }: LocalChat): string[] =>
     toPromptKeys(local.survey.tryRead(first.address, () => first.listPromptIds?.()) ?? []);
@@ -58,7 +58,7 @@ export function screenPrompts({ draft, local }: ExportJob): void {
 }
 
 /** Finds the marks that reading the selected chats would miss: in a list's titles, and in the chats that they come from. */
-export function screenBeforeReading(job: ExportJob, selected: LocalChat[]): void {
+function screenBeforeReading(job: ExportJob, selected: LocalChat[]): void {
   const { draft, local } = job;
   const marks = draft.settings.memory.private;
   for (const { id, sightings } of local.chats.values()) {
@@ -73,11 +73,7 @@ export function screenBeforeReading(job: ExportJob, selected: LocalChat[]): void
 }
 
 /** Speaks up where the user would otherwise take a chat for exported, or for removed. */
-export function explainOmission(
-  { session, draft, local }: ExportJob,
-  outcome: Outcome,
-  wasPrivate: boolean,
-): void {
+function explainOmission({ session, draft, local }: ExportJob, outcome: Outcome, wasPrivate: boolean): void {
   const { out, project } = session;
   const { id, standing, title } = outcome;
   const { cause = id } = { ...draft.gate.judge(id) };

@@ -6,7 +6,7 @@ import { CamError, errorCode } from './errors.js';
 const INHERITED =
   /^GIT_(?:DIR|COMMON_DIR|(?:IMPLICIT_)?WORK_TREE|INDEX_FILE|PREFIX|NAMESPACE|OBJECT_DIRECTORY|\w+_PATHSPECS)$/i;
 
-export const OLDEST_GIT = '2.32';
+const OLDEST_GIT = '2.32';
 
 /** A partial clone fetches whatever it lacks by itself. The second variable is for a git that does not know the first. */
 const NO_NETWORK = { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };

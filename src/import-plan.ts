@@ -55,7 +55,7 @@ export function fillTranscript(text: string, paths: PathMap): string {
 type WithGaps = (chat: Chat, replaced: Map<Entry, Entry[]>) => Chat;
 
 /** Cursor's transcript with what it lacks added. Undefined if it is not simply behind. */
-export function extendTranscript(
+function extendTranscript(
   archived: Chat,
   { transcript, matcher }: LocalVersion,
   paths: PathMap,
@@ -100,7 +100,7 @@ export function listAdditions(id: string, { turns }: Chat, { turn, skip }: Posit
 }
 
 /** Where to go on from, if Cursor's database has none of the chat or only its start. */
-export function findSidebarPosition(
+function findSidebarPosition(
   id: string,
   archived: Chat,
   local: Chat,
@@ -395,7 +395,7 @@ export function storeIsOpen(path: string): CamError {
 }
 
 /** `inTheWay` is given if Cursor's version of the chat must be dealt with first. */
-export function planCliStore(
+function planCliStore(
   open: OpenDatabase,
   path: string,
   archived: Chat,

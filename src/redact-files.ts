@@ -1,6 +1,6 @@
 import { ABOUT_EDIT } from './chat-edits.js';
 import { joinFolder, readCommand } from './chat-shell.js';
-import { findHits, findPlainHits, findQuotes, type Quote } from './redact-quotes.js';
+import { findQuotedHits, findPlainHits, findQuotes, type Quote } from './redact-quotes.js';
 import { applyEdits, uniteSpans } from './text.js';
 import { parseWithheld } from './chat-withheld.js';
 import {
@@ -126,7 +126,7 @@ function withholdInText(
     ...findQuotes(text, key === 'command'),
     ...(key === 'command' && MAY_WRITE.test(text) ? readCommand(text, folder).written : []),
     ...(OUTPUT_FIELD.test(key)
-      ? searched.flatMap((start) => findHits(text, start, (path) => Boolean(policy.findMarker(path))))
+      ? searched.flatMap((start) => findQuotedHits(text, start, (path) => Boolean(policy.findMarker(path))))
       : []),
     ...(policy.readsAllOutput ? findPlainHits(text) : []),
   ];

@@ -81,7 +81,11 @@ function findFileOfContext(line: string, files: Set<string | undefined>): string
  * A search names a file before each hit (`a.md:3:text`, `a.md:text`), before its context (`a.md-4-text`), or in a heading.
  * Gives the lines of the files that `isWanted` selects.
  */
-export function findHits(output: string, startFolder: string, isWanted: (path: string) => boolean): Quote[] {
+export function findQuotedHits(
+  output: string,
+  startFolder: string,
+  isWanted: (path: string) => boolean,
+): Quote[] {
   const lines = output.split('\n');
   const named = lines.map(findFileOfHit);
   const files = new Set(named);

@@ -63,12 +63,12 @@ function renderAll(turns: Event[][], style: TurnStyle, room: number): string | u
 }
 
 /** Undefined unless every turn fits with nothing given up. */
-export function renderWholeBody(turns: Event[][], context: Context, room: number): string | undefined {
+function renderWholeBody(turns: Event[][], context: Context, room: number): string | undefined {
   return renderAll(turns, withWholeProse(MOST_DETAIL, context), room);
 }
 
 /** All turns at the most detail that fits. If none does, the first and the last turns at the least. */
-export function renderBody(turns: Event[][], context: Context, room: number, code: string): string {
+function renderBody(turns: Event[][], context: Context, room: number, code: string): string {
   // Where prose must go, no turn may crowd out all the others.
   const least = { ...LEAST_DETAIL, ...context, turnBytes: room / Math.min(turns.length, 4) - TURN_MARGIN };
   const spoken = turns

@@ -117,7 +117,7 @@ function renderUnfenced(text: string, outsideCode: OutsideCode): string[] {
 }
 
 /** Markdown that reads as the text was typed. */
-export function renderTyped(text: string, outsideCode: OutsideCode): string {
+function renderTyped(text: string, outsideCode: OutsideCode): string {
   const lines = text.split('\n');
   const blocks: string[][] = [];
   let unfenced = '';

@@ -227,7 +227,7 @@ function summariseWork(steps: Step[], words: Words): string {
   return parts.join(' · ') || words.thought;
 }
 
-export function renderWork(events: Event[], style: WorkStyle): string {
+function renderWork(events: Event[], style: WorkStyle): string {
   const { words, outputLines, hasThinking } = style;
   const steps = listSteps(events);
   if (steps.length === 0 && !hasThinking) return '';

@@ -47,7 +47,7 @@ export function listUnmerged(git: Git, archive: string): Unmerged[] {
 }
 
 /** Whether a conflict was committed or staged with its markers. */
-export function hasStagedMarkers(git: Git, archive: string): boolean {
+function hasStagedMarkers(git: Git, archive: string): boolean {
   const pattern = ['-E', '-e', '^(<{7,8}|>{7,8})( |$)'];
   const places = ['raw', 'state', REGISTRY].map((name) => `:(literal)${archive}${name}`);
   return splitItems(git.ask(['grep', '--cached', '-lz', ...pattern, '--', ...places]) ?? '').length > 0;
@@ -57,7 +57,7 @@ export function hasStagedMarkers(git: Git, archive: string): boolean {
  * Gives a function that reads files of the archive that a blob of `name` came from. Git may have merged one of
  * a chat's two files cleanly, so only that side's commit has both as they were.
  */
-export function createSideReader(
+function createSideReader(
   git: Git,
 ): (blob: string, name: string, wanted: string[]) => (string | undefined)[] | undefined {
   const trees = new Map<string, Map<string, string[]>>();

@@ -55,7 +55,7 @@ export function listWholeMessages(events: Event[]): string[] {
 }
 
 /** The model's memory of a chat, as JSON messages in order: the newest turns that fit. */
-export function rebuildMemory(events: Event[]): string[] {
+function rebuildMemory(events: Event[]): string[] {
   const lengthOf = (groups: string[][]): number =>
     groups.flat().reduce((sum, message) => sum + message.length, 0);
   const kept: string[][][] = [];

@@ -6,7 +6,7 @@ import type { ReviewJob } from './review-story.js';
 
 // The project's packages, and which of them a check covers.
 
-export const MANIFESTS = [
+const MANIFESTS = [
   'package.json',
   'pyproject.toml',
   'requirements.txt',

@@ -1,6 +1,6 @@
 import { stopwords as english } from '@orama/stopwords/english';
 import { stopwords as russian } from '@orama/stopwords/russian';
-import { fold, listAccented, splitWords, stem, UNSPACED, type Spellings } from './search-words.js';
+import { foldLetters, listAccented, splitWords, stem, UNSPACED, type Spellings } from './search-words.js';
 import { escapeRegExp, findAll } from './text.js';
 
 const list = (text: string): string[] => text.trim().split(/\s+/);
@@ -43,7 +43,7 @@ const ALIKE = `
   .split(';')
   .map((group) => list(group).map(stem));
 
-export function isStopWord(word: string): boolean {
+function isStopWord(word: string): boolean {
   return STOP_WORDS.has(word);
 }
 
@@ -52,7 +52,7 @@ export function isFraming(word: string): boolean {
 }
 
 /** The stems of the words that may stand for this one. */
-export function listAlike(word: string): string[] {
+function listAlike(word: string): string[] {
   const own = stem(word);
   return ALIKE.flatMap((group) => (group.includes(own) ? group.filter((other) => other !== own) : []));
 }
@@ -149,7 +149,9 @@ export function parseQuery(typed: string): SearchQuery {
   if (isAllSigns) phrases.push(...(words.length === 0 ? chunks : signed));
   const literals = [...signed, ...(words.length > 1 ? [loose] : [])].map((one) => one.replace(/[?,.]$/, ''));
   const compile = (texts: string[]): RegExp[] =>
-    [...new Set(texts.map(fold))].filter((one) => one.trim()).map((one) => new RegExp(toPattern(one), 'gi'));
+    [...new Set(texts.map(foldLetters))]
+      .filter((one) => one.trim())
+      .map((one) => new RegExp(toPattern(one), 'gi'));
   return {
     terms: listTerms(words, isKeywords),
     phrases: compile(phrases),

@@ -22,7 +22,7 @@ const KOREAN_ENDINGS =
   /(?<=[가-힣]{2})(?:에서|에게|한테|으로|부터|까지|처럼|보다|입니다|합니다|했습니다|했어요|해주세요|해줘|하다|했다|하기|하는|하고|[이가은는을를의에와과도만로들]){1,4}$|(?<=^[가-힣])(?:에서|으로|[이은는을를에])$/;
 
 /** In lower case, and without accents. */
-export function fold(text: string): string {
+export function foldLetters(text: string): string {
   return text
     .toLowerCase()
     .replace(ACCENTED, (letter) => PLAIN_LETTERS[letter] ?? letter.normalize('NFD').replace(/\p{M}/gu, ''));
@@ -36,7 +36,7 @@ export function listAccented(letter: string): string {
     accentedForms = new Map();
     const letters = String.fromCharCode(...Array(0x2000).keys());
     for (const form of letters.match(ACCENTED)!) {
-      const plain = fold(form);
+      const plain = foldLetters(form);
       if (plain !== form.toLowerCase()) accentedForms.set(plain, (accentedForms.get(plain) ?? '') + form);
     }
   }
@@ -66,7 +66,7 @@ function spell(word: string): Spellings {
   const parts = short.split(HUMP);
   // What has more humps than a name could is a hash or base64.
   const isName = parts.length > 1 && parts.length <= 8;
-  return [fold(short).replace(KOREAN_ENDINGS, ''), ...(isName ? parts.map(fold) : [])];
+  return [foldLetters(short).replace(KOREAN_ENDINGS, ''), ...(isName ? parts.map(foldLetters) : [])];
 }
 
 /** Most runs are one word, but one with signs or without spaces may be several. */

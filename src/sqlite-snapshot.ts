@@ -4,7 +4,7 @@ import { exists, ifPresent, stampFile, whenFree } from './files.js';
 
 // The format is described in https://www.sqlite.org/fileformat2.html#the_write_ahead_log
 
-export const WAL_HEADER_SIZE = 32;
+const WAL_HEADER_SIZE = 32;
 const FRAME_HEADER_SIZE = 24;
 const MAGIC = 0x377f0682;
 const VERSION = 3_007_000;
@@ -36,12 +36,12 @@ function holds(view: DataView, offset: number, [a, b]: Checksum): boolean {
   return view.getInt32(offset) === a && view.getInt32(offset + 4) === b;
 }
 
-export function isPageSize(size: number): boolean {
+function isPageSize(size: number): boolean {
   return size >= 512 && size <= 65_536 && (size & (size - 1)) === 0;
 }
 
 /** One generation of a write-ahead log. A restart of the log changes its header. */
-export class WriteAheadLog {
+class WriteAheadLog {
   private position = WAL_HEADER_SIZE;
 
   private constructor(
