@@ -1,7 +1,7 @@
 import type { Chat, Entry, Event, Head, Message, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
-import { listDroppedEvents, readable } from './chat-reading.js';
+import { hashWords, listDroppedEvents, readable } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { parseRow, USER, type Row } from './cursor-row.js';
 import { formatLine, parseTranscript } from './cursor-transcript.js';
@@ -34,9 +34,8 @@ interface Described {
   isGap: boolean;
 }
 
-export function hashWords(text: string): string {
-  return digest(squeeze(readable(text))).slice(0, 12);
-}
+const hashReply = (reply: string): string =>
+  hashWords(squeeze(readable(reply.split('\n', 1)[0]!)).slice(0, REPLY_START));
 
 const readPrompt = ({ rows, lines }: Tracks): Message | undefined =>
   [rows[0], lines[0]].map((entry) => entry?.events[0]).find(isTyped);
@@ -52,17 +51,13 @@ function describeTurns(turns: Tracks[]): Described[] {
   return groups.map((parts) => {
     const first = parts.find(readPrompt) ?? parts[0]!;
     const text = readPrompt(first)?.text ?? '';
-    const replies = [first.rows, first.lines].flatMap(
-      (entries) => listReplies(entries)[0]?.split('\n', 1)[0] ?? [],
-    );
+    const replies = [first.rows, first.lines].flatMap((entries) => listReplies(entries).slice(0, 1));
     const described = {
       parts,
       row: rowId(first.rows[0]) && hashWords(first.rows[0]!.id),
       prompt: readGapKey(first) ?? hashWords(text),
       before,
-      replies: [
-        ...new Set(replies.map((reply) => hashWords(squeeze(readable(reply)).slice(0, REPLY_START)))),
-      ],
+      replies: [...new Set(replies.map(hashReply))],
       isDistinctive: text.length >= DISTINCTIVE_LENGTH,
       isGap: readGapKey(first) !== undefined,
     };
@@ -71,19 +66,37 @@ function describeTurns(turns: Tracks[]): Described[] {
   });
 }
 
-/** Dropped messages are in one list, which may hold a turn twice: once from each store. */
-function splitDropped(dropped: Entry[]): Described[] {
+/**
+ * Dropped messages are in one list, which may hold a turn twice: once from each store. An edit that repeats the prompt
+ * drops only the replies, and nothing marks where those begin. They are split off if `firstReplies` has their start.
+ */
+function splitDropped(dropped: Entry[], firstReplies: string[] = []): Described[] {
   return (['rows', 'lines'] as const).flatMap((track) => {
-    const turns: Tracks[] = [];
+    const runs: Entry[][] = [];
     for (const entry of dropped.filter(({ store }) => (store === 'transcript') === (track === 'lines'))) {
-      if (entry.startsTurn || turns.length === 0) turns.push({ rows: [], lines: [] });
-      turns.at(-1)![track].push(entry);
+      if (entry.startsTurn || runs.length === 0) runs.push([]);
+      const run = runs.at(-1)!;
+      const [reply] = listReplies([entry]);
+      if (reply !== undefined && firstReplies.includes(hashReply(reply))) {
+        // The steps since the turn before ended have led up to this reply.
+        const end = run.findLastIndex(endsTurn);
+        if (end >= 0) runs.push(run.splice(end + 1));
+      }
+      runs.at(-1)!.push(entry);
     }
-    // Replies with no prompt before them are of a turn that is still live, and not of the next dropped one.
-    const loose = turns[0] && !readPrompt(turns[0]) ? turns.splice(0, 1) : [];
-    return [...describeTurns(loose), ...describeTurns(turns)];
+    // Replies with no prompt before them are of neither neighbour.
+    const lists: Tracks[][] = [[]];
+    for (const run of runs) {
+      const turn = { rows: [], lines: [], [track]: run };
+      if (run[0]!.startsTurn && (readPrompt(turn) ?? lists.at(-1)!.length > 0)) lists.at(-1)!.push(turn);
+      else lists.push([turn], []);
+    }
+    return lists.flatMap(describeTurns);
   });
 }
+
+const endsTurn = (entry: Entry): boolean =>
+  listReplies([entry]).length > 0 || readGapKey({ rows: [entry], lines: [] }) !== undefined;
 
 const listEntriesOf = ({ parts }: Described): Entry[] =>
   parts.flatMap(({ rows, lines }) => [...rows, ...lines]);
@@ -151,6 +164,7 @@ function findTurns(turns: Described[], records: TurnRecord[], kept: Described[])
 /** Dropped turns have no order to go by. Gives the very same list if none of them is forgotten. */
 function applyGapsToDropped(
   dropped: Entry[],
+  live: Described[],
   own: TurnRecord[],
   isNamed: (turn: Described) => boolean,
 ): Entry[] {
@@ -161,7 +175,15 @@ function applyGapsToDropped(
       sharesReply(turn.replies, listRecordedReplies(record)) ||
       (turn.prompt === record.prompt && turn.replies.length === 0 && record.replies === undefined));
   const replacements = new Map<Entry, Entry[]>();
-  for (const turn of splitDropped(dropped)) {
+  // Replies are dropped by themselves only where another turn has taken over their prompt.
+  const turns = [...live, ...splitDropped(dropped)];
+  const repeated = own.filter(({ prompt }) => {
+    const equal = turns.filter((turn) => turn.prompt === prompt);
+    return (
+      equal.some(({ isGap }) => !isGap) || equal.length < own.filter((one) => one.prompt === prompt).length
+    );
+  });
+  for (const turn of splitDropped(dropped, repeated.flatMap(listRecordedReplies))) {
     const record = own.find((one) => hasWordsOf(turn, one));
     if (turn.isGap || !(record ?? isNamed(turn))) continue;
     const { rows, lines } = makeGap({ ...turn, prompt: record?.prompt ?? turn.prompt });
@@ -220,7 +242,12 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
         : found.has(turn) || isNamed(turn),
     ),
   );
-  const dropped = applyGapsToDropped(chat.dropped, own, isNamed);
+  const dropped = applyGapsToDropped(
+    chat.dropped,
+    turns.map((turn) => (open.has(turn) ? { ...turn, isGap: true } : turn)),
+    own,
+    isNamed,
+  );
   const { head } = chat;
   const losesName = head?.name !== undefined && own.some(({ title }) => title === hashWords(head.name!));
   if (open.size === 0 && dropped === chat.dropped && !losesName) return chat;
@@ -307,11 +334,13 @@ export function describeDroppedTurns(chat: Chat, numbers: number[]): ForgottenTu
     .map((turn) => toRecord({ ...turn, before: NO_PLACE }, [], chat.head?.name));
 }
 
+export function findOriginal(registry: Registry, id: string): string {
+  return listAncestry(id, (one) => ({ forkOf: registry.get('chat', one)?.fork_of })).at(-1)!;
+}
+
 /** The records for one chat of an archive. */
 export function listGapRecords(registry: Registry, id: string): Pick<Gaps, 'own' | 'others'> {
   const records = registry.all('turn');
-  const findOriginal = (chat: string): string =>
-    listAncestry(chat, (one) => ({ forkOf: registry.get('chat', one)?.fork_of })).at(-1)!;
-  const own = records.filter(({ chat }) => findOriginal(chat) === findOriginal(id));
+  const own = records.filter(({ chat }) => findOriginal(registry, chat) === findOriginal(registry, id));
   return { own, others: records.filter((record) => !own.includes(record)) };
 }

@@ -1,11 +1,11 @@
 import { join, relative } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { rawName, stateName } from './archive-folder.js';
-import { applyGaps, hashWords, listGapRecords } from './archive-gaps.js';
+import { applyGaps, findOriginal, listGapRecords } from './archive-gaps.js';
 import { parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { findPrompt, listEvents } from './chat-events.js';
-import { readTitle } from './chat-reading.js';
+import { hashWords, readTitle } from './chat-reading.js';
 import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import type { ProjectRecord } from './clone-schema.js';
 import { toSources } from './cursor-parse.js';
@@ -74,6 +74,10 @@ export function applyForgottenTurns(session: Session, draft: Draft): void {
   const cleared = settings.cache.get<string[]>('cleared-turns', '') ?? [];
   const uncleared = records.filter((id) => !cleared.includes(id));
   if (uncleared.length > 0) settings.cache.set('cleared-turns', '', records);
+  // An original that has left the archive is still read for its forks, and its title is cached.
+  for (const { chat } of registry.all('turn').filter(({ id }) => uncleared.includes(id))) {
+    draft.lostText.add(findOriginal(registry, chat));
+  }
   for (const { id } of registry.all('chat')) {
     const isUncleared =
       uncleared.length > 0 &&

@@ -4,7 +4,8 @@ import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
 import { separateThinking } from './chat-thinking.js';
 import { GAP_MARKER } from './chat-withheld.js';
-import { applyEdits, findFencedLines, printable, takeGist } from './text.js';
+import { digest } from './hash.js';
+import { applyEdits, findFencedLines, printable, squeeze, takeGist } from './text.js';
 
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
 
@@ -149,4 +150,9 @@ export function readTodos(chat: Chat): Todo[] {
   if (chat.head?.todos.length) return allReadable(chat.head.todos);
   const lists = listSteps(readEvents(chat)).map(({ call }) => call.todos?.items ?? call.plan?.todos);
   return lists.findLast((items) => items?.length) ?? [];
+}
+
+/** Knows a text again without keeping it, as a gap does its prompt. */
+export function hashWords(text: string): string {
+  return digest(squeeze(readable(text))).slice(0, 12);
 }

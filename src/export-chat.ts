@@ -1,7 +1,6 @@
 import { nameChat } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
-import { hashWords } from './archive-gaps.js';
 import { wasStartedByForgottenTurn } from './change-forget.js';
 import type { Chat, Entry, Turn } from './chat.js';
 import {
@@ -14,7 +13,7 @@ import {
   startsSubagent,
 } from './chat-events.js';
 import { isUnchangedSinceImport } from './chat-imported.js';
-import { readTimes, readTitle } from './chat-reading.js';
+import { hashWords, readTimes, readTitle } from './chat-reading.js';
 import { rememberTurns, type Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
@@ -261,8 +260,10 @@ function write(
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
   else if (!isNew && revealed.size > 0) draft.noteRemoval(target, 'secret', [...revealed.keys()]);
-  // Unless secrets went or turns were cut, parsing the files would give this very chat.
-  const isAsMerged = secrets.size + revealed.size === 0 && (standing === 'new' || standing === 'ahead');
+  // Unless secrets went, turns were cut or rows skip a turn, parsing the files would give this very chat.
+  const skipsTurn = chat.turns.some(({ rows }, n) => rows.length === 0 && chat.turns[n + 1]?.rows.length);
+  const isAsMerged =
+    secrets.size + revealed.size === 0 && (standing === 'new' || (standing === 'ahead' && !skipsTurn));
   const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));

@@ -1,7 +1,7 @@
 import type { Chat, Entry, Turn } from './chat.js';
-import { findPrompt, isLostRow, listEntries, mainEntries } from './chat-events.js';
+import { findPrompt, isLostRow, listEntries, listReplies, mainEntries } from './chat-events.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
-import { readTitle } from './chat-reading.js';
+import { hashWords, readTitle } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
 import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import {
@@ -32,6 +32,8 @@ export interface Comparison {
   added: Entry[];
   /** Every added message is one that the older version has dropped: the newer is from before an edit. */
   superseded: boolean;
+  /** That is so for at least one turn. */
+  bringsBack: boolean;
   /** The newer version has another title, and is not the staler of the two. */
   retitled: boolean;
   /** Text that one side has where the other has a secret marker. */
@@ -69,6 +71,27 @@ function identify({ rows, lines }: Turn): string | undefined {
   const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
   const mark = rowId(rows[0]) ?? prompt?.time;
   return mark && `${mark} ${prompt?.text}`;
+}
+
+/**
+ * Where only some of several equal turns have rows, a chat by itself cannot tell which, and gives them to the first.
+ * If the other version has the same rows in a later one of those turns, that is their place.
+ */
+function moveRows(turns: Turn[], others: Turn[], matcher: Matcher): Turn[] {
+  if (turns.every(({ rows }) => rows.length > 0)) return turns;
+  const places = new Map(others.map((turn, index) => [turnId(turn), index]));
+  const moved = [...turns];
+  let inStep: number | undefined;
+  for (let from = turns.length - 1; from >= 0; from--) {
+    const id = turnId(turns[from]!);
+    const to = (id && places.get(id)) || 0;
+    if (to <= from || moved.slice(from + 1, to + 1).some(({ rows }) => rows.length > 0)) continue;
+    inStep ??= fromStart<Turn>((a, b) => haveSamePrompt(a, b, matcher))(turns, others).length;
+    if (to >= inStep || turns[from]!.lines.length === 0) continue;
+    moved[to] = { ...turns[to]!, rows: turns[from]!.rows };
+    moved[from] = { ...turns[from]!, rows: [] };
+  }
+  return inStep === undefined ? turns : completeTurns(moved);
 }
 
 /** Pairs turns by id where they have one, and by content otherwise. `idsHold` unless Cursor gave new ones. */
@@ -132,11 +155,32 @@ function findRevealed(changes: Change[], chats: Chat[]): Secrets {
   return new Map([...new Map(secrets)].filter(([value]) => !texts.every((text) => text.includes(value))));
 }
 
+/**
+ * An edit that repeats a prompt takes it over with any equal steps, and drops only the replies. If that edit is then
+ * forgotten, a copy from before it seems to have that prompt and those steps as news.
+ */
+function listForgottenByEdit(old: Chat, turns: TurnComparison[], news: Set<Entry>): Entry[] {
+  if (old.dropped.length === 0) return [];
+  const gaps = new Set([...old.turns.map(readGapKey), ...listDroppedGaps(old)]);
+  const tracks = turns.flatMap(({ old: before, now }) => (before ? [] : [now!.rows, now!.lines]));
+  return tracks
+    .filter((entries) => {
+      const replies = entries.filter((entry) => listReplies([entry]).length > 0);
+      if (replies.length === 0 || replies.some((reply) => news.has(reply))) return false;
+      return news.has(entries[0]!) && gaps.has(hashWords(findPrompt(entries[0]!.events)?.text ?? ''));
+    })
+    .flat();
+}
+
 /** Compares two versions of a chat, message by message. Export, import, `resolve` and `sync` all start here. */
 export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Comparison {
   const old = addWordlessPrompts(older, newer, matcher);
   const now = addWordlessPrompts(newer, older, matcher);
-  const { turns, idsHold } = pairTurns(old.turns, now.turns, matcher);
+  const { turns, idsHold } = pairTurns(
+    moveRows(old.turns, now.turns, matcher),
+    moveRows(now.turns, old.turns, matcher),
+    matcher,
+  );
   const changes = turns.flatMap((turn) => turn.changes);
   const all = turns.flatMap((turn) => turn.all);
   const relation = judgeRelation(changes);
@@ -154,6 +198,7 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
   );
   // A gap is the same gap, whichever store it was dropped from.
   const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
+  for (const entry of listForgottenByEdit(old, turns, news)) news.delete(entry);
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&
     !droppedGaps.has(readGapKey(turn!)) &&
@@ -170,6 +215,7 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
     shared: changes.filter((change) => change.old && change.now).length,
     added,
     superseded: added.length > 0 && !turns.some(bringsNews),
+    bringsBack: turns.some((turn) => has(turn.changes, 'added') && !bringsNews(turn)),
     retitled,
     secrets: findRevealed(all, [old, now]),
     newlyDropped,

@@ -94,7 +94,9 @@ function compareWithArchived(
   if (!held) return [];
   const [keys, hasHad] = [listTurnKeys(held), machine?.recall(target)];
   // By their messages, since a comparison may divide the turns anew.
-  const known = new Set(held.turns.filter((_, index) => hasHad?.(keys[index]!)).flatMap(mainEntries));
+  const known = new Set(
+    held.turns.flatMap(({ rows, lines }, index) => (hasHad?.(keys[index]!) ? [...rows, ...lines] : [])),
+  );
   const had = (turn: Turn): boolean => mainEntries(turn).some((entry) => known.has(entry));
   let [version, comparison] = [read, compareChats(held, read, matcher)];
   const skipped = new Set(
@@ -108,10 +110,13 @@ function compareWithArchived(
     comparison = compareChats(held, version, matcher);
   }
 
-  const { relation, turns, superseded, added } = comparison;
+  const { relation, turns, superseded, bringsBack, added } = comparison;
   const cutsOthers =
     relation === 'different' && turns.some(({ old, changes }) => has(changes, 'missing') && !had(old!));
-  const undoesOthers = superseded && !(machine?.wroteLast(target) && held.turns.every(had));
+  // Anyone may cut a gap, but it may be all that is left of an edit.
+  const cutsGap = turns.some(({ old, now }) => !now && readGapKey(old!));
+  const undoesOthers =
+    (superseded || (bringsBack && cutsGap)) && !(machine?.wroteLast(target) && held.turns.every(had));
   // Two chats of Cursor's must not take turns at overwriting one archived chat.
   const isTaken =
     target !== localId && machine?.isInCursor(target) && (relation === 'different' || added.length > 0);

@@ -113,3 +113,24 @@ test('a prompt that two workstations dropped is listed once, though only one tra
   runAndSettle(a, 'pull', '-q', b.project, 'main');
   expect(describeEvents(a.json('show', talk.id, '--dropped').events)).toEqual(texts(messages('x1')));
 });
+
+test.each(['d0', 'd0 x1', 'd0 d1'])(
+  'rows of a turn stay with it, though "%s" has an equal turn without rows',
+  (names) => {
+    const [a, b] = twoDesks();
+    const talk = chat('', messages(names));
+    a.cursor.saveTranscript(talk);
+    a.exportAndCommit();
+    b.pull(a);
+    b.cursor.open();
+    b.cam('import', '--sidebar');
+    for (const added of ['d2', 'd3']) {
+      talk.messages.push(...messages(added));
+      b.cursor.carryOn(talk.id, messages(added));
+      b.cursor.saveTranscript(talk);
+      b.exportAndCommit();
+      expect(b.json('export', '--full').files).toEqual([]);
+      expect(readArchive(b.archive)).toMatchObject([{ live: texts(talk.messages), dropped: [] }]);
+    }
+  },
+);

@@ -321,3 +321,65 @@ test('search, show, blame and handoff no longer give the words', () => {
   expect(desk.cam('search', 'three')).toContain('Talk');
   expectGone(desk);
 });
+
+describe('after an edit that repeats the prompt of a later turn', () => {
+  const tests = { run: 'npm test', output: 'ok' };
+  const again = (reply, ...steps) => [{ user: 'continue' }, ...steps, { reply }];
+  const BEFORE = [...turns('one', 'two'), ...again('Noted about the walrus', tests, { run: 'feed walrus' })];
+
+  /** Ann has edited the chat. Ben's Cursor and archive are from before that. */
+  function edit() {
+    const remote = new Remote();
+    const [a, b] = ['ann', 'ben'].map((id) => remote.clone(id));
+    const { talk } = exported('transcript', BEFORE, a);
+    for (const desk of [a, b]) desk.cam('sync', '--yes');
+    b.cam('import');
+    a.cursor.saveTranscript({ ...talk, messages: [...turn('one'), ...again('Edited', tests)] });
+    a.cam('sync', '--yes');
+    return { a, b, talk };
+  }
+
+  test('its forgotten replies go from behind another dropped turn, which stays', () => {
+    const { a, b, talk } = edit();
+    forgetTurns(b, talk, '3');
+    for (const desk of [b, a]) desk.cam('sync', '--yes');
+    expectGone(a);
+    expect(readArchive(a.archive).find(({ id }) => id === talk.id).dropped).toEqual([
+      'two',
+      'Answer to: two',
+      expect.stringMatching(/^\[forgotten:/),
+    ]);
+  });
+
+  test.each([
+    ['changes nothing', [], ['one, GAP']],
+    [
+      'is a fork if it goes on',
+      turn('four'),
+      ['one, GAP', 'one, two, continue, $ npm test, $ feed walrus, Noted about the walrus, four'],
+    ],
+  ])('and is forgotten, a copy from before the edit %s', (_, added, outlines) => {
+    const { a, b, talk } = edit();
+    forgetTurns(a, talk, '2');
+    a.cam('sync', '--yes');
+    b.cam('sync', '--yes');
+    b.cursor.saveTranscript({ ...talk, messages: [...BEFORE, ...added] });
+    b.cam('sync', '--yes');
+    expect(readOutlines(b)).toEqual(outlines);
+  });
+});
+
+test('the title of a forgotten chat leaves the cache with the turn of its fork that gave it', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', RUDE);
+  a.cursor.saveTranscript(goOn(talk, 'from A'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.saveTranscript(goOn(talk, 'from B'));
+  b.exportAndCommit();
+  b.cam('forget', talk.id, '--yes');
+  b.cam('export');
+  forgetTurns(b, readArchive(b.archive)[0], '1');
+  expect(readOutlines(b)).toEqual(['GAP, from B']);
+  expectGone(b);
+});
