@@ -1,7 +1,7 @@
 import type { Chat, Entry, Event, Head, Message, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
-import { hashWords, listDroppedEvents, readable } from './chat-reading.js';
+import { hashWords, listDroppedEvents, readable, readTitle } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { parseRow, USER, type Row } from './cursor-row.js';
 import { formatLine, parseTranscript } from './cursor-transcript.js';
@@ -249,7 +249,9 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
     isNamed,
   );
   const { head } = chat;
-  const losesName = head?.name !== undefined && own.some(({ title }) => title === hashWords(head.name!));
+  const losesName =
+    head?.name !== undefined &&
+    own.some(({ title, prompt }) => [title, prompt].includes(hashWords(head.name!)));
   if (open.size === 0 && dropped === chat.dropped && !losesName) return chat;
 
   const withGaps = turns.flatMap((turn) => {
@@ -320,9 +322,9 @@ export function describeForgottenTurns(chat: Chat, numbers: number[]): Forgotten
   const chosen = numbers.flatMap((number) =>
     turns.filter((turn) => shown[number - 1]!.some((event) => holds(turn, event))),
   );
-  return [...new Set(chosen)]
-    .filter(({ isGap }) => !isGap)
-    .map((turn) => toRecord(turn, turns, chat.head?.name));
+  // An import gives a chat without a name its title for one.
+  const name = chat.head?.name ?? readTitle(chat);
+  return [...new Set(chosen)].filter(({ isGap }) => !isGap).map((turn) => toRecord(turn, turns, name));
 }
 
 /** The same for turns that an edit or a compaction dropped, as `cam show --dropped` counts them. */

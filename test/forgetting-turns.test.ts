@@ -383,3 +383,20 @@ test('the title of a forgotten chat leaves the cache with the turn of its fork t
   expect(readOutlines(b)).toEqual(['GAP, from B']);
   expectGone(b);
 });
+
+test.each([1, 20])(
+  'the name that an import took from a forgotten prompt of %d sentences stays out',
+  (count) => {
+    const [a, b] = twoDesks();
+    const { talk } = exported('transcript', turn('Gerald is a walrus. '.repeat(count).trim(), 'Noted'), a);
+    a.commit();
+    b.pull(a);
+    b.cursor.open();
+    b.cam('import', '--sidebar');
+    forgetTurns(b, talk, '1');
+    b.cursor.carryOn(talk.id, turn('two'));
+    b.cam('export');
+    expect(readOutlines(b)).toEqual(['GAP, two']);
+    expectGone(b);
+  },
+);
