@@ -61,17 +61,23 @@ function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
     byFit((lines, rows) => samePrompt(lines, rows) || sharesReply(lines, rows, ends) === true),
   ];
   // Of two equal prompts, the likeliest partner for the first may leave none for the second.
-  const leavingNone: Pass<Entry[]> = (written, stored) => {
-    if (pairUp(written, stored, weaker).every(([lines]) => lines)) return [];
-    const links = byFit(mayAgree)(written, stored);
-    return links.length === stored.length ? links : [];
-  };
+  const leavingNone = (passes: Pass<Entry[]>[]): Pass<Entry[]>[] => [
+    (written, stored) => {
+      if (written.length < stored.length || pairUp(written, stored, passes).every(([lines]) => lines)) {
+        return [];
+      }
+      const links = byFit(mayAgree)(written, stored);
+      return links.length === stored.length ? links : [];
+    },
+    ...passes,
+  ];
   return [
     fromStart((lines, rows) => agree(lines, rows) && listReplies(lines)[0] === listReplies(rows)[0]),
-    byKey((turn) => (listReplies(turn).length > 0 ? describeStart(turn) : undefined)),
-    inStep,
-    leavingNone,
-    ...weaker,
+    ...leavingNone([
+      byKey((turn) => (listReplies(turn).length > 0 ? describeStart(turn) : undefined)),
+      inStep,
+      ...leavingNone(weaker),
+    ]),
   ];
 }
 

@@ -237,6 +237,20 @@ test('merging two copies loses no message of either, and the result is settled',
     {
       examples: [
         [
+          { messages: [{ user: 'three.' }, { reply: 'four.' }, { user: 'three.' }], store: 'state' },
+          {
+            messages: [
+              { user: 'three.' },
+              { reply: 'one.' },
+              { reply: 'four.' },
+              { user: 'three.' },
+              { reply: 'four.' },
+              { user: 'one.' },
+            ],
+            store: 'raw',
+          },
+        ],
+        [
           { messages: [{ reply: 'one.' }, { user: 'three.' }], store: 'both' },
           {
             messages: [{ user: 'three.' }, { reply: 'four.' }, { user: 'three.' }, { reply: 'four.' }],
