@@ -2,10 +2,13 @@ import assert from 'node:assert/strict';
 import { renameSync, rmSync, statSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { EXIT } from '../src/errors.js';
 import { measureBlame } from './support/bench-blame.js';
 import { commitEdits, fillDatabase, laterTurn, longChat } from './support/bench-data.js';
 import { measureQuestions } from './support/bench-questions.js';
+import { timeViewer, timeViewerOfGiant, timeViewerOfMany } from './support/bench-view.js';
 import { timeReview } from './support/bench-review.js';
+import { chat, turn } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { Desk, filesIn, removeScratch, REPOSITORY, scratch, stampsIn } from './support/desk.js';
 
@@ -20,7 +23,7 @@ const sizeOf = (folder) =>
   Object.values(filesIn(folder, (path) => statSync(path).size)).reduce((sum, size) => sum + size, 0);
 
 /** The median time and the highest memory of a whole process, after one run that warms the disk cache. */
-function measure(desk, args, prepare = () => undefined, input = '') {
+function measure(desk, args, prepare = () => undefined, input = '', expectedStatus = 0) {
   const runs = Array.from({ length: RUNS + 1 }, () => {
     prepare();
     const start = performance.now();
@@ -29,7 +32,7 @@ function measure(desk, args, prepare = () => undefined, input = '') {
       ['--require', join(REPOSITORY, 'test/support/peak-memory.cjs'), ...args],
       { input },
     );
-    assert.equal(status, 0, stderr);
+    assert.equal(status, expectedStatus, stderr);
     return { seconds: (performance.now() - start) / 1000, peak: Number(/peak (\d+)$/.exec(stderr)[1]) };
   }).slice(1);
   return {
@@ -83,27 +86,59 @@ function timeQuestions(desk, time, chats) {
   for (const [name, args] of [
     ['A question', ['search', `why did we ${chats[5].messages[0].user.slice(0, 40)}?`]],
     ['`blame` of 500 lines', ['blame', 'src/module0.ts']],
+    ['`blame` of one line', ['blame', 'src/module0.ts:20']],
     ['`log` of 100 commits', ['log']],
   ]) {
     time(`${name}, cold cache`, args, dropCache);
     time(name, args);
   }
+  let turns = 0;
+  time('`log` of 100 commits, after one more edit', ['log'], () => {
+    const edit = {
+      edit: join(desk.project, 'src/module0.ts'),
+      before: '',
+      after: `export const later = ${turns};\n`,
+    };
+    desk.cursor.carryOn(chats[9].id, [...laterTurn(`Edit ${turns++}`), edit]);
+    desk.cam('export');
+  });
 }
 
-function timeGiantChat(report) {
+async function timeGiantChat(report) {
   const desk = new Desk();
   const giant = desk.cursor.save(longChat('Giant', desk.project, GIANT_MESSAGES));
   desk.cursor.saveTranscript(giant);
   const remove = () => rmSync(desk.archive, { recursive: true, force: true });
   report('One chat of 20,000 messages', measure(desk, [desk.bin, 'export', '--full'], remove));
   let turns = 0;
-  const carryOn = () => {
-    const more = laterTurn(`More ${turns++}`);
+  const carryOn = (makeTurn) => () => {
+    const more = makeTurn(`More ${turns++}`);
     desk.cursor.carryOn(giant.id, more);
     giant.messages.push(...more);
     desk.cursor.saveTranscript(giant);
   };
-  report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn));
+  report('That chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn(laterTurn)));
+  report('That chat, a turn with other fields', measure(desk, [desk.bin, 'export'], carryOn(turn)));
+  await timeViewerOfGiant(desk, giant, report);
+}
+
+function timeOversizeChat(report) {
+  const desk = new Desk();
+  const reply = 'Many words. '.repeat(8000);
+  const messages = Array.from({ length: 1000 }, (_, n) => turn(`Prompt ${n}`, reply)).flat();
+  const { id } = desk.cursor.save(chat('Oversize', messages));
+  desk.cursor.save(chat('Small'));
+  let turns = 0;
+  const carryOn = () => desk.cursor.carryOn(id, turn(`More ${turns++}`));
+  report('A refused chat, one more turn', measure(desk, [desk.bin, 'export'], carryOn, '', EXIT.partial));
+}
+
+function timeIdleImport(report) {
+  const desk = new Desk();
+  for (let n = 0; n < 1000; n++) desk.cursor.saveTranscript(longChat(`Chat ${n}`, desk.project));
+  desk.cam('export');
+  report('`status`, 1,000 transcripts', measure(desk, [desk.bin, 'status']));
+  report('`import --cli` of those, nothing to do', measure(desk, [desk.bin, 'import', '--cli']));
 }
 
 async function showAccuracy() {
@@ -119,7 +154,7 @@ async function showAccuracy() {
   for (const row of rows) console.log(`| ${row.join(' | ')} |`);
 }
 
-function showSpeed() {
+async function showSpeed() {
   const desk = new Desk();
   const chats = fillDatabase(desk, CHATS);
   const output = scratch();
@@ -154,7 +189,11 @@ function showSpeed() {
   time('`list`', ['list']);
   time('`show`', ['show', 'w1-5']);
   timeQuestions(desk, time, chats);
+  await timeViewer(desk, chats, report);
   timeReview(desk, time);
+  time('A question after `forget`', ['search', 'why did we do that?'], () =>
+    desk.cam('forget', chats.pop().id, '--yes'),
+  );
   const ids = desk.json('list').flatMap((chat) => (chat.parent ? [] : chat.id));
   const newObjects = timeSyncs(desk, time, ids);
 
@@ -175,7 +214,8 @@ function showSpeed() {
     '`import --sidebar`',
     measure(arrival, [desk.bin, 'import', '--sidebar'], () => arrival.run(['import', '--undo'])),
   );
-  if (CHATS === 100) timeGiantChat(report);
+  if (CHATS === 100)
+    for (const run of [timeGiantChat, timeOversizeChat, timeIdleImport, timeViewerOfMany]) await run(report);
   console.log(`\nThe archive is ${ratio.toFixed(2)}× the size of the baseline's output.`);
   console.log(
     `${HOOK_RUNS} hook runs on the chats branch added ${newObjects} files to git's object store.\n`,
@@ -183,7 +223,7 @@ function showSpeed() {
 }
 
 try {
-  if (!process.argv.includes('--accuracy')) showSpeed();
+  if (!process.argv.includes('--accuracy')) await showSpeed();
   if (CHATS === 100) await showAccuracy();
 } finally {
   removeScratch();
