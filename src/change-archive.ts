@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Draft } from './archive-draft.js';
 import { finishFiles, finishRegistry } from './archive-finish.js';
+import { REGISTRY } from './archive-folder.js';
 import { ArchiveTransaction } from './archive-transaction.js';
 import { adoptPythonFiles, isOutdated, upgradeFormat } from './archive-upgrade.js';
 import { updateView, VIEW } from './branch-view.js';
@@ -189,6 +190,8 @@ function dropLostText(session: Session, draft: Draft): void {
 
 function tidyUp(session: Session, draft: Draft): void {
   const { cache, rules } = draft.settings;
+  // The registry as it was may have a slug that this change has taken back.
+  if (draft.transaction.changed.includes(REGISTRY)) cache.forget((key) => key === 'registry');
   if (draft.lostText.size > 0) dropLostText(session, draft);
   // A title that was cached may hold a value that has turned out to be a secret.
   cache.save((text) => rules.known.find(text).length > 0);

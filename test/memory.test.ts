@@ -137,7 +137,7 @@ test('the official MCP client finds and reads a chat, and can reach nothing outs
     const call = async (name, input) => (await client.callTool({ name, arguments: input })).content[0].text;
     const { tools } = await client.listTools();
     expect(tools.map(({ name, annotations }) => [name, annotations.readOnlyHint])).toEqual(
-      ['search', 'read', 'blame', 'log', 'list', 'handoff'].map((name) => [name, true]),
+      ['search', 'read', 'blame', 'log', 'review', 'list', 'handoff'].map((name) => [name, true]),
     );
     const [hit] = JSON.parse(await call('search', { query: 'Safari', json: true }));
     expect(await call('read', { chat: hit.code })).toContain('Safari drops such a cookie');
