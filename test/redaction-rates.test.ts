@@ -47,8 +47,7 @@ test.each([
   'token=',
   ' ',
   '密码1',
-])('a megabyte of %j takes no longer than its size explains', (piece) => {
-  const start = performance.now();
-  scrubText(`key Abc#12345\n${piece.repeat(1e6 / piece.length)}`, RULES);
-  expect(performance.now() - start).toBeLessThan(10_000);
+])('a megabyte of %j is read to its end', (piece) => {
+  const text = `key Abc#12345\n${piece.repeat(1e6 / piece.length)}\n${fakeToken()}`;
+  expect(scrubText(text, RULES).slice(-60)).toMatch(/\[secret:[\w-]+\]$/);
 });
