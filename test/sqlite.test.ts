@@ -131,7 +131,8 @@ test('beside a writer that commits and checkpoints without rest, no chat is torn
   const exited = once(writer, 'exit');
   const seen = new Set();
   try {
-    await Promise.race([once(writer.stdout, 'data'), exited]);
+    const [first] = await Promise.race([once(writer.stdout, 'data'), exited]);
+    expect(String(first)).toBe('writing\n');
     for (let run = 0; run < 5; run++) {
       rmSync(desk.archive, { recursive: true, force: true });
       desk.cam('export');

@@ -3,12 +3,14 @@
 import { DatabaseSync } from '@photostructure/sqlite';
 
 const path = process.argv[2];
-// With no busy timeout, any wait for a lock would be an error.
-const database = new DatabaseSync(path, { timeout: 0 });
+// The connection that saved the chats closes only when it is collected, and may lock the file just as this one opens it.
+const database = new DatabaseSync(path, { timeout: 10_000 });
 database.exec('PRAGMA synchronous=OFF');
 const rewrite = database.prepare(
   `REPLACE INTO cursorDiskKV SELECT key, json_set(value, '$.text', ?) FROM cursorDiskKV WHERE key LIKE 'bubbleId:%'`,
 );
+// From here on, any wait for a lock is an error.
+database.exec('PRAGMA busy_timeout=0');
 let running = true;
 process.stdin.on('end', () => (running = false)).resume();
 
