@@ -101,14 +101,10 @@ export class History {
     const wanted = [...new Set(names)].filter(
       (name): name is string => name !== undefined && !this.texts.has(name) && !name.includes('\n'),
     );
-    if (wanted.length === 0) return;
-    const sizes = this.git
-      .run(['cat-file', '--batch-check=%(objectsize)'], { input: `${wanted.join('\n')}\n` })
-      .split('\n');
-    const readable = wanted.filter((_, index) => Number(sizes[index]) <= LIMITS.sourceFile);
-    for (const name of wanted) this.texts.set(name, undefined);
-    for (const [index, bytes] of this.git.readBlobs(readable).entries()) {
-      if (bytes && !bytes.includes(0)) this.texts.set(readable[index]!, squashFile(bytes.toString()));
+    const blobs = this.git.readSmallBlobs(wanted, LIMITS.sourceFile);
+    for (const name of wanted) {
+      const bytes = blobs.get(name);
+      this.texts.set(name, bytes && !bytes.includes(0) ? squashFile(bytes.toString()) : undefined);
       this.kept += bytes?.length ?? 0;
     }
   }

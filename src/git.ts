@@ -68,6 +68,16 @@ export class Git {
     });
   }
 
+  /** By name, without those that are missing or have more than `limit` bytes. */
+  readSmallBlobs(names: string[], limit: number): Map<string, Buffer> {
+    if (names.length === 0) return new Map();
+    const sizes = this.run(['cat-file', '--batch-check=%(objectsize)'], {
+      input: `${names.join('\n')}\n`,
+    }).split('\n');
+    const small = names.filter((_, index) => Number(sizes[index]) <= limit);
+    return new Map(this.readBlobs(small).flatMap((bytes, index) => (bytes ? [[small[index]!, bytes]] : [])));
+  }
+
   /** The id that each name stands for, in one call. */
   findObjects(names: string[]): (string | undefined)[] {
     const lines = this.run(['cat-file', '--batch-check=%(objectname)'], {

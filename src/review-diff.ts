@@ -58,17 +58,6 @@ function listMarkedGenerated(git: Git, paths: string[]): Set<string> {
   );
 }
 
-/** One that is too large is left out. */
-function readBlobTexts(git: Git, names: (string | undefined)[]): Map<string | undefined, string | undefined> {
-  const ids = names.filter((id) => id !== undefined);
-  const sizes =
-    ids.length > 0
-      ? git.run(['cat-file', '--batch-check=%(objectsize)'], { input: `${ids.join('\n')}\n` }).split('\n')
-      : [];
-  const small = ids.filter((_, index) => Number(sizes[index]) <= LIMITS.sourceFile);
-  return new Map(git.readBlobs(small).map((bytes, index) => [small[index], bytes?.toString()]));
-}
-
 function readWorkTreeText(file: string): string | undefined {
   const stats = lstatSync(file, { throwIfNoEntry: false });
   return stats?.isFile() && stats.size <= LIMITS.sourceFile ? readText(file, Infinity) : undefined;
@@ -118,19 +107,23 @@ export function readDiff(
     candidates.map(({ path }) => path),
   );
   const wanted = candidates.filter(({ path }) => !marked.has(path));
-  const blobs = readBlobTexts(
-    history.git,
-    wanted.flatMap(({ before, after }) => [before, after]),
+  const blobs = history.git.readSmallBlobs(
+    wanted.flatMap(({ before, after }) => [before, after]).filter((id) => id !== undefined),
+    LIMITS.sourceFile,
   );
   const texts = wanted.map(({ path, after, isDeleted }) => {
-    const text = isDeleted ? '' : after ? blobs.get(after) : readWorkTreeText(join(history.top, path));
+    const text = isDeleted
+      ? ''
+      : after
+        ? blobs.get(after)?.toString()
+        : readWorkTreeText(join(history.top, path));
     return text?.includes('\0') ? undefined : text;
   });
 
   const read = wanted.flatMap((file, index) => {
     const text = texts[index];
     if (text === undefined || GENERATED_MARK.test(text.slice(0, 400))) return [];
-    const old = blobs.get(file.before) ?? '';
+    const old = blobs.get(file.before ?? '')?.toString() ?? '';
     const [source, before, after] = [splitSource(text), squashFile(old), squashFile(text)];
     const traced = traceLines(after, before);
     const kept = new Set(traced.values());
