@@ -39,6 +39,7 @@ export function nameBranches(git: Git, branches: string[], hashes: string[]): Ma
   const names = new Map(
     hashes.flatMap((hash) => (base && !unmerged.has(hash) ? [[hash, shortenBranch(base)] as const] : [])),
   );
+  const wanted = new Set(hashes);
   // The checked-out branch wins over others that have the commit too.
   for (const tips of [current ? [`refs/heads/${current}`] : [], branches]) {
     if (names.size === hashes.length || tips.length === 0) continue;
@@ -46,7 +47,7 @@ export function nameBranches(git: Git, branches: string[], hashes: string[]): Ma
       .run(['log', '--ignore-missing', '--no-show-signature', '--format=%H %S', ...tips, ...outside, '--'])
       .split('\n')) {
       const [hash = '', ref = ''] = line.split(' ');
-      if (hashes.includes(hash) && !names.has(hash)) names.set(hash, shortenBranch(ref));
+      if (wanted.has(hash) && !names.has(hash)) names.set(hash, shortenBranch(ref));
     }
   }
   return names;
