@@ -4,6 +4,7 @@ import { INDEX, LEGACY, listMarkdown, MANIFEST, REGISTRY, type ArchiveFolder } f
 import { listTranscripts } from './cursor-transcript-files.js';
 import { asObject, parseJson } from './json.js';
 import { LIMITS } from './limits.js';
+import { addToList } from './maps.js';
 import { scrubText } from './redact-chat.js';
 import { AUTOMATIC_CODE, CODE, type Registry } from './registry.js';
 import { splitLines } from './text.js';
@@ -66,7 +67,7 @@ export function adoptStrays(
   const codes = new Map<string, string[]>();
   const owners = new Map<string, string>();
   const tie = (id: string, code: string): void => {
-    codes.set(id, [...(codes.get(id) ?? []), code]);
+    addToList(codes, id, code);
     if (!owners.has(code)) owners.set(code, id);
   };
 

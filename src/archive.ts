@@ -12,6 +12,7 @@ import { convertTextTranscript } from './cursor-transcript-text.js';
 import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
 import { LIMITS } from './limits.js';
+import { addToList } from './maps.js';
 import type { RedactRules } from './redact.js';
 import {
   FORMAT_VERSION,
@@ -183,7 +184,7 @@ export class Archive {
   groupForks(): Map<string, string[]> {
     const forks = new Map<string, string[]>();
     for (const { id, fork_of } of this.registry.all('chat')) {
-      if (fork_of) forks.set(fork_of, [...(forks.get(fork_of) ?? []), id]);
+      if (fork_of) addToList(forks, fork_of, id);
     }
     return forks;
   }
@@ -226,7 +227,7 @@ export class Archive {
           new CamError('unsafe', 'Its name is not a chat id, so it was left alone.', 'Remove it.'),
         );
       } else {
-        this.filesOnDisk.set(file.id, [...(this.filesOnDisk.get(file.id) ?? []), { ...file, name }]);
+        addToList(this.filesOnDisk, file.id, { ...file, name });
       }
     }
   }

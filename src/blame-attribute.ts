@@ -21,6 +21,7 @@ import {
   type Text,
   type TextMatch,
 } from './blame-text.js';
+import { addToCount } from './maps.js';
 import { lastSegment } from './path-rules.js';
 
 // Which chat wrote each line that one commit added to one file. docs/blame.md gives the rules in words.
@@ -168,7 +169,7 @@ function award(change: FileChange, candidates: Map<number, Candidate[]>, credits
     for (const id of new Set(
       rivals.filter((candidate) => candidate.isAnchored).map(({ edit }) => edit.chat.id),
     )) {
-      byChat.set(id, (byChat.get(id) ?? 0) + lines[line]!.length);
+      addToCount(byChat, id, lines[line]!.length);
     }
   }
   const outranks = (a: Candidate, b: Candidate): boolean =>

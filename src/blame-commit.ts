@@ -1,11 +1,12 @@
 import { attribute, listRemovals, SHORTEST_MOVE, type Attribution, type Credit } from './blame-attribute.js';
-import type { CommitEvidence, StampFact, CommitKey } from './blame-cache.js';
+import type { CommitEvidence, CommitKey, StampFact } from './blame-cache.js';
 import { EMPTY, type History, type LiveFile } from './blame-history.js';
 import type { LedgerEdit } from './blame-ledger.js';
 import type { FileChange } from './blame-rules.js';
 import { claimLines, findLine, findRuns, isTelling, squash, type Text } from './blame-text.js';
 import type { Origin } from './git-history.js';
 import { digest } from './hash.js';
+import { addToCount } from './maps.js';
 
 // The attribution of one file in one commit, which blame, log and review share through the cache.
 
@@ -178,7 +179,7 @@ function listFormerFiles(
     }
     const isOld =
       history.holds(`${hash}^`, edit.path, text) || olds.some((old) => old?.stream.includes(text));
-    balance.set(edit.path, (balance.get(edit.path) ?? 0) + (isOld ? 1 : -1));
+    addToCount(balance, edit.path, isOld ? 1 : -1);
   }
   return new Set([...balance].flatMap(([path, sum]) => (sum >= 0 ? path : [])));
 }
@@ -207,7 +208,7 @@ function workOut(history: History, file: CommitFile, evidence: CommitEvidence): 
       if (last?.[1] === edit.id && last[0] + last[2].length === line) last[2].push(at - offset);
       else result.credits.push([line, edit.id, [at]]);
       offset = at;
-      if (!former?.has(edit.path)) counts.set(edit, (counts.get(edit) ?? 0) + 1);
+      if (!former?.has(edit.path)) addToCount(counts, edit);
     }
   }
   for (const { edit, count } of listRemovals(change, new Set(counts.keys()))) counts.set(edit, count);

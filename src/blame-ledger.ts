@@ -8,6 +8,7 @@ import { readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
 import { dig } from './json.js';
+import { addToCount } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
 import type { Session } from './session.js';
@@ -63,7 +64,7 @@ function describeEdit({ call }: Step, { hunks }: FileEdit): EditText {
     .flatMap((hunk) => [...hunk.lines, ` ${GAP}`])
     .map((line) => ({ mark: line[0], text: squash(line.slice(1)) }));
   const removed = new Map<string, number>();
-  for (const { mark, text } of lines) if (mark === '-') removed.set(text, (removed.get(text) ?? 0) + 1);
+  for (const { mark, text } of lines) if (mark === '-') addToCount(removed, text);
   const after = lines.filter(({ mark, text }) => mark !== '-' && text);
   // A line that was only indented anew, given a brace, or moved within the edit, was kept.
   const marks = after.map(({ mark, text }) => {

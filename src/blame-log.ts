@@ -12,6 +12,7 @@ import type { Git } from './git.js';
 import { nameBranches, selectBranches } from './git-branches.js';
 import { checkRevision, listCommits, listSubjects, type Commit } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
+import { addToCount, getOrAdd } from './maps.js';
 import type { RegisteredChat } from './registry.js';
 import type { Listed } from './registry-listing.js';
 import { hasNamePart, parseSince } from './registry-select.js';
@@ -72,12 +73,11 @@ function linkCommit(
   isUnique: (commit: Commit, subject: string) => boolean,
 ): ChatLink[] {
   const links = new Map<RegisteredChat, ChatLink>();
-  const link = (chat: RegisteredChat): ChatLink =>
-    links.get(chat) ?? links.set(chat, { chat, lines: new Map() }).get(chat)!;
+  const link = (chat: RegisteredChat): ChatLink => getOrAdd(links, chat, () => ({ chat, lines: new Map() }));
   for (const [id, count] of files.flatMap(({ counts }) => counts)) {
     const edit = ledger.findEdit(id)!;
     const [{ lines }, turn] = [link(edit.chat), placeTurn(edit)];
-    lines.set(turn, (lines.get(turn) ?? 0) + count);
+    addToCount(lines, turn, count);
   }
   for (const deed of listCommitters(ledger, commit, isUnique)) link(deed.chat).committedIn = placeTurn(deed);
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));

@@ -1,6 +1,7 @@
 import type { Event, ToolCall } from './chat.js';
 import { isMessage, isTyped, listChanges, readNote } from './chat-events.js';
 import { findCanned } from './chat-gist.js';
+import { addToCount } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import { foldLetters, splitWords, stem, UNSPACED } from './search-words.js';
 import { escapeRegExp, findAll, findFencedLines, printable } from './text.js';
@@ -253,7 +254,7 @@ function measureMatches(passages: Passage[], terms: Map<string, number>, turn: n
   const uses = new Map<string, number>();
   for (const [index, some] of found.entries()) {
     const use = passages[index]!.turn === turn ? 0.3 : 1;
-    for (const term of some) uses.set(term, (uses.get(term) ?? 0) + use);
+    for (const term of some) addToCount(uses, term, use);
   }
   const weigh = (some: Iterable<string>): number =>
     [...some].reduce((sum, term) => sum + terms.get(term)! / Math.sqrt(0.7 + (uses.get(term) ?? 0) / 7), 0);

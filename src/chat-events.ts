@@ -1,6 +1,7 @@
 import type { Chat, Entry, Event, FileEdit, Message, Role, Step, Store, ToolCall, Turn } from './chat.js';
 import { separateThinking } from './chat-thinking.js';
 import { asObject, asString, dig, firstString } from './json.js';
+import { addToList } from './maps.js';
 import { squeeze } from './text.js';
 
 export function message(role: Role, text: string): Message {
@@ -115,7 +116,7 @@ export function listChanges(events: Event[]): Step[] {
 export function groupEdits(events: Event[]): Map<string, FileEdit[]> {
   const byFile = new Map<string, FileEdit[]>();
   for (const edit of listChanges(events).flatMap(({ call }) => call.edits!)) {
-    (byFile.get(edit.path) ?? byFile.set(edit.path, []).get(edit.path)!).push(edit);
+    addToList(byFile, edit.path, edit);
   }
   return byFile;
 }

@@ -5,6 +5,7 @@ import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.j
 import { separateThinking } from './chat-thinking.js';
 import { GAP_MARKER } from './chat-withheld.js';
 import { digest } from './hash.js';
+import { addToCount } from './maps.js';
 import { applyEdits, findFencedLines, printable, squeeze, takeGist } from './text.js';
 
 // A chat as people read it: paths are relative, and no text holds a terminal escape code.
@@ -97,7 +98,7 @@ export function listDroppedEvents({ dropped }: Chat): Event[] {
     event.type === 'tool_call' ? event.subject : 'text' in event ? event.text.split('\n\n', 1)[0]! : '';
   const stored = new Map<string, number>();
   for (const key of joinEvents(dropped.filter(({ store }) => store !== 'transcript')).map(describe)) {
-    stored.set(key, (stored.get(key) ?? 0) + 1);
+    addToCount(stored, key);
   }
   const isNews = (event: Event): boolean => {
     const count = stored.get(describe(event)) ?? 0;

@@ -5,6 +5,7 @@ import { CamError, type ExitCode } from './errors.js';
 import { chooseForExport, exportChats, LEFT_OUT, type Outcome } from './export-chats.js';
 import { expandLast } from './export-latest.js';
 import { withholdInArchived } from './export-withhold.js';
+import { addToCount } from './maps.js';
 import { chatRows, commitAdvice, describeForks, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import type { Selection } from './registry-select.js';
@@ -39,7 +40,7 @@ type Removed = { code: string; kinds: Record<string, number> };
 function listKinds(chats: Removed[]): string {
   const totals = new Map<string, number>();
   for (const [kind, count] of chats.flatMap(({ kinds }) => Object.entries(kinds))) {
-    totals.set(kind, (totals.get(kind) ?? 0) + count);
+    addToCount(totals, kind, count);
   }
   return [...totals]
     .sort()

@@ -17,6 +17,7 @@ import { attempt, describeProblem, type Problem } from './errors.js';
 import { exists, listFolder } from './files.js';
 import { digest } from './hash.js';
 import { asNumber, asString, isEmpty, type JsonObject } from './json.js';
+import { addToList, getOrAdd } from './maps.js';
 import { isUri, lastSegment, samePath, toCursorSlug, toPath } from './path-rules.js';
 import { loadSqlite, type OpenDatabase, type SqliteReader } from './sqlite-reader.js';
 import { plural } from './text.js';
@@ -166,7 +167,7 @@ function placeListings(
   const locations = new Map(survey.workspaces.map(({ id, location }) => [id, location]));
   const byId = new Map<string, Listing[]>();
   for (const listing of listings) {
-    byId.set(listing.composerId, [...(byId.get(listing.composerId) ?? []), listing]);
+    addToList(byId, listing.composerId, listing);
   }
   byId.delete('empty-state-draft');
 
@@ -183,10 +184,7 @@ function placeListings(
 
   const byLocation = new Map<string | undefined, Map<string, number | undefined>>();
   for (const id of byId.keys()) {
-    byLocation.set(
-      locate(id),
-      (byLocation.get(locate(id)) ?? new Map<string, number | undefined>()).set(id, stored.get(id)),
-    );
+    getOrAdd(byLocation, locate(id), () => new Map<string, number | undefined>()).set(id, stored.get(id));
   }
   for (const [location, ids] of byLocation) if (location) judgeElsewhere(survey, location, ids, database);
 

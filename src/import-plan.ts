@@ -17,6 +17,7 @@ import { digest } from './hash.js';
 import type { ImportCache } from './import-cache.js';
 import { editLine } from './json-strings.js';
 import { describeMachine, withLocalChats, type LocalChats, type LocalVersion } from './local-chats.js';
+import { addToList } from './maps.js';
 import { addWordlessPrompts, compareChats, type Comparison } from './merge-chats.js';
 import type { Matcher } from './merge-match.js';
 import { listTurnKeys, listTurnsInCursor, type Holdings } from './merge-place.js';
@@ -71,9 +72,7 @@ function extendTranscript(
   // Cursor's own lines keep their secrets and their bytes.
   const originals = splitLines(transcript.original);
   const own = new Map<string, string[]>();
-  splitLines(transcript.redacted).forEach((text, index) =>
-    (own.get(text.trim()) ?? own.set(text.trim(), []).get(text.trim())!).push(originals[index]!),
-  );
+  splitLines(transcript.redacted).forEach((text, index) => addToList(own, text.trim(), originals[index]!));
   // A forgotten turn stays in Cursor's files.
   const restore = (line: Entry): Entry[] =>
     [...replaced].find(([gap]) => gap.events === line.events)?.[1] ?? [line];

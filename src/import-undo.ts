@@ -3,6 +3,7 @@ import { readOrder } from './cursor-db-chat.js';
 import { CamError } from './errors.js';
 import { clearSwapFiles, readBytes, removeFile, writeAtomic } from './files.js';
 import { sha256 } from './hash.js';
+import { addToList } from './maps.js';
 import { listUndoDirs } from './project.js';
 import { isStoreOpen } from './restore-cli-store.js';
 import {
@@ -81,7 +82,7 @@ export async function undoImport(
 
   const byChat = new Map<string, ChatChange[]>();
   for (const change of notes.flatMap(({ chats }) => chats)) {
-    byChat.set(change.id, [...(byChat.get(change.id) ?? []), change]);
+    addToList(byChat, change.id, change);
   }
   const reader = database && (await loadSqlite())(database.path);
   const [undone, kept]: [ChatChange[][], ChatChange[][]] = [[], []];

@@ -2,6 +2,7 @@ import type { Entry } from './chat.js';
 import { findPrompt, isLostRow, listSteps, message } from './chat-events.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
 import { readGapKey } from './chat-withheld.js';
+import { addToCount, addToList } from './maps.js';
 import { describeEntry, type Match, type Matcher } from './merge-match.js';
 import { byFit, byKey, fromStart, pairUp } from './pairing.js';
 
@@ -97,7 +98,7 @@ export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, by
   const spare = new Map<string, Entry[]>();
   for (const other of others) {
     const key = tell(other) + describeEntry(other);
-    (spare.get(key) ?? spare.set(key, []).get(key)!).push(other);
+    addToList(spare, key, other);
   }
   const used = new Set<Entry | undefined>();
   const left = entries.filter((entry) => {
@@ -166,7 +167,7 @@ export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matc
   const spare = new Map<string, number>();
   for (const other of subtract(others, entries, matcher, false).filter((one) => theirs.has(one))) {
     const key = `${hasTime(other)} ${theirs.get(other)}`;
-    spare.set(key, (spare.get(key) ?? 0) + 1);
+    addToCount(spare, key);
   }
   return left.filter((entry) => {
     const key = `${!hasTime(entry)} ${ours.get(entry)}`;

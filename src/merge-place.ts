@@ -2,6 +2,7 @@ import type { Chat, Turn } from './chat.js';
 import { listReplies, mainEntries } from './chat-events.js';
 import { readGapKey } from './chat-withheld.js';
 import { derivedId, digest } from './hash.js';
+import { addToCount } from './maps.js';
 import { compareChats, type Comparison } from './merge-chats.js';
 import { has, subtractWithRebuilt } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
@@ -228,7 +229,7 @@ export function listTurnKeys({ turns }: Chat): string[] {
     const ids = mainEntries(turn)
       .map(({ id }) => id)
       .join();
-    counts.set(ids, (counts.get(ids) ?? 0) + 1);
+    addToCount(counts, ids);
     return readGapKey(turn) ? GAP_KEY : digest(ids, counts.get(ids)).slice(0, 12);
   });
 }

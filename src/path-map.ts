@@ -7,6 +7,7 @@ import {
   type Place,
   type Placeholder,
 } from './chat-placeholders.js';
+import { getOrAdd } from './maps.js';
 import { isUri, isWindowsPath, nativeSpelling, toCursorSlug, toPath, toUriString } from './path-rules.js';
 import { escapeRegExp, toSpan, type Edit } from './text.js';
 
@@ -74,7 +75,7 @@ export class PathMap {
   /** The same map for the same places, since making one is slow. */
   static for(places: Places): PathMap {
     const key = JSON.stringify(places);
-    return made.get(key) ?? made.set(key, new PathMap(places)).get(key)!;
+    return getOrAdd(made, key, () => new PathMap(places));
   }
 
   constructor(places: Places) {

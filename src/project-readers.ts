@@ -9,6 +9,7 @@ import { canonicalPath, exists, readText } from './files.js';
 import { Git, IgnoreChecker } from './git.js';
 import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
+import { getOrAdd } from './maps.js';
 import { PathMap } from './path-map.js';
 import { isInside, isUri, listAncestors, pathRules, resolvePath, toPath } from './path-rules.js';
 import type { Session } from './session.js';
@@ -37,10 +38,6 @@ interface CheckedOutFile {
 }
 
 const slashed = (path: string): string => path.replaceAll('\\', '/');
-
-function remember<T>(map: Map<string, T>, key: string, make: () => T): T {
-  return map.get(key) ?? map.set(key, make()).get(key)!;
-}
 
 /** An exception is a file, a folder or a glob. The folders above it are never read as a glob. */
 function matchException(pattern: string, root: string, home: string): (path: string) => boolean {
@@ -75,13 +72,13 @@ export class FileReaders {
     const { scope } = this.session.project;
     const real = root && !isUri(root) && scope.checkouts.length > 1 && canonicalPath(root);
     const base = scope.checkouts.find((folder) => folder === real && exists(folder)) ?? scope.realRoot;
-    const verdicts = remember(this.verdicts, base, () => new Map<string, Verdict>());
+    const verdicts = getOrAdd(this.verdicts, base, () => new Map<string, Verdict>());
     const byCheckout = new Map<string, Map<string, string>>();
     for (const path of named) {
       if (verdicts.has(path) || path.length > LONGEST_PATH) continue;
       const place = this.place(path, base, slug);
       verdicts.set(path, typeof place === 'object' ? undefined : place);
-      if (typeof place === 'object') remember(byCheckout, place.top, () => new Map()).set(path, place.name);
+      if (typeof place === 'object') getOrAdd(byCheckout, place.top, () => new Map()).set(path, place.name);
     }
     for (const [top, names] of byCheckout) {
       const answers = await this.judgeNames(top, [...names.values()]);
@@ -98,7 +95,7 @@ export class FileReaders {
   private place(named: string, base: string, slug: string | undefined): Verdict | CheckedOutFile {
     const { env, project } = this.session;
     const { scope, repository, cursor, workTreeDir, root, clone } = project;
-    const paths = remember(this.pathMaps, base, () =>
+    const paths = getOrAdd(this.pathMaps, base, () =>
       PathMap.for({ ...scope.listPlaces(), project: [base] }),
     );
     const filled = applyEdits(named, paths.fill(named)).replace(/^\$\{?HOME\}?(?=\/)/, '~');
@@ -145,7 +142,7 @@ export class FileReaders {
   /** Whether the ignore file in a folder of a checkout lists a file of that checkout. */
   private isListed(file: string, folder: string, { top, name }: CheckedOutFile): boolean {
     const path = join(top, folder, file);
-    const rules = remember(this.rules, path, () => ignore().add(readText(path, LIMITS.config) ?? ''));
+    const rules = getOrAdd(this.rules, path, () => ignore().add(readText(path, LIMITS.config) ?? ''));
     const below = folder ? slashed(relative(folder, name)) : name;
     return ignore.isPathValid(below) && rules.ignores(below);
   }
@@ -154,7 +151,7 @@ export class FileReaders {
     const { env, project } = this.session;
     const answers =
       project.repository &&
-      (await remember(this.checkers, top, () => new IgnoreChecker(env, top)).check(names));
+      (await getOrAdd(this.checkers, top, () => new IgnoreChecker(env, top)).check(names));
     const verdicts = names.map((name, index): Verdict => {
       // An export needs no git, and then goes by the rules at the top.
       if (!answers) return this.isListed('.gitignore', '', { top, name }) ? 'ignored' : undefined;

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { UsageError } from './errors.js';
+import { addToCount } from './maps.js';
 import { SECRET_MARKER } from './redact-marker.js';
 import { AUTOMATIC_CODE, CODE, listChats, type ChatRecord, type Registry } from './registry.js';
 
@@ -96,7 +97,7 @@ function codeDispenser(registry: Registry, reserved: string[] = []): (index: num
     if (parts) last.set(parts.index, Math.max(parts.sequence, last.get(parts.index) ?? 0));
   }
   return function next(index: number): string {
-    last.set(index, (last.get(index) ?? 0) + 1);
+    addToCount(last, index);
     const code = `w${index}-${last.get(index)}`;
     return labels.has(code) ? next(index) : code;
   };

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import type { Chat } from './chat.js';
 import { isTyped, listDamage, listEntries, listEvents, listTexts } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
+import { addToList } from './maps.js';
 import type { RegisteredChat } from './registry.js';
 import { compareText, printable } from './text.js';
 
@@ -46,8 +47,8 @@ export function summarise(chat: Chat, fallbackTime: string, bytes: number): Summ
 }
 
 export function groupByParent<T extends { parent?: string }>(chats: T[]): Map<string | undefined, T[]> {
-  const groups = new Map<string | undefined, T[]>(chats.map(({ parent }) => [parent, []]));
-  for (const chat of chats) groups.get(chat.parent)!.push(chat);
+  const groups = new Map<string | undefined, T[]>();
+  for (const chat of chats) addToList(groups, chat.parent, chat);
   return groups;
 }
 

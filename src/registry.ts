@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { isSafeId } from './chat.js';
+import { getOrAdd } from './maps.js';
 import { compareText, oneLine, printable } from './text.js';
 
 export const FORMAT_VERSION = 2;
@@ -187,7 +188,7 @@ export class Registry {
     this.records.get(item.kind)!.set(item.id, item);
     this.sorted.clear();
     if (item.kind !== 'chat' || !item.parent) return;
-    this.children.set(item.parent, (this.children.get(item.parent) ?? new Set<string>()).add(item.id));
+    getOrAdd(this.children, item.parent, () => new Set<string>()).add(item.id);
   }
 }
 

@@ -12,6 +12,7 @@ import { Git, splitItems } from './git.js';
 import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
 import { IN_UTF8 } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
+import { addToList } from './maps.js';
 import { listChats, Registry } from './registry.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';
@@ -65,7 +66,7 @@ function createSideReader(
     const paths = new Map<string, string[]>();
     for (const item of git.list(['ls-tree', '-rz', commit])) {
       const [, blob = '', path = ''] = /^\d+ \w+ (\w+)\t(.*\.(?:jsonl|yaml))$/.exec(item) ?? [];
-      if (path) paths.set(blob, [...(paths.get(blob) ?? []), path]);
+      if (path) addToList(paths, blob, path);
     }
     return trees.set(commit, paths).get(commit)!;
   };

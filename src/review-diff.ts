@@ -7,6 +7,7 @@ import { isTelling, splitSource, squash, traceLines, type Text } from './blame-t
 import { readText } from './files.js';
 import type { Git } from './git.js';
 import { LIMITS } from './limits.js';
+import { addToList } from './maps.js';
 import { isInside } from './path-rules.js';
 import { isSecretFile } from './redact-files.js';
 import { checkFileCount, type Range, type RangeFile } from './review-range.js';
@@ -149,7 +150,7 @@ export function readDiff(
   const files = read.map(({ diff }) => diff);
   const goneFrom = new Map<string, FileDiff[]>();
   for (const diff of files) {
-    for (const line of diff.removed) (goneFrom.get(line) ?? goneFrom.set(line, []).get(line)!).push(diff);
+    for (const line of diff.removed) addToList(goneFrom, line, diff);
   }
 
   for (const { file, text, diff } of read) {

@@ -9,6 +9,7 @@ import { readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
 import type { Commit } from './git-history.js';
 import { asObject, firstString } from './json.js';
+import { addToList, getOrAdd } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { isCode, type AddedLine, type FileDiff } from './review-diff.js';
@@ -84,16 +85,13 @@ function didCut(edit: LedgerEdit, file: FileDiff, isLast: boolean): boolean {
 function collectWork({ history, files }: ReviewJob): Map<string, Map<string, Work>> {
   const chats = new Map<string, Map<string, Work>>();
   const workOf = (edit: LedgerEdit): Work => {
-    const works = chats.get(edit.chat.id) ?? chats.set(edit.chat.id, new Map()).get(edit.chat.id)!;
-    return (
-      works.get(placeOf(edit)) ??
-      works.set(placeOf(edit), { wrote: new Map(), cutFrom: [] }).get(placeOf(edit))!
-    );
+    const works = getOrAdd(chats, edit.chat.id, () => new Map<string, Work>());
+    return getOrAdd(works, placeOf(edit), (): Work => ({ wrote: new Map(), cutFrom: [] }));
   };
   for (const file of files) {
     for (const line of file.added.filter(({ edit }) => edit)) {
       const { wrote } = workOf(line.edit!);
-      (wrote.get(file) ?? wrote.set(file, []).get(file)!).push(line);
+      addToList(wrote, file, line);
     }
     const edits = file.removed.size > 0 ? history.ledger.listEdits(file.path) : [];
     for (const edit of edits) {

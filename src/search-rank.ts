@@ -1,3 +1,4 @@
+import { addToCount } from './maps.js';
 import type { Listed } from './registry-listing.js';
 import { FIELD, FIELD_COUNT, FIELD_WEIGHTS, type Field } from './search-passages.js';
 import {
@@ -85,7 +86,7 @@ function weighTurns(found: Occurrences, lengths: number[], means: number[]): Map
   const slots = new Map<number, number>();
   for (const kind of ['whole', 'alike', 'inside'] as const) {
     const counts = new Map<number, number>();
-    for (const slot of found[kind]) counts.set(slot, (counts.get(slot) ?? 0) + 1);
+    for (const slot of found[kind]) addToCount(counts, slot);
     for (const [slot, count] of counts) {
       const field = (slot % FIELD_COUNT) as Field;
       const frequency = (count * (K1 + 1)) / (count + K1 * (1 - B + (B * lengths[slot]!) / means[field]!));
@@ -181,7 +182,7 @@ function settleFamilies(ranked: Ranked[], byId: Map<string, Evidence>): void {
     const root = listChatsAbove(one.evidence, byId).at(-1);
     if (!root) continue;
     one.relevance *= EACH_FURTHER_RELATIVE ** (seen.get(root) ?? 0);
-    seen.set(root, (seen.get(root) ?? 0) + 1);
+    addToCount(seen, root);
   }
 }
 

@@ -7,6 +7,7 @@ import { readEvents } from './chat-reading.js';
 import { attempt, CamError } from './errors.js';
 import { exists, realPath } from './files.js';
 import { Git } from './git.js';
+import { addToList, getOrAdd } from './maps.js';
 import { requireShared } from './project-files.js';
 import type { Session } from './session.js';
 import { clip, compareText, printable } from './text.js';
@@ -68,7 +69,7 @@ function Folder({
   const entries = new Map<string, Set<string>>();
   for (const path of files) {
     const name = /^[^/]+\/?/.exec(path.slice(folder.length))![0];
-    const chats = entries.get(name) ?? entries.set(name, new Set()).get(name)!;
+    const chats = getOrAdd(entries, name, () => new Set());
     for (const id of chatsOf.get(path) ?? []) chats.add(id);
   }
   const sorted = [...entries].sort(
@@ -127,7 +128,7 @@ function mapEditedFiles({ project, out }: Session, archive: Archive): Map<string
     for (const path of attempt(nameChat(chat), archive.problems, () =>
       cache.memo(chat.id, archive.stampChat(chat.id), read),
     ) ?? []) {
-      (chatsOf.get(path) ?? chatsOf.set(path, []).get(path)!).push(chat.id);
+      addToList(chatsOf, path, chat.id);
     }
   }
   cache.keepOnly(new Set(archive.chats.map(({ id }) => id)));

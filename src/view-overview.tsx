@@ -5,6 +5,7 @@ import { attempt } from './errors.js';
 import { realPath } from './files.js';
 import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
+import { addToCount } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import { inReadingOrder, markFork, type Listed } from './registry-listing.js';
 import { filterChats } from './registry-select.js';
@@ -145,7 +146,7 @@ function Overview({
 }): Html {
   const words = useWords();
   const counts = new Map<string, number>();
-  for (const { author = '' } of all) counts.set(author, (counts.get(author) ?? 0) + 1);
+  for (const { author = '' } of all) addToCount(counts, author);
   const people = [...counts].sort(([, a], [, b]) => b - a).map(([name]) => name);
   const { page = 1 } = request;
   const rows = inReadingOrder(chats).slice((page - 1) * CHATS_ON_A_PAGE, page * CHATS_ON_A_PAGE);
