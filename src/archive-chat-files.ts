@@ -1,7 +1,17 @@
 import type { Sources } from './cursor-parse.js';
 import type { Row } from './cursor-row.js';
 import { CamError } from './errors.js';
-import { asObject, asString, asStrings, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
+import {
+  asArray,
+  asNumber,
+  asObject,
+  asString,
+  asStrings,
+  checkNesting,
+  isEmpty,
+  parseJson,
+  type JsonObject,
+} from './json.js';
 import { splitLines } from './text.js';
 
 const NEWLINE = 10;
@@ -34,7 +44,15 @@ export function formatChatFiles(
   const add = (line: JsonObject): number => lines.push(JSON.stringify(line));
   if (stored) {
     const { store, recovered, head, blank, rows } = stored;
-    add({ kind: 'chat', store, recovered: recovered || undefined, marked: true, record: head });
+    const transcriptOnly = stored.transcriptOnly?.length ? stored.transcriptOnly : undefined;
+    add({
+      kind: 'chat',
+      store,
+      recovered: recovered || undefined,
+      marked: true,
+      transcriptOnly,
+      record: head,
+    });
     if (!isEmpty(blank)) add({ kind: 'blank', record: blank });
     for (const { record, order, lost, lacks } of rows) {
       const old = saved?.get(record);
@@ -58,8 +76,16 @@ export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): S
     else if (line.kind === 'dropped' && record) dropped.push({ record });
     else if (line.kind === 'chat' && record) {
       const store = line.store === 'cli' ? 'cli' : 'database';
-
-      stored = { blank: {}, rows: [], ...stored, recovered: line.recovered === true, store, head: record };
+      const transcriptOnly = asArray(line.transcriptOnly).flatMap((index) => asNumber(index) ?? []);
+      stored = {
+        blank: {},
+        rows: [],
+        ...stored,
+        recovered: line.recovered === true,
+        store,
+        head: record,
+        transcriptOnly,
+      };
     } else if (line.kind === 'blank' && record && stored) stored.blank = record;
     else if (line.kind === 'message' && record && stored) {
       const order = asObject(line.order);

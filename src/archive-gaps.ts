@@ -1,4 +1,4 @@
-import type { Chat, Entry, Event, Head, Message, Turn } from './chat.js';
+import type { Chat, Entry, Event, Head, Message, Tracks, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { hashWords, listDroppedEvents, readable, readTitle } from './chat-reading.js';
@@ -21,8 +21,6 @@ const REPLY_START = 60;
 const NO_PLACE = '0'.repeat(12);
 
 /** A turn as people count them: a typed prompt with all that follows it, Cursor's own turns included. */
-type Tracks = Pick<Turn, 'rows' | 'lines'>;
-
 interface Described {
   parts: Tracks[];
   row?: string;

@@ -1,13 +1,12 @@
-import type { Chat, Entry, Event, Message, Turn } from './chat.js';
-import { isLostRow, isMessage, joinEvents, listReplies, listTexts } from './chat-events.js';
+import type { Chat, Entry, Event, Message, Tracks, Turn } from './chat.js';
+import { findPrompt, isLostRow, isMessage, joinEvents, listReplies, listTexts } from './chat-events.js';
 import { findOpenEnds, holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
 import { readGapKey } from './chat-withheld.js';
+import { getOrAdd } from './maps.js';
 import { byFit, byKey, fromStart, pairUp, type Pass } from './pairing.js';
 import { squeeze } from './text.js';
 
 // A transcript and a database tell the same chat differently, and either may lag. Only here are they lined up.
-
-type Tracks = Omit<Turn, 'unsaved'>;
 
 function splitTurns(entries: Entry[]): Entry[][] {
   const turns: Entry[][] = [];
@@ -35,6 +34,10 @@ function sharesReply(lines: Entry[], rows: Entry[], ends: OpenEnds): boolean | u
   return stored.slice(0, 20).some((reply) => holdsReply(text, reply.text, reply, ends));
 }
 
+function mayBeSameTurn(lines: Entry[], rows: Entry[], ends: OpenEnds): boolean {
+  return samePrompt(lines, rows) || sharesReply(lines, rows, ends) === true;
+}
+
 function describeStart(turn: Entry[]): string {
   return `${promptText(turn)}\n${listReplies(turn)[0] ?? turn.length > 1}`;
 }
@@ -58,10 +61,10 @@ function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
     byFit(agree),
     byFit(mayAgree),
     byKey(promptText),
-    byFit((lines, rows) => samePrompt(lines, rows) || sharesReply(lines, rows, ends) === true),
+    byFit((lines, rows) => mayBeSameTurn(lines, rows, ends)),
   ];
-  // Of two equal prompts, the likeliest partner for the first may leave none for the second.
-  const leavingNone = (passes: Pass<Entry[]>[]): Pass<Entry[]>[] => [
+  // Of two equal prompts, the best partner for the first may leave none for the second. Any that fits is then better.
+  const pairingAllStored = (passes: Pass<Entry[]>[]): Pass<Entry[]>[] => [
     (written, stored) => {
       if (written.length < stored.length || pairUp(written, stored, passes).every(([lines]) => lines)) {
         return [];
@@ -73,10 +76,10 @@ function listPasses(ends: OpenEnds): Pass<Entry[]>[] {
   ];
   return [
     fromStart((lines, rows) => agree(lines, rows) && listReplies(lines)[0] === listReplies(rows)[0]),
-    ...leavingNone([
+    ...pairingAllStored([
       byKey((turn) => (listReplies(turn).length > 0 ? describeStart(turn) : undefined)),
       inStep,
-      ...leavingNone(weaker),
+      ...pairingAllStored(weaker),
     ]),
   ];
 }
@@ -147,17 +150,86 @@ export function completeTurns(turns: Tracks[]): Turn[] {
   }));
 }
 
+/** When a turn's prompt was sent, as precisely as a transcript tells it. */
+export function readPromptMinute([first]: Entry[]): string | undefined {
+  return findPrompt(first?.events ?? [])?.time?.slice(0, 'YYYY-MM-DDTHH:MM'.length);
+}
+
+/**
+ * Where only some of several equal turns have rows, their words cannot tell which, and the first get them.
+ * This moves a turn's rows on to the turn that `findPlace` names, if no other rows are in between.
+ */
+export function moveRows<T extends Tracks>(turns: T[], findPlace: (turn: T) => number | undefined): T[] {
+  let moved = turns;
+  let nextStored = turns.length;
+  for (let from = turns.length - 1; from >= 0; from--) {
+    const turn = turns[from]!;
+    if (turn.rows.length === 0) continue;
+    const to = (turn.lines.length > 0 && from + 1 < nextStored ? findPlace(turn) : undefined) ?? from;
+    nextStored = to > from && to < nextStored ? to : from;
+    if (nextStored === from) continue;
+    if (moved === turns) moved = [...turns];
+    moved[to] = { ...turns[to]!, rows: turn.rows };
+    moved[from] = { ...turn, rows: [] };
+  }
+  return moved;
+}
+
+function moveRowsByTime(turns: Tracks[]): Tracks[] {
+  const describe = (lines: Entry[], minute: string | undefined): string =>
+    `${minute} ${describeStart(lines)}`;
+  const places = new Map<string, number>();
+  for (const [index, { lines }] of turns.entries()) {
+    const minute = readPromptMinute(lines);
+    if (minute) getOrAdd(places, describe(lines, minute), () => index);
+  }
+  return moveRows(turns, ({ rows, lines }) => places.get(describe(lines, readPromptMinute(rows))));
+}
+
 /** Where each store has a turn of its own in the same place, the transcript's is from before an edit. */
-export function lineUp(lines: Entry[], rows: Entry[]): Pick<Chat, 'turns' | 'dropped'> {
+function pairByWords(
+  written: Entry[][],
+  stored: Entry[][],
+  ends: OpenEnds,
+): { turns: Tracks[]; dropped: Entry[] } {
   const turns: Tracks[] = [];
   const dropped: Entry[][] = [];
-  const passes = listPasses(findOpenEnds([{ lines: [], rows }]));
-  for (const [written = [], stored = []] of pairUp(splitTurns(lines), splitTurns(rows), passes)) {
-    if (written.length === 0) {
+  for (const [lines = [], rows = []] of pairUp(written, stored, listPasses(ends))) {
+    if (lines.length === 0) {
       const stale = turns.splice(turns.findLastIndex((turn) => turn.rows.length > 0) + 1);
       dropped.push(stale.flatMap((turn) => turn.lines));
     }
-    turns.push({ lines: written, rows: stored });
+    turns.push({ lines, rows });
   }
-  return { turns: completeTurns(turns), dropped: dropped.flat() };
+  const isAmbiguous = stored.length > 0 && turns.length > stored.length;
+  return { turns: isAmbiguous ? moveRowsByTime(turns) : turns, dropped: dropped.flat() };
+}
+
+/** Undefined if the files do not fit their list, as when an earlier CAM wrote none. */
+function pairAsArchived(
+  written: Entry[][],
+  stored: Entry[][],
+  transcriptOnly: Set<number>,
+  ends: OpenEnds,
+): Tracks[] | undefined {
+  let next = 0;
+  const turns = written.map((lines, index) => ({
+    lines,
+    rows: (transcriptOnly.has(index) ? undefined : stored[next++]) ?? [],
+  }));
+  const fits = ({ lines, rows }: Tracks): boolean => rows.length === 0 || mayBeSameTurn(lines, rows, ends);
+  return next === stored.length && turns.every(fits) ? turns : undefined;
+}
+
+/** An archived chat says which turns are `transcriptOnly`. In Cursor's own stores, words and times must tell. */
+export function lineUp(
+  lines: Entry[],
+  rows: Entry[],
+  transcriptOnly?: number[],
+): Pick<Chat, 'turns' | 'dropped'> {
+  const [written, stored] = [splitTurns(lines), splitTurns(rows)];
+  const ends = findOpenEnds([{ lines: [], rows }]);
+  const archived = transcriptOnly && pairAsArchived(written, stored, new Set(transcriptOnly), ends);
+  const { turns, dropped } = archived ? { turns: archived, dropped: [] } : pairByWords(written, stored, ends);
+  return { turns: completeTurns(turns), dropped };
 }

@@ -1,4 +1,4 @@
-import type { Entry, Event, Message, Turn } from './chat.js';
+import type { Entry, Event, Message, Tracks } from './chat.js';
 import { isMessage } from './chat-events.js';
 
 // "Step 6" is how "Step 61" starts. To take one for the other, unfinished, would splice two branches of a chat.
@@ -18,7 +18,7 @@ export function findCut(text: string, position: number): Cut {
 }
 
 /** Only the last message in each store of a copy can be unfinished. */
-export function findOpenEnds(...copies: Pick<Turn, 'rows' | 'lines'>[][]): OpenEnds {
+export function findOpenEnds(...copies: Tracks[][]): OpenEnds {
   const ends: OpenEnds = new Map();
   const speaks = ({ events }: Entry): boolean => events.length > 0;
   for (const turns of copies) {

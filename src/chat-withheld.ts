@@ -1,4 +1,4 @@
-import type { Chat, FileEdit, Turn } from './chat.js';
+import type { Chat, FileEdit, Tracks } from './chat.js';
 import { plural } from './text.js';
 
 /** Why a text stays out: whose file it is from, or who answered with it. */
@@ -41,7 +41,7 @@ export function matchesWithheld(a: string, b: string): boolean {
 /** What stands in the place of a forgotten turn. The key is a hash of its prompt, by which the next turn is still known. */
 export const GAP_MARKER = /^\[forgotten:([\da-f]{12})\]$/;
 
-export function readGapKey(turn: Pick<Turn, 'rows' | 'lines'>): string | undefined {
+export function readGapKey(turn: Tracks): string | undefined {
   const [prompt] = (turn.rows[0] ?? turn.lines[0])?.events ?? [];
   return prompt?.type === 'message' ? GAP_MARKER.exec(prompt.text)?.[1] : undefined;
 }

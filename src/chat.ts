@@ -143,9 +143,12 @@ export interface Entry {
 }
 
 /** A prompt and what followed it, in a database's rows and in the transcript's lines. Either may be empty. */
-export interface Turn {
+export interface Tracks {
   rows: Entry[];
   lines: Entry[];
+}
+
+export interface Turn extends Tracks {
   /** What only the lines say: the whole turn, or the end that Cursor has not saved yet. */
   unsaved: Event[];
   /** The prompt, where the lines say more of it than its row does. */

@@ -1,4 +1,4 @@
-import type { Chat, Head, Turn } from './chat.js';
+import type { Chat, Head, Tracks } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
@@ -29,13 +29,17 @@ function parseHead({ store, head, recovered }: StoredChat): Head {
 /** `before` is the start of the chat, where the sources hold only the rest. */
 export function parseChat(
   { transcript, stored, dropped = [] }: Sources,
-  before: Pick<Turn, 'rows' | 'lines'> = { rows: [], lines: [] },
+  before: Tracks = { rows: [], lines: [] },
 ): Chat {
   const rows =
     stored?.rows.map(({ record, order, lost, lacks }) =>
       parseRow({ record, order, lost, lacks, blank: stored.blank }, stored.store),
     ) ?? [];
-  const lined = lineUp(before.lines.concat(parseTranscript(transcript)), before.rows.concat(rows));
+  const lined = lineUp(
+    before.lines.concat(parseTranscript(transcript)),
+    before.rows.concat(rows),
+    stored?.transcriptOnly,
+  );
   const earlier = dropped.flatMap((item) =>
     'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],
   );
@@ -65,6 +69,7 @@ export function toSources({ head, turns, dropped }: Chat): Sources {
       store: head.store,
       recovered: head.recovered,
       head: { ...(head.source as JsonObject), name: head.name },
+      transcriptOnly: [...turns.keys()].filter((index) => turns[index]!.rows.length === 0),
       ...shareBlankFields(turns.flatMap(({ rows }) => rows.map(({ source }) => source as Row))),
     },
     dropped: dropped.map(({ source }) =>

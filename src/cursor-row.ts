@@ -54,6 +54,8 @@ export interface StoredChat {
   /** The fields that are empty in every message, or in all of a long chat's first. Their records leave them out. */
   blank: JsonObject;
   rows: Row[];
+  /** Only in the archive: the transcript's turns that have no rows, counted from 0. */
+  transcriptOnly?: number[];
 
   /** For a long chat, what a later read may skip. */
   start?: Start;

@@ -263,10 +263,8 @@ function write(
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
   else if (!isNew && revealed.size > 0) draft.noteRemoval(target, 'secret', [...revealed.keys()]);
-  // Unless secrets went, turns were cut or rows skip a turn, parsing the files would give this very chat.
-  const skipsTurn = chat.turns.some(({ rows }, n) => rows.length === 0 && chat.turns[n + 1]?.rows.length);
-  const isAsMerged =
-    secrets.size + revealed.size === 0 && (standing === 'new' || (standing === 'ahead' && !skipsTurn));
+  // Unless secrets went or turns were cut, parsing the files would give this very chat.
+  const isAsMerged = secrets.size + revealed.size === 0 && (standing === 'new' || standing === 'ahead');
   const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));

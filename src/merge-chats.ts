@@ -1,6 +1,6 @@
 import type { Chat, Entry, Turn } from './chat.js';
 import { findPrompt, isLostRow, listEntries, listReplies, mainEntries } from './chat-events.js';
-import { completeTurns, lineUp } from './chat-line-up.js';
+import { completeTurns, lineUp, moveRows } from './chat-line-up.js';
 import { hashWords, readTitle } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
 import { listDroppedGaps, readGapKey } from './chat-withheld.js';
@@ -73,25 +73,17 @@ function identify({ rows, lines }: Turn): string | undefined {
   return mark && `${mark} ${prompt?.text}`;
 }
 
-/**
- * Where only some of several equal turns have rows, a chat by itself cannot tell which, and gives them to the first.
- * If the other version has the same rows in a later one of those turns, that is their place.
- */
-function moveRows(turns: Turn[], others: Turn[], matcher: Matcher): Turn[] {
+/** If the other version has a turn's rows in a later one of several equal turns, that is their place. */
+function moveRowsAsIn(others: Turn[], turns: Turn[], matcher: Matcher): Turn[] {
   if (turns.every(({ rows }) => rows.length > 0)) return turns;
   const places = new Map(others.map((turn, index) => [turnId(turn), index]));
-  const moved = [...turns];
   let inStep: number | undefined;
-  for (let from = turns.length - 1; from >= 0; from--) {
-    const id = turnId(turns[from]!);
-    const to = (id && places.get(id)) || 0;
-    if (to <= from || moved.slice(from + 1, to + 1).some(({ rows }) => rows.length > 0)) continue;
+  const moved = moveRows(turns, (turn) => {
+    const place = turnId(turn) ? places.get(turnId(turn)) : undefined;
     inStep ??= fromStart<Turn>((a, b) => haveSamePrompt(a, b, matcher))(turns, others).length;
-    if (to >= inStep || turns[from]!.lines.length === 0) continue;
-    moved[to] = { ...turns[to]!, rows: turns[from]!.rows };
-    moved[from] = { ...turns[from]!, rows: [] };
-  }
-  return inStep === undefined ? turns : completeTurns(moved);
+    return place !== undefined && place < inStep ? place : undefined;
+  });
+  return moved === turns ? turns : completeTurns(moved);
 }
 
 /** Pairs turns by id where they have one, and by content otherwise. `idsHold` unless Cursor gave new ones. */
@@ -177,8 +169,8 @@ export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Compar
   const old = addWordlessPrompts(older, newer, matcher);
   const now = addWordlessPrompts(newer, older, matcher);
   const { turns, idsHold } = pairTurns(
-    moveRows(old.turns, now.turns, matcher),
-    moveRows(now.turns, old.turns, matcher),
+    moveRowsAsIn(now.turns, old.turns, matcher),
+    moveRowsAsIn(old.turns, now.turns, matcher),
     matcher,
   );
   const changes = turns.flatMap((turn) => turn.changes);

@@ -1,5 +1,6 @@
 import type { Entry } from './chat.js';
 import { findPrompt, isLostRow, listSteps, message } from './chat-events.js';
+import { readPromptMinute } from './chat-line-up.js';
 import { mayStopAt, type Cut, type OpenEnds } from './chat-unfinished.js';
 import { readGapKey } from './chat-withheld.js';
 import { addToCount, addToList } from './maps.js';
@@ -118,7 +119,7 @@ export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, by
 function outline(entry: Entry): Entry[] {
   const texts = entry.events.flatMap((event) => {
     if (event.type !== 'message') return event.type === 'tool_call' ? event.type : [];
-    if (event.role === 'user') return `${event.time?.slice(0, 16)} ${event.text}`;
+    if (event.role === 'user') return `${readPromptMinute([entry])} ${event.text}`;
     return event.role === 'assistant' ? event.text : [];
   });
   return texts.map((text) => ({ ...entry, store: 'transcript', events: [message('assistant', text)] }));

@@ -1,4 +1,4 @@
-import type { Entry, Event, Turn } from './chat.js';
+import type { Entry, Event, Tracks, Turn } from './chat.js';
 import { isLostRow, joinEvents, listReplies, mainEntries } from './chat-events.js';
 import { holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
 import { readGapKey } from './chat-withheld.js';
@@ -16,7 +16,7 @@ export interface TurnComparison {
   /** The newer side has detail that the older lacks, though perhaps no new message. */
   richer: boolean;
   /** Both sides in one. To `follow` is to drop what the newer side no longer has. */
-  merge(follow: boolean): { turn?: Omit<Turn, 'unsaved'>; dropped: Entry[] };
+  merge(follow: boolean): { turn?: Tracks; dropped: Entry[] };
 }
 
 function holdsReplies(holder: Entry[], events: Event[], matcher: Matcher, ends: OpenEnds): boolean {

@@ -132,5 +132,22 @@ test.each(['d0', 'd0 x1', 'd0 d1'])(
       expect(b.json('export', '--full').files).toEqual([]);
       expect(readArchive(b.archive)).toMatchObject([{ live: texts(talk.messages), dropped: [] }]);
     }
+    // Only a row names its model.
+    const prompts = b.json('show', talk.id).events.filter(({ role }) => role === 'user');
+    expect(prompts.map(({ model }) => Boolean(model))).toEqual([
+      ...names.split(' ').map(() => false),
+      true,
+      true,
+    ]);
   },
 );
+
+test('of equal turns in a transcript, the one with the same time gets the rows', () => {
+  const desk = new Desk();
+  const talk = chat('', messages('d0 d1 d2'));
+  desk.cursor.saveTranscript(talk);
+  desk.cursor.save({ ...talk, created: talk.created + 2 * 60_000, messages: messages('d1') });
+  desk.cam('export');
+  const prompts = desk.json('show', talk.id).events.filter(({ role }) => role === 'user');
+  expect(prompts.map(({ model }) => Boolean(model))).toEqual([false, true, false]);
+});
