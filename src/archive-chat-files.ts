@@ -72,8 +72,10 @@ export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): S
     const line = asObject(parseJson(text)) ?? {};
     checkNesting(line);
     const record = asObject(line.record);
-    if (line.kind === 'dropped' && typeof line.line === 'string') dropped.push({ line: line.line });
-    else if (line.kind === 'dropped' && record) dropped.push({ record });
+    const withoutPrompt = line.withoutPrompt === true || undefined;
+    if (line.kind === 'dropped' && typeof line.line === 'string') {
+      dropped.push({ withoutPrompt, line: line.line });
+    } else if (line.kind === 'dropped' && record) dropped.push({ withoutPrompt, record });
     else if (line.kind === 'chat' && record) {
       const store = line.store === 'cli' ? 'cli' : 'database';
       const transcriptOnly = asArray(line.transcriptOnly).flatMap((index) => asNumber(index) ?? []);

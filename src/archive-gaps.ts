@@ -1,7 +1,7 @@
 import type { Chat, Entry, Event, Head, Message, Tracks, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
-import { hashWords, listDroppedEvents, readable, readTitle } from './chat-reading.js';
+import { hashWords, isDistinctive, listDroppedEvents, readable, readTitle } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { parseRow, USER, type Row } from './cursor-row.js';
 import { formatLine, parseTranscript } from './cursor-transcript.js';
@@ -14,8 +14,6 @@ import { squeeze } from './text.js';
 
 // A forgotten turn is known by its record wherever it turns up again, and a gap takes its place. See docs/archive-format.md.
 
-/** Anyone may type a shorter prompt twice. */
-const DISTINCTIVE_LENGTH = 24;
 const REPLY_START = 60;
 /** Stands for the prompt before a dropped turn, which is no longer known. */
 const NO_PLACE = '0'.repeat(12);
@@ -56,7 +54,7 @@ function describeTurns(turns: Tracks[]): Described[] {
       prompt: readGapKey(first) ?? hashWords(text),
       before,
       replies: [...new Set(replies.map(hashReply))],
-      isDistinctive: text.length >= DISTINCTIVE_LENGTH,
+      isDistinctive: isDistinctive(text),
       isGap: readGapKey(first) !== undefined,
     };
     before = described.prompt;
@@ -66,13 +64,13 @@ function describeTurns(turns: Tracks[]): Described[] {
 
 /**
  * Dropped messages are in one list, which may hold a turn twice: once from each store. An edit that repeats the prompt
- * drops only the replies, and nothing marks where those begin. They are split off if `firstReplies` has their start.
+ * drops only the replies. An earlier CAM did not mark where those begin, so they are also split off at `firstReplies`.
  */
 function splitDropped(dropped: Entry[], firstReplies: string[] = []): Described[] {
   return (['rows', 'lines'] as const).flatMap((track) => {
     const runs: Entry[][] = [];
     for (const entry of dropped.filter(({ store }) => (store === 'transcript') === (track === 'lines'))) {
-      if (entry.startsTurn || runs.length === 0) runs.push([]);
+      if (entry.startsTurn || entry.withoutPrompt || runs.length === 0) runs.push([]);
       const run = runs.at(-1)!;
       const [reply] = listReplies([entry]);
       if (reply !== undefined && firstReplies.includes(hashReply(reply))) {
@@ -328,14 +326,19 @@ export function describeForgottenTurns(chat: Chat, numbers: number[]): Forgotten
 /** The same for turns that an edit or a compaction dropped, as `cam show --dropped` counts them. */
 export function describeDroppedTurns(chat: Chat, numbers: number[]): ForgottenTurn[] {
   const shown = splitAtPrompts(listDroppedEvents(chat));
-  const starts = numbers.map((number) => shown[number - 1]!.find(isTyped) ?? shown[number - 1]![0]!);
+  const chosen = new Set(numbers.flatMap((number) => shown[number - 1]!));
   return splitDropped(chat.dropped)
-    .filter((turn) => !turn.isGap && joinEvents(listEntriesOf(turn)).some((event) => starts.includes(event)))
+    .filter((turn) => !turn.isGap && joinEvents(listEntriesOf(turn)).some((event) => chosen.has(event)))
     .map((turn) => toRecord({ ...turn, before: NO_PLACE }, [], chat.head?.name));
 }
 
+/** A chat, the one that it is a fork of, and so on. */
+export function listOriginals(registry: Registry, id: string): string[] {
+  return listAncestry(id, (one) => ({ forkOf: registry.get('chat', one)?.fork_of }));
+}
+
 export function findOriginal(registry: Registry, id: string): string {
-  return listAncestry(id, (one) => ({ forkOf: registry.get('chat', one)?.fork_of })).at(-1)!;
+  return listOriginals(registry, id).at(-1)!;
 }
 
 /** The records for one chat of an archive. */

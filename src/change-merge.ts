@@ -44,6 +44,12 @@ export function mergeVersions(draft: Draft, id: string, versions: ArchivedVersio
   return forks;
 }
 
+/** The order to merge chats in. Each is compared with its forks, so those must be sound by then. */
+export function sortForksFirst<T extends { id: string }>(registry: Registry, chats: T[]): T[] {
+  const depths = new Map(chats.map(({ id }) => [id, listOriginals(registry, id).length]));
+  return chats.toSorted((a, b) => depths.get(b.id)! - depths.get(a.id)!);
+}
+
 /** What another archive brings: the branch's, or one in the work tree. */
 export interface Arrival {
   /** Both registries in one. */
@@ -73,9 +79,6 @@ export function takeIn(draft: Draft, { registry, taken, merged }: Arrival): stri
   draft.replaceRegistry(registry);
   for (const [id, files] of taken) draft.takeFiles(id, files);
   for (const [id, [first]] of merged) draft.takeFiles(id, first!.files);
-  const isFork = (id: string): number => Number(registry.get('chat', id)?.fork_of !== undefined);
-  // Forks come first, so that they are sound when their originals are compared with them.
-  return [...merged]
-    .sort(([a], [b]) => isFork(b) - isFork(a))
-    .flatMap(([id, versions]) => mergeChat(draft, id, versions));
+  const chats = [...merged].map(([id, versions]) => ({ id, versions }));
+  return sortForksFirst(registry, chats).flatMap(({ id, versions }) => mergeChat(draft, id, versions));
 }

@@ -1,5 +1,5 @@
-import type { Chat, Event, Todo, ToolCall } from './chat.js';
-import { isTyped, joinEvents, listEvents, listSteps } from './chat-events.js';
+import type { Chat, Entry, Event, Todo, ToolCall } from './chat.js';
+import { isTyped, joinEvents, listEvents, listSteps, message } from './chat-events.js';
 import { describePrompt, findCanned, findWords } from './chat-gist.js';
 import { OPENER, readablePath, replacePlaceholders } from './chat-placeholders.js';
 import { separateThinking } from './chat-thinking.js';
@@ -14,6 +14,7 @@ const TITLE_LENGTH = 80;
 /** Cursor names some chats by their first line, be that a heading, a ruled line or a path. */
 const NO_TITLE = /^(?:#+ |[-=_*─━]{3}|\S*[\\/]\S*$)/;
 const PROMPTS_SEARCHED = 5;
+const DISTINCTIVE_LENGTH = 24;
 
 export function readable(text: string): string {
   return printable(text.includes(OPENER) ? applyEdits(text, replacePlaceholders(text, readablePath)) : text);
@@ -68,7 +69,7 @@ function present(events: Event[], firstModel?: string): Event[] {
   const withTodos = trackTodos();
   return allReadable(events).map((event) => {
     if (event.type === 'tool_call') return withTodos(event);
-    if (event.type !== 'message') return event;
+    if (event.type !== 'message' || event === REPEATED_PROMPT) return event;
     model = event.model ?? model;
     if (GAP_MARKER.test(event.text)) return { ...event, text: '[forgotten]' };
     if (event.byCursor) {
@@ -92,20 +93,32 @@ export function listModels(events: Event[]): string[] {
   return [...new Set(events.flatMap((event) => (event.type === 'message' && event.model) || []))];
 }
 
+/** Stands before dropped replies whose prompt stayed in the chat, so that they count as a turn of their own. */
+export const REPEATED_PROMPT = message('user', '[prompt sent again]');
+
 /** Each dropped message once, though both stores may have had it. */
 export function listDroppedEvents({ dropped }: Chat): Event[] {
   const describe = (event: Event): string =>
     event.type === 'tool_call' ? event.subject : 'text' in event ? event.text.split('\n\n', 1)[0]! : '';
-  const stored = new Map<string, number>();
-  for (const key of joinEvents(dropped.filter(({ store }) => store !== 'transcript')).map(describe)) {
-    addToCount(stored, key);
+  const listShown = ({ events, withoutPrompt }: Entry): Event[] =>
+    withoutPrompt ? [REPEATED_PROMPT, ...events] : events;
+  const inRows = new Map<string, number>();
+  for (const event of dropped.filter(({ store }) => store !== 'transcript').flatMap(listShown)) {
+    addToCount(inRows, describe(event));
   }
-  const isNews = (event: Event): boolean => {
-    const count = stored.get(describe(event)) ?? 0;
-    stored.set(describe(event), count - 1);
-    return count <= 0;
+  const isOnlyInLines = (event: Event): boolean => {
+    addToCount(inRows, describe(event), -1);
+    return inRows.get(describe(event))! < 0;
   };
-  return dropped.flatMap(({ store, events }) => (store === 'transcript' ? events.filter(isNews) : events));
+  return dropped.flatMap((entry) =>
+    entry.store === 'transcript' ? listShown(entry).filter(isOnlyInLines) : listShown(entry),
+  );
+}
+
+export function countDropped(chat: Chat): number {
+  return listDroppedEvents(chat)
+    .flatMap(separateThinking)
+    .filter((event) => event.type !== 'tool_result' && event !== REPEATED_PROMPT).length;
 }
 
 export function readDropped(chat: Chat): Event[] {
@@ -153,7 +166,12 @@ export function readTodos(chat: Chat): Todo[] {
   return lists.findLast((items) => items?.length) ?? [];
 }
 
-/** Knows a text again without keeping it, as a gap does its prompt. */
+/** Anyone may say a shorter text twice, as with "continue" or "Done". */
+export function isDistinctive(text: string): boolean {
+  return text.length >= DISTINCTIVE_LENGTH && !GAP_MARKER.test(text);
+}
+
+/** A hash by which a text that is no longer kept, such as a forgotten prompt, can be recognised. */
 export function hashWords(text: string): string {
   return digest(squeeze(readable(text))).slice(0, 12);
 }

@@ -136,6 +136,8 @@ export interface Entry {
   startsTurn: boolean;
   /** CAM made it from the other store's record of the turn, so it says nothing of its own. */
   rebuilt: boolean;
+  /** The first of some dropped replies whose prompt stayed in the chat. They are not of the dropped turn before. */
+  withoutPrompt?: boolean;
   /** A transcript's lines around it that hold no message. Cursor drops them freely, so they are never compared. */
   padding?: { before: string; after: string; errors: Message[] };
   /** The store's own record, for restoring. Only `cursor-*` and `restore-*` look inside. */

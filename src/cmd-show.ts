@@ -83,7 +83,7 @@ export async function show(session: Session, flags: ShowFlags): Promise<ExitCode
   const data = {
     ...listing({ ...entry, ...summary }),
     models,
-    ...(outline ? { outline } : { events: turns.flat() }),
+    ...(outline ? { outline } : { events: turns.flat().filter((event) => event !== REPEATED_PROMPT) }),
   };
   out.result(data, () => {
     const lines = print();

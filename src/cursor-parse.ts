@@ -1,4 +1,4 @@
-import type { Chat, Head, Tracks } from './chat.js';
+import type { Chat, Entry, Head, Tracks } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
@@ -10,7 +10,7 @@ import { isoTime } from './times.js';
 export interface Sources {
   transcript: string;
   stored?: StoredChat;
-  dropped?: ({ record: JsonObject } | { line: string })[];
+  dropped?: (({ record: JsonObject } | { line: string }) & Pick<Entry, 'withoutPrompt'>)[];
 }
 
 function parseHead({ store, head, recovered }: StoredChat): Head {
@@ -40,9 +40,11 @@ export function parseChat(
     before.rows.concat(rows),
     stored?.transcriptOnly,
   );
-  const earlier = dropped.flatMap((item) =>
-    'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],
-  );
+  const earlier = dropped.flatMap((item) => {
+    const entries =
+      'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')];
+    return item.withoutPrompt ? entries.map((entry) => ({ ...entry, withoutPrompt: true })) : entries;
+  });
 
   return { head: stored && parseHead(stored), turns: lined.turns, dropped: earlier.concat(lined.dropped) };
 }
@@ -72,8 +74,9 @@ export function toSources({ head, turns, dropped }: Chat): Sources {
       transcriptOnly: [...turns.keys()].filter((index) => turns[index]!.rows.length === 0),
       ...shareBlankFields(turns.flatMap(({ rows }) => rows.map(({ source }) => source as Row))),
     },
-    dropped: dropped.map(({ source }) =>
-      typeof source === 'string' ? { line: source.trim() } : { record: (source as Row).record },
-    ),
+    dropped: dropped.map(({ source, withoutPrompt }) => ({
+      withoutPrompt,
+      ...(typeof source === 'string' ? { line: source.trim() } : { record: (source as Row).record }),
+    })),
   };
 }

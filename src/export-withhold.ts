@@ -128,13 +128,15 @@ function withholdIn(entry: Entry, policy: FilePolicy, servers: Servers, before: 
     const context = reason ? { marker: markAs(reason) } : inherited;
     const line = changeLine(entry.source, (value) => withholdFiles(value, policy, context));
     const [parsed] = line === entry.source ? [] : parseTranscript(line);
-    return parsed ? { ...parsed, padding: entry.padding } : entry;
+    return parsed ? { ...entry, ...parsed, padding: entry.padding } : entry;
   }
   const row = entry.source as Row;
   const [step] = listSteps(entry.events);
   const reason = step && judgeAnswer(step.call, servers);
   const record = withholdFiles(reason ? withholdAnswer(row.record, reason, step) : row.record, policy);
-  return record === row.record ? entry : parseRow({ ...row, record }, entry.store as Head['store']);
+  return record === row.record
+    ? entry
+    : { ...entry, ...parseRow({ ...row, record }, entry.store as Head['store']) };
 }
 
 /** The paths that a message names, which for the commonest calls needs no walk through its record. */

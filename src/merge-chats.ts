@@ -91,6 +91,7 @@ function pairTurns(
   old: Turn[],
   now: Turn[],
   matcher: Matcher,
+  partAt = Infinity,
 ): { turns: TurnComparison[]; idsHold: boolean } {
   const ends = findOpenEnds(old, now);
   const compared = new Map<Turn, TurnComparison>();
@@ -104,8 +105,7 @@ function pairTurns(
   const oldKeys = new Set(old.map(identify));
   const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identify(turn)));
   const areOtherRows = (a: Turn, b: Turn): boolean =>
-    idsHold && Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
-
+    Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
   const byContent = (key: (turn: Turn) => string) =>
     byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
 
@@ -114,10 +114,14 @@ function pairTurns(
     fromStart(agree),
     byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
     byContent((turn) => turn.lines.map(({ id }) => id).join()),
-    byFit((a, b) => !areOtherRows(a, b) && agree(a, b)),
+    byFit((a, b) => !(idsHold && areOtherRows(a, b)) && agree(a, b)),
     byFit((a, b) => !areOtherRows(a, b) && haveSamePrompt(a, b, matcher)),
   ]);
-  return { turns: pairs.map(([a, b]) => (a && b ? compare(a, b) : compareLoneTurn(a, b))), idsHold };
+  const parted = pairs.splice(partAt);
+  const turns = pairs.map(([a, b]) => (a && b ? compare(a, b) : compareLoneTurn(a, b)));
+  for (const [a] of parted) if (a) turns.push(compareLoneTurn(a, undefined));
+  for (const [, b] of parted) if (b) turns.push(compareLoneTurn(undefined, b));
+  return { turns, idsHold };
 }
 
 function judgeRelation(changes: Change[]): Comparison['relation'] {
@@ -164,14 +168,18 @@ function listForgottenByEdit(old: Chat, turns: TurnComparison[], news: Set<Entry
     .flat();
 }
 
-/** Compares two versions of a chat, message by message. Export, import, `resolve` and `sync` all start here. */
-export function compareChats(older: Chat, newer: Chat, matcher: Matcher): Comparison {
+/**
+ * Compares two versions of a chat, message by message. Export, import, `resolve` and `sync` all start here.
+ * From the index `partAt` in an earlier comparison's turns on, no two turns count as the same.
+ */
+export function compareChats(older: Chat, newer: Chat, matcher: Matcher, partAt?: number): Comparison {
   const old = addWordlessPrompts(older, newer, matcher);
   const now = addWordlessPrompts(newer, older, matcher);
   const { turns, idsHold } = pairTurns(
     moveRowsAsIn(now.turns, old.turns, matcher),
     moveRowsAsIn(old.turns, now.turns, matcher),
     matcher,
+    partAt,
   );
   const changes = turns.flatMap((turn) => turn.changes);
   const all = turns.flatMap((turn) => turn.all);

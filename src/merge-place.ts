@@ -1,10 +1,12 @@
 import type { Chat, Turn } from './chat.js';
-import { listReplies, mainEntries } from './chat-events.js';
+import { joinEvents, listReplies, mainEntries } from './chat-events.js';
+import { readPromptMinute } from './chat-line-up.js';
+import { isDistinctive } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { derivedId, digest } from './hash.js';
 import { addToCount } from './maps.js';
 import { compareChats, type Comparison } from './merge-chats.js';
-import { has, subtractWithRebuilt } from './merge-entries.js';
+import { has, rowId, subtractWithRebuilt } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
 import type { TurnComparison } from './merge-turns.js';
 import type { Secrets } from './redact-chat.js';
@@ -83,6 +85,34 @@ function findCutTurns(turns: TurnComparison[], { dropped }: Chat, matcher: Match
   return unstored.filter((turn) => dropped.length > 0 && !turn.lines.some((line) => news.has(line)));
 }
 
+/** Whether two turns that read alike are surely one: by their row, their time, or words that nobody says twice. */
+function isSurelyOneTurn(old: Turn, now: Turn): boolean {
+  const listMarks = ({ rows, lines }: Turn): string[] =>
+    [rowId(rows[0]), readPromptMinute(rows), readPromptMinute(lines)].flatMap((mark) => mark ?? []);
+  return (
+    listMarks(old).some((mark) => listMarks(now).includes(mark)) ||
+    joinEvents(mainEntries(old)).some((event) => event.type === 'message' && isDistinctive(event.text))
+  );
+}
+
+/**
+ * After two copies have parted, each may get its own "continue" and "Done". To take those for one turn would splice
+ * the copies. Gives the index where they part, if only such turns are paired after it.
+ */
+function findParting(
+  { turns, relation, bringsBack }: Comparison,
+  had: (turn: Turn) => boolean,
+): number | undefined {
+  if (bringsBack) return undefined;
+  const isPaired = ({ old, now }: TurnComparison): boolean => Boolean(old && now);
+  // Cursor may remove turns from before one that it had, but it inserts none.
+  const isSure = ({ old, now }: TurnComparison): boolean =>
+    Boolean(old && now && (isSurelyOneTurn(old, now) || (relation !== 'ahead' && had(old))));
+  const shared = Math.max(turns.findIndex(isPaired), turns.findLastIndex(isSure));
+  const parting = turns.findIndex((turn, index) => index > shared && !isPaired(turn));
+  return parting >= 0 && parting < turns.findLastIndex(isPaired) ? parting : undefined;
+}
+
 function compareWithArchived(
   localId: string,
   target: string,
@@ -110,6 +140,8 @@ function compareWithArchived(
     };
     comparison = compareChats(held, version, matcher);
   }
+  const parting = findParting(comparison, had);
+  if (parting !== undefined) comparison = compareChats(held, version, matcher, parting);
 
   const { relation, turns, superseded, bringsBack, added } = comparison;
   const cutsOthers =

@@ -30,6 +30,12 @@ const asMissing = (old: Entry): Change => ({ kind: 'missing', old });
 const asAdded = (now: Entry): Change => ({ kind: 'added', now });
 const areRebuilt = (lines: Entry[]): boolean => lines.every(({ rebuilt }) => rebuilt);
 
+/** For what is dropped of a turn that stays. */
+function markWithoutPrompt(entries: Entry[]): Entry[] {
+  const [first] = entries;
+  return first && !first.startsTurn ? entries.with(0, { ...first, withoutPrompt: true }) : entries;
+}
+
 /** A turn that only one side has. */
 export function compareLoneTurn(old: Turn | undefined, now: Turn | undefined): TurnComparison {
   const turn = (old ?? now)!;
@@ -68,7 +74,7 @@ function compareAcrossStores(
     changes,
     all: changes,
     richer: true,
-    merge: () => ({ turn: now, dropped: old.lines.slice(1) }),
+    merge: () => ({ turn: now, dropped: markWithoutPrompt(old.lines.slice(1)) }),
   };
 }
 
@@ -153,8 +159,8 @@ export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: Ope
       return {
         turn,
         dropped: [
-          ...(cutsRows ? listMissing(rows) : []),
-          ...droppedLines.filter(({ rebuilt }) => !rebuilt || old.rows.length === 0),
+          ...markWithoutPrompt(cutsRows ? listMissing(rows) : []),
+          ...markWithoutPrompt(droppedLines.filter(({ rebuilt }) => !rebuilt || old.rows.length === 0)),
         ],
       };
     },

@@ -1,6 +1,6 @@
 import type { Chat, Event } from './chat.js';
 import { groupEdits, splitAtPrompts } from './chat-events.js';
-import { listModels, readDropped, readEvents, readTimes, readTitle } from './chat-reading.js';
+import { countDropped, listModels, readEvents, readTimes, readTitle } from './chat-reading.js';
 import type { Language, RegisteredChat } from './registry.js';
 import { codeInline, countWithin, fold, link, plainInline, toAnchor } from './render-markup.js';
 import { formatCounts } from './render-step.js';
@@ -172,7 +172,7 @@ function outlineChat(chat: Chat, events: Event[], words: Words): Outline {
     times: readTimes(chat),
     models: listModels(events),
     isRecovered: chat.head?.recovered === true,
-    dropped: readDropped(chat).filter(({ type }) => type !== 'tool_result').length,
+    dropped: countDropped(chat),
     filesSection: filesSection(events, words),
   };
 }

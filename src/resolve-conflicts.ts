@@ -179,8 +179,7 @@ function settleChats(
 ): Pick<Resolution, 'merged' | 'forked'> & { failed: Set<string> } {
   const readSide = git && createSideReader(git);
   const result = { merged: [] as string[], forked: [] as string[], failed: new Set<string>() };
-  // Forks come first, so that they are sound when their originals are compared with them.
-  for (const entry of listChats(draft.registry).toSorted((a, b) => Number(!a.forkOf) - Number(!b.forkOf))) {
+  for (const entry of sortForksFirst(draft.registry, listChats(draft.registry))) {
     const names = Object.values(draft.fileNames(entry.id));
     const files = unmerged.filter(({ name }) => names.includes(name));
     const isSettled = attempt(nameChat(entry), draft.problems, () => {

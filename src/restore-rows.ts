@@ -233,10 +233,10 @@ function buildFields(events: Event[], index: number, bubbleId: string): JsonObje
   };
 }
 
-/** `seed` makes the ids the same on every run. */
+/** The ids are the same on every run, but not for other words: an edit leaves the old rows in the database. */
 export function buildRows(events: Event[], seed: string): Entry[] {
-  return events.flatMap((_, index) => {
-    const bubbleId = rebuiltId(seed, index);
+  return events.flatMap((event, index) => {
+    const bubbleId = rebuiltId(digest(seed, event), index);
     const fields = buildFields(events, index, bubbleId);
     return fields ? [parseRow({ record: { bubbleId, ...fields } }, 'database')] : [];
   });

@@ -151,3 +151,36 @@ test('of equal turns in a transcript, the one with the same time gets the rows',
   const prompts = desk.json('show', talk.id).events.filter(({ role }) => role === 'user');
   expect(prompts.map(({ model }) => Boolean(model))).toEqual([false, true, false]);
 });
+
+test.each([
+  ['x0 d1', 'x0 x2 d3'],
+  ['x0 x2 d3', 'x0 d1'],
+])('"%s" and "%s" from two workstations are two versions, though they end alike', (...versions) => {
+  const desks = twoDesks();
+  const { id } = chat('');
+  for (const [index, desk] of desks.entries()) {
+    if (index > 0) desk.pull(desks[0]);
+    desk.cursor.saveTranscript({ id, messages: messages(versions[index]) });
+    desk.exportAndCommit();
+  }
+  const lives = readArchive(desks[1].archive).map(({ live }) => live);
+  expect(lives.sort()).toEqual(versions.map((names) => texts(messages(names))).sort());
+  expect(desks[1].json('export', '--full').files).toEqual([]);
+});
+
+test('a first prompt that is sent again with another id is another turn', () => {
+  const desk = new Desk();
+  const talk = chat('');
+  for (const names of ['c1', 'c2']) {
+    desk.cursor.save(
+      { ...talk, messages: messages(names) },
+      { record: { lastUpdatedAt: talk.created + Number(names[1]) } },
+    );
+    desk.exportAndCommit();
+  }
+  const rows = parseLines(desk.read(`state/${talk.id}.jsonl`)).filter(({ record }) => record.bubbleId);
+  expect(rows.map(({ kind, record }) => [kind, record.bubbleId])).toEqual([
+    ...messages('c2').map(({ id }) => ['message', id]),
+    ...messages('c1').map(({ id }) => ['dropped', id]),
+  ]);
+});

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { describeRow, readArchive, readTranscript } from './support/archived.js';
+import { describeEvents, describeRow, readArchive, readTranscript } from './support/archived.js';
 import { chat, turn, turns, uuid } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
@@ -339,6 +339,18 @@ describe('after an edit that repeats the prompt of a later turn', () => {
     return { a, b, talk };
   }
 
+  test('its replies are a dropped turn of their own, which can stay or go by itself', () => {
+    const { a, talk } = edit();
+    const show = () => describeEvents(a.json('show', talk.id, '--dropped', '--turns', '2').events);
+    forgetTurns(a, talk, '1', '--dropped');
+    expectGone(a, /Answer to: two/);
+    expect(show()).toEqual(['$ feed walrus', 'Noted about the walrus']);
+    expect(a.cam('show', talk.id, '--dropped')).toContain('── Turn 2 ──\n> [prompt sent again]');
+    forgetTurns(a, talk, '2', '--dropped');
+    expectGone(a);
+    expect(readOutlines(a)).toEqual(['one, continue, $ npm test, Edited']);
+  });
+
   test('its forgotten replies go from behind another dropped turn, which stays', () => {
     const { a, b, talk } = edit();
     forgetTurns(b, talk, '3');
@@ -367,6 +379,24 @@ describe('after an edit that repeats the prompt of a later turn', () => {
     b.cam('sync', '--yes');
     expect(readOutlines(b)).toEqual(outlines);
   });
+});
+
+test('forgotten replies go from behind another dropped turn where an earlier CAM did not mark their start', () => {
+  const [a, b] = twoDesks();
+  const { talk } = exported('transcript', [...turns('one', 'two'), ...turn('continue', 'walrus')], a);
+  a.commit();
+  b.pull(a);
+  a.cursor.saveTranscript({ ...talk, messages: [...turn('one'), ...turn('continue', 'Edited')] });
+  a.cam('export');
+  const state = `state/${talk.id}.jsonl`;
+  a.write(state, a.read(state).replace('"withoutPrompt":true,', ''));
+  a.commit();
+  forgetTurns(b, talk, '3');
+  b.commit();
+  runAndSettle(a, 'pull', b.project, 'main');
+  a.cam('export');
+  expectGone(a);
+  expect(a.read(state)).toContain('Answer to: two');
 });
 
 test('the title of a forgotten chat leaves the cache with the turn of its fork that gave it', () => {
