@@ -21,7 +21,7 @@ import {
   type Text,
   type TextMatch,
 } from './blame-text.js';
-import { addToCount } from './maps.js';
+import { addToCount, addToList, getOrAdd } from './maps.js';
 import { lastSegment } from './path-rules.js';
 
 // Which chat wrote each line that one commit added to one file. docs/blame.md gives the rules in words.
@@ -38,7 +38,7 @@ export interface Attribution {
   credits: Map<number, Credit>;
 }
 
-interface Candidate extends Credit {
+interface LineCandidate extends Credit {
   run: Run;
   /** It is telling, or stands among telling lines of the same edit. */
   isAnchored: boolean;
@@ -50,7 +50,7 @@ interface Candidate extends Credit {
 
 const SHORTEST_PLAIN_RUN = 60;
 export const SHORTEST_MOVE = 80;
-const LONGEST_ECHO = 2;
+const MOST_RETYPED = 2;
 /** Up to this many new lines, looking each up in an edit is quicker than comparing the whole file with it. */
 const MOST_LOOKED_UP = 50;
 
@@ -73,7 +73,7 @@ function listClaims(
     const isOpen = ({ first, end }: Run): boolean =>
       after.lines.slice(first, end).some((line, n) => line && !traced.has(first + n));
     if (!runs.some(isOpen)) return [];
-    // Of two equal lines the older has the better right, since the edit wrote only one.
+    // If the file has the text twice, the edit wrote only one copy, and that is taken to be the older.
     runs.sort((a, b) => b.length - a.length || Number(traced.has(b.first)) - Number(traced.has(a.first)));
     const added = [...claimLines(after, text, runs, edit.isRepeated).values()].filter((one) =>
       isAdded(after, edit, one),
@@ -84,7 +84,7 @@ function listClaims(
     return {
       edit,
       matches,
-      born: matches.map(({ line }) => after.lines[line]!),
+      newLines: matches.map(({ line }) => after.lines[line]!),
       present: added.length,
       get absent(): string[] {
         return (absent ??= text.lines.filter(
@@ -96,13 +96,13 @@ function listClaims(
   });
 }
 
-/** Most of the edit is gone or came earlier, so someone has typed or brought back a line of it. */
+/** Only a line or two of the edit is new here, so someone has typed it again or brought it back. */
 function isRetyped(claim: EditClaim, change: FileChange): boolean {
-  const { edit, born, present } = claim;
+  const { edit, newLines, present } = claim;
   return (
-    born.length <= LONGEST_ECHO &&
-    claim.absent.length + (edit.isBlind ? 0 : present - born.length) > born.length &&
-    change.countLinesByChat(edit.chat.id) <= LONGEST_ECHO
+    newLines.length <= MOST_RETYPED &&
+    claim.absent.length + (edit.isOverwrite ? 0 : present - newLines.length) > newLines.length &&
+    change.countLinesByChat(edit.chat.id) <= MOST_RETYPED
   );
 }
 
@@ -120,33 +120,32 @@ function collectCandidates(
   change: FileChange,
   edits: LedgerEdit[],
   traced: Map<number, number>,
-): Map<number, Candidate[]> {
-  const candidates = new Map<number, Candidate[]>();
+): Map<number, LineCandidate[]> {
+  const candidates = new Map<number, LineCandidate[]>();
   const claims = listClaims(change, edits, traced);
   for (const claim of claims.filter((one) => isCredible(one, change, claims))) {
-    const { edit, born, present, matches } = claim;
+    const { edit, newLines, present, matches } = claim;
     // Which of two equal closing brackets is the new one is anyone's guess.
-    const hasWords = born.some((line) => /[\p{L}\d]/u.test(line));
+    const hasWords = newLines.some((line) => /[\p{L}\d]/u.test(line));
     const distinct = new Set(
       [...new Set(matches.map(({ run }) => run))].filter((run) => hasWords && isDistinct(run, change)),
     );
     if (distinct.size > 0 && isRetyped(claim, change)) distinct.clear();
     // A rewrite repeats old lines, so it is judged by how much of its change is here.
     const isFresh =
-      born.length * 2 >= present || (edit.isBlind === true && born.length > claim.absent.length);
-    const hasMore = edit.isBlind === true && claim.absent.length > 0;
+      newLines.length * 2 >= present || (edit.isOverwrite === true && newLines.length > claim.absent.length);
+    const hasMore = edit.isOverwrite === true && claim.absent.length > 0;
     for (const { line, at, run } of matches) {
-      if (!candidates.has(line)) candidates.set(line, []);
-      candidates.get(line)!.push({ edit, at, run, isAnchored: distinct.has(run), isFresh, hasMore });
+      addToList(candidates, line, { edit, at, run, isAnchored: distinct.has(run), isFresh, hasMore });
     }
   }
   return candidates;
 }
 
 /** Whether `a` put the line there, and `b` merely kept it when it rewrote the file. */
-function wasKept(a: Candidate, b: Candidate, length: number, change: FileChange): boolean {
-  if (!b.edit.isBlind || !a.isFresh || a.run.length <= length) return false;
-  if (!a.edit.isBlind) return true;
+function wasKept(a: LineCandidate, b: LineCandidate, length: number, change: FileChange): boolean {
+  if (!b.edit.isOverwrite || !a.isFresh || a.run.length <= length) return false;
+  if (!a.edit.isOverwrite) return true;
   if (a.edit.chat === b.edit.chat) return a.edit.order < b.edit.order;
   if (a.edit.time && b.edit.time) return a.edit.time < b.edit.time;
   // With no times the chats' order decides. That is only as good as their files' dates, so a commit overrules it.
@@ -162,7 +161,11 @@ function supersedes(a: LedgerEdit, b: LedgerEdit): boolean {
   return a.chat === b.chat && !a.isDropped && b.isDropped === true;
 }
 
-function award(change: FileChange, candidates: Map<number, Candidate[]>, credits: Map<number, Credit>): void {
+function award(
+  change: FileChange,
+  candidates: Map<number, LineCandidate[]>,
+  credits: Map<number, Credit>,
+): void {
   const { lines } = change.after;
   const byChat = new Map<string, number>();
   for (const [line, rivals] of candidates) {
@@ -172,9 +175,9 @@ function award(change: FileChange, candidates: Map<number, Candidate[]>, credits
       addToCount(byChat, id, lines[line]!.length);
     }
   }
-  const outranks = (a: Candidate, b: Candidate): boolean =>
+  const outranks = (a: LineCandidate, b: LineCandidate): boolean =>
     supersedes(a.edit, b.edit) || (a.isFresh && isLate(b.edit, change) && isTimely(a.edit, change));
-  const compare = (a: Candidate, b: Candidate): number =>
+  const compare = (a: LineCandidate, b: LineCandidate): number =>
     (a.edit.chat !== b.edit.chat &&
       change.countLinesByChat(b.edit.chat.id) - change.countLinesByChat(a.edit.chat.id)) ||
     Number(b.isFresh) - Number(a.isFresh) ||
@@ -210,8 +213,12 @@ function findMovedEdits(change: FileChange, open: string[], own: LedgerEdit[]): 
   const known = new Set(own);
   for (const line of open.filter((text) => isTelling(text) && !evidence.isCommon(text))) {
     for (const edit of evidence.listWriters(line).filter((writer) => !known.has(writer))) {
-      const found = byPath.get(edit.path) ?? { edits: new Set(), lines: new Set() };
-      byPath.set(edit.path, { edits: found.edits.add(edit), lines: found.lines.add(line) });
+      const found = getOrAdd(byPath, edit.path, () => ({
+        edits: new Set<LedgerEdit>(),
+        lines: new Set<string>(),
+      }));
+      found.edits.add(edit);
+      found.lines.add(line);
     }
   }
   return [...byPath].flatMap(([path, { edits, lines }]) => {
@@ -272,7 +279,7 @@ export function attribute(change: FileChange): Attribution {
   const { after, before, paths, evidence } = change;
   const traced = traceLines(after, before);
   const credits = new Map<number, Credit>();
-  const own = [...new Set(paths.flatMap((path) => evidence.listEdits(path)))];
+  const own = evidence.listEdits(...paths);
   award(change, collectCandidates(change, own, traced), credits);
   awardParts(change, own, { traced, credits });
 
@@ -301,7 +308,7 @@ export function listRemovals(
   writers: Set<LedgerEdit>,
 ): { edit: LedgerEdit; count: number }[] {
   const { paths, before, after, evidence } = change;
-  const removals = [...new Set(paths.flatMap((path) => evidence.listEdits(path)))].flatMap((edit) => {
+  const removals = evidence.listEdits(...paths).flatMap((edit) => {
     if (isWrite(edit) ? writers.has(edit) : edit.marks.includes('+')) return [];
     const removed = isWrite(edit) ? listCutNow(change, edit) : edit.removed.split('\n').filter(isTelling);
     const gone = removed.filter((line) => before.stream.includes(line) && !after.stream.includes(line));

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { Ledger, LedgerEdit } from './blame-ledger.js';
 import { hashLine } from './blame-text.js';
+import { getOrAdd } from './maps.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
 
@@ -14,6 +15,7 @@ const FILES_OF_A_COMMON_LINE = 3;
 
 const isInTime = (edit: LedgerEdit, time: number): boolean => (edit.time ?? 0) <= time + CLOCK_SLACK_MS;
 
+/** An edit's id is a hash, so the sum changes whenever one of them does. */
 function sumIds(edits: LedgerEdit[], time: number): number {
   return edits.reduce((sum, edit) => (isInTime(edit, time) ? sum + edit.id : sum), 0);
 }
@@ -28,12 +30,7 @@ interface Questions {
 function sumAnswers(ledger: Ledger, time: number, { paths, chats, lines }: Questions): number {
   let sum = 0;
   for (const path of paths) sum += sumIds(ledger.listEdits(path), time);
-  for (const id of chats) {
-    sum += sumIds(
-      ledger.edits.filter(({ chat }) => chat.id === id),
-      time,
-    );
-  }
+  for (const id of chats) sum += sumIds(ledger.listEditsBy(id), time);
   for (const line of lines) sum += sumIds(ledger.listWriters(line), time);
   return sum;
 }
@@ -53,9 +50,11 @@ export class CommitEvidence implements Questions {
     private readonly time: number,
   ) {}
 
-  listEdits(path: string): LedgerEdit[] {
-    this.paths.add(path);
-    return this.ledger.listEdits(path).filter((edit) => isInTime(edit, this.time));
+  /** The edits of one file, under any of its names. */
+  listEdits(...paths: string[]): LedgerEdit[] {
+    for (const path of paths) this.paths.add(path);
+    const edits = new Set(paths.flatMap((path) => this.ledger.listEdits(path)));
+    return [...edits].filter((edit) => isInTime(edit, this.time));
   }
 
   /** The edits that added a squashed line, in any file. */
@@ -67,16 +66,14 @@ export class CommitEvidence implements Questions {
 
   /** Gives the look-up of a line's writers within one file, which no edit of another file can change. */
   findWritersIn(paths: string[]): (line: string) => LedgerEdit[] {
-    const own = new Set(paths.flatMap((path) => this.listEdits(path)));
+    const own = new Set(this.listEdits(...paths));
     return (line) => (own.size > 0 ? this.ledger.listWriters(line).filter((edit) => own.has(edit)) : []);
   }
 
   /** A chat's edits that took lines out. */
   listRemovers(chatId: string): LedgerEdit[] {
     this.chats.add(chatId);
-    return this.ledger.edits.filter(
-      (edit) => edit.chat.id === chatId && isInTime(edit, this.time) && edit.removed,
-    );
+    return this.ledger.listEditsBy(chatId).filter((edit) => isInTime(edit, this.time) && edit.removed);
   }
 
   isCommon(line: string): boolean {
@@ -85,7 +82,7 @@ export class CommitEvidence implements Questions {
   }
 }
 
-interface Entry<T> {
+interface KeptResult<T> {
   value: T;
   /** The sum of all edits in time. While it stays, no question needs asking again. */
   ledger: number;
@@ -114,13 +111,11 @@ export class CommitCache {
 
   open(name: string): Cache {
     const { project, out } = this.session;
-    const cache = this.files.get(name) ?? Cache.load(join(project.cacheDir, 'commits', name), out.debug);
-    this.files.set(name, cache);
-    return cache;
+    return getOrAdd(this.files, name, () => Cache.load(join(project.cacheDir, 'commits', name), out.debug));
   }
 
   find<T>({ hash, time }: CommitKey, key: string, stampFact: StampFact): T | undefined {
-    const entry = hash ? this.open(hash).get<Entry<T>>(key, '') : undefined;
+    const entry = hash ? this.open(hash).get<KeptResult<T>>(key, '') : undefined;
     if (!entry?.facts.every(([name, stamp]) => stampFact(name) === stamp)) return undefined;
     const ledger = this.sumLedger(time);
     if (entry.ledger !== ledger) {
@@ -131,14 +126,14 @@ export class CommitCache {
     return entry.value;
   }
 
-  memo<T>(subject: CommitKey, key: string, stampFact: StampFact, work: (evidence: CommitEvidence) => T): T {
-    const known = this.find<T>(subject, key, stampFact);
+  memo<T>(commit: CommitKey, key: string, stampFact: StampFact, work: (evidence: CommitEvidence) => T): T {
+    const known = this.find<T>(commit, key, stampFact);
     if (known !== undefined) return known;
-    const { hash, time } = subject;
+    const { hash, time } = commit;
     const evidence = new CommitEvidence(this.ledger, time);
     const value = work(evidence);
     if (!hash) return value;
-    const entry: Entry<T> = {
+    const entry: KeptResult<T> = {
       value,
       ledger: this.sumLedger(time),
       answers: sumAnswers(this.ledger, time, evidence),
@@ -156,7 +151,6 @@ export class CommitCache {
   }
 
   private sumLedger(time: number): number {
-    if (!this.sums.has(time)) this.sums.set(time, sumIds(this.ledger.edits, time));
-    return this.sums.get(time)!;
+    return getOrAdd(this.sums, time, () => sumIds(this.ledger.edits, time));
   }
 }

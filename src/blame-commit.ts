@@ -22,16 +22,16 @@ export interface CommitFile {
 }
 
 /** Lines that follow one another: the first, how many, and what they have in common. */
-type Span<T extends unknown[]> = [first: number, count: number, ...rest: T];
+type LineRun<T extends unknown[]> = [first: number, count: number, ...rest: T];
 
 /** Edits are given by their ids. */
 export interface FileAttribution {
   /** Lines that the file had before, with the line that the first was. */
-  traced: Span<[was: number]>[];
+  traced: LineRun<[was: number]>[];
   /** With each line's offset in the edit's text, counted from the line before. */
   credits: [first: number, edit: number, offsets: number[]][];
   /** New lines, with the edits that wrote what stood in their place. */
-  replaced: Span<[edits: number[]]>[];
+  replaced: LineRun<[edits: number[]]>[];
   /** How many lines each edit added or removed. Moving lines that another commit added does not count. */
   counts: [edit: number, lines: number][];
 }
@@ -43,19 +43,19 @@ export interface Move {
   lines: [line: number, was: number][];
 }
 
-const toSubject = ({ commit }: CommitFile): CommitKey => commit ?? { time: Infinity };
+const toCommitKey = ({ commit }: CommitFile): CommitKey => commit ?? { time: Infinity };
 
 /** A shallow clone's oldest commit gets a parent when more is fetched. */
 const toKey = (kind: string, { names, before }: CommitFile): string =>
   JSON.stringify([kind, names, Boolean(before)]);
 
 /** How many of a commit's new lines each chat wrote in the same file. */
-function countLinesByChat(history: History, subject: Required<CommitKey>): Record<string, number> {
+function countLinesByChat(history: History, commit: Required<CommitKey>): Record<string, number> {
   const stampFact = (): string => stampDepth(history);
-  return history.cache.memo(subject, 'chats', stampFact, (evidence) => {
+  return history.cache.memo(commit, 'chats', stampFact, (evidence) => {
     evidence.facts.add('depth');
     const files = history
-      .readCommit(subject.hash)
+      .readCommit(commit.hash)
       .files.filter(({ path }) => evidence.listEdits(history.toProjectPath(path)).length > 0);
     history.load(files.flatMap(({ before, after }) => [before, after]));
     const counts: Record<string, number> = {};
@@ -73,7 +73,10 @@ function countLinesByChat(history: History, subject: Required<CommitKey>): Recor
 }
 
 /** The chats that ran a `git commit` with this hash or subject. */
-function listCommitters({ ledger }: History, { hash, subject }: NonNullable<Origin['commit']>): string[] {
+function listPossibleCommitters(
+  { ledger }: History,
+  { hash, subject }: NonNullable<Origin['commit']>,
+): string[] {
   const squashed = squash(subject);
   return ledger.commits
     .filter(
@@ -92,7 +95,7 @@ function stampFacts(history: History, { commit, latest }: CommitFile): StampFact
     latest: () => latest.stamp(),
     head: () => history.readTip().head,
     depth: () => stampDepth(history),
-    committers: () => listCommitters(history, commit!).join(),
+    committers: () => listPossibleCommitters(history, commit!).join(),
     chat: (id) => String(countLinesByChat(history, commit!)[id] ?? 0),
     file: (path) => history.readNow(path).stamp(),
   };
@@ -100,6 +103,10 @@ function stampFacts(history: History, { commit, latest }: CommitFile): StampFact
     const [kind = '', ...rest] = name.split(':');
     return stamps[kind]!(rest.join(':'));
   };
+}
+
+function readAfter(history: History, { commit, after, latest }: CommitFile): Text {
+  return commit ? (history.read(after) ?? EMPTY) : latest.text();
 }
 
 function openChange(history: History, file: CommitFile, evidence: CommitEvidence): FileChange {
@@ -116,7 +123,7 @@ function openChange(history: History, file: CommitFile, evidence: CommitEvidence
   return {
     paths: names.map((name) => history.toProjectPath(name)),
     before: history.read(file.before) ?? EMPTY,
-    after: commit ? (history.read(file.after) ?? EMPTY) : latest.text(),
+    after: readAfter(history, file),
     authored: commit?.authored ?? Infinity,
     evidence,
     latest: () => noting('latest', latest.text()),
@@ -131,7 +138,7 @@ function openChange(history: History, file: CommitFile, evidence: CommitEvidence
       commit ? noting(`chat:${id}`, (counts ??= countLinesByChat(history, commit))[id] ?? 0) : 0,
     isCommitter: (id) =>
       commit !== undefined &&
-      noting('committers', (committers ??= listCommitters(history, commit)).includes(id)),
+      noting('committers', (committers ??= listPossibleCommitters(history, commit)).includes(id)),
   };
 }
 
@@ -159,14 +166,14 @@ function listReplaced(
   return spans;
 }
 
-/** Whoever moves a chat's lines to another file has not written them, so these are the other files that had most of theirs. */
+/** The other files from which the commit only moved a chat's lines here. Those lines are not new in it. */
 function listFormerFiles(
   history: History,
   hash: string,
   change: FileChange,
   { credits }: Attribution,
 ): Set<string> {
-  const own = new Set(change.paths.flatMap((path) => change.evidence.listEdits(path)));
+  const own = new Set(change.evidence.listEdits(...change.paths));
   const balance = new Map<string, number>();
   let olds: (Text | undefined)[] | undefined;
   for (const [line, { edit }] of credits) {
@@ -215,19 +222,34 @@ function workOut(history: History, file: CommitFile, evidence: CommitEvidence): 
   return { ...result, counts: [...counts].map(([{ id }, count]) => [id, count]) };
 }
 
-/** Reads the blobs only of those files for which nothing holds in the cache, and those in one go. */
-export function attributeFiles(history: History, files: CommitFile[]): FileAttribution[] {
+const FILES_AT_ONCE = 100;
+
+/** Gives each file's attribution in turn. It reads blobs a batch at a time, and only where nothing holds in the cache. */
+export function* attributeFiles(history: History, files: CommitFile[]): Generator<FileAttribution> {
   const { cache } = history;
-  const known = files.map((file) =>
-    cache.find<FileAttribution>(toSubject(file), toKey('lines', file), stampFacts(history, file)),
-  );
-  history.load(files.flatMap(({ before, after }, index) => (known[index] ? [] : [before, after])));
-  return files.map(
-    (file, index) =>
-      known[index] ??
-      cache.memo(toSubject(file), toKey('lines', file), stampFacts(history, file), (evidence) =>
-        workOut(history, file, evidence),
-      ),
+  for (let start = 0; start < files.length; start += FILES_AT_ONCE) {
+    const batch = files.slice(start, start + FILES_AT_ONCE);
+    const known = batch.map((file) =>
+      cache.find<FileAttribution>(toCommitKey(file), toKey('lines', file), stampFacts(history, file)),
+    );
+    history.load(batch.flatMap(({ before, after }, index) => (known[index] ? [] : [before, after])));
+    for (const [index, file] of batch.entries()) {
+      yield (
+        known[index] ??
+        cache.memo(toCommitKey(file), toKey('lines', file), stampFacts(history, file), (evidence) =>
+          workOut(history, file, evidence),
+        )
+      );
+    }
+  }
+}
+
+/** For each line that the file had before, the line that it was. */
+export function listTraced({ traced }: FileAttribution): Map<number, number> {
+  return new Map(
+    traced.flatMap(([first, count, was]) =>
+      Array.from({ length: count }, (_, n): [number, number] => [first + n, was + n]),
+    ),
   );
 }
 
@@ -244,20 +266,22 @@ export function listCredits({ ledger }: History, { credits }: FileAttribution): 
 
 /** The lines that a chat took out of another file in the same commit, or in the work tree. */
 export function findMoves(history: History, file: CommitFile, credits: Map<number, Credit>): Move[] {
-  if (credits.size === 0) return [];
+  if (credits.size === 0 || !history.readTip().head) return [];
   const chats = [...new Set([...credits.values()].map(({ edit }) => edit.chat.id))];
   const stampCredits = (): string => digest(chats, [...credits.keys()]);
-  return history.cache.memo(toSubject(file), toKey('moves', file), stampCredits, (evidence) => {
+  return history.cache.memo(toCommitKey(file), toKey('moves', file), stampCredits, (evidence) => {
     evidence.facts.add('credits');
-    const { paths, after } = openChange(history, file, evidence);
-    const hash = file.commit?.hash;
-    const texts = new Set([...credits.keys()].map((line) => after.lines[line]!).filter(isTelling));
-    const sources = chats
+    const paths = file.names.map((name) => history.toProjectPath(name));
+    const removers = chats
       .flatMap((id) => evidence.listRemovers(id))
-      .filter(
-        ({ path, removed }) =>
-          !paths.includes(path) && removed.split('\n').filter((line) => texts.has(line)).length > 1,
-      );
+      .filter(({ path }) => !paths.includes(path));
+    if (removers.length === 0) return [];
+    const after = readAfter(history, file);
+    const texts = new Set([...credits.keys()].map((line) => after.lines[line]!).filter(isTelling));
+    const sources = removers.filter(
+      ({ removed }) => removed.split('\n').filter((line) => texts.has(line)).length > 1,
+    );
+    const hash = file.commit?.hash;
     const parent = hash ? `${hash}^` : 'HEAD';
     return [...new Set(sources.map(({ path }) => path))].flatMap((source): Move | [] => {
       const path = history.toGitPath(source);

@@ -1,12 +1,12 @@
 import type { Archive } from './archive.js';
 import type { Credit } from './blame-attribute.js';
 import type { BlamedLine } from './blame-file.js';
-import { readTurnActions, type Ledger, type LedgerEdit } from './blame-ledger.js';
+import { readTurnEvents, type Ledger, type LedgerEdit } from './blame-ledger.js';
 import { selectQuotes, type SaidQuote } from './blame-said.js';
 import { findLine, isTelling, squash } from './blame-text.js';
 import type { Event } from './chat.js';
 import { findPrompt, isMessage, listSteps } from './chat-events.js';
-import { describePrompt, findCanned } from './chat-gist.js';
+import { findCanned, shortenCanned } from './chat-gist.js';
 import { readTitle } from './chat-reading.js';
 
 /** Why some lines are so. */
@@ -102,7 +102,7 @@ export function explainLine(
 ): Explanation {
   const chat = archive.readChat(edit.chat.id);
   // Dropped turns need not have followed one another, so only the edit's own is read.
-  const turns = readTurnActions(chat, edit.isDropped).map((turn, index) =>
+  const turns = readTurnEvents(chat, edit.isDropped).map((turn, index) =>
     edit.isDropped && index !== edit.turn - 1 ? [] : turn,
   );
   const events = turns[edit.turn - 1]!;
@@ -111,8 +111,7 @@ export function explainLine(
   const asked = prompts.findLastIndex(saysEnough);
   const prompt = prompts.at(-1)!;
 
-  const source = ledger.readText(edit);
-  const wanted = source.lines[findLine(source, at)];
+  const wanted = edit.text.lines[findLine(edit.text, at)];
   const isIt = (text: string): boolean => text[0] === '+' && squash(text.slice(1)) === wanted;
   const lines = call.edits!.flatMap(({ hunks }) => hunks).find((hunk) => hunk.lines.some(isIt))?.lines ?? [];
   const index = lines.findIndex(isIt);
@@ -122,7 +121,7 @@ export function explainLine(
     title: readTitle(chat),
     author: edit.chat.author,
     time: call.time ?? findPrompt(events)?.time,
-    prompt: findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt,
+    prompt: shortenCanned(prompt),
     request: asked >= 0 && asked < edit.turn - 1 ? { turn: asked + 1, prompt: prompts[asked]! } : undefined,
     reason: findReason(events, events.indexOf(call)),
     said: selectQuotes(turns, {

@@ -1,18 +1,23 @@
+import { lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import type { Archive } from './archive.js';
 import { CommitCache } from './blame-cache.js';
-import type { Ledger } from './blame-ledger.js';
+import { isMedia, mayBeGenerated } from './blame-generated.js';
+import { loadLedger, type Ledger } from './blame-ledger.js';
 import { splitSource, squash, toText, type Text } from './blame-text.js';
-import { readText, statFile } from './files.js';
+import { CamError } from './errors.js';
+import { ifPresent, readText } from './files.js';
 import { Git } from './git.js';
 import { listCommits, readTip, type ChangedFile, type Commit } from './git-history.js';
+import { findTopLevel, isRepository } from './git-repository.js';
 import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
+import { getOrAdd } from './maps.js';
 import { isInside } from './path-rules.js';
 import type { Session } from './session.js';
 
 export const EMPTY = toText([]);
-const GENERATED =
-  /(?:[.-]lock(?:\.\w+)?|\.min\.\w+|\.map|\.(?:png|jpe?g|gif|webp|ico|pdf|zip|woff2?|mp[34]))$/i;
+/** Bytes of blobs. */
 const MOST_KEPT = 12_000_000;
 const MOST_VERSIONS = 50;
 const MOST_NEWEST_VERSIONS = 100;
@@ -63,9 +68,9 @@ export class History {
     this.cache = new CommitCache(session, ledger);
   }
 
-  /** `head` is empty before the first commit. */
+  /** `head` is empty before the first commit, and outside a repository. */
   readTip(): { head: string; isShallow: boolean } {
-    return (this.tip ??= readTip(this.git));
+    return (this.tip ??= isRepository(this.top) ? readTip(this.git) : { head: '', isShallow: false });
   }
 
   /** Spares `readCommit` a run of git for commits that are at hand. */
@@ -80,11 +85,10 @@ export class History {
 
   /** A path of git's, as chats name it. */
   toProjectPath(path: string): string {
-    const name =
-      this.projectPaths.get(path) ??
-      relative(this.session.project.scope.realRoot, join(this.top, path)).replaceAll('\\', '/');
-    this.projectPaths.set(path, name);
-    return name;
+    const { realRoot } = this.session.project.scope;
+    return getOrAdd(this.projectPaths, path, () =>
+      relative(realRoot, join(this.top, path)).replaceAll('\\', '/'),
+    );
   }
 
   toGitPath(projectPath: string): string | undefined {
@@ -127,8 +131,7 @@ export class History {
       newest: ['HEAD', `--max-count=${most}`, '--ignore-missing'],
     }[side];
     const key = [range, ...paths].join('\0');
-    const commits = this.changes.get(key) ?? listCommits(this.git, [range!], options, paths);
-    this.changes.set(key, commits);
+    const commits = getOrAdd(this.changes, key, () => listCommits(this.git, [range!], options, paths));
     const versions = commits
       .filter(({ files }) => files.length > 0)
       .slice(0, most)
@@ -143,24 +146,50 @@ export class History {
     return this.read(path === undefined ? undefined : `${commit}:${path}`)?.stream.includes(line) ?? false;
   }
 
-  /** A file of the work tree, by git's name for it. */
-  readNow(path: string): LiveFile {
-    const read = (): string | undefined => {
-      const file = join(this.top, path);
-      const stats = statFile(file);
-      return stats?.isFile() && stats.size <= LIMITS.sourceFile ? readText(file, Infinity) : undefined;
-    };
-    if (!this.workTree.has(path)) this.workTree.set(path, toLiveFile(read));
-    return this.workTree.get(path)!;
+  /** A file of the work tree, by git's name for it. Undefined for one that is missing, a link or too large. */
+  readWorkTree(path: string): string | undefined {
+    const file = join(this.top, path);
+    const stats = ifPresent(() => lstatSync(file, { throwIfNoEntry: false }));
+    return stats?.isFile() && stats.size <= LIMITS.sourceFile ? readText(file, Infinity) : undefined;
   }
 
-  /** The files of a commit that a chat may have written. The archive's own pages quote every edit. */
-  listSources({ files }: Commit): ChangedFile[] {
-    const { root, workTreeDir } = this.session.project;
-    return files.filter(({ path, before, after }) => {
-      const name = this.toProjectPath(path);
-      if (before === after || isInside(join(root, name), workTreeDir)) return false;
-      return !GENERATED.test(path) || this.ledger.listEdits(name).length > 0;
-    });
+  readNow(path: string): LiveFile {
+    return getOrAdd(this.workTree, path, () => toLiveFile(() => this.readWorkTree(path)));
   }
+
+  wasEditedByChat(path: string): boolean {
+    return this.ledger.listEdits(this.toProjectPath(path)).length > 0;
+  }
+
+  /** Whether a chat may have written a file. The archive's own pages quote every edit, so they never count. */
+  isSource(path: string): boolean {
+    const { root, workTreeDir } = this.session.project;
+    const name = this.toProjectPath(path);
+    if (isInside(join(root, name), workTreeDir)) return false;
+    return !mayBeGenerated(name) || this.wasEditedByChat(path);
+  }
+
+  /** The text files of a commit that a chat may have written. */
+  listSources({ files }: Commit): ChangedFile[] {
+    return files.filter(
+      ({ path, before, after }) => before !== after && !isMedia(path) && this.isSource(path),
+    );
+  }
+
+  /** What the reader of any answer must know about this history. */
+  listNotes(): string[] {
+    return this.readTip().isShallow
+      ? ['This clone is shallow, so its oldest commit stands for all before it.']
+      : [];
+  }
+}
+
+export function requireTopLevel({ project }: Session): string {
+  const top = findTopLevel(project.scope.realRoot);
+  if (top) return top;
+  throw new CamError('not-found', `${project.root} is not in a git repository, so it has no commits.`);
+}
+
+export function openHistory(session: Session, archive: Archive): History {
+  return new History(session, requireTopLevel(session), loadLedger(session, archive));
 }

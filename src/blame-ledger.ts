@@ -8,7 +8,7 @@ import { readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
 import { dig } from './json.js';
-import { addToCount } from './maps.js';
+import { addToCount, addToList } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
 import type { Session } from './session.js';
@@ -16,7 +16,8 @@ import { Cache } from './user-cache.js';
 
 // What a chat did to the code, boiled down to what blame compares.
 
-export interface RecordedEdit {
+/** Where and when a chat made a tool call. */
+export interface CallPlace {
   turn: number;
   /** A compaction or a prompt sent again removed it, so `turn` counts among the chat's dropped turns. */
   isDropped?: true;
@@ -32,18 +33,18 @@ interface EditText {
   marks: string;
   removed: string;
   /** A whole file was written over one that the record does not show, so any of its lines may be older. */
-  isBlind?: boolean;
+  isOverwrite?: boolean;
   /** It replaced every occurrence, so its lines may stand in the file many times. */
   isRepeated?: boolean;
 }
 
-interface EditHead extends RecordedEdit {
+interface EditHead extends CallPlace {
   /** A hash of all that is recorded of it, small enough for sums to be exact. */
   id: number;
   path: string;
 }
 
-export interface CommitDeed extends RecordedEdit {
+export interface RecordedCommit extends CallPlace {
   hashes: string[];
   subjects: string[];
 }
@@ -51,7 +52,7 @@ export interface CommitDeed extends RecordedEdit {
 /** All that is known of a chat without the text of its edits. */
 interface WorkIndex {
   edits: EditHead[];
-  commits: CommitDeed[];
+  commits: RecordedCommit[];
 }
 
 type EditTexts = Record<number, EditText>;
@@ -82,42 +83,42 @@ function describeEdit({ call }: Step, { hunks }: FileEdit): EditText {
     after: after.map(({ text }) => text).join('\n'),
     marks: marks.join(''),
     removed: [...removed].flatMap(([text, count]) => (count > 0 && text) || []).join('\n'),
-    isBlind: isWhole || undefined,
+    isOverwrite: isWhole || undefined,
     isRepeated: [true, 'true'].includes(dig(call.input, 'replace_all') as boolean) || undefined,
   };
 }
 
 /** The turns as `cam show` numbers them, with or without `--dropped`. */
-export function readTurnActions(chat: Chat, isDropped?: true): Event[][] {
+export function readTurnEvents(chat: Chat, isDropped?: true): Event[][] {
   return splitAtPrompts(isDropped ? readDropped(chat) : readEvents(chat));
 }
 
 function listRecordedWork({ id: chatId, forkOf }: RegisteredChat, chat: Chat): [WorkIndex, EditTexts] {
-  const deeds: WorkIndex = { edits: [], commits: [] };
+  const work: WorkIndex = { edits: [], commits: [] };
   const texts: EditTexts = {};
   const turns = ([true, undefined] as const).flatMap((isDropped) =>
-    readTurnActions(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
+    readTurnEvents(chat, isDropped).map((events, index) => ({ events, turn: index + 1, isDropped })),
   );
   for (const { events, ...place } of turns) {
     const asked = events.find((event) => event.type === 'message')?.time;
     for (const [step, one] of listSteps(events).entries()) {
       const time = one.call.time ?? asked;
-      const deed = { ...place, step, time: time ? Date.parse(time) : undefined };
+      const callPlace = { ...place, step, time: time ? Date.parse(time) : undefined };
       const commit = readCommit(one);
       if (commit) {
-        deeds.commits.push({ ...deed, hashes: commit.hashes, subjects: commit.subjects.map(squash) });
+        work.commits.push({ ...callPlace, hashes: commit.hashes, subjects: commit.subjects.map(squash) });
       }
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
       for (const edit of one.call.edits ?? []) {
         if (edit.hunks.length === 0) continue;
         const [path, text] = [edit.path.replaceAll('\\', '/').replace(/^\.\//, ''), describeEdit(one, edit)];
-        const id = parseInt(digest(chatId, forkOf, deed, path, text).slice(0, 10), 16);
-        deeds.edits.push({ ...deed, id, path });
+        const id = parseInt(digest(chatId, forkOf, callPlace, path, text).slice(0, 10), 16);
+        work.edits.push({ ...callPlace, id, path });
         texts[id] = text;
       }
     }
   }
-  return [deeds, texts];
+  return [work, texts];
 }
 
 /** Stands for an edit that left its chat while CAM was running. */
@@ -167,8 +168,8 @@ export class LedgerEdit implements EditHead, EditText {
     return this.read().removed;
   }
 
-  get isBlind(): boolean | undefined {
-    return this.read().isBlind;
+  get isOverwrite(): boolean | undefined {
+    return this.read().isOverwrite;
   }
 
   get isRepeated(): boolean | undefined {
@@ -180,25 +181,24 @@ export class LedgerEdit implements EditHead, EditText {
   }
 }
 
-function addTo<K, T>(map: Map<K, T[]>, key: K, item: T): void {
-  const items = map.get(key);
-  if (!items) map.set(key, [item]);
-  else if (items.at(-1) !== item) items.push(item);
-}
-
 /** All that the archive's chats did to the code, by file and by line. Only a look-up by line reads every edit. */
 export class Ledger {
-  private readonly byName = new Map<string, LedgerEdit[]>();
   private readonly byPath = new Map<string, LedgerEdit[]>();
+  /** Edits whose path is absolute, by the file's name. */
+  private readonly outside = new Map<string, LedgerEdit[]>();
+  private readonly byChat = new Map<string, LedgerEdit[]>();
   private readonly byId = new Map<number, LedgerEdit>();
   private byLine?: Map<number, LedgerEdit[]>;
 
   constructor(
     readonly edits: LedgerEdit[],
-    readonly commits: (CommitDeed & { chat: RegisteredChat })[],
+    readonly commits: (RecordedCommit & { chat: RegisteredChat })[],
   ) {
     for (const edit of edits) {
-      addTo(this.byName, lastSegment(edit.path).toLowerCase(), edit);
+      const path = edit.path.toLowerCase();
+      addToList(this.byPath, path, edit);
+      if (/^(?:[/~]|\w:)/.test(path)) addToList(this.outside, lastSegment(path), edit);
+      addToList(this.byChat, edit.chat.id, edit);
       this.byId.set(edit.id, edit);
     }
   }
@@ -215,17 +215,15 @@ export class Ledger {
   /** `path` is relative to the project. A chat of another machine may have it behind a folder that CAM does not know. */
   listEdits(path: string): LedgerEdit[] {
     const wanted = path.toLowerCase();
-    const edits =
-      this.byPath.get(wanted) ??
-      (this.byName.get(lastSegment(wanted)) ?? []).filter((edit) => {
-        const spelled = edit.path.toLowerCase();
-        return (
-          spelled === wanted ||
-          (/^(?:[/~]|\w:)/.test(spelled) && wanted.includes('/') && spelled.endsWith(`/${wanted}`))
-        );
-      });
-    this.byPath.set(wanted, edits);
-    return edits;
+    const own = this.byPath.get(wanted) ?? [];
+    const others = this.outside
+      .get(lastSegment(wanted))
+      ?.filter((edit) => wanted.includes('/') && edit.path.toLowerCase().endsWith(`/${wanted}`));
+    return others?.length ? [...own, ...others].sort((a, b) => a.order - b.order) : own;
+  }
+
+  listEditsBy(chatId: string): LedgerEdit[] {
+    return this.byChat.get(chatId) ?? [];
   }
 
   /** The edits that added a squashed line, given as text or by its hash, in any file. */
@@ -234,17 +232,12 @@ export class Ledger {
     return this.byLine.get(typeof line === 'string' ? hashLine(line) : line) ?? [];
   }
 
-  readText(edit: LedgerEdit): Text {
-    return edit.text;
-  }
-
   private indexLines(): Map<number, LedgerEdit[]> {
     const index = new Map<number, LedgerEdit[]>();
     for (const edit of this.edits) {
       const { after, marks } = edit;
-      after.split('\n').forEach((line, at) => {
-        if (marks[at] === '+' && isTelling(line)) addTo(index, hashLine(line), edit);
-      });
+      const added = after.split('\n').filter((line, at) => marks[at] === '+' && isTelling(line));
+      for (const hash of new Set(added.map(hashLine))) addToList(index, hash, edit);
     }
     return index;
   }

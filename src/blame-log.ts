@@ -2,16 +2,15 @@ import { join, resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { CLOCK_SLACK_MS } from './blame-cache.js';
 import { attributeFiles, type CommitFile, type FileAttribution } from './blame-commit.js';
-import { History } from './blame-history.js';
-import { loadLedger, type Ledger, type RecordedEdit } from './blame-ledger.js';
+import { openHistory, type History } from './blame-history.js';
+import type { CallPlace, Ledger } from './blame-ledger.js';
 import { squash } from './blame-text.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { CamError, UsageError } from './errors.js';
 import { exists } from './files.js';
 import type { Git } from './git.js';
 import { nameBranches, selectBranches } from './git-branches.js';
-import { checkRevision, listCommits, listSubjects, type Commit } from './git-history.js';
-import { findTopLevel } from './git-repository.js';
+import { checkRevision, isMerge, listCommits, listSubjects, type Commit } from './git-history.js';
 import { addToCount, getOrAdd } from './maps.js';
 import type { RegisteredChat } from './registry.js';
 import type { Listed } from './registry-listing.js';
@@ -20,7 +19,7 @@ import { listFiltered, type PeopleFilters, type Session } from './session.js';
 import { compareText, plural, printable } from './text.js';
 
 /** What one chat has to do with one commit. */
-export interface ChatLink {
+interface ChatLink {
   chat: RegisteredChat;
   /** The commit's lines that it added or removed, by the turn that did so. */
   lines: Map<number, number>;
@@ -30,13 +29,12 @@ export interface ChatLink {
 
 /** Stands in a link for any turn that the chat no longer has. */
 const DROPPED = 0;
-const FILES_AT_ONCE = 100;
-const DAY_MS = 86_400_000;
+const HOUR_MS = 3_600_000;
 const SHORTEST_TELLING_SUBJECT = 14;
 
-const placeTurn = ({ turn, isDropped }: RecordedEdit): number => (isDropped ? DROPPED : turn);
+const placeTurn = ({ turn, isDropped }: CallPlace): number => (isDropped ? DROPPED : turn);
 
-export function countLines({ lines }: ChatLink): number {
+function countLines({ lines }: ChatLink): number {
   return [...lines.values()].reduce((sum, count) => sum + count, 0);
 }
 
@@ -61,7 +59,7 @@ function listCommitters(
       isTelling ||
       (time !== undefined &&
         Math.abs(commit.authored - time) <
-          (subject.length < SHORTEST_TELLING_SUBJECT ? CLOCK_SLACK_MS : DAY_MS / 24))
+          (subject.length < SHORTEST_TELLING_SUBJECT ? CLOCK_SLACK_MS : HOUR_MS))
     );
   });
 }
@@ -79,7 +77,7 @@ function linkCommit(
     const [{ lines }, turn] = [link(edit.chat), placeTurn(edit)];
     addToCount(lines, turn, count);
   }
-  for (const deed of listCommitters(ledger, commit, isUnique)) link(deed.chat).committedIn = placeTurn(deed);
+  for (const run of listCommitters(ledger, commit, isUnique)) link(run.chat).committedIn = placeTurn(run);
   return [...links.values()].sort((a, b) => countLines(b) - countLines(a));
 }
 
@@ -124,11 +122,7 @@ function linkCommits(history: History, commits: Commit[]): ChatLink[][] {
       return { commit, names: [path, oldPath, now], before, after, latest: history.readNow(now) };
     }),
   );
-  const all = files.flat();
-  const attributions: FileAttribution[] = [];
-  for (let at = 0; at < all.length; at += FILES_AT_ONCE) {
-    attributions.push(...attributeFiles(history, all.slice(at, at + FILES_AT_ONCE)));
-  }
+  const attributions = [...attributeFiles(history, files.flat())];
   history.cache.save();
   return commits.map((commit, index) =>
     linkCommit(history, commit, attributions.splice(0, files[index]!.length), isUnique),
@@ -194,22 +188,11 @@ function describeLinks(links: ChatLink[], listed: Map<string, Listed>): LoggedCh
   });
 }
 
-export function openHistory(session: Session, archive: Archive): History {
-  const { realRoot } = session.project.scope;
-  const top = findTopLevel(realRoot);
-  if (!top) throw new CamError('not-found', `${realRoot} is not in a git repository, so it has no commits.`);
-  return new History(session, top, loadLedger(session, archive));
-}
-
 /** A branch or a tag may be named `1234` or `cafe`. */
 function isHash(git: Git, revision: string): boolean {
   return (
     /^[\da-f]{4,64}$/i.test(revision) && !git.ask(['rev-parse', '--symbolic-full-name', revision])?.trim()
   );
-}
-
-export function isMerge(git: Git, hash: string): boolean {
-  return git.ask(['rev-parse', '-q', '--verify', `${hash}^2`]) !== undefined;
 }
 
 /** `git log` takes paths too, so people will try one. */
@@ -226,14 +209,40 @@ function requireRevision({ env }: Session, git: Git, revision: string): void {
   }
 }
 
+/** Whether the filters keep a commit for its author, whatever its chats. */
+function matchAuthor(git: Git, { mine, workstation, author, mask }: LogRequest): (commit: Commit) => boolean {
+  if (workstation) return () => false;
+  if (mine) {
+    const own = git.readConfig('user.email')?.toLowerCase();
+    return ({ email }) => email.toLowerCase() === own;
+  }
+  return ({ name }) => !mask && (!author || hasNamePart([name], author));
+}
+
+/** Puts each chat that led to no commit before the first entry that is older. */
+function insertChats(entries: LogEntry[], chats: Listed[], listed: Map<string, Listed>): LogEntry[] {
+  const waiting = chats.toSorted((a, b) => compareText(b.updated, a.updated)).reverse();
+  const takeNewer = (date?: string): LogEntry[] =>
+    waiting
+      .splice(date === undefined ? 0 : waiting.findLastIndex(({ updated }) => updated <= date) + 1)
+      .reverse()
+      .map((chat) => ({
+        commit: null,
+        subject: chat.title,
+        date: chat.updated,
+        chats: describeLinks([{ chat, lines: new Map() }], listed),
+      }));
+  return [...entries.flatMap((entry) => [...takeNewer(entry.date), entry]), ...takeNewer()];
+}
+
 /** Commits, newest first, with the chats behind them. Without revisions, also the chats that led to none. */
 export function readLog(
   session: Session,
   archive: Archive,
   request: LogRequest,
-  history = openHistory(session, archive),
 ): { entries: LogEntry[]; notes: string[] } {
-  const { revisions, limit, since, mine, workstation, author } = request;
+  const { revisions, limit, since } = request;
+  const history = openHistory(session, archive);
   const { git } = history;
   for (const revision of revisions) requireRevision(session, git, revision);
   const from = since === undefined ? undefined : parseSince(since, session.env.now());
@@ -256,7 +265,6 @@ export function readLog(
   const wanted = new Set(
     listFiltered(session, archive, { ...request, since: undefined }).map(({ id }) => id),
   );
-  const email = mine && !workstation ? git.readConfig('user.email')?.toLowerCase() : undefined;
   const branches =
     commits.length > 0
       ? nameBranches(
@@ -272,16 +280,9 @@ export function readLog(
     branch: branches?.get(hash),
     chats: describeLinks(links[index]!, listed),
   }));
+  const isByAuthor = matchAuthor(git, request);
   const entries = all.filter(
-    ({ chats }, index) =>
-      (!mine && !workstation && !author && !request.mask) ||
-      (author !== undefined &&
-        !mine &&
-        !workstation &&
-        !request.mask &&
-        hasNamePart([commits[index]!.name], author)) ||
-      chats.some(({ id }) => wanted.has(id)) ||
-      commits[index]!.email.toLowerCase() === email,
+    ({ chats }, index) => isByAuthor(commits[index]!) || chats.some(({ id }) => wanted.has(id)),
   );
 
   const linked = new Set(all.flatMap(({ chats }) => chats.map(({ id }) => id)));
@@ -290,16 +291,6 @@ export function readLog(
     ({ id, parent, updated }) =>
       revisions.length === 0 && !parent && wanted.has(id) && !linked.has(id) && updated >= oldest,
   );
-  for (const chat of loose.sort((a, b) => compareText(b.updated, a.updated))) {
-    const place = entries.findIndex(({ date }) => date < chat.updated);
-    const entry = {
-      commit: null,
-      subject: chat.title,
-      date: chat.updated,
-      chats: describeLinks([{ chat, lines: new Map() }], listed),
-    };
-    entries.splice(place < 0 ? entries.length : place, 0, entry);
-  }
   const notes = [
     isEmpty && 'This repository has no commit yet.',
     found.length > limit &&
@@ -307,7 +298,7 @@ export function readLog(
     ...(isOne ? revisions : [])
       .filter((hash) => isMerge(git, hash))
       .map((hash) => `${hash} is a merge. The commits that it brought in are ${hash}^..${hash}.`),
-    history.readTip().isShallow && 'This clone is shallow, so its oldest commit stands for all before it.',
+    ...history.listNotes(),
   ];
-  return { entries, notes: notes.filter((note) => note !== false) };
+  return { entries: insertChats(entries, loose, listed), notes: notes.filter((note) => note !== false) };
 }

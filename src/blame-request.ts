@@ -1,7 +1,7 @@
 import { relative, resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { explainLine, type Explanation } from './blame-explain.js';
-import { blameFile, type BlamedLine } from './blame-file.js';
+import { blameRange, type BlamedLine } from './blame-file.js';
 import { History } from './blame-history.js';
 import { loadLedger, type Ledger, type LedgerEdit } from './blame-ledger.js';
 import { splitSource } from './blame-text.js';
@@ -86,10 +86,9 @@ export function reportBlame(
   if (from !== undefined && (from < 1 || from > source.length)) {
     throw new UsageError(`${path} has ${plural(source.length, 'line')}, so it has no line ${from}.`);
   }
-  const top = findTopLevel(file);
-  const history = new History(session, top ?? realRoot, loadLedger(session, archive));
+  const history = new History(session, findTopLevel(file) ?? realRoot, loadLedger(session, archive));
   const codes = new Map(archive.chats.map(({ id, code }) => [id, code]));
-  const explained = new Set<unknown>();
+  const explained = new Set<LedgerEdit>();
   // An explanation looks only at the files that the line was in.
   const narrowLedger = (edit: LedgerEdit, { listEarlier }: BlamedLine): Ledger =>
     history.ledger.only([edit, ...(listEarlier?.() ?? [])].map((one) => one.path));
@@ -115,15 +114,9 @@ export function reportBlame(
       why: isFirst ? explainLine(archive, narrowLedger(credit.edit, blamed), credit, blamed) : undefined,
     };
   };
-  const lines = blameFile(history, file, text, top !== undefined, undefined, [
-    (from ?? 1) - 1,
-    to ?? Infinity,
-  ])
-    .slice((from ?? 1) - 1, to)
-    .map((blamed, index) => describe(blamed, (from ?? 1) + index));
-  const notes =
-    top && history.readTip().isShallow
-      ? ['This clone is shallow, so its oldest commit stands for all before it.']
-      : [];
-  return { path, isRange: from !== undefined, lines, notes };
+  const gitPath = relative(history.top, file).replaceAll('\\', '/');
+  const lines = blameRange(history, gitPath, text, (from ?? 1) - 1, to ?? Infinity).map((blamed, index) =>
+    describe(blamed, (from ?? 1) + index),
+  );
+  return { path, isRange: from !== undefined, lines, notes: history.listNotes() };
 }

@@ -27,8 +27,8 @@ export interface FileChange {
 /** An edit whose text is among a commit's new lines. */
 export interface EditClaim {
   edit: LedgerEdit;
-  /** Those lines. */
-  born: string[];
+  /** Those new lines. */
+  newLines: string[];
   /** How many of the lines that it added are in the file, new or not. */
   present: number;
   /** The telling lines that it added and the file lacks. */
@@ -40,7 +40,7 @@ export function isLate(edit: LedgerEdit, { authored }: FileChange): boolean {
   return (edit.time ?? 0) > authored + CLOCK_SLACK_MS;
 }
 
-/** Known to be from between the file's previous commit and this one's author time. An older edit may be spent. */
+/** Known to be from between the file's previous commit and this one's author time. An older edit may belong to an earlier commit. */
 export function isTimely(edit: LedgerEdit, change: FileChange): boolean {
   if (edit.time === undefined || isLate(edit, change)) return false;
   return edit.time + CLOCK_SLACK_MS > (change.readVersions('earlier')[0]?.authored ?? 0);
@@ -60,11 +60,12 @@ export function isRedone(edit: LedgerEdit, change: FileChange, lines: string[]):
   );
 }
 
-/** All of it is new, as also where the database has no earlier text of the file. */
+/** Whether the edit only adds one run of lines, as a write of a whole file does. */
 export function isWrite({ marks, removed }: LedgerEdit): boolean {
   return !removed && marks.indexOf(' ') === marks.length - 1;
 }
 
+/** Whether the edit's text is exactly this version of the file. */
 export function isWhole({ text }: LedgerEdit, { stream }: Text): boolean {
   return text.stream.length === stream.length + GAP.length && text.stream.startsWith(stream);
 }
@@ -81,7 +82,7 @@ export function listCut({ evidence }: FileChange, edit: LedgerEdit, { lines }: T
   );
 }
 
-/** Whether the file was ever so after the commit. The look at its newest versions is shared, and mostly spares the next. */
+/** Whether a version after the commit passes a test. The newest are tried first, as one read of them serves all commits. */
 function becomesLater(change: FileChange, isSo: (text: Text) => boolean): boolean {
   return (
     isSo(change.latest()) ||
@@ -89,7 +90,7 @@ function becomesLater(change: FileChange, isSo: (text: Text) => boolean): boolea
   );
 }
 
-function weighLaterArrival({ edit, born, absent }: EditClaim, change: FileChange): number {
+function weighLaterArrival({ edit, newLines, absent }: EditClaim, change: FileChange): number {
   if (absent.length === 0) return 0;
   // The chat's own later edits explain some of what is absent. Its next whole-file write explains only what it lacks.
   const next = change.evidence
@@ -98,12 +99,14 @@ function weighLaterArrival({ edit, born, absent }: EditClaim, change: FileChange
   const unexplained = absent.filter(
     (line) =>
       !next.some((later) =>
-        later.isBlind ? !later.text.stream.includes(line) : later.removed.includes(line),
+        later.isOverwrite ? !later.text.stream.includes(line) : later.removed.includes(line),
       ),
   );
   const countIn = (text: Text): number => unexplained.filter((line) => text.stream.includes(line)).length;
   if (unexplained.length === 0) return 0;
-  if (!edit.isBlind) return Math.min(1, countIn(change.latest()) / born.filter(isTelling).length) || 0;
+  if (!edit.isOverwrite) {
+    return Math.min(1, countIn(change.latest()) / newLines.filter(isTelling).length) || 0;
+  }
   // A rewrite repeats the whole file, so what it shares with the commit does not speak for it.
   const isNew = (line: string): boolean => !change.before.stream.includes(line);
   const fresh = unexplained.filter(isNew);
@@ -118,6 +121,7 @@ function weighLaterArrival({ edit, born, absent }: EditClaim, change: FileChange
 }
 
 interface Rule {
+  /** As in the table of docs/blame.md. */
   name: string;
   weight: number;
   /** How far it holds, from 0 to 1. */
@@ -136,13 +140,13 @@ const RULES: Rule[] = [
     weight: 2,
     test: ({ edit }, _, others) =>
       others.some(
-        ({ edit: next, born, present, absent }) =>
+        ({ edit: next, newLines, present, absent }) =>
           next.chat === edit.chat &&
           next.order > edit.order &&
-          !next.isBlind &&
+          !next.isOverwrite &&
           absent.length === 0 &&
-          born.length === present &&
-          born.some((line) => isTelling(line) && !edit.text.stream.includes(line)),
+          newLines.length === present &&
+          newLines.some((line) => isTelling(line) && !edit.text.stream.includes(line)),
       ),
   },
   { name: 'more of it arrived after the commit', weight: -2, test: weighLaterArrival },
@@ -157,7 +161,7 @@ const RULES: Rule[] = [
   {
     name: 'it made the change again after that was undone',
     weight: -4,
-    test: ({ edit, born }, change) => isRedone(edit, change, born),
+    test: ({ edit, newLines }, change) => isRedone(edit, change, newLines),
   },
 ];
 

@@ -33,7 +33,7 @@ interface Speech extends SaidQuote {
   isAside?: boolean;
 }
 
-interface Passage extends Speech {
+interface SpeechPart extends Speech {
   heading: string;
   /** How many passages follow it in its prompt, plan or reply. */
   following: number;
@@ -142,7 +142,7 @@ function listSpeeches(turns: Event[][], place: LinePlace): Speech[] {
 }
 
 /** Paragraphs, list items and table rows, each under its heading. Fenced code and pasted logs are left out. */
-function splitBlocks({ text, source }: Speech): { heading: string; text: string }[] {
+function splitParagraphs({ text, source }: Speech): { heading: string; text: string }[] {
   const lines = printable(text).split('\n');
   const fenced = findFencedLines(lines);
   const blocks: { heading: string; text: string; isItem: boolean }[] = [];
@@ -165,8 +165,8 @@ function splitBlocks({ text, source }: Speech): { heading: string; text: string 
     : blocks;
 }
 
-function splitPassages(speech: Speech): Passage[] {
-  const passages = splitBlocks(speech).flatMap(({ heading, text }) => {
+function splitPassages(speech: Speech): SpeechPart[] {
+  const passages = splitParagraphs(speech).flatMap(({ heading, text }) => {
     const parts: string[] = [];
     for (const sentence of text.length > PASSAGE_LENGTH ? text.split(SENTENCE_END) : [text]) {
       const last = parts.at(-1);
@@ -240,7 +240,7 @@ function weighTerms(place: LinePlace): Map<string, number> {
  * For each passage, the weight of the terms in it. A term that the chat uses everywhere counts for less.
  * Another turn must name something of the line itself, or a name beside it.
  */
-function measureMatches(passages: Passage[], terms: Map<string, number>, turn: number): number[] {
+function measureMatches(passages: SpeechPart[], terms: Map<string, number>, turn: number): number[] {
   const choices = [...terms.keys()]
     .sort((a, b) => b.length - a.length)
     .map(
@@ -271,7 +271,7 @@ function weighOtherTurn(source: SaidQuote['source'], age: number): number {
   return age === 1 || (source === 'prompt' && age > 0 && age <= RECENT_PLAN) ? 0.65 : 0.4;
 }
 
-function scorePassage(passage: Passage, match: number, place: LinePlace, linesOfTurn: number): number {
+function scorePassage(passage: SpeechPart, match: number, place: LinePlace, linesOfTurn: number): number {
   const { turn, source, text, heading, linesLed, isAside, following } = passage;
   const statesCause = CAUSE.test(text) || CAUSE.test(heading);
   const hasCause = statesCause || HINT_OF_CAUSE.test(text);

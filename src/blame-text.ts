@@ -1,3 +1,5 @@
+import { addToList } from './maps.js';
+
 // Finds the stretches that two texts share, whatever a formatter has done to either.
 
 /** Lines as one stream, without what formatters change: blanks, quotes, commas, semicolons and brackets. */
@@ -84,10 +86,7 @@ function indexStarts(file: Text): Map<string, number[]> {
   const index = new Map<string, number[]>();
   for (const [line, text] of file.lines.entries()) {
     for (const length of text ? [SHORT_KEY, LONG_KEY] : []) {
-      const key = file.stream.slice(file.starts[line], file.starts[line]! + length);
-      const places = index.get(key);
-      if (places) places.push(line);
-      else index.set(key, [line]);
+      addToList(index, file.stream.slice(file.starts[line], file.starts[line]! + length), line);
     }
   }
   indexes.set(file, index);

@@ -57,7 +57,7 @@ const PICKS_PACKAGE =
 const PREPARES = /^(?:cd|pushd|export|source|\.|echo|set|nvm|\w+=.*)$/;
 const ONLY_ASKS = /^(?:--version|-v|--help|-h|--init|--list\w*|--collect-only)$/;
 
-function identify(words: string[], depth = 0): CheckKind | undefined {
+function findKind(words: string[], depth = 0): CheckKind | undefined {
   const [program = '', ...rest] = words;
   let line = [program.includes('=') ? 'a=b' : nameOf(program), ...rest.slice(0, 30)].join(' ');
   while (LAUNCHER.test(line)) line = line.replace(LAUNCHER, '');
@@ -80,7 +80,7 @@ function identify(words: string[], depth = 0): CheckKind | undefined {
   // As in `pnpm vitest`, which runs a program.
   return (
     TASKS.find(([, pattern]) => pattern.test(task))?.[0] ??
-    (depth === 0 ? identify(others.slice(at), 1) : undefined)
+    (depth === 0 ? findKind(others.slice(at), 1) : undefined)
   );
 }
 
@@ -126,7 +126,7 @@ function listPicked(words: string[]): string[] {
 /** Undefined for a step that is no check, or that the user refused. What the agent says of it never counts. */
 export function readCheck({ call, result }: Step): Check | undefined {
   if (call.tool !== 'shell' || result?.status === 'cancelled') return undefined;
-  const commands = listCommands(call).map((command) => ({ ...command, kind: identify(command.words) }));
+  const commands = listCommands(call).map((command) => ({ ...command, kind: findKind(command.words) }));
   const first = commands.findIndex(({ kind }) => kind);
   if (first < 0) return undefined;
 

@@ -77,6 +77,21 @@ export function describePrompt({ text }: Pick<Message, 'text'>, length: number):
   return takeGist(words ?? text.replace(/^\s*```.*\n/, ''), length);
 }
 
+/** A button's text is the same each time, so its name is enough. */
+export function shortenCanned(prompt: string): string {
+  return findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt;
+}
+
+/** As `describePrompt`, but a prompt with no words, such as a pasted image, is known by what came with it. */
+export function describePromptOrAttachments(prompt: Message | undefined, length: number): string {
+  if (!prompt) return '';
+  const { attachments = [], wrappers = [] } = prompt;
+  const sent = [...attachments, ...wrappers.map((wrapper) => describePrompt(wrapper, length) || wrapper.tag)];
+  return (
+    describePrompt(prompt, length) || takeGist(sent.length > 0 ? `Attached: ${sent.join(', ')}` : '', length)
+  );
+}
+
 const PASTE_LINES = 8;
 const SHORTEST_OUTCOME = 36;
 

@@ -1,7 +1,7 @@
 import type { Event } from './chat.js';
 import { readCommit } from './chat-commands.js';
 import { findPrompt, isMessage, isTyped, listChangedFiles, listSteps } from './chat-events.js';
-import { describePrompt, findWords } from './chat-gist.js';
+import { describePromptOrAttachments, findWords } from './chat-gist.js';
 import { takeGist } from './text.js';
 
 /** One turn in a few words. */
@@ -30,7 +30,7 @@ export function outlineTurn(events: Event[], turn: number): TurnOutline {
   return {
     turn,
     time: prompt?.time,
-    prompt: prompt ? describePrompt(prompt, GIST_LENGTH) : '',
+    prompt: describePromptOrAttachments(prompt, GIST_LENGTH),
     ending: describeEnding(events),
     files: listChangedFiles(events).map((path) => (path.endsWith('.plan.md') ? 'the plan' : path)),
     commits: commits.flatMap(({ hashes, subjects }) =>

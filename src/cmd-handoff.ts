@@ -1,14 +1,14 @@
 import { join, relative } from 'node:path';
+import type { Archive } from './archive.js';
 import { EXIT, type ExitCode } from './errors.js';
 import { isInside } from './path-rules.js';
-import { DEFAULT_TOKENS, renderHandoff } from './render-handoff.js';
+import { DEFAULT_TOKENS, renderHandoff, type Briefed } from './render-handoff.js';
 import { findArchived, requireArchive, type Session } from './session.js';
 
-export function writeBrief(session: Session, names: string[], tokens = DEFAULT_TOKENS): string {
+export function readBriefed(session: Session, archive: Archive, names: string[]): Briefed[] {
   const { root, pagesDir } = session.project;
-  const archive = requireArchive(session);
-  const entries = [...new Set(names.map((name) => findArchived(session, archive, name)))];
-  const chats = entries.map((entry) => {
+  const entries = new Set(names.map((name) => findArchived(session, archive, name)));
+  return [...entries].map((entry) => {
     const path = join(pagesDir, entry.markdown);
     return {
       chat: archive.readChat(entry.id),
@@ -16,11 +16,10 @@ export function writeBrief(session: Session, names: string[], tokens = DEFAULT_T
       path: isInside(path, root) ? relative(root, path).replaceAll('\\', '/') : path,
     };
   });
-  return renderHandoff(chats, tokens);
 }
 
-export function handoff(session: Session, names: string[], tokens: number | undefined): ExitCode {
-  const brief = writeBrief(session, names, tokens);
+export function handoff(session: Session, names: string[], tokens = DEFAULT_TOKENS): ExitCode {
+  const brief = renderHandoff(readBriefed(session, requireArchive(session), names), tokens);
   session.out.result({ brief }, () => [brief]);
   return EXIT.done;
 }

@@ -5,13 +5,8 @@ import { exists } from './files.js';
 import { fit, wrap } from './output.js';
 import { isInside } from './path-rules.js';
 import { markFork } from './registry-listing.js';
-import {
-  findCommitChats,
-  listFormerNames,
-  searchArchive,
-  type Hit,
-  type TurnNumber,
-} from './search-archive.js';
+import { searchArchive, type Hit, type TurnNumber } from './search-archive.js';
+import { findCommitChats, listFormerNames } from './search-git.js';
 import { isSentence } from './search-query.js';
 import {
   findArchived,

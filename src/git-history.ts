@@ -1,5 +1,6 @@
 import { CamError, UsageError } from './errors.js';
 import type { Git } from './git.js';
+import { getOrAdd } from './maps.js';
 
 // What git knows of commits and lines. Paths are relative to the top level, where `git` must run.
 
@@ -38,18 +39,42 @@ export interface Origin {
 /** Whatever `i18n.logOutputEncoding` says. */
 export const IN_UTF8 = '--encoding=UTF-8';
 
+const RAW = ['-z', '--raw', '-M', '--no-abbrev'];
 const LOG = [
   'log',
-  '-z',
-  '--raw',
+  ...RAW,
   '--root',
-  '-M',
-  '--no-abbrev',
   '--no-show-signature',
   '--no-follow',
   IN_UTF8,
   '--format=%x01%H%n%an%n%ae%n%at%n%ct%n%s%n%b',
 ];
+
+/** The items of `--raw -z` output. A file's are `:100644 100644 <blob> <blob> R90`, then its one or two names. */
+function parseRaw(output: string): (ChangedFile | string)[] {
+  const items = output.split('\0');
+  const ifFile = (mode = '', blob?: string): string | undefined =>
+    mode.startsWith('100') ? blob : undefined;
+  const parsed: (ChangedFile | string)[] = [];
+  for (let index = 0; index < items.length; index++) {
+    const [, oldMode, newMode, before, after, status] =
+      /^\n?:(\d+) (\d+) (\w+) (\w+) (\w)/.exec(items[index]!) ?? [];
+    if (status) {
+      const oldPath = items[++index]!;
+      const path = status === 'R' || status === 'C' ? items[++index]! : oldPath;
+      parsed.push({ path, oldPath, before: ifFile(oldMode, before), after: ifFile(newMode, after) });
+    } else parsed.push(items[index]!);
+  }
+  return parsed;
+}
+
+/** The files that differ between two commits, or else a commit and the work tree, where a changed file's blob is all zeros. */
+export function listDifferences(git: Git, from: string, to?: string): ChangedFile[] {
+  const args = ['diff', ...RAW, '--no-relative', '--ignore-submodules', from, ...(to ? [to] : []), '--'];
+  return parseRaw(git.run(args, { vars: { GIT_OPTIONAL_LOCKS: '0' } })).filter(
+    (item) => typeof item !== 'string',
+  );
+}
 
 /** `options` are CAM's own. A revision can never be taken for one. */
 export function listCommits(
@@ -59,19 +84,11 @@ export function listCommits(
   paths: string[] = [],
 ): Commit[] {
   const only = paths.map((path) => `:(literal)${path}`);
-  const items = git.run([...LOG, ...options, '--end-of-options', ...revisions, '--', ...only]).split('\0');
+  const output = git.run([...LOG, ...options, '--end-of-options', ...revisions, '--', ...only]);
   const commits: Commit[] = [];
-  for (let index = 0; index < items.length; index++) {
-    const item = items[index]!;
-    const [, oldMode, newMode, before, after, status] = /^\n?:(\d+) (\d+) (\w+) (\w+) (\w)/.exec(item) ?? [];
-    if (status) {
-      const oldPath = items[++index]!;
-      const path = status === 'R' || status === 'C' ? items[++index]! : oldPath;
-      const ifFile = (mode = '', blob?: string): string | undefined =>
-        mode.startsWith('100') ? blob : undefined;
-      commits
-        .at(-1)!
-        .files.push({ path, oldPath, before: ifFile(oldMode, before), after: ifFile(newMode, after) });
+  for (const item of parseRaw(output)) {
+    if (typeof item !== 'string') {
+      commits.at(-1)!.files.push(item);
     } else if (item.startsWith('\x01')) {
       const [hash = '', name = '', email = '', authored, committed, subject = '', ...body] = item
         .slice(1)
@@ -95,14 +112,12 @@ export function listCommits(
 /** A very long history is cut here, to stay quick. */
 const MOST_SUBJECTS = 20_000;
 
-export function listSubjects(git: Git, revision: string): Pick<Commit, 'hash' | 'authored' | 'subject'>[] {
-  const options = [
-    '-z',
-    '--no-show-signature',
-    IN_UTF8,
-    '--format=%H%n%at%n%s',
-    `--max-count=${MOST_SUBJECTS}`,
-  ];
+export function listSubjects(
+  git: Git,
+  revision: string,
+  most = MOST_SUBJECTS,
+): Pick<Commit, 'hash' | 'authored' | 'subject'>[] {
+  const options = ['-z', '--no-show-signature', IN_UTF8, '--format=%H%n%at%n%s', `--max-count=${most}`];
   return git.list(['log', ...options, '--ignore-missing', revision, '--']).map((item) => {
     const [hash = '', authored, subject = ''] = item.split('\n');
     return { hash, authored: Number(authored) * 1000, subject };
@@ -110,11 +125,16 @@ export function listSubjects(git: Git, revision: string): Pick<Commit, 'hash' | 
 }
 
 export function hasCommits(git: Git): boolean {
-  return git.ask(['rev-parse', '-q', '--verify', 'HEAD']) !== undefined;
+  return resolveCommit(git, 'HEAD') !== undefined;
 }
 
-export function isShallow(git: Git): boolean {
-  return git.run(['rev-parse', '--is-shallow-repository']).trim() === 'true';
+export function isMerge(git: Git, hash: string): boolean {
+  return resolveCommit(git, `${hash}^2`) !== undefined;
+}
+
+/** The hash of the commit that a revision names, if it names one. */
+export function resolveCommit(git: Git, revision: string): string | undefined {
+  return git.ask(['rev-parse', '-q', '--verify', '--end-of-options', `${revision}^{commit}`])?.trim();
 }
 
 /** `head` is empty before the first commit. */
@@ -131,10 +151,10 @@ export function checkRevision(git: Git, revision: string): void {
     .replace(/^\^|\^[!@]$/, '')
     .split(/\.{2,3}/)
     .filter(Boolean)) {
-    if (git.ask(['rev-parse', '-q', '--verify', '--end-of-options', `${end}^{commit}`]) !== undefined) {
-      continue;
-    }
-    const repair = isShallow(git) ? 'This clone is shallow: git fetch --unshallow may bring it.' : undefined;
+    if (resolveCommit(git, end)) continue;
+    const repair = readTip(git).isShallow
+      ? 'This clone is shallow: git fetch --unshallow may bring it.'
+      : undefined;
     throw new CamError('not-found', `Git knows no commit "${end}".`, repair);
   }
 }
@@ -156,14 +176,27 @@ export function listFormerPaths(git: Git, path: string): string[] {
   return [...new Set(names.map((name) => name.replace(/^\n/, '')))].filter((name) => name !== path);
 }
 
-/** The origins of a file's lines, in a commit or else in the work tree. */
-export function blameLines(git: Git, path: string, commit?: string): Origin[] {
+/** More would make too long a command line, so then the whole file is asked about. */
+const MOST_RANGES = 200;
+
+/** Git's `-L` options for lines that are counted from 0, and in order. */
+function selectLines(lines: number[]): string[] {
+  const firsts = lines.filter((line, index) => lines[index - 1] !== line - 1);
+  const lasts = lines.filter((line, index) => lines[index + 1] !== line + 1);
+  return firsts.length > MOST_RANGES
+    ? []
+    : firsts.map((first, index) => `-L${first + 1},${lasts[index]! + 1}`);
+}
+
+/** The origins of a file's lines, in a commit or else in the work tree. With `only`, git stops once it has traced those. */
+export function blameLines(git: Git, path: string, commit?: string, only: number[] = []): Origin[] {
   const options = ['--incremental', '--root', '-w', '--no-textconv', '--no-ignore-revs-file', IN_UTF8];
   const output = git.run([
     '-c',
     'core.quotePath=false',
     'blame',
     ...options,
+    ...selectLines(only),
     ...(commit ? [commit] : []),
     '--',
     path,
@@ -182,14 +215,13 @@ export function blameLines(git: Git, path: string, commit?: string): Origin[] {
     }
     const [, parent, oldPath] = /^(\w+) (.+)/.exec(read('previous')) ?? [];
     const key = `${hash} ${read('filename')}`;
-    const origin = origins.get(key) ?? {
+    const origin = getOrAdd(origins, key, (): Origin => ({
       commit: commits.get(hash),
       path: unquote(read('filename')),
       lines: [],
-    };
+    }));
     if (parent) origin.previous = [parent, unquote(oldPath!)];
     for (let n = 0; n < Number(count); n++) origin.lines.push([Number(there) - 1 + n, Number(here) - 1 + n]);
-    origins.set(key, origin);
   }
   return [...origins.values()];
 }

@@ -7,8 +7,8 @@ export function showInPager(env: Environment, lines: string[]): boolean {
   if (!stdout.isTTY || !stdin.isTTY || vars.TERM === 'dumb' || lines.length < (stdout.rows || 24)) {
     return false;
   }
-  // Git starts it, since on Windows only git knows where its shell and `less` are.
-  const { error } = spawnSync('git', ['--paginate', 'stripspace'], {
+  // Git starts it, since on Windows only git knows where its shell and `less` are. This command copies its input.
+  const { error } = spawnSync('git', ['--paginate', 'column', '--mode=never'], {
     cwd,
     env: vars,
     input: lines.join('\n'),

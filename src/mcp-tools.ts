@@ -5,7 +5,7 @@ import type { Event } from './chat.js';
 import { splitAtPrompts } from './chat-events.js';
 import { outlineTurn } from './chat-outline.js';
 import { readDropped, readEvents, readTitle } from './chat-reading.js';
-import { writeBrief } from './cmd-handoff.js';
+import { readBriefed } from './cmd-handoff.js';
 import { findHits, nameTurn, requireQuestion } from './cmd-search.js';
 import { CamError } from './errors.js';
 import { ANSWER_BYTES, AS_JSON, defineTool, measureBytes, takeBytes } from './mcp-tool.js';
@@ -24,7 +24,7 @@ import {
 } from './options.js';
 import { requireShared } from './project-files.js';
 import { inReadingOrder, listing, markFork, type Listed } from './registry-listing.js';
-import { DEFAULT_TOKENS } from './render-handoff.js';
+import { DEFAULT_TOKENS, renderHandoff } from './render-handoff.js';
 import { renderOutline, renderTurn } from './render-text.js';
 import { printReview } from './review-print.js';
 import { readReview, redactSource } from './review-report.js';
@@ -102,13 +102,14 @@ export const handoffTool = defineTool({
     chats: CHATS,
     tokens: count('The budget; by default as much as fits in an answer'),
   },
-  answer: ({ chats, tokens = DEFAULT_TOKENS }, _archive, session) => {
+  answer: ({ chats, tokens = DEFAULT_TOKENS }, archive, session) => {
+    const briefed = readBriefed(session, archive, chats);
     // A cut would lose the last turns, which matter most, so the budget is lowered instead.
     let budget = Math.min(tokens, ANSWER_BYTES / 4);
-    let brief = writeBrief(session, chats, budget);
+    let brief = renderHandoff(briefed, budget);
     for (let tries = 0; tries < MOST_SHORTENINGS && measureBytes(brief) > ANSWER_BYTES; tries++) {
       budget = Math.floor((0.95 * Math.min(budget, brief.length / 4) * ANSWER_BYTES) / measureBytes(brief));
-      brief = writeBrief(session, chats, budget);
+      brief = renderHandoff(briefed, budget);
     }
     return brief;
   },

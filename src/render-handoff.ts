@@ -2,7 +2,7 @@ import type { Chat, Event, FileEdit, Plan, Step } from './chat.js';
 import { listCommitSubjects } from './chat-commands.js';
 import { countChanges } from './chat-edits.js';
 import { findPrompt, groupEdits, listSteps, listTexts, splitAtPrompts, stepAt } from './chat-events.js';
-import { describePrompt, describeTurns, findCanned, isGitButton } from './chat-gist.js';
+import { describeTurns, isGitButton, shortenCanned } from './chat-gist.js';
 import { readEvents, readTitle, readTodos } from './chat-reading.js';
 import { UsageError } from './errors.js';
 import { renderCard } from './render-cards.js';
@@ -71,12 +71,7 @@ function describeFile([path, edits]: [string, FileEdit[]]): string {
   return codeInline(path) + formatCounts(edits) + (edits.length > 1 ? ` in ${edits.length} edits` : '');
 }
 
-/** A button's text is the same each time, so its name is enough. */
-function shortenCanned(prompt: string): string {
-  return findCanned(prompt) ? describePrompt({ text: prompt }, 200) : prompt;
-}
-
-function stepBlocks(step: Step): string[] {
+function briefStep(step: Step): string[] {
   if (step.call.questions?.length) return renderCard(step.call, WORDS.en);
   const error =
     step.result?.status === 'failed' ? clippedBlock(step.result.output, WORDS.en, 'text', 12) : [];
@@ -89,7 +84,7 @@ function stepBlocks(step: Step): string[] {
 function wholeTurn(events: Event[]): string[] {
   return events.flatMap((event, index) => {
     const step = stepAt(events, index);
-    if (step) return stepBlocks(step);
+    if (step) return briefStep(step);
     if (event.type !== 'message') return [];
     if (event.role === 'user') return renderProse(shortenCanned(event.text), 'aside');
     return event.role === 'assistant' ? renderProse(event.text, 'reply') : [];
@@ -105,7 +100,7 @@ function turnOutcome(events: Event[], promptRoom: number, replyRoom: number): st
     Boolean(step.call.questions?.length) || (step === steps.at(-1) && step.result?.status === 'failed');
   return [
     ...proseWithin(shortenCanned(findPrompt(events)?.text ?? ''), 'aside', promptRoom),
-    ...steps.filter(isTelling).flatMap(stepBlocks),
+    ...steps.filter(isTelling).flatMap(briefStep),
     ...(files.length > 0 ? [`*Changed ${[...files.slice(0, FILES_IN_A_TURN), ...more].join(', ')}*`] : []),
     ...listCommitSubjects(events).map((subject) => `*Committed ${codeInline(subject)}*`),
     ...proseWithin(listTexts(events, 'assistant').at(-1) ?? '', 'reply', replyRoom),
@@ -181,7 +176,7 @@ function brief({ chat, code, path }: Briefed, budget: number): string[] {
       'first',
     ),
   ];
-  const start = [...(request.length > 0 ? ['## First request', ...request] : [])];
+  const start = request.length > 0 ? ['## First request', ...request] : [];
   const laterPrompts = (shown: number, within: number): string[] => {
     const earlier = turns
       .slice(1, turns.length - shown)

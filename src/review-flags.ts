@@ -3,8 +3,9 @@ import { findLine, isTelling, squash, type Text } from './blame-text.js';
 import type { Check, CheckKind } from './chat-checks.js';
 import { listTexts } from './chat-events.js';
 import { isSecretFile } from './redact-files.js';
-import { isCode, isComment, stripComment, type AddedLine, type FileDiff } from './review-diff.js';
-import { isManifest, isOutsideProject, isWithinPackage, type Packages } from './review-packages.js';
+import { isCode, isComment, isOutsideProject, stripComment } from './review-code.js';
+import type { AddedLine, FileDiff } from './review-diff.js';
+import { isManifest, isWithinPackage, type Packages } from './review-packages.js';
 import {
   compareSteps,
   didDelete,
@@ -57,7 +58,7 @@ const SORTED_LINE = /^\s*(?:import|from|use|export \{)|\bclass(?:Name)?=/;
 const CLAIM =
   /[^.!\n]{0,60}\b(?:tests?|checks?|build|suite)\b[^.!\n]{0,30}\b(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b[^.!\n]{0,40}/i;
 
-const at = ({ chat, turn, isDropped }: ChatStep): Pick<Flag, 'chat' | 'turn'> => ({
+const toPlace = ({ chat, turn, isDropped }: ChatStep): Pick<Flag, 'chat' | 'turn'> => ({
   chat: chat.id,
   turn: isDropped ? null : turn,
 });
@@ -124,7 +125,7 @@ function flagUnchecked(facts: Facts, story: Story): Flag[] {
     {
       kind: 'unchecked',
       text: claim ? `${text} It then said "${oneLine(claim.replace(/[*`]/g, ''))}".` : text,
-      ...at(last),
+      ...toPlace(last),
       file: edits.at(-1)!.path,
     },
   ];
@@ -149,7 +150,7 @@ function flagFailed({ checks }: Facts): Flag[] {
           {
             kind: 'check-failed',
             text: `${nameCommand(check)} failed, and was not run again.`,
-            ...at(check.step),
+            ...toPlace(check.step),
           },
         ]
       : [],
@@ -192,7 +193,7 @@ function flagWeakened({ checks, files }: Facts, { steps }: Story): Flag[] {
       flags.set(file, {
         kind: 'test-weakened',
         text: `${what} after ${after}.`,
-        ...at(step),
+        ...toPlace(step),
         file: file.path,
         line,
         diff,
@@ -290,7 +291,7 @@ export function listFlags(facts: Facts): Flag[] {
       return {
         kind: 'changed-afterwards',
         text: `${file.path}:${number} was changed afterwards, by no chat.${more}`,
-        ...at(step),
+        ...toPlace(step),
         file: file.path,
         line: number,
         diff: [`-${was.trim()}`, `+${printable(text.trim())}`],

@@ -7,6 +7,7 @@ import { reviewChoice } from './clone-choice.js';
 import { findPrivatePlace } from './clone-schema.js';
 import { realPath } from './files.js';
 import { Git, nameRepository } from './git.js';
+import { getOrAdd } from './maps.js';
 import { codeInline, toAnchor } from './render-markup.js';
 import { listHeadings } from './render-turn.js';
 import { WORDS } from './render-words.js';
@@ -61,13 +62,9 @@ export function createCiting(
   const base = isPrivate ? undefined : locateOnHost(session, commit);
   const headings = new Map<string, ReturnType<typeof listHeadings>>();
   const findAnchor = (id: string, turn: number): string => {
-    if (!headings.has(id)) {
-      headings.set(
-        id,
-        listHeadings(splitAtPrompts(readEvents(archive.readChat(id))), WORDS[archive.language]),
-      );
-    }
-    const heading = headings.get(id)![turn - 1];
+    const heading = getOrAdd(headings, id, () =>
+      listHeadings(splitAtPrompts(readEvents(archive.readChat(id))), WORDS[archive.language]),
+    )[turn - 1];
     return heading ? `#${encodeURIComponent(toAnchor(heading.text).slice(1))}` : '';
   };
   return {

@@ -1,15 +1,8 @@
 import { codeBlock, codeInline, countWithin, fold, inertInline } from './render-markup.js';
 import type { ReviewHunk } from './review-diff.js';
 import type { Citing } from './review-links.js';
-import {
-  describeOutcome,
-  describeRange,
-  nameHunks,
-  sumUpChecks,
-  sumUpReview,
-  type Review,
-  type ReviewedChat,
-} from './review-report.js';
+import type { Review, ReviewedChat } from './review-report.js';
+import { describeOutcome, describeRange, nameHunks, sumUpChecks, sumUpReview } from './review-summary.js';
 import { clip, oneLine, plural } from './text.js';
 
 // A review for a pull request or a CI summary.
@@ -26,7 +19,7 @@ type Detail = (typeof DETAILS)[number];
 
 const indent = (block: string): string => block.replace(/^(?=.)/gm, '  ');
 
-function nameFiles(hunks: ReviewHunk[]): string {
+function listHunksInline(hunks: ReviewHunk[]): string {
   const names = nameHunks(hunks);
   return (
     names.slice(0, FILES_NAMED).map(codeInline).join(', ') +
@@ -58,7 +51,7 @@ function printChat(chat: ReviewedChat, { cite, withText }: Citing, detail: Detai
   const turns = chat.turns.map(({ turn, dropped, gist, plan, hunks }) => {
     const below = [
       plan && `Plan: ${inertInline(`${plan.name}. ${plan.overview}`)}`,
-      hunks.length > 0 && nameFiles(hunks),
+      hunks.length > 0 && listHunksInline(hunks),
       hunks.length > 0 && detail === 'lines' && foldHunks(hunks),
     ].flatMap((block) => (block ? `\n\n${indent(block)}` : []));
     return `- ${cite(chat, dropped ? null : turn)} ${dropped ? 'dropped ' : ''}turn ${turn}: ${inertInline(gist)}${below.join('')}`;
@@ -103,7 +96,7 @@ function printAt(review: Review, citing: Citing, detail: Detail): string[] {
     withText && undone.length > 0 ? `Added and taken out again: ${undone.join(', ')}.` : '',
     ...chats.flatMap((chat) => printChat(chat, citing, detail)),
     ...(untraced.length > 0
-      ? ['### No chat found', nameFiles(untraced), detail === 'lines' ? foldHunks(untraced) : '']
+      ? ['### No chat found', listHunksInline(untraced), detail === 'lines' ? foldHunks(untraced) : '']
       : []),
     ...notes.map((note) => inertInline(note)),
   ].filter(Boolean);

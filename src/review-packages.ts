@@ -2,6 +2,7 @@ import { join, posix } from 'node:path';
 import type { Check } from './chat-checks.js';
 import { readText } from './files.js';
 import { lastSegment, listAncestors } from './path-rules.js';
+import { isOutsideProject } from './review-code.js';
 import type { ReviewJob } from './review-story.js';
 
 // The project's packages, and which of them a check covers.
@@ -26,10 +27,6 @@ const NAME = /^\s*\{?\s*"?name"? ?[:=] ?"([^"]+)"/m;
 
 export function isManifest(path: string): boolean {
   return MANIFESTS.includes(lastSegment(path));
-}
-
-export function isOutsideProject(folder: string): boolean {
-  return /^(?:\.\.(?:\/|$)|[/~$]|\w:)/.test(posix.normalize(folder.replaceAll('\\', '/')));
 }
 
 export function isWithinPackage(folder: string, outer: string): boolean {

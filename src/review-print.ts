@@ -1,15 +1,8 @@
 import { fit, PLAIN, wrap } from './output.js';
 import type { TextOptions } from './render-text.js';
 import type { ReviewHunk } from './review-diff.js';
-import {
-  describeOutcome,
-  describeRange,
-  nameHunks,
-  sumUpChecks,
-  sumUpReview,
-  type Review,
-  type ReviewedChat,
-} from './review-report.js';
+import type { Review, ReviewedChat } from './review-report.js';
+import { describeOutcome, describeRange, nameHunks, sumUpChecks, sumUpReview } from './review-summary.js';
 import { compareText, oneLine, plural, printable } from './text.js';
 
 // A review as text, for a terminal or an agent.

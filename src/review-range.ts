@@ -4,11 +4,15 @@ import { findDefaultBranch, shortenBranch } from './git-branches.js';
 import {
   checkRevision,
   hasCommits,
-  isShallow,
   listCommits,
+  listDifferences,
+  listSubjects,
+  readTip,
+  resolveCommit,
   type ChangedFile,
   type Commit,
 } from './git-history.js';
+import { printable } from './text.js';
 
 // What a review is about: two ends, the commits between them, and the files that differ.
 
@@ -18,6 +22,8 @@ const MOST_FILES = 2000;
 export interface Range {
   /** As people would say it, such as `main..limit`. */
   name: string;
+  /** Only where one commit was asked for. */
+  subject?: string;
   /** Undefined before a repository's first commit. */
   base?: string;
   head: string;
@@ -38,7 +44,7 @@ function findFork(git: Git, starts: string[], to: string): string {
   throw new CamError(
     'not-found',
     `${shortenBranch(starts[0]!)} and ${to} have no commit in common.`,
-    isShallow(git) ? 'This clone is shallow. Run: git fetch --unshallow' : undefined,
+    readTip(git).isShallow ? 'This clone is shallow. Run: git fetch --unshallow' : undefined,
   );
 }
 
@@ -60,15 +66,13 @@ export function resolveRange(git: Git, typed: string | undefined): Range {
     );
   }
   if (typed !== undefined) checkRevision(git, typed);
-  const resolve = (revision: string): string | undefined =>
-    git.ask(['rev-parse', '-q', '--verify', '--end-of-options', `${revision}^{commit}`])?.trim();
   const nameFully = (revision: string): string =>
     git.run(['rev-parse', '--verify', '--symbolic-full-name', '--end-of-options', revision]).trim();
   const current = nameFully('HEAD');
 
   const [, left, right] = /^(.*?)\.{2,3}(.*)$/.exec(typed ?? '') ?? [];
   const end = (left === undefined ? typed : right) || 'HEAD';
-  const head = resolve(end);
+  const head = resolveCommit(git, end);
   if (!head) throw new UsageError(`"${typed}" is neither a commit nor a range such as main..HEAD.`);
   const ref = end === 'HEAD' ? current : nameFully(end);
   if (
@@ -76,20 +80,21 @@ export function resolveRange(git: Git, typed: string | undefined): Range {
     left === undefined &&
     (end === 'HEAD' || !/^refs\/(?:heads|remotes)\//.test(ref))
   ) {
-    const base = resolve(`${head}^`);
-    if (!base && isShallow(git)) {
+    const base = resolveCommit(git, `${head}^`);
+    if (!base && readTip(git).isShallow) {
       throw new CamError(
         'not-found',
         `This clone is shallow, and lacks the commit before ${end}.`,
         'Run: git fetch --unshallow',
       );
     }
-    return { name: head.slice(0, 7), base, head, hasWorkTree: false };
+    const subject = printable(listSubjects(git, head, 1)[0]!.subject);
+    return { name: head.slice(0, 7), subject, base, head, hasWorkTree: false };
   }
   const start = left === undefined ? requireDefaultBranch(git) : left || 'HEAD';
   // The default branch may have commits here that are not pushed yet. They are not another branch's work.
   const local = `refs/heads/${shortenBranch(start)}`;
-  const starts = left === undefined && local !== ref && resolve(local) ? [start, local] : [start];
+  const starts = left === undefined && local !== ref && resolveCommit(git, local) ? [start, local] : [start];
   return {
     name: `${shortenBranch(start)}..${shortenBranch(ref || end)}`,
     base: findFork(git, starts, end),
@@ -111,38 +116,13 @@ export function listRangeCommits(git: Git, { base, head, name }: Range): Commit[
 
 export function listRangeFiles(git: Git, { base, head, hasWorkTree }: Range): RangeFile[] {
   const start = base ?? git.run(['hash-object', '-t', 'tree', '--stdin'], { input: '' }).trim();
-  const items = git
-    .run(
-      [
-        'diff',
-        '--raw',
-        '-z',
-        '-M',
-        '--no-abbrev',
-        '--no-relative',
-        '--ignore-submodules',
-        start,
-        ...(hasWorkTree ? [] : [head]),
-        '--',
-      ],
-      { vars: { GIT_OPTIONAL_LOCKS: '0' } },
-    )
-    .split('\0');
-  const files: RangeFile[] = [];
-  for (let index = 0; index + 1 < items.length; index++) {
-    const [oldMode = '', newMode = '', before, after = '', status = ''] = items[index]!.slice(1).split(' ');
-    const oldPath = items[++index]!;
-    const path = /^[RC]/.test(status) ? items[++index]! : oldPath;
-    const isDeleted = status === 'D';
-    if (!(isDeleted ? oldMode : newMode).startsWith('100')) continue;
-    files.push({
-      path,
-      oldPath,
-      before: oldMode.startsWith('100') ? before : undefined,
-      after: /^0+$/.test(after) ? undefined : after,
-      isDeleted,
-    });
-  }
+  const files = listDifferences(git, start, hasWorkTree ? undefined : head)
+    .filter(({ before, after }) => before ?? after)
+    .map((file): RangeFile => ({
+      ...file,
+      after: /^0+$/.test(file.after ?? '') ? undefined : file.after,
+      isDeleted: !file.after,
+    }));
   const untracked = hasWorkTree ? git.list(['ls-files', '-z', '--others', '--exclude-standard']) : [];
   return [
     ...files,

@@ -1,15 +1,14 @@
 import { join } from 'node:path';
 import type { Archive } from './archive.js';
-import { openHistory } from './blame-log.js';
+import { openHistory, requireTopLevel } from './blame-history.js';
 import type { Plan } from './chat.js';
 import { readCheck, type Check } from './chat-checks.js';
 import { findPrompt } from './chat-events.js';
-import { describePrompt } from './chat-gist.js';
-import { CamError, type Problem } from './errors.js';
+import { describePromptOrAttachments } from './chat-gist.js';
+import type { Problem } from './errors.js';
 import { stampFile } from './files.js';
 import { Git } from './git.js';
 import type { Commit } from './git-history.js';
-import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
 import { loadRules } from './project-secrets.js';
 import { scrubText } from './redact-chat.js';
@@ -27,7 +26,7 @@ import {
 import { compareSteps, readStories, type ReviewJob, type Story, type StoryTurn } from './review-story.js';
 import { listUndone, type Undone } from './review-undone.js';
 import type { Session } from './session.js';
-import { clip, plural, printable } from './text.js';
+import { clip, plural } from './text.js';
 import { Cache } from './user-cache.js';
 
 // A range, told through the chats that wrote it. Every form of `cam review` prints this. See docs/review.md.
@@ -85,20 +84,23 @@ function gatherFacts(job: ReviewJob, stories: Story[], packages: Packages): Fact
 }
 
 function tellTurn({ turn, isDropped, events, steps }: StoryTurn, files: FileDiff[]): ReviewTurn {
-  const prompt = findPrompt(events) ?? { text: '' };
+  const prompt = findPrompt(events);
+  const written = new Set(steps.flatMap(({ wrote }) => [...wrote.keys()]));
   const plan = steps.findLast(({ call }) => call.plan)?.call.plan;
   return {
     turn,
     dropped: isDropped || undefined,
-    prompt: clip(prompt.text, PROMPT_LENGTH),
-    gist: describePrompt(prompt, 200),
+    prompt: clip(prompt?.text ?? '', PROMPT_LENGTH),
+    gist: describePromptOrAttachments(prompt, 200),
     plan: plan && { name: plan.name, overview: plan.overview },
-    hunks: files.flatMap((file) =>
-      toHunks(
-        file,
-        steps.flatMap(({ wrote }) => wrote.get(file) ?? []).sort((a, b) => a.number - b.number),
+    hunks: files
+      .filter((file) => written.has(file))
+      .flatMap((file) =>
+        toHunks(
+          file,
+          steps.flatMap(({ wrote }) => wrote.get(file) ?? []).sort((a, b) => a.number - b.number),
+        ),
       ),
-    ),
   };
 }
 
@@ -110,15 +112,16 @@ function buildReview(
   commits: Commit[],
 ): Review {
   const history = openHistory(session, archive);
-  const { files, skipped } = readDiff(session, history, range, changed);
+  history.noteCommits(commits);
+  const { files, skipped } = readDiff(history, range, commits, changed);
+  const paths = new Set(files.map(({ path }) => path));
   const job = { history, range, commits, files };
   const stories = readStories(job, archive);
   const manifests = stories.length > 0 ? readManifests(job) : new Map<string, string>();
   const facts = gatherFacts(job, stories, new Packages(manifests));
   const declared = [...manifests.values()].join('\n');
   const hasFile = (path: string): boolean =>
-    files.some((file) => file.path === path) ||
-    history.read(`${range.head}:${history.toGitPath(path)}`) !== undefined;
+    paths.has(path) || history.read(`${range.head}:${history.toGitPath(path)}`) !== undefined;
 
   const chats = stories.map((story): ReviewedChat => {
     const { id, code, author = null, parent = null, markdown } = story.chat;
@@ -148,8 +151,7 @@ function buildReview(
       hasUncommitted:
         range.hasWorkTree &&
         changed.some(
-          ({ path, after, isDeleted }) =>
-            !after && !isDeleted && files.some((file) => file.path === history.toProjectPath(path)),
+          ({ path, after, isDeleted }) => !after && !isDeleted && paths.has(history.toProjectPath(path)),
         ),
     },
     lines: { added: added.length, traced: added.filter(({ edit }) => edit).length },
@@ -173,13 +175,7 @@ function buildReview(
 /** The last review is kept, for as long as its commits, its uncommitted files and the archive stay as they are. */
 export function readReview(session: Session, archive: Archive, typed: string | undefined): Review {
   const { env, out, project } = session;
-  const top = findTopLevel(project.scope.realRoot);
-  if (!top) {
-    throw new CamError(
-      'not-found',
-      `${project.root} is not in a git repository, so it has nothing to review.`,
-    );
-  }
+  const top = requireTopLevel(session);
   const git = new Git(env, top);
   const range = resolveRange(git, typed);
   const changed = listRangeFiles(git, range);
@@ -213,61 +209,4 @@ export function redactSource(session: Session, review: Review, problems: Problem
     })),
     untraced: scrubHunks(review.untraced),
   };
-}
-
-/** Such as `212 of 230 added lines come from 3 chats by Ana and Ben.` */
-export function sumUpReview({ lines: { added, traced }, chats }: Review): string {
-  if (chats.length === 0) {
-    return added === 0 ? 'It adds no lines.' : `No chat was found for its ${plural(added, 'added line')}.`;
-  }
-  const people = [...new Set(chats.flatMap(({ author }) => author ?? []))];
-  const by =
-    people.length > 0
-      ? ` by ${[people.slice(0, -1).join(', '), people.at(-1)].filter(Boolean).join(' and ')}`
-      : '';
-  const source = `${plural(chats.length, 'chat')}${by}`;
-  return added === 0
-    ? `It only removes lines, in ${source}.`
-    : `${traced} of ${plural(added, 'added line')} ${traced === 1 ? 'comes' : 'come'} from ${source}.`;
-}
-
-export function describeRange({ range: { name, commits, hasUncommitted } }: Review): string {
-  const parts = [
-    (commits > 0 || !hasUncommitted) && plural(commits, 'commit'),
-    hasUncommitted && 'uncommitted work',
-  ];
-  return `${name}: ${parts.filter(Boolean).join(' and ')}`;
-}
-
-/** Such as `a.ts:3-9,12`, one for each file. */
-export function nameHunks(hunks: ReviewHunk[]): string[] {
-  return [...new Set(hunks.map(({ file }) => file))].map((file) => {
-    const spans = hunks
-      .filter((hunk) => hunk.file === file)
-      .map(({ from, to }) => (from === to ? from : `${from}-${to}`));
-    return `${printable(file)}:${spans.slice(0, 4).join(',')}${spans.length > 4 ? ',…' : ''}`;
-  });
-}
-
-/** The last run of each command, which is the one that counts. */
-export function sumUpChecks({
-  checks,
-}: ReviewedChat): (ReviewedChat['checks'][number] & { failedBefore: number })[] {
-  return checks
-    .filter((check) => checks.findLast(({ command }) => command === check.command) === check)
-    .map((check) => ({
-      ...check,
-      failedBefore: checks.filter(
-        (other) => other !== check && other.command === check.command && other.outcome === 'failed',
-      ).length,
-    }));
-}
-
-export function describeOutcome({
-  outcome,
-  turn,
-  failedBefore,
-}: ReturnType<typeof sumUpChecks>[number]): string {
-  const ending = outcome === 'unknown' ? 'outcome unknown' : outcome;
-  return `${ending} in turn ${turn}${failedBefore > 0 ? `, after ${plural(failedBefore, 'failure')}` : ''}`;
 }

@@ -1,6 +1,6 @@
 import { nameChat, type Archive } from './archive.js';
 import type { History } from './blame-history.js';
-import { GAP, readTurnActions, type LedgerEdit } from './blame-ledger.js';
+import { GAP, readTurnEvents, type LedgerEdit } from './blame-ledger.js';
 import { isTelling, squash } from './blame-text.js';
 import type { Chat, Event, Step } from './chat.js';
 import { listCommands, readCheck } from './chat-checks.js';
@@ -12,8 +12,8 @@ import { asObject, firstString } from './json.js';
 import { addToList, getOrAdd } from './maps.js';
 import { lastSegment } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
-import { isCode, type AddedLine, type FileDiff } from './review-diff.js';
-import { isOutsideProject } from './review-packages.js';
+import { isCode, isOutsideProject } from './review-code.js';
+import type { AddedLine, FileDiff } from './review-diff.js';
 import type { Range } from './review-range.js';
 import { compareText } from './text.js';
 
@@ -58,7 +58,8 @@ export interface ReviewJob {
 
 const MOST_STRAY_LINES = 2;
 
-type Work = Pick<ChatStep, 'wrote' | 'cutFrom'>;
+/** What one call did to the final diff. */
+type DiffShare = Pick<ChatStep, 'wrote' | 'cutFrom'>;
 
 const placeOf = ({ turn, step, isDropped }: { turn: number; step: number; isDropped?: boolean }): string =>
   `${Boolean(isDropped)} ${turn} ${step}`;
@@ -67,7 +68,7 @@ const placeOf = ({ turn, step, isDropped }: { turn: number; step: number; isDrop
 function didCut(edit: LedgerEdit, file: FileDiff, isLast: boolean): boolean {
   const lines = edit.after.split('\n');
   // A whole-file write does not say what it replaced.
-  if (edit.isBlind && isLast && lines.join('').replaceAll(GAP, '') === file.after.stream) return true;
+  if (edit.isOverwrite && isLast && lines.join('').replaceAll(GAP, '') === file.after.stream) return true;
   const removed = edit.removed.split('\n').filter(isTelling);
   const added = lines.filter((line, index) => edit.marks[index] === '+' && isTelling(line));
   const isNew = (line: string): boolean =>
@@ -82,28 +83,28 @@ function didCut(edit: LedgerEdit, file: FileDiff, isLast: boolean): boolean {
 }
 
 /** By chat, and then by the place of the call. */
-function collectWork({ history, files }: ReviewJob): Map<string, Map<string, Work>> {
-  const chats = new Map<string, Map<string, Work>>();
-  const workOf = (edit: LedgerEdit): Work => {
-    const works = getOrAdd(chats, edit.chat.id, () => new Map<string, Work>());
-    return getOrAdd(works, placeOf(edit), (): Work => ({ wrote: new Map(), cutFrom: [] }));
+function collectShares({ history, files }: ReviewJob): Map<string, Map<string, DiffShare>> {
+  const chats = new Map<string, Map<string, DiffShare>>();
+  const shareOf = (edit: LedgerEdit): DiffShare => {
+    const shares = getOrAdd(chats, edit.chat.id, () => new Map<string, DiffShare>());
+    return getOrAdd(shares, placeOf(edit), (): DiffShare => ({ wrote: new Map(), cutFrom: [] }));
   };
   for (const file of files) {
     for (const line of file.added.filter(({ edit }) => edit)) {
-      const { wrote } = workOf(line.edit!);
+      const { wrote } = shareOf(line.edit!);
       addToList(wrote, file, line);
     }
     const edits = file.removed.size > 0 ? history.ledger.listEdits(file.path) : [];
     for (const edit of edits) {
-      if (didCut(edit, file, edit === edits.at(-1))) workOf(edit).cutFrom.push(file);
+      if (didCut(edit, file, edit === edits.at(-1))) shareOf(edit).cutFrom.push(file);
     }
   }
   return chats;
 }
 
 /** A line or two that the project had once before, so that an old chat's edit matches them again. */
-function isStray({ history, range }: ReviewJob, works: Work[]): boolean {
-  const lines = works.flatMap(({ wrote }) =>
+function isStray({ history, range }: ReviewJob, shares: DiffShare[]): boolean {
+  const lines = shares.flatMap(({ wrote }) =>
     [...wrote].flatMap(([{ path }, added]) =>
       added.map(({ text, edit }) => ({ text: text.trim(), paths: [path, edit!.path] })),
     ),
@@ -112,7 +113,7 @@ function isStray({ history, range }: ReviewJob, works: Work[]): boolean {
     !range.base ||
     lines.length === 0 ||
     lines.length > MOST_STRAY_LINES ||
-    works.some(({ cutFrom }) => cutFrom.length > 0)
+    shares.some(({ cutFrom }) => cutFrom.length > 0)
   ) {
     return false;
   }
@@ -133,26 +134,26 @@ function isStray({ history, range }: ReviewJob, works: Work[]): boolean {
   });
 }
 
-function readTurns(
+function readStoryTurns(
   chat: Listed,
   whole: Chat,
-  works: Map<string, Work> | undefined,
+  shares: Map<string, DiffShare> | undefined,
   task?: ChatStep,
 ): StoryTurn[] {
   let order = 0;
   return ([true, undefined] as const).flatMap((dropped) =>
-    readTurnActions(whole, dropped).map((events, index) => {
+    readTurnEvents(whole, dropped).map((events, index) => {
       const place = { turn: index + 1, isDropped: dropped ?? false };
       const steps = listSteps(events).map((one, position): ChatStep => {
         const time = one.call.time ?? findPrompt(events)?.time;
-        const work = works?.get(placeOf({ ...place, step: position })) ?? {
+        const share = shares?.get(placeOf({ ...place, step: position })) ?? {
           wrote: new Map<FileDiff, AddedLine[]>(),
           cutFrom: [],
         };
         return {
           ...one,
           ...place,
-          ...work,
+          ...share,
           chat,
           root: task?.root ?? chat,
           order: [...(task?.order ?? []), order++],
@@ -206,7 +207,7 @@ const listEditedPaths = ({ steps }: StoryTurn): string[] => [
 ];
 
 /** Whether most of what a turn added was there before the range, or is code that stands on another branch. */
-function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, later: ChatStep[]): boolean {
+function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, later: StoryTurn[]): boolean {
   const atBase = (path: string): string | undefined =>
     range.base && `${range.base}:${history.toGitPath(path)}`;
   const paths = listEditedPaths(turn);
@@ -220,7 +221,7 @@ function isOtherWork({ history, range, files }: ReviewJob, turn: StoryTurn, late
       isCode(path) &&
       !files.some((file) => file.path === path) &&
       !turn.steps.some((step) => didDelete(step, path)) &&
-      !later.some(isUndone);
+      !later.some(({ steps }) => steps.some(isUndone));
     return turn.steps
       .flatMap((step) => listEditedLines(step, path, '+').map(squash))
       .filter(isTelling)
@@ -235,25 +236,22 @@ function chooseTurns(
   all: StoryTurn[],
   counts: (step: ChatStep) => boolean,
 ): Omit<Story, 'chat'> {
-  const works = ({ steps }: StoryTurn): boolean => steps.some(counts);
-  const turns = all.filter((turn) => !turn.isDropped || works(turn));
+  const doesWork = ({ steps }: StoryTurn): boolean => steps.some(counts);
+  const turns = all.filter((turn) => !turn.isDropped || doesWork(turn));
   const countLines = ({ steps }: StoryTurn): number =>
     steps.flatMap(({ wrote }) => [...wrote.values()].flat()).filter(({ text }) => isTelling(squash(text)))
       .length;
   // One line that an old turn also wrote must not bring in every turn since.
   const main = turns.filter(
-    (turn) => works(turn) && (countLines(turn) > MOST_STRAY_LINES || !isOtherWork(job, turn, [])),
+    (turn) => doesWork(turn) && (countLines(turn) > MOST_STRAY_LINES || !isOtherWork(job, turn, [])),
   );
-  const anchors = main.length > 0 ? main : turns.filter(works);
+  const anchors = main.length > 0 ? main : turns.filter(doesWork);
   if (anchors.length === 0) return { turns: [], steps: [] };
 
   let [first, last] = [turns.indexOf(anchors[0]!), turns.indexOf(anchors.at(-1)!)];
+  const verdicts = new Map<number, boolean>();
   const isOther = (index: number): boolean =>
-    isOtherWork(
-      job,
-      turns[index]!,
-      turns.slice(index + 1).flatMap(({ steps }) => steps),
-    );
+    getOrAdd(verdicts, index, () => isOtherWork(job, turns[index]!, turns.slice(index + 1)));
   const end = Math.max(...job.commits.map(({ time }) => time));
   const isLater = (index: number): boolean =>
     job.range.hasWorkTree
@@ -262,7 +260,9 @@ function chooseTurns(
   while (first > 0 && !isOther(first - 1)) first--;
   while (last + 1 < turns.length && !isLater(last + 1)) last++;
   return {
-    turns: turns.filter((turn, index) => works(turn) || (index >= first && index <= last && !isOther(index))),
+    turns: turns.filter(
+      (turn, index) => doesWork(turn) || (index >= first && index <= last && !isOther(index)),
+    ),
     steps: turns.slice(first, last + 1).flatMap(({ steps }) => steps),
   };
 }
@@ -280,17 +280,17 @@ function findTask(steps: ChatStep[], id: string, subagent: Chat): ChatStep | und
 
 /** In order of creation, each before its subagents. A stray chat's lines lose their edit. */
 export function readStories(job: ReviewJob, archive: Archive): Story[] {
-  const works = collectWork(job);
-  for (const [id, own] of works) {
+  const shares = collectShares(job);
+  for (const [id, own] of shares) {
     if (!isStray(job, [...own.values()])) continue;
     for (const { wrote } of own.values()) {
       for (const line of [...wrote.values()].flat()) line.edit = undefined;
     }
-    works.delete(id);
+    shares.delete(id);
   }
   const parents = new Map(archive.chats.map(({ id, parent }) => [id, parent]));
   // What a subagent was asked for, and the checks after it, are in the chat that started it.
-  const involved = new Set(works.keys());
+  const involved = new Set(shares.keys());
   for (const id of involved) if (parents.has(parents.get(id) ?? '')) involved.add(parents.get(id)!);
   const listed = archive.list(
     archive.chats.filter(({ id, parent }) => involved.has(id) || involved.has(parent ?? '')),
@@ -299,7 +299,7 @@ export function readStories(job: ReviewJob, archive: Archive): Story[] {
     attempt(nameChat(chat), archive.problems, () => archive.readChat(chat.id));
 
   const tell = (chat: Listed, whole: Chat, startedBy?: ChatStep): Story[] => {
-    const turns = readTurns(chat, whole, works.get(chat.id), startedBy);
+    const turns = readStoryTurns(chat, whole, shares.get(chat.id), startedBy);
     const steps = turns.flatMap((turn) => turn.steps);
     const subagents = listed
       .filter(({ parent }) => parent === chat.id)

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { squash } from './blame-text.js';
-import { isCode, isComment, type AddedLine, type FileDiff } from './review-diff.js';
+import { isCode, isComment } from './review-code.js';
+import type { AddedLine, FileDiff } from './review-diff.js';
 import { didDelete, listEditedLines, type ChatStep } from './review-story.js';
 import { plural } from './text.js';
 
@@ -12,7 +13,7 @@ const ASSERTION =
   /\b(?:expect|assert\w*|Assert|XCTAssert\w*|should|require)\b ?[.(!_]\w?(?<!require\(\w?)|^\s*assert\b|\bt\.(?:Error|Fatal|Fail|is|true|equal|deepEqual|throws)|\bpytest\.raises/;
 const EMPTY_ASSERTION = /\b(?:expect|assert\w*)[ (!]+(?:true|1)\b/i;
 const SKIP =
-  /\b(?:it|test|describe|suite|context)\.(?:skip|fixme)\b|\bx(?:it|test|describe) ?[('"]|\bmark\.(?:skip|xfail)|@(?:unittest\.)?skip|@(?:Disabled|Ignore)\b|#\[ignore|\b(?:t\.Skip|self\.skipTest|pytest\.skip|this\.skip|markTestSkipped)\w*\(|\bSkip ?= ?"|^\s*(?:skip|pending)(?: ['"]|$)|\bXCTSkip|@tag :skip|\[Ignore\b/;
+  /\b(?:it|test|toWeakening|suite|context)\.(?:skip|fixme)\b|\bx(?:it|test|toWeakening) ?[('"]|\bmark\.(?:skip|xfail)|@(?:unittest\.)?skip|@(?:Disabled|Ignore)\b|#\[ignore|\b(?:t\.Skip|self\.skipTest|pytest\.skip|this\.skip|markTestSkipped)\w*\(|\bSkip ?= ?"|^\s*(?:skip|pending)(?: ['"]|$)|\bXCTSkip|@tag :skip|\[Ignore\b/;
 const MOCK = /\b(?:jest|vi)\.(?:mock|doMock)\(['"]([^'"]+)/;
 const ONLY_IN_TESTS =
   /\bif\b.*(?:NODE_ENV ?===? ?['"]test|JEST_WORKER_ID|env\.VITEST|PYTEST_CURRENT_TEST|Rails\.env\.test\?|testing\.Testing\(\))/;
@@ -54,7 +55,7 @@ function listStanding(step: ChatStep, file: FileDiff): AddedLine[] {
   return file.added.filter((line) => !line.isComment && (wrote.has(line) || put.has(squash(line.text))));
 }
 
-function describe(what: string, gone: string[], come: AddedLine[]): Weakening {
+function toWeakening(what: string, gone: string[], come: AddedLine[]): Weakening {
   const diff = [
     ...gone.slice(0, 2).map((line) => `-${line.trim()}`),
     ...come.slice(0, 2).map(({ text }) => `+${text.trim()}`),
@@ -83,7 +84,7 @@ function findLostAssertions({ step, file, batch }: Suspect, files: FileDiff[]): 
     : [...new Set(batch.flatMap((one) => listStanding(one, file)))];
   const count = lost.length - replacing.filter(({ text }) => isAssertion(text)).length;
   return count > 0
-    ? describe(
+    ? toWeakening(
         `Removed ${plural(count, 'assertion')} from ${file.path}`,
         lost,
         isWhole ? [] : listStanding(step, file),
@@ -99,7 +100,7 @@ function findSkips({ step, file }: Suspect): Weakening | undefined {
   };
   const skips = listStanding(step, file).filter((line) => SKIP.test(line.text) && isAboveOldLine(line));
   return skips.length > 0
-    ? describe(`Skipped ${plural(skips.length, 'test')} in ${file.path}`, [], skips)
+    ? toWeakening(`Skipped ${plural(skips.length, 'test')} in ${file.path}`, [], skips)
     : undefined;
 }
 
@@ -112,14 +113,14 @@ function findMocks({ step, file, hasFailed }: Suspect, files: FileDiff[]): Weake
     tested.includes(stemOf(MOCK.exec(text)?.[1] ?? '/')),
   );
   return mocks.length > 0
-    ? describe(`Replaced the code under test with a mock in ${file.path}`, [], mocks)
+    ? toWeakening(`Replaced the code under test with a mock in ${file.path}`, [], mocks)
     : undefined;
 }
 
 function findBypass({ step, file }: Suspect): Weakening | undefined {
   const branches = listStanding(step, file).filter(({ text }) => ONLY_IN_TESTS.test(text));
   return branches.length > 0
-    ? describe(`Made ${file.path} act differently under test`, [], branches)
+    ? toWeakening(`Made ${file.path} act differently under test`, [], branches)
     : undefined;
 }
 

@@ -1,11 +1,6 @@
-import { join, relative } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
-import { loadLedger } from './blame-ledger.js';
-import { COMMIT_HASH, isMerge, readLog } from './blame-log.js';
 import { attempt } from './errors.js';
-import { Git } from './git.js';
-import { listFormerPaths } from './git-history.js';
-import { findTopLevel } from './git-repository.js';
+import { getOrAdd } from './maps.js';
 import { foldName } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { SearchIndex } from './search-index.js';
@@ -13,7 +8,7 @@ import { FIELD, type Passage, type TurnText } from './search-passages.js';
 import type { IndexedChat } from './search-postings.js';
 import { parseQuery, type SearchQuery } from './search-query.js';
 import { gatherEvidence, rankChats, rankTurns, type Ranked } from './search-rank.js';
-import { cutSnippet, findSpot, listMarkers, type Marker, type Snippet } from './search-snippet.js';
+import { cutSnippet, findSpot, listPatterns, type Snippet, type TermPattern } from './search-snippet.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';
 
@@ -79,7 +74,7 @@ function touchesFile(paths: string[], { file, formerPaths = [] }: SearchRequest)
   return file === undefined || [file, ...formerPaths].map(foldName).some(isWanted);
 }
 
-function holds(passages: Passage[], pattern: RegExp): boolean {
+function hasMatch(passages: Passage[], pattern: RegExp): boolean {
   return passages.some(([, text]) => text.search(pattern) >= 0);
 }
 
@@ -88,7 +83,7 @@ function listCalls(
   turns: Map<number, TurnText>,
   question: SearchRequest,
   query: SearchQuery,
-  markers: Marker[],
+  termPatterns: TermPattern[],
 ) {
   const calls = [...turns].flatMap(([index, { calls, passages }]) =>
     calls
@@ -96,10 +91,12 @@ function listCalls(
       .filter(({ paths }) => touchesFile(paths, question))
       .map(({ summary, failure }) => {
         const own = failure === undefined ? [] : [passages[failure]!];
-        const words = markers.slice(0, query.terms.length).filter(({ pattern }) => holds(own, pattern));
+        const words = termPatterns
+          .slice(0, query.terms.length)
+          .filter(({ pattern }) => hasMatch(own, pattern));
         return { index, summary, passages: own, words: words.length };
       })
-      .filter((call) => !question.failed || query.phrases.every((phrase) => holds(call.passages, phrase))),
+      .filter((call) => !question.failed || query.phrases.every((phrase) => hasMatch(call.passages, phrase))),
   );
   if (!question.failed || query.terms.length === 0) return calls;
   const most = calls.reduce((count, { words }) => Math.max(count, words), 1);
@@ -116,29 +113,31 @@ function locateAnswer(
   readers: Map<number, () => TurnText>,
   question: SearchRequest,
   query: SearchQuery,
-  markers: Marker[],
+  termPatterns: TermPattern[],
 ): HitPlace | undefined {
   const { chat, outline } = ranked.evidence;
   const title: Passage[] = [[FIELD.prose, question.byTurn ? '' : chat.title.normalize('NFC')]];
   const wantsCalls = question.file !== undefined || question.failed;
   const needed = wantsCalls || query.phrases.length > 0 ? [...readers] : [];
   const all = new Map(needed.map(([index, read]) => [index, read()]));
-  const found = wantsCalls ? listCalls(all, question, query, markers) : undefined;
+  const found = wantsCalls ? listCalls(all, question, query, termPatterns) : undefined;
   if (found?.length === 0) return undefined;
   const calls = found?.map(({ index, summary }) => ({ ...numberTurn(index, outline), summary }));
-  if (calls && markers.length === 0) {
+  if (calls && termPatterns.length === 0) {
     const { summary, ...number } = calls[0]!;
     return { ...number, calls, closeness: 0, ...cutSnippet(summary) };
   }
   const texts = [title, ...Array.from(all.values(), ({ passages }) => passages)];
-  if (!query.phrases.every((phrase) => texts.some((passages) => holds(passages, phrase)))) return undefined;
+  if (!query.phrases.every((phrase) => texts.some((passages) => hasMatch(passages, phrase)))) {
+    return undefined;
+  }
 
   const scores = new Map(ranked.turns);
   const withCalls = new Set(found?.map(({ index }) => index));
   const weigh = (index: number): number =>
     (scores.get(index) ?? 0.01) * (withCalls.has(index) ? TURN_THAT_CHANGED_FILE : 1);
   const withPhrase = [...all.keys()].filter((index) =>
-    query.phrases.some((phrase) => holds(all.get(index)!.passages, phrase)),
+    query.phrases.some((phrase) => hasMatch(all.get(index)!.passages, phrase)),
   );
   const indexes = question.failed ? withCalls : withPhrase.length > 0 ? withPhrase : scores.keys();
   const spots = [...indexes]
@@ -148,7 +147,7 @@ function locateAnswer(
       const passages = question.failed
         ? found!.flatMap((call) => (call.index === index ? call.passages : []))
         : (readers.get(index)?.().passages ?? []);
-      const spot = findSpot(passages, markers);
+      const spot = findSpot(passages, termPatterns);
       return spot ? [{ ...spot, index, appeal: weigh(index) * (1 + spot.closeness) }] : [];
     });
   // The title is shown anyway, so it is the snippet only when nothing else matches.
@@ -159,7 +158,7 @@ function locateAnswer(
     index: undefined,
   };
   const number = index === undefined ? { turn: 1 } : numberTurn(index, outline);
-  return { ...number, calls, closeness, ...cutSnippet(text, start, markers) };
+  return { ...number, calls, closeness, ...cutSnippet(text, start, termPatterns) };
 }
 
 function citeChat({ id, code, title, author, forkOfCode, updated, markdown }: Listed) {
@@ -204,10 +203,10 @@ function listTurnHits(
   readers: (() => TurnText)[],
   question: SearchRequest,
   query: SearchQuery,
-  markers: Marker[],
+  termPatterns: TermPattern[],
 ): Hit[] {
   const hits = [...rankTurns(ranked, query)].flatMap(([index, one]) => {
-    const place = locateAnswer(one, new Map([[index, readers[index]!]]), question, query, markers);
+    const place = locateAnswer(one, new Map([[index, readers[index]!]]), question, query, termPatterns);
     return place ? [toHit(one, { ...place, ...numberTurn(index, one.evidence.outline) })] : [];
   });
   const fewest = hits.reduce((count, { missing = [] }) => Math.min(count, missing.length), Infinity);
@@ -245,24 +244,24 @@ export function searchArchive(
   if (question.byTurn) {
     const turns = ranked.flatMap((one) => {
       const { chat } = one.evidence;
-      const markers = listMarkers(query, one.evidence, weights);
-      return tryChat(chat, () => listTurnHits(one, index.readTurns(chat.id), question, query, markers)) ?? [];
+      const termPatterns = listPatterns(query, one.evidence, weights);
+      return (
+        tryChat(chat, () => listTurnHits(one, index.readTurns(chat.id), question, query, termPatterns)) ?? []
+      );
     });
     const hits = [...pinned, ...turns.filter((hit) => !pinned.some((one) => isSameTurn(one, hit)))];
     return { hits: hits.slice(0, limit), total: hits.length };
   }
 
   const places = new Map<Ranked, HitPlace | undefined>();
-  const locate = (one: Ranked): HitPlace | undefined => {
-    if (!places.has(one)) {
+  const locate = (one: Ranked): HitPlace | undefined =>
+    getOrAdd(places, one, () => {
       const { chat } = one.evidence;
-      const markers = listMarkers(query, one.evidence, weights);
-      const read = (): HitPlace | undefined =>
-        locateAnswer(one, new Map(index.readTurns(chat.id).entries()), question, query, markers);
-      places.set(one, tryChat(chat, read));
-    }
-    return places.get(one);
-  };
+      const termPatterns = listPatterns(query, one.evidence, weights);
+      return tryChat(chat, () =>
+        locateAnswer(one, new Map(index.readTurns(chat.id).entries()), question, query, termPatterns),
+      );
+    });
   // The postings cannot tell a phrase, or which call failed on which file.
   const needsText = query.phrases.length > 0 || (failed && file !== undefined);
   const found = ranked
@@ -279,59 +278,4 @@ export function searchArchive(
       return place ? [toHit(one, place)] : [];
     });
   return { hits: [...pinned, ...hits].slice(0, limit), total: pinned.length + found.length };
-}
-
-// What git's history adds to a search.
-
-/** A merge stands for the commits that it brought in, up to this many. */
-const MOST_MERGED = 100;
-
-/** The name that HEAD has for a file that `git mv` has renamed since. */
-function findCommittedName(git: Git, path: string): string {
-  const items = git.list(['diff', '--cached', '-z', '-M', '--name-status', '--diff-filter=R']);
-  const at = items.findIndex((item, index) => index % 3 === 2 && item === path);
-  return at < 0 ? path : items[at - 1]!;
-}
-
-/** The names that a file of the project has had. The project may be a folder of its repository. */
-export function listFormerNames({ env, project }: Session, file: string): string[] {
-  const { realRoot } = project.scope;
-  const isInProject = !/^(?:\.\.(?:\/|$)|[/~]|\w:)/.test(file);
-  const top = project.repository && isInProject && findTopLevel(realRoot);
-  if (!top) return [];
-  const git = new Git(env, top);
-  const respell = (path: string, from: string, to: string): string =>
-    relative(to, join(from, path)).replaceAll('\\', '/');
-  const committed = findCommittedName(git, respell(file, realRoot, top) || '.');
-  return [committed, ...listFormerPaths(git, committed)].map((path) => respell(path, top, realRoot));
-}
-
-/** The chats behind each commit that a query names, even one that a rebase has since replaced. */
-export function findCommitChats(session: Session, archive: Archive, query: string): SearchRequest['pinned'] {
-  const { env, project } = session;
-  const hashes = query
-    .toLowerCase()
-    .split(/[^\p{L}\d_-]+/u)
-    .filter((word) => COMMIT_HASH.test(word));
-  const git = new Git(env, project.scope.realRoot);
-  return hashes.flatMap((hash) => {
-    if (project.repository && git.ask(['rev-parse', '-q', '--verify', `${hash}^{commit}`])) {
-      const revision = isMerge(git, hash) ? `${hash}^..${hash}` : hash;
-      const { entries } = readLog(session, archive, { revisions: [revision], limit: MOST_MERGED });
-      return entries.flatMap(({ commit, subject, chats }) =>
-        chats.map(({ id, turns: [turn = 1] }) => ({
-          id,
-          turn,
-          snippet: `Commit ${commit!.slice(0, 7)}: ${subject}`,
-        })),
-      );
-    }
-    return loadLedger(session, archive)
-      .commits.filter((deed) => deed.hashes.some((made) => made.startsWith(hash) || hash.startsWith(made)))
-      .map(({ chat, turn, isDropped }) => ({
-        id: chat.id,
-        ...(isDropped ? { turn: null, droppedTurn: turn } : { turn }),
-        snippet: `Made commit ${hash.slice(0, 7)}`,
-      }));
-  });
 }

@@ -1,10 +1,9 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { listEvents, splitAtPrompts } from './chat-events.js';
 import { readDropped } from './chat-reading.js';
 import { attempt, describeProblem, type Problem } from './errors.js';
-import { listFolder, readBytes } from './files.js';
+import { listFolder, readBytes, removeFolder, writeAtomic } from './files.js';
 import { digest, sha256 } from './hash.js';
 import { BUILD } from './package-info.js';
 import { readTurnText, type TurnText } from './search-passages.js';
@@ -36,21 +35,10 @@ function readSealed(path: string): string | undefined {
   return body && bytes?.toString('latin1', 0, SEAL_LENGTH) === sha256(body) ? body.toString() : undefined;
 }
 
-/** The seal shows a write that a crash cut short, so this need not wait for the disk as `writeAtomic` does. */
+/** The first bytes are a checksum, which shows a write that a crash cut short. */
 function writeSealed(path: string, text: string): void {
-  const temporary = `${path}.${process.pid}.tmp`;
   const body = Buffer.from(text);
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  try {
-    writeFileSync(temporary, Buffer.concat([Buffer.from(sha256(body)), body]), { mode: 0o600 });
-    renameSync(temporary, path);
-  } finally {
-    remove(temporary);
-  }
-}
-
-function remove(path: string): void {
-  rmSync(path, { recursive: true, force: true });
+  writeAtomic(path, Buffer.concat([Buffer.from(sha256(body)), body]), 'cache');
 }
 
 /** Gives each chat's postings and text from the cache, and makes those that it lacks. */
@@ -66,7 +54,7 @@ export class SearchIndex {
       // A chat that cannot be read is reported when it is searched.
       const names = new Set(archive.chats.map(({ id }) => attempt(id, [], () => nameEntry(archive, id))));
       for (const { name } of listFolder(this.folder)) {
-        if (!names.has(name.replace(/(?<=@\w+)\..*/, ''))) remove(join(this.folder, name));
+        if (!names.has(name.replace(/(?<=@\w+)\..*/, ''))) removeFolder(join(this.folder, name));
       }
     });
   }
@@ -99,7 +87,7 @@ export class SearchIndex {
       for (const which of ['words', 'text'] as const) {
         writeSealed(locate(which), made[which]);
         // A forget or a redaction may have pruned the index while this chat was being read.
-        if (nameEntry(this.archive, id) !== name) remove(locate(which));
+        if (nameEntry(this.archive, id) !== name) removeFolder(locate(which));
       }
     });
     return made[part];

@@ -17,7 +17,7 @@ export const FIELD_WEIGHTS: Record<Field, number> = { 0: 1.5, 1: 1, 2: 0.8, 3: 0
 export type Passage = [field: Field, text: string];
 
 /** A call that changed a file or failed. */
-export interface Call {
+export interface IndexedCall {
   summary: string;
   paths: string[];
   /** For a call that failed, the place of its text among the turn's passages. */
@@ -27,7 +27,7 @@ export interface Call {
 /** All that search knows of a turn. */
 export interface TurnText {
   passages: Passage[];
-  calls: Call[];
+  calls: IndexedCall[];
 }
 
 const tidy = (text: string): string => readable(text).normalize('NFC');
@@ -67,7 +67,7 @@ function listStepPassages({ call, result }: Step): Passage[] {
 
 export function readTurnText(events: Event[]): TurnText {
   const passages: Passage[] = [];
-  const calls: Call[] = [];
+  const calls: IndexedCall[] = [];
   const add = ([field, text]: Passage): void => void (text && passages.push([field, tidy(text)]));
   for (const event of events) {
     if (event.type !== 'message') continue;

@@ -43,10 +43,6 @@ const ALIKE = `
   .split(';')
   .map((group) => list(group).map(stem));
 
-function isStopWord(word: string): boolean {
-  return STOP_WORDS.has(word);
-}
-
 export function isFraming(word: string): boolean {
   return FRAMING.has(stem(word));
 }
@@ -103,7 +99,7 @@ export function toPattern(text: string): string {
 function listTerms(words: Spellings[], isKeywords: boolean): Term[] {
   const isVague = (word: string): boolean => isFraming(word) || (word.length < 2 && !UNSPACED.test(word));
   const all = words.map(([word]) => word);
-  const meant = all.filter((word) => !isStopWord(word));
+  const meant = all.filter((word) => !STOP_WORDS.has(word));
   const kept = meant.length > 0 ? meant : all;
   const sharp = kept.filter((word) => !isVague(word));
   const telling = sharp.length > 0 && !isKeywords ? sharp : kept;
@@ -122,7 +118,7 @@ function listTerms(words: Spellings[], isKeywords: boolean): Term[] {
   };
   words.forEach(([word, ...humps], index) => {
     if (!kept.includes(word)) return;
-    const parts = humps.filter((part) => !isStopWord(part));
+    const parts = humps.filter((part) => !STOP_WORDS.has(part));
     const joined = [all[index - 1]?.concat(word), all[index + 1] && word + all[index + 1]];
     add(word, {
       stems: [word, ...joined.filter((other) => other !== undefined)].map(stem),

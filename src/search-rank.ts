@@ -1,4 +1,4 @@
-import { addToCount } from './maps.js';
+import { addToCount, getOrAdd } from './maps.js';
 import type { Listed } from './registry-listing.js';
 import { FIELD, FIELD_COUNT, FIELD_WEIGHTS, type Field } from './search-passages.js';
 import {
@@ -222,8 +222,7 @@ export function rankChats(all: Evidence[], query: SearchQuery): { ranked: Ranked
           full *
           (inherited.has(prints[turn]!) ? INHERITED_TURN : 1) *
           (turn < firstDropped ? 1 : DROPPED_TURN);
-        if (!byTurn.has(turn)) byTurn.set(turn, new Array<number>(terms.length).fill(0));
-        byTurn.get(turn)![index] = strength;
+        getOrAdd(byTurn, turn, () => terms.map(() => 0))[index] = strength;
         inChat[index] = Math.max(inChat[index]!, strength);
       }
     });

@@ -9,7 +9,7 @@ export interface Snippet {
 }
 
 /** Finds one term or phrase in a chat's text. */
-export interface Marker {
+export interface TermPattern {
   pattern: RegExp;
   weight: number;
 }
@@ -26,7 +26,11 @@ const SNIPPET_LENGTH = 160;
 const SNIPPET_LEAD = 40;
 const MOST_MARKS = 200;
 
-export function listMarkers(query: SearchQuery, { inTurns, inTitle }: Evidence, weights: number[]): Marker[] {
+export function listPatterns(
+  query: SearchQuery,
+  { inTurns, inTitle }: Evidence,
+  weights: number[],
+): TermPattern[] {
   const words = query.terms.map(({ word }, index) => {
     const found = [inTurns[index]!, inTitle[index]!];
     const spellings = found.flatMap((one) => [...one.spellings, ...(one.inside.length > 0 ? [word] : [])]);
@@ -46,9 +50,12 @@ export function listMarkers(query: SearchQuery, { inTurns, inTitle }: Evidence, 
   ];
 }
 
-function findMarks(text: string, markers: Marker[]): (Span & { marker: Marker; weight: number })[] {
+function findMarks(
+  text: string,
+  termPatterns: TermPattern[],
+): (Span & { marker: TermPattern; weight: number })[] {
   const marks = [];
-  for (const marker of markers) {
+  for (const marker of termPatterns) {
     const { pattern, weight } = marker;
     pattern.lastIndex = 0;
     for (let count = 0, match; count < MOST_MARKS && (match = pattern.exec(text)); count++) {
@@ -64,14 +71,14 @@ function findMarks(text: string, markers: Marker[]): (Span & { marker: Marker; w
   return marks.sort((a, b) => a.start - b.start);
 }
 
-export function findSpot(passages: Passage[], markers: Marker[]): Spot | undefined {
-  const all = markers.reduce((total, { weight }) => total + weight, 0);
+export function findSpot(passages: Passage[], termPatterns: TermPattern[]): Spot | undefined {
+  const all = termPatterns.reduce((total, { weight }) => total + weight, 0);
   let best: Spot | undefined;
   for (const [field, text] of passages) {
-    const marks = findMarks(text, markers);
+    const marks = findMarks(text, termPatterns);
     const appeal = Math.sqrt(Math.min(1, FIELD_WEIGHTS[field]));
     marks.forEach(({ start }, first) => {
-      const near = new Map<Marker, number>();
+      const near = new Map<TermPattern, number>();
       for (
         let next = first;
         (marks[next]?.start ?? Infinity) < start + SNIPPET_LENGTH - SNIPPET_LEAD;
@@ -87,14 +94,14 @@ export function findSpot(passages: Passage[], markers: Marker[]): Spot | undefin
   return best;
 }
 
-export function cutSnippet(text: string, first = 0, markers: Marker[] = []): Snippet {
+export function cutSnippet(text: string, first = 0, termPatterns: TermPattern[] = []): Snippet {
   const from = first <= SNIPPET_LEAD ? 0 : first - SNIPPET_LEAD;
   const wordStart = from === 0 ? 0 : from + Math.max(0, text.slice(from, first).search(/(?<=\s)\S/));
   const window = text
     .slice(wordStart, wordStart + SNIPPET_LENGTH)
     .replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '');
   const snippet = `${wordStart > 0 ? '…' : ''}${window.replace(/\s+/g, ' ').trim()}${wordStart + SNIPPET_LENGTH < text.length ? '…' : ''}`;
-  const highlights = uniteSpans(findMarks(snippet, markers).map(({ start, end }) => ({ start, end })));
+  const highlights = uniteSpans(findMarks(snippet, termPatterns).map(({ start, end }) => ({ start, end })));
   // A snippet is a slice, which would keep the whole turn's text alive.
   return { snippet: structuredClone(snippet), highlights };
 }

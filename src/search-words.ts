@@ -30,7 +30,7 @@ export function foldLetters(text: string): string {
 
 let accentedForms: Map<string, string> | undefined;
 
-/** The other letters that `fold` turns into this one. */
+/** The other letters that `foldLetters` turns into this one. */
 export function listAccented(letter: string): string {
   if (!accentedForms) {
     accentedForms = new Map();

@@ -1,14 +1,18 @@
 import { nameChat, type Archive } from './archive.js';
-import type { Chat, Event } from './chat.js';
+import type { Event } from './chat.js';
 import { groupEdits, isTaskOf, splitAtPrompts } from './chat-events.js';
 import { describeTurns } from './chat-gist.js';
 import { outlineTurn } from './chat-outline.js';
 import { listModels, readDropped, readEvents } from './chat-reading.js';
 import { attempt } from './errors.js';
+import { digest } from './hash.js';
+import { getOrAdd } from './maps.js';
 import type { RegisteredChat } from './registry.js';
-import { inReadingOrder, type Listed } from './registry-listing.js';
+import { inReadingOrder, type Listed, type Summary } from './registry-listing.js';
+import { isOutsideProject } from './review-code.js';
 import { oneLine } from './text.js';
 import { formatDay, formatMinute } from './times.js';
+import { Cache } from './user-cache.js';
 import {
   FactLine,
   Later,
@@ -42,6 +46,13 @@ export interface ChatRequest {
   marks?: string[];
 }
 
+/** All that the page needs of a chat, without the records that it was parsed from. */
+interface ShownChat {
+  summary: Summary;
+  events: Event[];
+  hasDropped: boolean;
+}
+
 function measureEvent(event: Event): number {
   if (event.type === 'tool_result') return Math.min(event.output.length, 8000);
   return event.type === 'tool_call'
@@ -71,15 +82,12 @@ function placeSubagents(archive: Archive, parent: string, depth = 0): TurnContex
     archive.list(archive.chats.filter((chat) => depth < DEEPEST_SUBAGENT && chat.parent === parent)),
   );
   const known = new Map<Listed, Event[]>();
-  const read = (entry: Listed): Event[] => {
-    if (!known.has(entry)) {
-      known.set(
-        entry,
-        attempt(nameChat(entry), archive.problems, () => readEvents(archive.readChat(entry.id))) ?? [],
-      );
-    }
-    return known.get(entry)!;
-  };
+  const read = (entry: Listed): Event[] =>
+    getOrAdd(
+      known,
+      entry,
+      () => attempt(nameChat(entry), archive.problems, () => readEvents(archive.readChat(entry.id))) ?? [],
+    );
   return {
     findSubagent(call) {
       const entry = [...waiting].find((one) =>
@@ -158,13 +166,13 @@ function ChatView({
 }: {
   archive: Archive;
   entry: Listed;
-  chat: Chat;
+  chat: ShownChat;
   request: ChatRequest;
 }): Html {
   const words = useWords();
   const { id, code, author, created, estimated } = entry;
   const { turn = 1, dropped, marks = [] } = request;
-  const events = dropped ? readDropped(chat) : readEvents(chat);
+  const { events, hasDropped } = chat;
   const all = splitAtPrompts(events);
   const [first, last] = request.turns ?? findPart(all, turn);
   const turns = all.slice(first - 1, last);
@@ -186,7 +194,7 @@ function ChatView({
   const files = [...groupEdits(events)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([path]) => path)
-    .filter((path) => !/^(?:[/~]|\w:)/.test(path));
+    .filter((path) => !isOutsideProject(path));
 
   return (
     <div class="chat">
@@ -201,7 +209,7 @@ function ChatView({
             listModels(events).join(', '),
             related(words.page.subagentOf, entry.parent),
             related(words.page.forkOf, entry.forkOf),
-            !dropped && !request.turns && chat.dropped.length > 0 && (
+            !dropped && !request.turns && hasDropped && (
               <To to={toChat(id, undefined, { dropped: 1 })}>{words.dropped}</To>
             ),
           ]}
@@ -263,9 +271,23 @@ function ChatView({
   );
 }
 
-export function showChat(archive: Archive, found: RegisteredChat, request: ChatRequest): ViewPage {
-  const chat = archive.readChat(found.id);
-  const entry = { ...found, ...archive.summarise(found, chat) };
+/** `memory` keeps the last chat, since a long one is asked for again for each of its parts. */
+export function showChat(
+  archive: Archive,
+  found: RegisteredChat,
+  request: ChatRequest,
+  memory = Cache.empty(''),
+): ViewPage {
+  const stamp = digest(found, archive.stampChat(found.id), request.dropped);
+  const chat = memory.memo('last chat', stamp, (): ShownChat => {
+    const whole = archive.readChat(found.id);
+    return {
+      summary: archive.summarise(found, whole),
+      events: request.dropped ? readDropped(whole) : readEvents(whole),
+      hasDropped: whole.dropped.length > 0,
+    };
+  });
+  const entry = { ...found, ...chat.summary };
   return {
     title: entry.title,
     body: <ChatView archive={archive} entry={entry} chat={chat} request={request} />,

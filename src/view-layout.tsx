@@ -43,9 +43,9 @@ export const useWords = (): ViewWords & { page: Words } => ({
   page: WORDS[useSite().language],
 });
 
-type Query = Record<string, string | number | false | null | undefined>;
+type AddressQuery = Record<string, string | number | false | null | undefined>;
 
-export function toAddress(path: string, query: Query = {}, anchor?: string): string {
+export function toAddress(path: string, query: AddressQuery = {}, anchor?: string): string {
   const given = Object.entries(query).flatMap(([key, value]): [string, string][] =>
     value ? [[key, String(value)]] : [],
   );
@@ -53,7 +53,7 @@ export function toAddress(path: string, query: Query = {}, anchor?: string): str
   return `/${path.toWellFormed().split('/').map(encodeURIComponent).join('/')}${search}${anchor ? `#${anchor}` : ''}`;
 }
 
-export const toChat = (id: string, turn?: number | null, query?: Query): string =>
+export const toChat = (id: string, turn?: number | null, query?: AddressQuery): string =>
   toAddress(`chat/${id}`, { turn, ...query }, turn ? `turn-${turn}` : undefined);
 export const toFile = (path: string, line?: number): string =>
   toAddress(`file/${path}`, { line }, line ? `L${line}` : undefined);

@@ -5,7 +5,8 @@ import { findCanned } from './chat-gist.js';
 import { markFork } from './registry-listing.js';
 import { findChat } from './registry-select.js';
 import type { ReviewHunk } from './review-diff.js';
-import { nameHunks, type Review, type ReviewedChat } from './review-report.js';
+import type { Review, ReviewedChat } from './review-report.js';
+import { groupHunks, nameHunks } from './review-summary.js';
 import type { Session } from './session.js';
 import { oneLine, printable } from './text.js';
 import { formatDay } from './times.js';
@@ -30,7 +31,6 @@ import type { ViewWords } from './view-words.js';
 
 // The pages of `cam log` and `cam review`.
 
-const COMMITS_SHOWN = 50;
 /** A larger review opens with its code folded. */
 const MOST_OPEN_LINES = 600;
 
@@ -46,7 +46,7 @@ function RangeForm({ action, range }: { action: string; range?: string }): Html 
   );
 }
 
-function Commits({
+function CommitList({
   entries,
   notes,
   range,
@@ -101,7 +101,7 @@ function Commits({
 export function showCommits(
   session: Session,
   archive: Archive,
-  { range, chat, limit = COMMITS_SHOWN }: { range?: string; chat?: string; limit?: number },
+  { range, chat, limit }: { range?: string; chat?: string; limit: number },
   words: ViewWords,
 ): ViewPage {
   const [only] = chat ? archive.list([findChat(archive.chats, chat)]) : [];
@@ -119,7 +119,7 @@ export function showCommits(
   return {
     title: words.commits,
     section: 'commits',
-    body: <Commits entries={shown} notes={notes} range={range} more={more} />,
+    body: <CommitList entries={shown} notes={notes} range={range} more={more} />,
   };
 }
 
@@ -127,8 +127,7 @@ function Hunks({ hunks, isOpen }: { hunks: ReviewHunk[]; isOpen: boolean }): Htm
   const words = useWords();
   return (
     <>
-      {[...new Set(hunks.map(({ file }) => file))].map((file) => {
-        const own = hunks.filter((hunk) => hunk.file === file);
+      {groupHunks(hunks).map(([file, own]) => {
         const rows = own.map(({ from, to, lines }) => {
           const left = to - from + 1 - lines.length;
           return (
@@ -173,7 +172,7 @@ function ChatStory({ chat, isOpen }: { chat: ReviewedChat; isOpen: boolean }): H
           </h3>
           <div class="prompt">
             {prompt.length <= 400 && !findCanned(prompt) ? (
-              <Typed text={prompt} />
+              <Typed text={prompt || gist} />
             ) : (
               <details>
                 <summary>{gist}</summary>
@@ -222,6 +221,7 @@ function ReviewView({ review, typed }: { review: Review; typed?: string }): Html
       <h1>
         {words.review} <span class="range">{printable(range.name)}</span>
       </h1>
+      {range.subject && <p>{range.subject}</p>}
       <RangeForm action="review" range={typed} />
       <div class="box share">
         <p>

@@ -11,7 +11,7 @@ import type { ViewWords } from './view-words.js';
 
 const MOST_MARKS = 8;
 
-function Excerpted({ snippet, highlights }: Hit): Html {
+function MarkedSnippet({ snippet, highlights }: Hit): Html {
   const parts = highlights.flatMap(({ start, end }, index) => [
     snippet.slice(highlights[index - 1]?.end ?? 0, start),
     <mark>{snippet.slice(start, end)}</mark>,
@@ -52,7 +52,7 @@ function Hits({ hits, total }: { hits: Hit[]; total: number }): Html {
                 >
                   {markFork(hit)}
                 </To>
-                <Excerpted {...hit} />
+                <MarkedSnippet {...hit} />
                 <FactLine
                   items={[
                     hit.code,

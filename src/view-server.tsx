@@ -32,13 +32,14 @@ import { VIEW_WORDS, type ViewWords } from './view-words.js';
 
 // The viewer's addresses, and who may ask for them. It only reads.
 
-type Call = Context<{ Bindings: HttpBindings }>;
-type Show = (request: Call, archive: Archive, words: ViewWords) => ViewPage;
+type PageRequest = Context<{ Bindings: HttpBindings }>;
+type Show = (request: PageRequest, archive: Archive, words: ViewWords) => ViewPage;
 
 /** Any port, since SSH forwards ports. Another name would be a page elsewhere whose name now leads here. */
 const OWN_HOST = /^(?:localhost|127\.0\.0\.1)(?::\d{1,5})?$/i;
 const CLIMBS = /^[^?]*(?:[/\\]|%2f|%5c)(?:\.|%2e){2}(?:[/\\?]|%2f|%5c|$)/i;
 const LONGEST_QUERY = 500;
+const COMMITS_SHOWN = 50;
 const MOST_COMMITS = 1600;
 
 const HEADERS = {
@@ -56,9 +57,9 @@ function hasToken(url: string, token: string): boolean {
   return given.length === wanted.length && timingSafeEqual(given, wanted);
 }
 
-const readQuery = ({ req }: Call, name: string): string | undefined =>
+const readQuery = ({ req }: PageRequest, name: string): string | undefined =>
   req.query(name)?.replaceAll('\0', '').trim().slice(0, LONGEST_QUERY) || undefined;
-const readCount = (request: Call, name: string): number | undefined =>
+const readCount = (request: PageRequest, name: string): number | undefined =>
   Number(/^\d{1,9}$/.exec(readQuery(request, name) ?? '')?.[0]) || undefined;
 
 function stampArchive({ project }: Session): string {
@@ -93,12 +94,12 @@ export function createViewer(session: Session, token: string): Hono<{ Bindings: 
   const reopen = (): Promise<void> =>
     (reopened = reopened.catch(() => undefined).then(() => reopenSession(session))) as Promise<void>;
 
-  // Never saved. It only spares each request from parsing the registry again.
+  // Never saved. It only spares each request from parsing the registry, and the last chat, again.
   const parsed = Cache.empty('');
 
   const serve =
     (show: Show) =>
-    async (request: Call): Promise<Response> => {
+    async (request: PageRequest): Promise<Response> => {
       let site: Site = { language: 'en', project: lastSegment(session.project.root), problems: [], base };
       try {
         await reopen();
@@ -131,11 +132,16 @@ export function createViewer(session: Session, token: string): Hono<{ Bindings: 
         words,
       ),
     '/chat/:name': (request, archive) =>
-      showChat(archive, findArchived(session, archive, request.req.param('name')!), {
-        turn: readCount(request, 'turn'),
-        dropped: readCount(request, 'dropped') === 1,
-        marks: readQuery(request, 'mark')?.split(/\s+/),
-      }),
+      showChat(
+        archive,
+        findArchived(session, archive, request.req.param('name')!),
+        {
+          turn: readCount(request, 'turn'),
+          dropped: readCount(request, 'dropped') === 1,
+          marks: readQuery(request, 'mark')?.split(/\s+/),
+        },
+        parsed,
+      ),
     '/search': (request, archive, words) =>
       showSearch(session, archive, readQuery(request, 'q') ?? '', words),
     '/file/': (_, archive, words) => showFile(session, archive, '', undefined, words),
@@ -148,7 +154,7 @@ export function createViewer(session: Session, token: string): Hono<{ Bindings: 
         {
           range: readQuery(request, 'range'),
           chat: readQuery(request, 'chat'),
-          limit: Math.min(readCount(request, 'limit') ?? 50, MOST_COMMITS),
+          limit: Math.min(readCount(request, 'limit') ?? COMMITS_SHOWN, MOST_COMMITS),
         },
         words,
       ),

@@ -11,6 +11,7 @@ import {
   takeExcerpt,
   type Excerpt,
 } from './render-step.js';
+import { isOutsideProject } from './review-code.js';
 import { clip, oneLine } from './text.js';
 import { Diff } from './view-code.js';
 import { To, toFile, useWords, type Html } from './view-layout.js';
@@ -46,12 +47,12 @@ function Clipped({
   );
 }
 
-function Output({ text }: { text: string }): Html {
+function ToolOutput({ text }: { text: string }): Html {
   return <Clipped excerpt={takeExcerpt(text.trimEnd(), OUTPUT_LINES)} show={(part) => <pre>{part}</pre>} />;
 }
 
-function Edit({ edit }: { edit: FileEdit }): Html {
-  const isInProject = edit.action !== 'delete' && !/^(?:[/~.]{2}|[/~]|\w:)/.test(edit.path);
+function EditDiff({ edit }: { edit: FileEdit }): Html {
+  const isInProject = edit.action !== 'delete' && !isOutsideProject(edit.path);
   return (
     <div class="file">
       <p class="name">
@@ -88,14 +89,14 @@ function listDetails({ call, result }: Step): Html[] {
         : formatArguments(call);
   const output = call.tool !== 'read' || result?.status === 'failed' ? result?.output : '';
   return [
-    ...(call.edits ?? []).map((edit) => <Edit edit={edit} />),
+    ...(call.edits ?? []).map((edit) => <EditDiff edit={edit} />),
     ...(call.todos ? [<Prose text={renderTodos(call.todos.items)} />] : []),
-    ...[input, output].flatMap((text) => (text?.trim() ? <Output text={text} /> : [])),
+    ...[input, output].flatMap((text) => (text?.trim() ? <ToolOutput text={text} /> : [])),
   ];
 }
 
 /** Thinking and tool calls, as one line that opens to a line for each. */
-function Work({ events }: { events: Event[] }): Html {
+function FoldedWork({ events }: { events: Event[] }): Html {
   const { page } = useWords();
   const steps = listSteps(events);
   const rows = events.flatMap((event, index) => {
@@ -110,7 +111,7 @@ function Work({ events }: { events: Event[] }): Html {
     const step = stepAt(events, index);
     if (!step) {
       return event.type === 'tool_result' && events[index - 1]?.type !== 'tool_call' ? (
-        <Output text={event.output} />
+        <ToolOutput text={event.output} />
       ) : (
         []
       );
@@ -174,7 +175,7 @@ function Said({ message }: { message: Message }): Html {
             <summary>
               {page.context}: {wrapper.tag}
             </summary>
-            <Output text={wrapper.text} />
+            <ToolOutput text={wrapper.text} />
           </details>
         ))}
       </div>
@@ -193,7 +194,7 @@ function Said({ message }: { message: Message }): Html {
         <summary>
           {page.notices.cursor}: {describeNotice(message, 70)}
         </summary>
-        <Output text={[...wrappers, message].map((part) => part.text).join('\n\n')} />
+        <ToolOutput text={[...wrappers, message].map((part) => part.text).join('\n\n')} />
       </details>
     </div>
   );
@@ -204,7 +205,7 @@ export function TurnBody({ events, findSubagent }: { events: Event[] } & TurnCon
   const blocks: Html[] = [];
   let work: Event[] = [];
   const say = (...said: Html[]): void => {
-    blocks.push(...(work.length > 0 ? [<Work events={work} />] : []), ...said);
+    blocks.push(...(work.length > 0 ? [<FoldedWork events={work} />] : []), ...said);
     work = [];
   };
   for (const [index, event] of events.entries()) {
@@ -217,7 +218,7 @@ export function TurnBody({ events, findSubagent }: { events: Event[] } & TurnCon
       say(
         <div class="card">
           <Prose text={renderCard(event, page).join('\n\n')} />
-          <Output text={readCardOutcome(step)} />
+          <ToolOutput text={readCardOutcome(step)} />
         </div>,
       );
     }
