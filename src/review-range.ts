@@ -130,6 +130,12 @@ export function listRangeFiles(git: Git, { base, head, hasWorkTree }: Range): Ra
   ];
 }
 
+/** The files that differ from the range's last commit, staged or not. */
+export function listUncommitted(git: Git, { head, hasWorkTree }: Range, files: RangeFile[]): string[] {
+  const untracked = files.filter(({ isUntracked }) => isUntracked);
+  return hasWorkTree ? [...listDifferences(git, head), ...untracked].map(({ path }) => path) : [];
+}
+
 export function checkFileCount({ name }: Range, count: number): void {
   if (count <= MOST_FILES) return;
   throw new CamError(

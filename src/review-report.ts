@@ -19,6 +19,7 @@ import { Packages, readManifests } from './review-packages.js';
 import {
   listRangeCommits,
   listRangeFiles,
+  listUncommitted,
   resolveRange,
   type Range,
   type RangeFile,
@@ -148,11 +149,9 @@ function buildReview(
     range: {
       ...range,
       commits: commits.length,
-      hasUncommitted:
-        range.hasWorkTree &&
-        changed.some(
-          ({ path, after, isDeleted }) => !after && !isDeleted && paths.has(history.toProjectPath(path)),
-        ),
+      hasUncommitted: listUncommitted(history.git, range, changed).some((path) =>
+        paths.has(history.toProjectPath(path)),
+      ),
     },
     lines: { added: added.length, traced: added.filter(({ edit }) => edit).length },
     flags: listFlags(facts),

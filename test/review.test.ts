@@ -1,10 +1,10 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { readCheck } from '../src/chat-checks.js';
 import { chat, fakeToken } from './support/chats.js';
 import { Remote } from './support/clones.js';
-import { BACKOFF, CodeDesk, LOGIN } from './support/code.js';
+import { BACKOFF, CodeDesk, commitAt, LOGIN } from './support/code.js';
 import { bareRemote } from './support/publishing.js';
 import {
   ASSERTION,
@@ -501,6 +501,69 @@ test('a merge of the default branch and a binary file add nothing, and a changed
   expect(kinds(desk.json('review', `main..${desk.git('rev-parse', 'HEAD').trim()}`))).not.toContain(
     'changed-afterwards',
   );
+});
+
+test('one commit is given with its subject, and a prompt that is only an image by its name', () => {
+  const desk = startBranch(new CodeDesk());
+  const pasted = { user: '', fields: { context: { selectedImages: [{ path: '/tmp/shot.png' }] } } };
+  desk.cursor.save(chat('Limit', [pasted, change(desk, 'limit.js', '', LIMITER)]));
+  desk.cam('export');
+  commitAt(desk, Date.now(), 'Limit the logins');
+  const text = desk.cam('review', 'HEAD');
+  expect(text).toMatch(/^[\da-f]{7}: Limit the logins\n/);
+  for (const shown of [text, desk.cam('show', 'last', '--outline')])
+    expect(shown).toContain('1  Attached: shot.png\n');
+});
+
+test('staged work is uncommitted, and a file that was only touched is not', () => {
+  const desk = startBranch(new CodeDesk());
+  desk.edit('Limit', 'limit.js', LIMITER);
+  desk.exportAndCommit();
+  utimesSync(join(desk.project, 'limit.js'), 1, 1);
+  expect(desk.cam('review')).toMatch(/^main\.\.limit: 1 commit\n/);
+  desk.put('login.js', LOGIN);
+  desk.git('add', 'login.js');
+  expect(desk.cam('review')).toMatch(/^main\.\.limit: 1 commit and uncommitted work\n/);
+});
+
+test('each added line gets the chat that blame gives it, in old, new and twice changed files', () => {
+  const desk = startBranch(new CodeDesk(), { 'login.js': LOGIN });
+  desk.edit('Around', 'login.js', `${BACKOFF}${LOGIN}export const sessionMinutes = 30;\n`);
+  desk.edit('Limit', 'limit.js', LIMITER);
+  desk.edit('Proxy', 'proxy.js', "app.set('trust proxy', true);\n");
+  desk.commit();
+  desk.edit('More', 'limit.js', `${LIMITER}export const lockoutMinutes = 15;\n`);
+  desk.exportAndCommit();
+  const { chats, untraced } = desk.json('review');
+  expect([chats.length, untraced]).toEqual([4, []]);
+  for (const { id, turns } of chats) {
+    for (const { file, from, to } of turns[0].hunks) {
+      expect(new Set(desk.json('blame', `${file}:${from}-${to}`).map(({ chat }) => chat))).toEqual(
+        new Set([id]),
+      );
+    }
+  }
+});
+
+test('a file that was too large to read is left out, and not taken for a new one', () => {
+  const desk = startBranch(new CodeDesk(), { 'limit.js': `${LIMITER}// ${'x'.repeat(3_000_000)}\n` });
+  desk.edit('Login', 'login.js', LOGIN);
+  desk.put('limit.js', LIMITER);
+  desk.cam('export');
+  expect(desk.json('review')).toMatchObject({ untraced: [], notes: [expect.stringContaining('limit.js')] });
+});
+
+(process.platform === 'linux' ? test : test.skip)('the pager gets the text as it is', () => {
+  const desk = startBranch(new CodeDesk());
+  const code = ['```', 'one', '', '', '', 'two', '```'].join('\n');
+  desk.cursor.save(chat('Gaps', [{ user: 'Show it' }, { reply: `${code}\n`.repeat(5) }]));
+  desk.cam('export');
+  const paged = join(desk.home, 'paged.txt');
+  // `script` gives the command a terminal.
+  desk.exec('script', ['-qec', `"${process.execPath}" "${desk.bin}" show last`, '/dev/null'], {
+    env: { GIT_PAGER: `cat > "${paged}"`, TERM: 'xterm', NO_COLOR: '1' },
+  });
+  expect(readFileSync(paged, 'utf8')).toBe(desk.cam('show', 'last'));
 });
 
 test('commits of the default branch that are not pushed yet stay out after a rebase', () => {
