@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { nameChat } from './archive.js';
 import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
@@ -15,7 +16,7 @@ import {
 import { isUnchangedSinceImport } from './chat-imported.js';
 import { hashWords, readTimes, readTitle } from './chat-reading.js';
 import { rememberTurns, type Memory } from './clone-schema.js';
-import type { LocalChat } from './cursor-chats.js';
+import type { LocalChat, Settled } from './cursor-chats.js';
 import { parseChat, toSources, withRebuiltLines } from './cursor-parse.js';
 import type { OversizeChats } from './export-oversize.js';
 import { restoreAllowed } from './export-restore.js';
@@ -23,7 +24,7 @@ import { withholdInChat } from './export-withhold.js';
 import { statFile } from './files.js';
 import type { Refusal } from './gate.js';
 import { digest } from './hash.js';
-import { findSettled, type LocalChats, type LocalVersion, type Settled } from './local-chats.js';
+import { findSettled, type LocalChats, type LocalVersion } from './local-chats.js';
 import type { ThreadAnswer } from './local-thread.js';
 import { listTurnKeys, placeChat, type Holdings, type Placement, type Standing } from './merge-place.js';
 import type { FileReaders } from './project-readers.js';
@@ -255,18 +256,15 @@ function write(
   // The archived messages that were kept may repeat a secret that only the new ones give away.
   const revealed = distinctive(standing === 'new' ? new Map<string, string>() : version.secrets);
   const chat = withRebuiltLines(placement.chat!);
-  const sources = removeValues(
-    removeValues(toSources(chat), secrets),
-    revealed,
-    draft.settings.rules.known.opinion,
-  );
+  const merged = toSources(chat);
+  const sources = removeValues(removeValues(merged, secrets), revealed, draft.settings.rules.known.opinion);
+  const isRedactedFurther = !isDeepStrictEqual(sources, merged);
   draft.store(target, sources, version.secrets, isNew ? parent : undefined);
   if (standing === 'new') draft.noteRedacted(target);
   else if (!isNew && revealed.size > 0) draft.noteRemoval(target, 'secret', [...revealed.keys()]);
   // Unless secrets went, turns were cut or rows skip a turn, parsing the files would give this very chat.
   const skipsTurn = chat.turns.some(({ rows }, n) => rows.length === 0 && chat.turns[n + 1]?.rows.length);
-  const isAsMerged =
-    secrets.size + revealed.size === 0 && (standing === 'new' || (standing === 'ahead' && !skipsTurn));
+  const isAsMerged = !isRedactedFurther && (standing === 'new' || (standing === 'ahead' && !skipsTurn));
   const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
