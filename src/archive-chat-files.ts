@@ -2,9 +2,8 @@ import type { Sources } from './cursor-parse.js';
 import type { Row } from './cursor-row.js';
 import { CamError } from './errors.js';
 import { asObject, asString, asStrings, checkNesting, isEmpty, parseJson, type JsonObject } from './json.js';
+import { LIMITS } from './limits.js';
 import { splitLines } from './text.js';
-
-const NEWLINE = 10;
 
 /** The text of a chat's files in `raw/` and `state/`. See docs/archive-format.md. */
 export interface ChatFiles {
@@ -12,26 +11,26 @@ export interface ChatFiles {
   state: string;
 }
 
+/** The same, line by line. */
+export type ChatLines = Record<keyof ChatFiles, string[]>;
+
+export function splitChatFiles({ raw, state }: ChatFiles): ChatLines {
+  return { raw: splitLines(raw, LIMITS.linesInChat + 1), state: splitLines(state) };
+}
+
+export function joinChatLines({ raw, state }: ChatLines): ChatFiles {
+  return { raw: raw.join(''), state: state.join('') };
+}
+
 /** The lines that messages were parsed from, by record, so that those that have not changed are not printed anew. */
 export type SavedLines = Map<JsonObject, Omit<Row, 'record'> & { text: string }>;
 
-/** Each line goes straight into the result, since a long chat's text would be tens of megabytes more. */
-function encodeLines(lines: string[]): Buffer {
-  const bytes = Buffer.allocUnsafe(lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0));
-  let end = 0;
-  for (const line of lines) {
-    end += bytes.write(line, end);
-    bytes[end++] = NEWLINE;
-  }
-  return bytes;
-}
-
-export function formatChatFiles(
+export function formatChatLines(
   { transcript, stored, dropped = [] }: Sources,
   saved?: SavedLines,
-): Record<keyof ChatFiles, Buffer> {
+): ChatLines {
   const lines: string[] = [];
-  const add = (line: JsonObject): number => lines.push(JSON.stringify(line));
+  const add = (line: JsonObject): number => lines.push(`${JSON.stringify(line)}\n`);
   if (stored) {
     const { store, recovered, head, blank, rows } = stored;
     add({ kind: 'chat', store, recovered: recovered || undefined, marked: true, record: head });
@@ -43,13 +42,17 @@ export function formatChatFiles(
     }
   }
   for (const item of dropped) add({ kind: 'dropped', ...item });
-  return { raw: Buffer.from(transcript), state: encodeLines(lines) };
+  return { raw: transcript, state: lines };
 }
 
-export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): Sources {
+export function parseChatFiles(files: ChatFiles): Sources {
+  return parseChatLines(splitChatFiles(files));
+}
+
+export function parseChatLines({ raw, state }: ChatLines, saved?: SavedLines): Sources {
   let stored: Sources['stored'];
   const dropped: Sources['dropped'] = [];
-  for (const [index, text] of splitLines(state).entries()) {
+  for (const [index, text] of state.entries()) {
     if (text.trim() === '') continue;
     const line = asObject(parseJson(text)) ?? {};
     checkNesting(line);
@@ -66,7 +69,7 @@ export function parseChatFiles({ raw, state }: ChatFiles, saved?: SavedLines): S
       const lost = asString(line.lost);
       const lacks = line.lacks === undefined ? undefined : asStrings(line.lacks);
       stored.rows.push({ record, order, lost, lacks });
-      saved?.set(record, { order, lost, lacks, text: text.trim() });
+      if (text.startsWith('{') && text.endsWith('}\n')) saved?.set(record, { order, lost, lacks, text });
     } else {
       throw new CamError('damaged', `Line ${index + 1} of its file in state/ is damaged.`, 'Run: cam doctor');
     }

@@ -1,5 +1,11 @@
 import { Archive, listAllowed } from './archive.js';
-import { formatChatFiles, parseChatFiles, type ChatFiles, type SavedLines } from './archive-chat-files.js';
+import {
+  formatChatLines,
+  parseChatLines,
+  type ChatFiles,
+  type ChatLines,
+  type SavedLines,
+} from './archive-chat-files.js';
 import { rawName, stateName } from './archive-folder.js';
 import { Gate, type SharedChats } from './archive-gate.js';
 import type { ArchiveTransaction, Parked } from './archive-transaction.js';
@@ -10,7 +16,7 @@ import { recallTurns, rememberTurns, type Memory, type ProjectRecord, type Remov
 import { parseChat, type Sources } from './cursor-parse.js';
 import { attempt } from './errors.js';
 import { digest } from './hash.js';
-import { checkSize, LIMITS } from './limits.js';
+import { checkLines, checkSize, LIMITS } from './limits.js';
 import { listTurnKeys } from './merge-place.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
@@ -94,6 +100,8 @@ export class Draft extends Archive {
 
   /** Of the chat that was read last. */
   private readonly savedLines: SavedLines = new Map();
+  /** Spares reading a long chat back, to look for the secrets that are new. */
+  private lastStored: { stamp: string; sources: Sources; files: ChatLines } | undefined;
 
   constructor(
     readonly transaction: ArchiveTransaction,
@@ -119,7 +127,7 @@ export class Draft extends Archive {
 
   override readSources(id: string): Sources {
     this.savedLines.clear();
-    return parseChatFiles(this.readFiles(id), this.savedLines);
+    return parseChatLines(this.readLines(id), this.savedLines);
   }
 
   override readChat(id: string): Chat {
@@ -170,21 +178,23 @@ export class Draft extends Archive {
     parent = this.registry.get('chat', id)?.parent,
   ): void {
     const { transaction } = this;
-    const files = formatChatFiles(sources, this.savedLines);
+    const files = formatChatLines(sources, this.savedLines);
+    checkLines(files.raw);
     // The messages that a merge kept are only as well redacted as they were.
     const checked = this.settings.cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
     const contents = [
-      [stateName(id), files.state],
-      [rawName(id, parent), files.raw],
-    ] as const;
-    for (const [name, bytes] of contents) checkSize(`Its file ${name}`, bytes.length, LIMITS.chatFile);
-    for (const [name, bytes] of contents) {
-      if (bytes.length === 0 && name === stateName(id)) transaction.remove(name);
-      else if (transaction.stat(name)?.size !== bytes.length || transaction.read(name) !== bytes.toString()) {
-        transaction.put(name, bytes);
+      { name: stateName(id), lines: files.state },
+      { name: rawName(id, parent), lines: files.raw },
+    ].map((file) => ({ ...file, size: file.lines.reduce((sum, line) => sum + Buffer.byteLength(line), 0) }));
+    for (const { name, size } of contents) checkSize(`Its file ${name}`, size, LIMITS.chatFile);
+    for (const { name, lines, size } of contents) {
+      if (size === 0 && name === stateName(id)) transaction.remove(name);
+      else if (transaction.stat(name)?.size !== size || transaction.read(name) !== lines.join('')) {
+        transaction.put(name, lines);
       }
     }
     this.registry.updateChat(id, { parent });
+    this.lastStored = { stamp: id + this.stampChat(id), sources, files };
     if (secrets.size > 0) this.redactions.set(id, countKinds(secrets));
     if (checked !== undefined) this.noteRedacted(id, checked);
   }
@@ -208,13 +218,14 @@ export class Draft extends Archive {
     const { cache, rules, memory } = this.settings;
     const known = cache.get<number>(`redacted:${id}`, this.stampRedaction(id));
     if (known === rules.known.traces.length) return;
+    const stored = this.lastStored?.stamp === id + this.stampChat(id) ? this.lastStored : undefined;
     // Where only the known values are new, a search of the files spares parsing them.
     const mayHoldOne = (): boolean =>
-      Object.values(this.readFiles(id)).some(
-        (text: string) => rules.known.find(text).length > 0 || text.includes('\\u00'),
-      );
+      Object.values(stored?.files ?? this.readLines(id))
+        .flat()
+        .some((text) => rules.known.find(text).length > 0 || text.includes('\\u00'));
     if (known !== undefined && !mayHoldOne()) return this.noteRedacted(id);
-    const original = this.readSources(id);
+    const original = stored?.sources ?? this.readSources(id);
     const { sources, secrets } = redactChat(original, rules);
     if (secrets.size === 0 && !this.upgraded.has(id)) return this.noteRedacted(id);
     this.lostText.add(id);

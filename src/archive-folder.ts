@@ -2,7 +2,7 @@ import { lstatSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { transcriptName } from './cursor-transcript-files.js';
 import { CamError } from './errors.js';
-import { ifPresent, listFolder, readText, stampFrom } from './files.js';
+import { ifPresent, listFolder, readLines, readText, stampFrom } from './files.js';
 import { LIMITS } from './limits.js';
 
 export const REGISTRY = 'registry.yaml';
@@ -56,6 +56,10 @@ export class ArchiveFolder {
 
   read(name: string, limit: number = LIMITS.chatFile): string | undefined {
     return this.stat(name) && readText(this.locate(name), limit);
+  }
+
+  readLines(name: string, most?: number): string[] | undefined {
+    return this.stat(name) && readLines(this.locate(name), most);
   }
 
   stat(name: string): Stats | undefined {

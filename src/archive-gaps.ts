@@ -210,7 +210,7 @@ function makeGap({ parts, prompt }: Described): Tracks {
           ),
         ]
       : [],
-    lines: parseTranscript(line),
+    lines: parseTranscript([line]),
   };
 }
 

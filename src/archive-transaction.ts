@@ -16,6 +16,17 @@ const JournalSchema = v.array(
 );
 export type Parked = { bytes: Buffer } | { path: string };
 type Operation = v.InferOutput<typeof JournalSchema>[number];
+/** A file, whole or as its lines. */
+type Contents = string | Uint8Array | string[];
+
+const LINES_AT_ONCE = 200;
+
+/** Gives at least one part, so that an empty file is written too. */
+function* joinInParts(lines: string[]): Generator<string> {
+  for (let from = 0; from === 0 || from < lines.length; from += LINES_AT_ONCE) {
+    yield lines.slice(from, from + LINES_AT_ONCE).join('');
+  }
+}
 
 /**
  * Changes to the archive that take effect together, and only if all that was read is unchanged. Files are
@@ -65,7 +76,7 @@ export class ArchiveTransaction extends ArchiveFolder {
     return this.stagedStats.get(operation);
   }
 
-  put(name: string, text: string | Uint8Array): void {
+  put(name: string, text: Contents): void {
     const before = stampFrom(this.see(name));
     const staged = this.write(name, text);
     if (this.journal) this.syncing.add(name, this.stagedPath(staged));
@@ -162,7 +173,7 @@ export class ArchiveTransaction extends ArchiveFolder {
     return join(this.stagingDir, staged);
   }
 
-  private write(name: string, text: string | Uint8Array): string {
+  private write(name: string, text: Contents): string {
     const staged = String(this.count);
     try {
       if (staged === '0') {
@@ -173,7 +184,11 @@ export class ArchiveTransaction extends ArchiveFolder {
         });
         fs.writeFileSync(this.stagedPath('.gitignore'), '*\n');
       }
-      fs.writeFileSync(this.stagedPath(staged), text, { flag: 'wx' });
+      let flag = 'wx';
+      for (const part of Array.isArray(text) ? joinInParts(text) : [text]) {
+        fs.writeFileSync(this.stagedPath(staged), part, { flag, encoding: 'utf8' });
+        flag = 'a';
+      }
     } catch (error) {
       throw this.failure(name, error);
     }

@@ -1,5 +1,12 @@
 import { Archive } from './archive.js';
-import { formatChatFiles, parseChatFiles, type ChatFiles } from './archive-chat-files.js';
+import {
+  formatChatLines,
+  joinChatLines,
+  parseChatLines,
+  splitChatFiles,
+  type ChatFiles,
+  type ChatLines,
+} from './archive-chat-files.js';
 import type { Draft } from './archive-draft.js';
 import {
   INDEX,
@@ -45,15 +52,20 @@ function markRebuiltLines(turn: Turn): Turn {
  * A chat's files in today's form, or the very same object if they are so already. Each file is judged by itself,
  * since a merge of an old branch can bring one into an archive of any format.
  */
-export function upgradeChatFiles(files: ChatFiles): ChatFiles {
-  const head = /^.*\S.*/m.exec(files.state)?.[0] ?? '';
+export function upgradeChatLines(files: ChatLines): ChatLines {
+  const head = files.state.find((line) => /\S/.test(line)) ?? '';
   if (!/"kind": ?"chat"/.test(head) || /"marked": ?true/.test(head)) return files;
-  const sources = parseChatFiles(files);
+  const sources = parseChatLines(files);
   // CAM 1.0 also kept fields that it did not know.
   const filtered = { ...sources, ...filterAgain(sources.stored!, sources.dropped) };
   const chat = parseChat(filtered);
-  const { raw, state } = formatChatFiles(toSources({ ...chat, turns: chat.turns.map(markRebuiltLines) }));
-  return { raw: raw.toString(), state: state.toString() };
+  return formatChatLines(toSources({ ...chat, turns: chat.turns.map(markRebuiltLines) }));
+}
+
+export function upgradeChatFiles(files: ChatFiles): ChatFiles {
+  const lines = splitChatFiles(files);
+  const current = upgradeChatLines(lines);
+  return current === lines ? files : joinChatLines(current);
 }
 
 /** Gives the Python tool's chats CAM's layout and redaction, and keeps a copy of each file that this replaces. */

@@ -1,17 +1,17 @@
-import { parseChatFiles, type ChatFiles } from './archive-chat-files.js';
+import { joinChatLines, parseChatLines, type ChatFiles, type ChatLines } from './archive-chat-files.js';
 import { isOwnManifest, parseManifest } from './archive-derived.js';
 import { MANIFEST, rawName, REGISTRY, stateName, type ArchiveFolder } from './archive-folder.js';
 import { applyGaps, listGapRecords } from './archive-gaps.js';
 import { adoptStrays } from './archive-python.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
-import { upgradeChatFiles } from './archive-upgrade.js';
+import { upgradeChatLines } from './archive-upgrade.js';
 import { isSafeId, type Chat, type Entry } from './chat.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { isTextTranscript, listTranscripts, type TranscriptFile } from './cursor-transcript-files.js';
 import { convertTextTranscript } from './cursor-transcript-text.js';
 import { attempt, CamError, toProblem, type Problem } from './errors.js';
 import { refuseConflictMarkers } from './git-conflict-markers.js';
-import { LIMITS } from './limits.js';
+import { checkLines, LIMITS } from './limits.js';
 import { addToList } from './maps.js';
 import type { RedactRules } from './redact.js';
 import {
@@ -138,11 +138,18 @@ export class Archive {
   }
 
   readFiles(id: string): ChatFiles {
+    return joinChatLines(this.readLines(id));
+  }
+
+  protected readLines(id: string): ChatLines {
     const names = this.fileNames(id);
     const [raw, state] = [names.raw, names.state].map((name) => {
-      const text = this.folder.read(name);
-      refuseConflictMarkers(text ?? '', this.folder.resolve(name));
-      return text;
+      const lines = this.folder.readLines(name, name === names.raw ? LIMITS.linesInChat + 1 : Infinity);
+      refuseConflictMarkers(
+        lines?.filter((line) => /^[<>]/.test(line)).join('') ?? '',
+        this.folder.resolve(name),
+      );
+      return lines;
     });
     if (raw === undefined && state === undefined) {
       throw new CamError(
@@ -152,16 +159,16 @@ export class Archive {
       );
     }
     const files = {
-      raw: raw && isTextTranscript(names.raw) ? convertTextTranscript(raw) : (raw ?? ''),
-      state: state ?? '',
+      raw: raw && isTextTranscript(names.raw) ? convertTextTranscript(checkLines(raw).join('')) : (raw ?? []),
+      state: state ?? [],
     };
-    const current = upgradeChatFiles(files);
+    const current = upgradeChatLines(files);
     if (current !== files) this.upgraded.add(id);
     return current;
   }
 
   readSources(id: string): Sources {
-    return parseChatFiles(this.readFiles(id));
+    return parseChatLines(this.readLines(id));
   }
 
   readChat(id: string): Chat {

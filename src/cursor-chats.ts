@@ -6,8 +6,16 @@ import { findDatabaseChats } from './cursor-store-database.js';
 import { findSdkChats } from './cursor-store-sdk.js';
 import { findTranscripts } from './cursor-store-transcripts.js';
 import type { Survey } from './cursor-survey.js';
+import type { Transcript } from './cursor-transcript-files.js';
 import { statFile } from './files.js';
 import { compareText } from './text.js';
+
+/** How a long chat starts in each store. Once the archive has that, it need not be read or redacted again. */
+export interface Settled {
+  rows?: Start;
+  /** `count` is that of its messages. */
+  lines?: Start & { count: number };
+}
 
 /** One place where Cursor keeps a chat. */
 export interface Sighting {
@@ -28,7 +36,7 @@ export interface Sighting {
   /** The ids of its prompts, where the store gives ids. A duplicate of a chat has the same. */
   listPromptIds?(): string[];
   /** While the chat still has that start, a store may skip it. */
-  read(known?: Start): { stored: StoredChat } | { transcript: string };
+  read(known?: Settled): { stored: StoredChat } | { transcript: Transcript };
   /** If another thread can read it: what to ask for, and where to tell what it saw. */
   inThread?: { request: DatabaseRequest; note(seen: DatabaseSnapshot): void };
 }

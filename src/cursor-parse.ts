@@ -2,13 +2,15 @@ import type { Chat, Head, Turn } from './chat.js';
 import { completeTurns, lineUp } from './chat-line-up.js';
 import { parseRow, shareBlankFields, type Row, type StoredChat } from './cursor-row.js';
 import { readTodoList } from './cursor-tools.js';
-import { joinLines, parseTranscript, rebuildLines } from './cursor-transcript.js';
+import { parseTranscript, rebuildLines, toTranscript } from './cursor-transcript.js';
 import { asString, dig, type JsonObject } from './json.js';
+import { splitLines } from './text.js';
 import { isoTime } from './times.js';
 
 /** A chat in Cursor's own records: what the stores give, redaction edits and the archive keeps. */
 export interface Sources {
-  transcript: string;
+  /** Its lines, each with its line end. */
+  transcript: string[];
   stored?: StoredChat;
   dropped?: ({ record: JsonObject } | { line: string })[];
 }
@@ -37,7 +39,7 @@ export function parseChat(
     ) ?? [];
   const lined = lineUp(before.lines.concat(parseTranscript(transcript)), before.rows.concat(rows));
   const earlier = dropped.flatMap((item) =>
-    'line' in item ? parseTranscript(item.line) : [parseRow(item, stored?.store ?? 'database')],
+    'line' in item ? parseTranscript(splitLines(item.line)) : [parseRow(item, stored?.store ?? 'database')],
   );
 
   return { head: stored && parseHead(stored), turns: lined.turns, dropped: earlier.concat(lined.dropped) };
@@ -47,20 +49,18 @@ export function parseChat(
 export function withRebuiltLines(chat: Chat): Chat {
   if (chat.turns.every(({ lines }) => lines.length > 0)) return chat;
   const turns = chat.turns.map((turn) =>
-    turn.lines.length > 0 ? turn : { ...turn, lines: parseTranscript(rebuildLines(turn.rows).join('')) },
+    turn.lines.length > 0 ? turn : { ...turn, lines: parseTranscript(rebuildLines(turn.rows)) },
   );
   return { ...chat, turns: completeTurns(turns) };
 }
 
 /** The reverse of `parseChat`. A turn that only a database has gets its lines rebuilt. */
 export function toSources({ head, turns, dropped }: Chat): Sources {
-  const texts = turns.map(({ rows, lines }) =>
-    lines.length > 0 ? joinLines(lines) : rebuildLines(rows).join(''),
+  const lines = turns.flatMap((turn) =>
+    turn.lines.length > 0 ? turn.lines : parseTranscript(rebuildLines(turn.rows)),
   );
   return {
-    transcript: texts
-      .map((text, n) => (text && !text.endsWith('\n') && n < turns.length - 1 ? `${text}\n` : text))
-      .join(''),
+    transcript: toTranscript(lines),
     stored: head && {
       store: head.store,
       recovered: head.recovered,

@@ -61,7 +61,7 @@ export interface StoredChat {
   skipped?: string[];
 }
 
-/** The start of a long chat, which seldom changes: the number of its rows, and a digest of their versions. */
+/** The start of a long chat, which seldom changes: its length in rows or bytes, and a digest of those. */
 export interface Start {
   length: number;
   digest: string;

@@ -132,7 +132,7 @@ function toSighting(survey: Survey, chat: DatabaseChat): Sighting {
           ({ type, bubbleId }) => (type === USER && asString(bubbleId)) || [],
         ),
       ),
-    read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known) }),
+    read: (known) => ({ stored: readDatabaseChat(survey.database, composerId, listed, known?.rows) }),
     inThread: survey.database && {
       request: { composerId, listed },
       note({ fingerprint, stamp }) {

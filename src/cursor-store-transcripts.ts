@@ -6,7 +6,6 @@ import { isTextTranscript, readTranscript, type TranscriptFile } from './cursor-
 import { stampFile, statFile } from './files.js';
 import { editLine } from './json-strings.js';
 import { isInside, isUri, isWindowsPath, listAncestors, listCursorSlugs } from './path-rules.js';
-import { splitLines } from './text.js';
 
 const ABSOLUTE_PATH = /(?<![\w.:/])(?:[A-Za-z]:[\\/]|\/)[^\s"'`<>|]{1,500}/g;
 
@@ -26,7 +25,7 @@ function countNamedFolders(path: string, slug: string): Record<string, number> {
     }
     return [];
   };
-  for (const line of splitLines(readTranscript(path))) editLine(line, count);
+  for (const line of readTranscript(path).lines) editLine(line, count);
   return counts;
 }
 
@@ -95,6 +94,6 @@ export function findTranscripts(survey: Survey): Sighting[] {
       address: path,
       file: path,
       fingerprint: () => stampFile(path),
-      read: () => ({ transcript: readTranscript(path) }),
+      read: (known) => ({ transcript: readTranscript(path, known?.lines) }),
     }));
 }

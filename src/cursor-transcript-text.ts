@@ -92,7 +92,7 @@ function endingLine(text: string): string {
 }
 
 /** Converts a `.txt` transcript to the JSONL format. */
-export function convertTextTranscript(text: string): string {
+export function convertTextTranscript(text: string): string[] {
   // The latest calls that were made together. Each loses its name once it is answered.
   let calls: { name?: string; input: JsonObject }[] = [];
   const lines = splitBlocks(text).map(({ role, kind, name, lines }, index, blocks) => {
@@ -122,5 +122,5 @@ export function convertTextTranscript(text: string): string {
         return body && formatLine(role, [{ type: 'text', text: body }]);
     }
   });
-  return lines.join('');
+  return lines.filter(Boolean);
 }

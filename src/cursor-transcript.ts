@@ -3,7 +3,6 @@ import { formatPatch } from './chat-edits.js';
 import { isLostRow, isMessage, joinEvents, message } from './chat-events.js';
 import { formatTimestamp, parsePrompt } from './cursor-prompt.js';
 import { describeCall, PATCH_END, TOOLS } from './cursor-tools.js';
-import { CamError } from './errors.js';
 import { sha256 } from './hash.js';
 import {
   asArray,
@@ -17,7 +16,7 @@ import {
   type Json,
   type JsonObject,
 } from './json.js';
-import { checkSize, LIMITS } from './limits.js';
+import { checkLines } from './limits.js';
 import { findFencedLines, splitLines } from './text.js';
 
 /** Cursor's stand-in for reasoning that the provider hid. */
@@ -100,22 +99,11 @@ function readError(line: JsonObject | undefined): Message[] {
   return [message('error', asString(line.error) ?? asString(line.status) ?? 'error')];
 }
 
-/** A transcript's lines, if they are within the limits. */
-export function checkedLines(text: string): string[] {
-  const lines = splitLines(text, LIMITS.linesInChat + 1);
-  if (lines.length > LIMITS.linesInChat) {
-    throw new CamError('too-large', `It has more lines than the limit of ${LIMITS.linesInChat}.`);
-  }
-  const longest = lines.findIndex(({ length }) => length > LIMITS.line);
-  if (longest >= 0) checkSize(`Line ${longest + 1}`, lines[longest]!.length, LIMITS.line);
-  return lines;
-}
-
 /** An entry's source is its line's exact text. */
-export function parseTranscript(transcript: string): Entry[] {
+export function parseTranscript(transcript: string[]): Entry[] {
   const lines: Entry[] = [];
   let before = '';
-  for (const text of checkedLines(transcript)) {
+  for (const text of checkLines(transcript)) {
     const blank = text.trim() === '';
     const value = blank ? undefined : parseJson(text);
     checkNesting(value);
@@ -168,21 +156,22 @@ function reinterpret(lines: Entry[]): void {
   }
 }
 
-export function joinLines(lines: Entry[]): string {
-  const parts = lines
-    .flatMap(({ padding, source }) => [padding?.before ?? '', source as string, padding?.after ?? ''])
-    .filter(Boolean);
-  return parts
-    .map((part, index) => (part.endsWith('\n') || index === parts.length - 1 ? part : `${part}\n`))
-    .join('');
+/** The reverse of `parseTranscript`. A file's last line may lack its line end, and gets one if another follows it. */
+export function toTranscript(entries: Entry[]): string[] {
+  const lines: string[] = [];
+  for (const { padding, source } of entries) {
+    for (const text of [padding?.before, source as string, padding?.after]) {
+      for (const line of splitLines(text ?? '')) lines.push(line);
+    }
+  }
+  return lines.map((line, index) => (line.endsWith('\n') || index === lines.length - 1 ? line : `${line}\n`));
 }
 
 /** Cursor may be in the middle of writing the last line. It is whole by the next export. */
-export function withoutHalfLine(text: string): string {
-  const start = text.lastIndexOf('\n') + 1;
-  const last = text.slice(start);
-  const couldGrow = /^\s*\{/.test(last) && !last.includes('\r');
-  return couldGrow && parseJson(last) === undefined ? text.slice(0, start) : text;
+export function withoutHalfLine(lines: string[]): string[] {
+  const last = lines.at(-1) ?? '';
+  const couldGrow = /^\s*\{/.test(last) && !/[\r\n]/.test(last);
+  return couldGrow && parseJson(last) === undefined ? lines.slice(0, -1) : lines;
 }
 
 /** The field that marks a line as CAM's. It travels with the line, through an import too. */

@@ -21,7 +21,7 @@ interface SizeRefusal {
 
 /** The rows after `start`. Undefined if the chat no longer starts that way. */
 function readRest({ sightings: [first] }: LocalChat, start: Start): StoredChat | undefined {
-  const found = first.read(start);
+  const found = first.read({ rows: start });
   return 'stored' in found && found.stored.skipped?.length === start.length ? found.stored : undefined;
 }
 
@@ -37,7 +37,7 @@ function readExtent(chat: LocalChat, start: Start | undefined): Extent | undefin
 function followGrowth(chat: LocalChat, { start, restSize }: Extent): Extent | undefined {
   const rest = readRest(chat, start);
   if (!rest || measure(rest) < restSize) return undefined;
-  return isMarkedPrivate(parseChat({ transcript: '', stored: rest }))
+  return isMarkedPrivate(parseChat({ transcript: [], stored: rest }))
     ? undefined
     : readExtent(chat, rest.start);
 }

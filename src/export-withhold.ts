@@ -127,7 +127,7 @@ function withholdIn(entry: Entry, policy: FilePolicy, servers: Servers, before: 
     const inherited = before && readContext({ name: before.name, params: before.input }, policy);
     const context = reason ? { marker: markAs(reason) } : inherited;
     const line = changeLine(entry.source, (value) => withholdFiles(value, policy, context));
-    const [parsed] = line === entry.source ? [] : parseTranscript(line);
+    const [parsed] = line === entry.source ? [] : parseTranscript([line]);
     return parsed ? { ...parsed, padding: entry.padding } : entry;
   }
   const row = entry.source as Row;

@@ -1,8 +1,9 @@
 import fs, { statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { errorCode } from './errors.js';
-import { checkSize } from './limits.js';
+import { checkSize, LIMITS } from './limits.js';
 import { listAncestors } from './path-rules.js';
+import { splitLines } from './text.js';
 
 /** Only "it is not there" becomes undefined. Any other failure to read is thrown. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -27,13 +28,19 @@ export function realPath(path: string): string {
 }
 
 export function readText(path: string, limit: number): string | undefined {
+  return readBytes(path, limit)?.toString();
+}
+
+/** Line by line, since one letter beyond Latin-1 doubles the memory that its whole string takes. */
+export function readLines(path: string, most?: number): string[] | undefined {
+  const bytes = readBytes(path, LIMITS.chatFile);
+  return bytes && splitLines(bytes, most);
+}
+
+export function readBytes(path: string, limit = Infinity): Buffer | undefined {
   const stats = statFile(path);
   if (!stats) return undefined;
   checkSize(path, stats.size, limit);
-  return ifPresent(() => whenFree(path, () => fs.readFileSync(path, 'utf8')));
-}
-
-export function readBytes(path: string): Buffer | undefined {
   return ifPresent(() => whenFree(path, () => fs.readFileSync(path)));
 }
 

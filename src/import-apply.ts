@@ -96,7 +96,9 @@ export async function applyImport(
           if (transcript.text !== undefined) return transcript.text;
           const sources = readPlanned(step);
           // If the file in raw/ is gone, the lines are rebuilt from state/.
-          return fillTranscript(sources.transcript || toSources(parseChat(sources)).transcript, paths);
+          const { transcript: lines } =
+            sources.transcript.length > 0 ? sources : toSources(parseChat(sources));
+          return fillTranscript(lines, paths);
         });
       if (!transcript || text === undefined) continue;
       const { path, stamp } = transcript;

@@ -9,7 +9,7 @@ import { readTitle } from './chat-reading.js';
 import type { Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
-import { joinLines, parseTranscript } from './cursor-transcript.js';
+import { parseTranscript, toTranscript } from './cursor-transcript.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
 import { exists, stampFile } from './files.js';
@@ -27,7 +27,6 @@ import { inspectCliStore, isStoreOpen, locateCliStore } from './restore-cli-stor
 import { buildRows } from './restore-rows.js';
 import type { Session } from './session.js';
 import { loadSqlite, type OpenDatabase } from './sqlite-reader.js';
-import { splitLines } from './text.js';
 import { readWorkstationId } from './user-state.js';
 
 // What each of Cursor's stores lacks of an archived chat.
@@ -47,10 +46,8 @@ function keepOnly(chat: Chat, track: 'rows' | 'lines'): Chat {
 }
 
 /** A transcript with this machine's paths. */
-export function fillTranscript(text: string, paths: PathMap): string {
-  return splitLines(text)
-    .map((line) => (line.includes(OPENER) ? editLine(line, paths.fill) : line))
-    .join('');
+export function fillTranscript(lines: string[], paths: PathMap): string {
+  return lines.map((line) => (line.includes(OPENER) ? editLine(line, paths.fill) : line)).join('');
 }
 
 type WithGaps = (chat: Chat, replaced: Map<Entry, Entry[]>) => Chat;
@@ -70,17 +67,17 @@ function extendTranscript(
   );
   if (comparison.relation !== 'ahead') return undefined;
   // Cursor's own lines keep their secrets and their bytes.
-  const originals = splitLines(transcript.original);
+
   const own = new Map<string, string[]>();
-  splitLines(transcript.redacted).forEach((text, index) => addToList(own, text.trim(), originals[index]!));
+  transcript.redacted.forEach((text, index) => addToList(own, text.trim(), transcript.original[index]!));
   // A forgotten turn stays in Cursor's files.
   const restore = (line: Entry): Entry[] =>
     [...replaced].find(([gap]) => gap.events === line.events)?.[1] ?? [line];
-  const merged = joinLines(comparison.merge().turns.flatMap((turn) => turn.lines.flatMap(restore)));
-  const lines = splitLines(merged).map((text) => {
+  const merged = toTranscript(comparison.merge().turns.flatMap((turn) => turn.lines.flatMap(restore)));
+  const lines = merged.map((text) => {
     const original = own.get(text.trim())?.shift();
     return original === undefined
-      ? fillTranscript(text, paths)
+      ? fillTranscript([text], paths)
       : original.trimEnd() + text.slice(text.trimEnd().length);
   });
   return lines.join('');
@@ -224,13 +221,15 @@ function planTranscript(
   file: { path: string; stamp: string },
   standing: ImportStanding,
   archived: Chat,
-  archivedText: string,
+  archivedLines: string[],
   withGaps: WithGaps,
   version?: LocalVersion,
 ): ImportStep['transcript'] {
-  const own = version?.transcript.original ?? '';
+  const own = version?.transcript.original ?? [];
   if (standing === 'missing') return file;
-  if (standing === 'diverged') return own === fillTranscript(archivedText, paths) ? undefined : file;
+  if (standing === 'diverged') {
+    return own.join('') === fillTranscript(archivedLines, paths) ? undefined : file;
+  }
   if (standing !== 'behind') return undefined;
   if (parseTranscript(own).length === 0) return file;
   const text = extendTranscript(archived, version!, paths, withGaps);

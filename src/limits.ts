@@ -23,3 +23,13 @@ export function checkSize(what: string, bytes: number, limit: number): void {
     `${what} is ${Math.ceil(bytes / MB)} MB, over the limit of ${limit / MB} MB.`,
   );
 }
+
+/** A chat's lines, if they are within the limits. */
+export function checkLines(lines: string[]): string[] {
+  if (lines.length > LIMITS.linesInChat) {
+    throw new CamError('too-large', `It has more lines than the limit of ${LIMITS.linesInChat}.`);
+  }
+  const longest = lines.findIndex(({ length }) => length > LIMITS.line);
+  if (longest >= 0) checkSize(`Line ${longest + 1}`, lines[longest]!.length, LIMITS.line);
+  return lines;
+}

@@ -1,16 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Archive } from './archive.js';
 import type { Chat, Entry } from './chat.js';
 import { findPrompt } from './chat-events.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { readGapKey } from './chat-withheld.js';
 import { recallTurns, type Memory } from './clone-schema.js';
-import { findChats, type LocalChat } from './cursor-chats.js';
+import { findChats, type LocalChat, type Settled } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
 import type { Start, StoredChat } from './cursor-row.js';
 import { Survey } from './cursor-survey.js';
-import { joinLines } from './cursor-transcript.js';
-import { joinWokenSubagent } from './cursor-transcript-files.js';
-import { sha256 } from './hash.js';
+import { toTranscript } from './cursor-transcript.js';
+import { joinWokenSubagent, type Transcript } from './cursor-transcript-files.js';
 import { ReadAhead, type ThreadAnswer } from './local-thread.js';
 import { compareChats } from './merge-chats.js';
 import { Matcher } from './merge-match.js';
@@ -19,7 +19,6 @@ import { PathMap, type Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { redactChat, type Secrets } from './redact-chat.js';
 import type { Session } from './session.js';
-import { splitLines } from './text.js';
 import { Cache } from './user-cache.js';
 
 /** This project's chats in Cursor. */
@@ -98,18 +97,13 @@ export interface LocalVersion {
   chat: Chat;
   secrets: Secrets;
   matcher: Matcher;
-  /** The transcript as Cursor has it, and redacted. With nothing skipped, their lines answer to each other. */
-  transcript: { original: string; redacted: string };
+  /** The lines that were read of the transcript, as Cursor has them and redacted. They answer to each other. */
+  transcript: { original: string[]; redacted: string[] };
+  /** Where the transcript is one file. `skipped` counts the messages before those lines. */
+  file?: { skipped: number; describeStart: NonNullable<Transcript['describeStart']> };
   /** False if Cursor keeps the chat in a form that a sidebar import cannot add to. */
   isExtensible: boolean;
   start?: Start;
-}
-
-/** How a long chat starts in each store. Once the archive has that, it need not be read or redacted again. */
-export interface Settled {
-  rows?: Start;
-  /** `length` counts characters, and `count` messages. */
-  lines?: Start & { count: number };
 }
 
 /** What spares a read some of its work. */
@@ -127,23 +121,21 @@ const listLines = ({ turns }: Pick<Chat, 'turns'>): Entry[] => turns.flatMap(({ 
 function findSettledLines({
   chat: { turns },
   transcript: { original, redacted },
+  file,
 }: LocalVersion): Settled['lines'] {
   const last = turns.findLastIndex(({ lines }) => {
     const prompt = findPrompt(lines[0]?.events ?? []);
     return prompt && !prompt.byCursor && !prompt.attachments;
   });
   const before = listLines({ turns: turns.slice(0, Math.max(0, last)) });
-  if (before.length < FEWEST_SETTLED_LINES) return undefined;
-  const rest = joinLines(listLines({ turns: turns.slice(last) }));
-  const lines = splitLines(original);
-  const ending = lines.splice(-splitLines(rest).length).join('');
-  const padding = before.map(({ padding }) => `${padding?.before ?? ''}${padding?.after ?? ''}`).join('');
-  // Lines from an older file, or that were dropped, would put the count out.
-  if (before.length + splitLines(padding).length !== lines.length || !redacted.endsWith(rest)) {
-    return undefined;
-  }
-  const length = original.length - ending.length;
-  return { count: before.length, length, digest: sha256(original.slice(0, length)) };
+  if (!file || before.length < FEWEST_SETTLED_LINES) return undefined;
+  const rest = toTranscript(listLines({ turns: turns.slice(last) }));
+  const length = original.length - rest.length;
+  // Lines that were dropped would put the count out.
+  const isWhole =
+    toTranscript(before.slice(file.skipped)).length === length &&
+    isDeepStrictEqual(redacted.slice(length), rest);
+  return isWhole ? { count: before.length, ...file.describeStart(length) } : undefined;
 }
 
 /** What a later read may take from `archived`, which has just taken this version in. */
@@ -161,11 +153,11 @@ export function findSettled(version: LocalVersion, archived: Chat): Settled | un
 }
 
 /** Each file is a version of the whole transcript, but a woken subagent's two are one. */
-function listTranscriptVersions(files: { text: string; isSubagents: boolean }[]): string[] {
+function listTranscriptVersions(files: { lines: string[]; isSubagents: boolean }[]): string[][] {
   const [own, later] = [true, false].map((wanted) => files.find(({ isSubagents }) => isSubagents === wanted));
-  const joined = own && later && joinWokenSubagent(own.text, later.text);
+  const joined = own && later && joinWokenSubagent(own.lines, later.lines);
   const others = joined ? files.filter((file) => file !== own && file !== later) : files;
-  return [...(joined ? [joined] : []), ...others.map(({ text }) => text)];
+  return [...(joined ? [joined] : []), ...others.map(({ lines }) => lines)];
 }
 
 export function readVersion(
@@ -175,27 +167,25 @@ export function readVersion(
   { known, early }: Shortcuts = {},
 ): LocalVersion {
   const matcher = new Matcher(rules, paths);
-  const files: { text: string; isSubagents: boolean }[] = [];
+  const files: (Transcript & { isSubagents: boolean })[] = [];
+  const hasOneFile = local.sightings.filter(({ store }) => store === 'transcript').length === 1;
   let stored: StoredChat | undefined;
   for (const sighting of local.sightings) {
-    const found = (sighting === local.sightings[0] && early) || sighting.read(known?.rows);
+    const found =
+      (sighting === local.sightings[0] && early) || sighting.read(hasOneFile ? known : { rows: known?.rows });
     if ('transcript' in found) {
-      files.push({ text: found.transcript, isSubagents: sighting.parent !== undefined });
+      files.push({ ...found.transcript, isSubagents: sighting.parent !== undefined });
     } else if (found.stored.rows.length > 0) stored ??= found.stored;
   }
-  const [original = '', ...older] = listTranscriptVersions(files);
+  const [original = [], ...older] = listTranscriptVersions(files);
   const { skipped = [], start } = { ...stored };
   const { turns = [] } = { ...known?.archived };
   const rows = turns.flatMap((turn) => turn.rows).slice(0, skipped.length);
   if (skipped.some((id, index) => rows[index]?.id !== id)) return readVersion(local, rules, paths);
-  const isSame =
-    older.length === 0 && known?.lines?.digest === sha256(original.slice(0, known?.lines?.length ?? 0));
-  const { length = 0, count = 0 } = isSame ? known.lines! : {};
+  const { skipsStart, describeStart } = { ...(hasOneFile ? files[0] : undefined) };
+  const count = skipsStart ? known!.lines!.count : 0;
 
-  const unredacted = {
-    transcript: original.slice(length),
-    stored: stored && { ...stored, skipped: undefined },
-  };
+  const unredacted = { transcript: original, stored: stored && { ...stored, skipped: undefined } };
   // With no rows in the database, they may be another store's.
   const areRowsClear = stored === early?.stored && early?.areRowsClear;
   const { sources, secrets } = redactChat(unredacted, rules, paths, { areRowsClear });
@@ -211,6 +201,7 @@ export function readVersion(
     secrets,
     matcher,
     transcript: { original, redacted: sources.transcript },
+    file: describeStart && { skipped: count, describeStart },
     isExtensible,
     start,
   };

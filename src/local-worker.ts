@@ -17,7 +17,7 @@ function answer(request: ThreadRequest): ThreadAnswer {
   rules.known.add(request.traces);
   const snapshot = takeSnapshot(database, request);
   const { sources, secrets } = redactChat(
-    { transcript: '', stored: snapshot.stored },
+    { transcript: [], stored: snapshot.stored },
     rules,
     PathMap.for(request.places),
   );

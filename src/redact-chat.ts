@@ -8,11 +8,11 @@ import { formatMarker, SECRET_MARKER } from './redact-marker.js';
 import type { SecondOpinion } from './redact-opinion.js';
 import { UUID } from './redact-shape.js';
 import { isSecret, toKind } from './redact-verdict.js';
-import { applyEdits, findAll, splitLines, toSpan, uniteSpans, type Edit } from './text.js';
+import { applyEdits, findAll, toSpan, uniteSpans, type Edit } from './text.js';
 
 /** A transcript, which keeps its bytes, beside any JSON. */
 interface Redactable {
-  transcript: string;
+  transcript: string[];
 }
 
 const SHORTEST_VALUE = 4;
@@ -25,13 +25,8 @@ function mapSources<T extends Redactable>(
   line: (text: string) => string,
   rest: (value: T) => T,
 ): T {
-  const lines = splitLines(sources.transcript);
-  const edited = lines.map(line);
-  const isSame = edited.every((text, index) => text === lines[index]);
-  return {
-    ...rest({ ...sources, transcript: '' }),
-    transcript: isSame ? sources.transcript : edited.join(''),
-  };
+  const transcript = sources.transcript.map(line);
+  return { ...rest({ ...sources, transcript: [] }), transcript };
 }
 
 export function editSources<T extends Redactable>(sources: T, find: EditFinder): T {

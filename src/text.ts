@@ -63,11 +63,11 @@ export function plural(count: number, noun: string): string {
 }
 
 /** Lines with their line ends, so that joining them gives the text back. */
-export function splitLines(text: string, most = Infinity): string[] {
+export function splitLines(text: string | Buffer, most = Infinity): string[] {
   const lines: string[] = [];
   for (let start = 0; start < text.length && lines.length < most;) {
     const end = text.indexOf('\n', start) + 1 || text.length;
-    lines.push(text.slice(start, end));
+    lines.push(typeof text === 'string' ? text.slice(start, end) : text.toString('utf8', start, end));
     start = end;
   }
   return lines;

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { formatChatFiles, parseChatFiles } from '../src/archive-chat-files.js';
+import { formatChatLines, joinChatLines, parseChatFiles } from '../src/archive-chat-files.js';
 import { parseChat, toSources } from '../src/cursor-parse.js';
 import { filterChat } from '../src/cursor-row-filter.js';
 import { readBlobIds, encodeState } from '../src/cursor-state.js';
@@ -12,6 +12,7 @@ import { Matcher } from '../src/merge-match.js';
 import { editSources, redactChat } from '../src/redact-chat.js';
 import { renderChat } from '../src/render-chat.js';
 import { renderHandoff } from '../src/render-handoff.js';
+import { splitLines } from '../src/text.js';
 import { diffExcerpts } from '../src/chat-edits.js';
 import { bubble, fakeToken, START, transcript } from './support/chats.js';
 import { SAFE_TAGS, tagsIn, toHtml } from './support/html.js';
@@ -81,14 +82,11 @@ function stateOf(records, name = '') {
     { store: 'database', recovered: false, head: { name }, rows: records.map((record) => ({ record })) },
     (keys) => keys,
   );
-  return String(formatChatFiles({ transcript: '', stored }).state);
+  return formatChatLines({ transcript: [], stored }).state.join('');
 }
 
 const parseFiles = (files) => parseChat(parseChatFiles(files));
-const toFiles = (chat) =>
-  Object.fromEntries(
-    Object.entries(formatChatFiles(toSources(chat))).map(([name, bytes]) => [name, String(bytes)]),
-  );
+const toFiles = (chat) => joinChatLines(formatChatLines(toSources(chat)));
 const bubblesOf = (messages) =>
   messages.map((message, n) => bubble(message, `b${n}`, START + n, (text) => text));
 const render = (files) => renderChat(parseFiles(files), PAGE);
@@ -117,9 +115,9 @@ test('a token never survives, however deep in JSON; lines stay JSON; and redacti
     fc.property(secretText, secretText, fc.nat(4), (before, after, depth) => {
       let line = `${before} ${token} ${after}`;
       for (let level = 0; level <= depth; level++) line = JSON.stringify({ text: line });
-      const { sources } = redactChat({ transcript: line, stored: JSON.parse(line) }, RULES, PATHS);
+      const { sources } = redactChat({ transcript: [line], stored: JSON.parse(line) }, RULES, PATHS);
       expect(JSON.stringify(sources)).not.toContain(token.slice(4));
-      expect(JSON.parse(sources.transcript)).toEqual(sources.stored);
+      expect(JSON.parse(sources.transcript[0])).toEqual(sources.stored);
       expect(redactChat(sources, RULES).sources).toEqual(sources);
     }),
   );
@@ -130,7 +128,9 @@ test('placeholders come back as the same bytes on the same machine', () => {
     fc.property(pathText, fc.nat(2), (text, depth) => {
       let raw = text;
       for (let level = 0; level < depth; level++) raw = JSON.stringify({ path: raw, [text]: 1 });
-      expect(editSources(editSources({ transcript: raw }, PATHS.hide), PATHS.fill).transcript).toBe(raw);
+      expect(
+        editSources(editSources({ transcript: splitLines(raw) }, PATHS.hide), PATHS.fill).transcript.join(''),
+      ).toBe(raw);
     }),
   );
 });
@@ -170,8 +170,7 @@ test('any text transcript converts to valid JSON lines', () => {
         'a',
       ),
       (text) => {
-        for (const line of convertTextTranscript(text).split('\n').slice(0, -1))
-          expect(JSON.parse(line)).toBeInstanceOf(Object);
+        for (const line of convertTextTranscript(text)) expect(JSON.parse(line)).toBeInstanceOf(Object);
       },
     ),
   );
@@ -312,7 +311,7 @@ test('a handoff never exceeds its budget', () => {
       fc.array(messagesOf(markdownText), { maxLength: 6 }),
       fc.integer({ min: 100, max: 1500 }),
       (turns, tokens) => {
-        const chat = parseChat({ transcript: transcript({ messages: turns.flat() }) });
+        const chat = parseChat({ transcript: splitLines(transcript({ messages: turns.flat() })) });
         expect(renderHandoff([{ chat, code: 'w1-1', path: 'x.md' }], tokens).length).toBeLessThan(tokens * 4);
       },
     ),

@@ -4,7 +4,7 @@ import { fakeToken } from './support/chats.js';
 import { SAMPLES } from './support/secret-samples.js';
 
 const RULES = { patterns: [], allow: [] };
-const redact = (stored) => redactChat({ transcript: '', stored }, RULES).sources.stored;
+const redact = (stored) => redactChat({ transcript: [], stored }, RULES).sources.stored;
 
 function isRight({ record, secret }) {
   const text = JSON.stringify(redact(record));
@@ -25,9 +25,9 @@ test('a second redaction changes no sample, and a transcript is treated as a row
   for (const { record } of SAMPLES) {
     const once = redact(record);
     expect(redact(once)).toEqual(once);
-    expect(JSON.parse(redactChat({ transcript: JSON.stringify(record) }, RULES).sources.transcript)).toEqual(
-      once,
-    );
+    expect(
+      JSON.parse(redactChat({ transcript: [JSON.stringify(record)] }, RULES).sources.transcript[0]),
+    ).toEqual(once);
   }
 });
 

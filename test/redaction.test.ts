@@ -306,13 +306,13 @@ test('a JSON value is judged by the name that stands before it', () => {
     { name: 'DB_PASSWORD', value: password },
     { name: 'DB_USER', value: 'swordfish' },
   ];
-  const sources = (password) => ({ transcript: JSON.stringify(list(password)), stored: list(password) });
+  const sources = (password) => ({ transcript: [JSON.stringify(list(password))], stored: list(password) });
   expect(redactChat(sources('swordfish'), RULES).sources).toEqual(sources('[secret:password]'));
 });
 
 test('a password goes where a URL or a shell spells it otherwise', () => {
   const stored = [`PASSWORD=${value}!`, `${value}%21`, `${value}\\!`];
-  expect(JSON.stringify(redactChat({ transcript: '', stored }, RULES).sources)).not.toContain(value);
+  expect(JSON.stringify(redactChat({ transcript: [], stored }, RULES).sources)).not.toContain(value);
 });
 
 test('a password with a comma goes whole from a connection string', () => {
@@ -333,7 +333,7 @@ test('allowed values stay, and a pattern of the user never touches an id', () =>
   expect(
     JSON.stringify(
       redactChat(
-        { transcript: '', stored: JSON.parse(line('PASSWORD=postgres 6ba7b810-9dad', 123456)) },
+        { transcript: [], stored: JSON.parse(line('PASSWORD=postgres 6ba7b810-9dad', 123456)) },
         rules,
       ).sources.stored,
     ),
@@ -376,9 +376,9 @@ test.each([
   [{ params: { command: 'grep -rn process.env src' }, result: { output: 'X=words' } }, true],
   [{ params: { command: 'rg item.key src' }, result: { output: 'X=words' } }, true],
 ])('the contents in %j are kept: %s', (line, kept) => {
-  expect(redactChat({ transcript: JSON.stringify(line) }, RULES).sources.transcript.includes('X=words')).toBe(
-    kept,
-  );
+  expect(
+    redactChat({ transcript: [JSON.stringify(line)] }, RULES).sources.transcript[0].includes('X=words'),
+  ).toBe(kept);
 });
 
 const hide = (project, home, text) =>

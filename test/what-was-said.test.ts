@@ -339,7 +339,7 @@ test.each([
       { type: 1, ...prompt },
       { type: 2, text: 'Done.' },
     ].map((record) => ({ record }));
-    return parseChat({ transcript: '', stored: { store: 'cli', recovered: false, head: {}, rows } });
+    return parseChat({ transcript: [], stored: { store: 'cli', recovered: false, head: {}, rows } });
   };
   const matcher = new Matcher(
     { patterns: [], allow: [] },

@@ -263,7 +263,7 @@ test('in a text transcript, each result is judged by its own call', () => {
   const talk = work();
   desk.cursor.saveTranscript(talk);
   const file = readdirSync(desk.home, { recursive: true }).find((name) => name.endsWith(`${talk.id}.jsonl`));
-  write(join(desk.home, file), convertTextTranscript(text));
+  write(join(desk.home, file), convertTextTranscript(text).join(''));
   expect(findMisjudged(desk, text)).toEqual([]);
 });
 
