@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { splitAtPrompts } from './chat-events.js';
 import { outlineTurn } from './chat-outline.js';
-import { listModels, readDropped, readEvents } from './chat-reading.js';
+import { listModels, readDropped, readEvents, REPEATED_PROMPT } from './chat-reading.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { showInPager } from './git-pager.js';
 import { wrap } from './output.js';

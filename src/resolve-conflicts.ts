@@ -5,7 +5,7 @@ import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { changeArchive } from './change-archive.js';
-import { mergeVersions, type ArchivedVersion } from './change-merge.js';
+import { mergeVersions, sortForksFirst, type ArchivedVersion } from './change-merge.js';
 import { attempt } from './errors.js';
 import { realPath } from './files.js';
 import { Git, splitItems } from './git.js';

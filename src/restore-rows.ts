@@ -11,6 +11,7 @@ import {
   wholeRecord,
   type Row,
 } from './cursor-row.js';
+import { digest } from './hash.js';
 import { asObject, asString, dig, isEmpty, mapFields, omit, type Json, type JsonObject } from './json.js';
 import { isWindowsPath, toLocation, uriRecord } from './path-rules.js';
 import { encodeEdit, toEditorCall } from './restore-tool-card.js';

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { describeEvents, parseLines, readArchive } from './support/archived.js';
+import { describeEvents, describeRow, parseLines, readArchive } from './support/archived.js';
 import { chat, uuid } from './support/chats.js';
 import { Desk, twoDesks } from './support/desk.js';
 import { runAndSettle } from './support/scenes.js';
@@ -183,4 +183,19 @@ test('a first prompt that is sent again with another id is another turn', () => 
     ...messages('c2').map(({ id }) => ['message', id]),
     ...messages('c1').map(({ id }) => ['dropped', id]),
   ]);
+});
+
+test('an import does not take the rows that an edit left behind for those of a new turn in that place', () => {
+  const [a, b] = twoDesks();
+  const { id } = chat('');
+  b.cursor.open();
+  for (const names of ['x0 x1', 'x0 x2']) {
+    a.cursor.saveTranscript({ id, messages: messages(names) });
+    a.exportAndCommit();
+    b.pull(a);
+    b.cam('import', '--sidebar');
+    expect(b.cursor.bubblesOf(id).map(describeRow)).toEqual(texts(messages(names)));
+    b.cursor.carryOn(id, [], 2);
+    b.cursor.saveTranscript({ id, messages: messages('x0') });
+  }
 });

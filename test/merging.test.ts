@@ -189,3 +189,28 @@ test("resolve unites a registry that git could not, and leaves the user's own co
   expect(a.git('diff', '--name-only', '--diff-filter=U')).toBe('docs/cursor_agents/NOTES.md\n');
   expect(a.ids()).toEqual(idsOf(...chats));
 });
+
+test('a fork and a fork of it are both settled when both are in conflict', () => {
+  const [a, b] = twoDesks();
+  const hold = (desk, id, ...prompts) => desk.cursor.saveTranscript({ id, messages: turns(...prompts) });
+  const ids = [chat('').id];
+  hold(a, ids[0], 'one');
+  a.exportAndCommit();
+  for (const prompt of ['two', 'three']) {
+    const other = new Desk({ id: `desk-${prompt}`, origin: a.project });
+    hold(other, ids.at(-1), prompt);
+    other.exportAndCommit();
+    a.pull(other);
+    ids.push(a.ids().find((id) => !ids.includes(id)));
+  }
+  b.pull(a);
+  for (const desk of [a, b]) {
+    hold(desk, ids[1], 'two', desk === a ? 'from A' : 'from B');
+    hold(desk, ids[2], 'three', desk === a ? 'from A' : 'from B');
+    desk.exportAndCommit();
+  }
+  expect(b.pull(a)).toBe(false);
+  b.cam('resolve');
+  finish(b);
+  expect(b.ids()).toHaveLength(5);
+});
