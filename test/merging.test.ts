@@ -194,6 +194,7 @@ test('a fork and a fork of it are both settled when both are in conflict', () =>
   const [a, b] = twoDesks();
   const hold = (desk, id, ...prompts) => desk.cursor.saveTranscript({ id, messages: turns(...prompts) });
   const ids = [chat('').id];
+  b.cursor.open();
   hold(a, ids[0], 'one');
   a.exportAndCommit();
   for (const prompt of ['two', 'three']) {
