@@ -8,6 +8,7 @@ import { formatLine, parseTranscript } from './cursor-transcript.js';
 import { listAncestry } from './gate.js';
 import { digest } from './hash.js';
 import { asString, dig, type JsonObject } from './json.js';
+import { addToCount, addToList } from './maps.js';
 import { rowId } from './merge-entries.js';
 import type { Registry, TurnRecord } from './registry.js';
 import { squeeze } from './text.js';
@@ -19,11 +20,13 @@ const REPLY_START = 60;
 const NO_PLACE = '0'.repeat(12);
 
 /** A turn as people count them: a typed prompt with all that follows it, Cursor's own turns included. */
-interface Described {
+interface HashedTurn {
   parts: Tracks[];
   row?: string;
   prompt: string;
   before?: string;
+  /** Counts, from 1, the turns with this prompt after that one. A gap keeps its prompt, so all versions count alike. */
+  copy: number;
   /** How its first reply starts, in each store. */
   replies: string[];
   isDistinctive: boolean;
@@ -36,7 +39,7 @@ const hashReply = (reply: string): string =>
 const readPrompt = ({ rows, lines }: Tracks): Message | undefined =>
   [rows[0], lines[0]].map((entry) => entry?.events[0]).find(isTyped);
 
-function describeTurns(turns: Tracks[]): Described[] {
+function hashTurns(turns: Tracks[]): HashedTurn[] {
   const groups: Tracks[][] = [];
   for (const [index, turn] of turns.entries()) {
     // What comes before the first prompt belongs to the first turn.
@@ -44,21 +47,25 @@ function describeTurns(turns: Tracks[]): Described[] {
     groups.at(-1)!.push(turn);
   }
   let before: string | undefined;
+  const copies = new Map<string, number>();
   return groups.map((parts) => {
     const first = parts.find(readPrompt) ?? parts[0]!;
     const text = readPrompt(first)?.text ?? '';
     const replies = [first.rows, first.lines].flatMap((entries) => listReplies(entries).slice(0, 1));
-    const described = {
+    const prompt = readGapKey(first) ?? hashWords(text);
+    addToCount(copies, prompt + before);
+    const hashed = {
       parts,
       row: rowId(first.rows[0]) && hashWords(first.rows[0]!.id),
-      prompt: readGapKey(first) ?? hashWords(text),
+      prompt,
       before,
+      copy: copies.get(prompt + before)!,
       replies: [...new Set(replies.map(hashReply))],
       isDistinctive: isDistinctive(text),
       isGap: readGapKey(first) !== undefined,
     };
-    before = described.prompt;
-    return described;
+    before = prompt;
+    return hashed;
   });
 }
 
@@ -66,14 +73,14 @@ function describeTurns(turns: Tracks[]): Described[] {
  * Dropped messages are in one list, which may hold a turn twice: once from each store. An edit that repeats the prompt
  * drops only the replies. An earlier CAM did not mark where those begin, so they are also split off at `firstReplies`.
  */
-function splitDropped(dropped: Entry[], firstReplies: string[] = []): Described[] {
+function splitDropped(dropped: Entry[], firstReplies = new Set<string>()): HashedTurn[] {
   return (['rows', 'lines'] as const).flatMap((track) => {
     const runs: Entry[][] = [];
     for (const entry of dropped.filter(({ store }) => (store === 'transcript') === (track === 'lines'))) {
       if (entry.startsTurn || entry.withoutPrompt || runs.length === 0) runs.push([]);
       const run = runs.at(-1)!;
       const [reply] = listReplies([entry]);
-      if (reply !== undefined && firstReplies.includes(hashReply(reply))) {
+      if (reply !== undefined && firstReplies.has(hashReply(reply))) {
         // The steps since the turn before ended have led up to this reply.
         const end = run.findLastIndex(endsTurn);
         if (end >= 0) runs.push(run.splice(end + 1));
@@ -87,71 +94,76 @@ function splitDropped(dropped: Entry[], firstReplies: string[] = []): Described[
       if (run[0]!.startsTurn && (readPrompt(turn) ?? lists.at(-1)!.length > 0)) lists.at(-1)!.push(turn);
       else lists.push([turn], []);
     }
-    return lists.flatMap(describeTurns);
+    return lists.flatMap(hashTurns);
   });
 }
 
 const endsTurn = (entry: Entry): boolean =>
   listReplies([entry]).length > 0 || readGapKey({ rows: [entry], lines: [] }) !== undefined;
 
-const listEntriesOf = ({ parts }: Described): Entry[] =>
+const listEntriesOf = ({ parts }: HashedTurn): Entry[] =>
   parts.flatMap(({ rows, lines }) => [...rows, ...lines]);
-const sharesReply = (a: string[], b: string[]): boolean => a.some((reply) => b.includes(reply));
+const haveSameReply = (a: string[], b: string[]): boolean => a.some((reply) => b.includes(reply));
 
-const isSameRow = (a: Described, b: Described): boolean => a.row !== undefined && a.row === b.row;
 const listRecordedReplies = ({ replies }: TurnRecord): string[] => replies?.split(' ') ?? [];
 
-/** By prompts alone, which a gap keeps, so that every version of a chat counts them alike. */
-function listEqual(
-  turns: Described[],
-  { prompt, before }: Pick<Described, 'prompt' | 'before'>,
-): Described[] {
-  return turns.filter((turn) => turn.prompt === prompt && turn.before === before);
+const describePlace = ({
+  prompt,
+  before,
+  copy = 1,
+}: Pick<TurnRecord, 'prompt' | 'before' | 'copy'>): string => `${prompt} ${before} ${copy}`;
+
+function groupByPrompt<T extends { prompt: string }>(items: T[]): (prompt: string) => T[] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) addToList(groups, item.prompt, item);
+  return (prompt) => groups.get(prompt) ?? [];
 }
 
-/** The turn with the record's id, or else the one in its very place, unless that was answered otherwise. */
-function findExact(turns: Described[], record: TurnRecord, kept: Described[]): Described | undefined {
-  const byId = turns.find(({ row }) => row !== undefined && row === record.row);
-  if (byId) return byId;
-  const turn = listEqual(turns, record)[(record.copy ?? 1) - 1];
-  if (!turn || turn.isGap || kept.some((other) => isSameRow(other, turn))) return undefined;
+/** Either may be from before the reply came. */
+function mayHaveSameReply(turn: HashedTurn, record: TurnRecord): boolean {
   const replies = listRecordedReplies(record);
-  // Either may be from before the reply came.
-  return replies.length === 0 || turn.replies.length === 0 || sharesReply(turn.replies, replies)
-    ? turn
-    : undefined;
+  return replies.length === 0 || turn.replies.length === 0 || haveSameReply(turn.replies, replies);
 }
 
-/** For a turn that has moved, as in a compaction, or whose reply another store words differently. */
-function resembles(turn: Described, record: TurnRecord): boolean {
-  if (turn.isGap || turn.prompt !== record.prompt) return false;
+/** For a turn with the record's prompt that has moved, as in a compaction, or whose reply another store words differently. */
+function resembles(turn: HashedTurn, record: TurnRecord): boolean {
   const replies = listRecordedReplies(record);
   const isDropped = record.before === NO_PLACE;
   const isInPlace = !isDropped && (turn.before === undefined || turn.before === record.before);
-  if (sharesReply(turn.replies, replies)) {
+  if (haveSameReply(turn.replies, replies)) {
     return turn.isDistinctive || isInPlace || isDropped || record.before === undefined;
   }
   return isInPlace && (turn.isDistinctive || (replies.length === 0 && turn.before === undefined));
 }
 
 /** One turn at most for each record. `kept` are archived turns that were not forgotten, and must not be taken for one. */
-function findTurns(turns: Described[], records: TurnRecord[], kept: Described[]): Set<Described> {
-  const exact = records.map((record) => findExact(turns, record, kept));
+function findTurns(turns: HashedTurn[], records: TurnRecord[], kept: HashedTurn[]): Set<HashedTurn> {
+  const listAnswers = ({ prompt, replies }: HashedTurn): string[] => replies.map((reply) => prompt + reply);
+  const keptRows = new Set<string | undefined>(kept.flatMap(({ row }) => row ?? []));
+  const keptAnswers = new Set(kept.flatMap(listAnswers));
+  const byRow = new Map(turns.toReversed().map((turn) => [turn.row, turn]));
+  const byPlace = new Map(turns.map((turn) => [describePlace(turn), turn]));
+  const findExact = (record: TurnRecord): HashedTurn | undefined => {
+    if (record.row !== undefined && byRow.has(record.row)) return byRow.get(record.row);
+    const turn = byPlace.get(describePlace(record));
+    return turn && !turn.isGap && !keptRows.has(turn.row) && mayHaveSameReply(turn, record)
+      ? turn
+      : undefined;
+  };
+  const exact = records.map(findExact);
   const found = new Set(exact.flatMap((turn) => turn ?? []));
   const unplaced = records.filter((_, index) => !exact[index]);
-  const gaps = turns.filter((turn) => turn.isGap && !found.has(turn));
-  const isFree = (turn: Described): boolean =>
-    !found.has(turn) &&
-    !kept.some(
-      (other) =>
-        isSameRow(other, turn) || (other.prompt === turn.prompt && sharesReply(other.replies, turn.replies)),
-    );
+
+  const others = turns.filter((turn) => !found.has(turn));
+  const isKept = (turn: HashedTurn): boolean =>
+    keptRows.has(turn.row) || listAnswers(turn).some((answer) => keptAnswers.has(answer));
+  const listUnplaced = groupByPrompt(unplaced);
+  const listGaps = groupByPrompt(others.filter(({ isGap }) => isGap));
+  const listCandidates = groupByPrompt(others.filter((turn) => !turn.isGap && !isKept(turn)));
   for (const record of unplaced) {
     // A gap does not say which "continue" it was. With one for each record, none is left to look for.
-    const count = (list: { prompt: string }[]): number =>
-      list.filter(({ prompt }) => prompt === record.prompt).length;
-    if (count(gaps) >= count(unplaced)) continue;
-    const turn = turns.find((one) => resembles(one, record) && isFree(one));
+    if (listGaps(record.prompt).length >= listUnplaced(record.prompt).length) continue;
+    const turn = listCandidates(record.prompt).find((one) => !found.has(one) && resembles(one, record));
     if (turn) found.add(turn);
   }
   return found;
@@ -160,26 +172,25 @@ function findTurns(turns: Described[], records: TurnRecord[], kept: Described[])
 /** Dropped turns have no order to go by. Gives the very same list if none of them is forgotten. */
 function applyGapsToDropped(
   dropped: Entry[],
-  live: Described[],
+  live: HashedTurn[],
   own: TurnRecord[],
-  isNamed: (turn: Described) => boolean,
+  isNamed: (turn: HashedTurn) => boolean,
 ): Entry[] {
-  const hasWordsOf = (turn: Described, record: TurnRecord): boolean =>
+  if (dropped.length === 0) return dropped;
+  const hasWordsOf = (turn: HashedTurn, record: TurnRecord): boolean =>
     // After an edit that repeats the prompt, only the replies are dropped.
     (turn.prompt === record.prompt || !turn.parts.some(readPrompt)) &&
     (turn.isDistinctive ||
-      sharesReply(turn.replies, listRecordedReplies(record)) ||
+      haveSameReply(turn.replies, listRecordedReplies(record)) ||
       (turn.prompt === record.prompt && turn.replies.length === 0 && record.replies === undefined));
   const replacements = new Map<Entry, Entry[]>();
   // Replies are dropped by themselves only where another turn has taken over their prompt.
-  const turns = [...live, ...splitDropped(dropped)];
-  const repeated = own.filter(({ prompt }) => {
-    const equal = turns.filter((turn) => turn.prompt === prompt);
-    return (
-      equal.some(({ isGap }) => !isGap) || equal.length < own.filter((one) => one.prompt === prompt).length
-    );
-  });
-  for (const turn of splitDropped(dropped, repeated.flatMap(listRecordedReplies))) {
+  const [listTurns, listRecords] = [groupByPrompt([...live, ...splitDropped(dropped)]), groupByPrompt(own)];
+  const repeated = own.filter(
+    ({ prompt }) =>
+      listTurns(prompt).length < listRecords(prompt).length || listTurns(prompt).some(({ isGap }) => !isGap),
+  );
+  for (const turn of splitDropped(dropped, new Set(repeated.flatMap(listRecordedReplies)))) {
     const record = own.find((one) => hasWordsOf(turn, one));
     if (turn.isGap || !(record ?? isNamed(turn))) continue;
     const { rows, lines } = makeGap({ ...turn, prompt: record?.prompt ?? turn.prompt });
@@ -191,7 +202,7 @@ function applyGapsToDropped(
   return replacements.size === 0 ? dropped : dropped.flatMap((entry) => replacements.get(entry) ?? entry);
 }
 
-function makeGap({ parts, prompt }: Described): Tracks {
+function makeGap({ parts, prompt }: HashedTurn): Tracks {
   const text = `[forgotten:${prompt}]`;
   const [row] = (parts.find(readPrompt) ?? parts[0]!).rows;
   const source = row?.source as Row | undefined;
@@ -210,10 +221,10 @@ function makeGap({ parts, prompt }: Described): Tracks {
   };
 }
 
-const hasTodos = (turn: Described): boolean =>
+const hasTodos = (turn: HashedTurn): boolean =>
   listSteps(joinEvents(listEntriesOf(turn))).some(({ call }) => call.todos ?? call.plan);
 
-export interface Gaps {
+interface Gaps {
   /** The records of this chat, its original and its forks. */
   own: TurnRecord[];
   /** Those of other chats, which reach Cursor's duplicates by the ids that they share. */
@@ -225,13 +236,13 @@ export interface Gaps {
 /** The chat with a gap for each forgotten turn, or the very same chat. `replaced` gets the lines that each gap stands for. */
 export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?: Map<Entry, Entry[]>): Chat {
   if (own.length + others.length === 0) return chat;
-  const turns = describeTurns(chat.turns);
-  const kept = describeTurns(archived?.turns ?? []).filter(({ isGap }) => !isGap);
+  const turns = hashTurns(chat.turns);
+  const kept = hashTurns(archived?.turns ?? []).filter(({ isGap }) => !isGap);
   const rows = new Set([...own, ...others].flatMap(({ row }) => row ?? []));
-  const isNamed = ({ row }: Described): boolean => row !== undefined && rows.has(row);
+  const isNamed = ({ row }: HashedTurn): boolean => row !== undefined && rows.has(row);
   const found = findTurns(turns, own, kept);
   // In Cursor, an imported gap can get a reply like any prompt.
-  const open = new Set(
+  const forgotten = new Set(
     turns.filter((turn) =>
       turn.isGap
         ? listEntriesOf(turn).length > 2 || turn.replies.length > 0
@@ -240,7 +251,7 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
   );
   const dropped = applyGapsToDropped(
     chat.dropped,
-    turns.map((turn) => (open.has(turn) ? { ...turn, isGap: true } : turn)),
+    turns.map((turn) => (forgotten.has(turn) ? { ...turn, isGap: true } : turn)),
     own,
     isNamed,
   );
@@ -248,10 +259,10 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
   const losesName =
     head?.name !== undefined &&
     own.some(({ title, prompt }) => [title, prompt].includes(hashWords(head.name!)));
-  if (open.size === 0 && dropped === chat.dropped && !losesName) return chat;
+  if (forgotten.size === 0 && dropped === chat.dropped && !losesName) return chat;
 
   const withGaps = turns.flatMap((turn) => {
-    if (!open.has(turn)) return turn.parts;
+    if (!forgotten.has(turn)) return turn.parts;
     const gap = makeGap(turn);
     replaced?.set(
       gap.lines[0]!,
@@ -260,7 +271,7 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
     return gap;
   });
   const lastWithTodos = turns.findLast(hasTodos);
-  const losesTodos = lastWithTodos !== undefined && open.has(lastWithTodos);
+  const losesTodos = lastWithTodos !== undefined && forgotten.has(lastWithTodos);
   return {
     head: head && {
       ...head,
@@ -273,18 +284,17 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
 }
 
 /** What a record says of a turn, and the subagents that the turn started by name. */
-export interface ForgottenTurn {
+interface ForgottenTurn {
   id: string;
   fields: Omit<TurnRecord, 'kind' | 'id' | 'rev' | 'chat' | 'by'>;
   subagents: string[];
 }
 
-function toRecord(turn: Described, turns: Described[], name: string | undefined): ForgottenTurn {
+function toRecord(turn: HashedTurn, name: string | undefined): ForgottenTurn {
   const events = joinEvents(listEntriesOf(turn));
   const tasks = listSteps(events)
     .filter(({ call }) => call.tool === 'task')
     .map(({ call }) => call);
-  const copy = listEqual(turns, turn).indexOf(turn) + 1;
   const said = events.flatMap((event) => (event.type === 'message' ? event.text.toLowerCase() : []));
   // Cursor names a chat after its first turn.
   const isNamedAfter =
@@ -296,7 +306,7 @@ function toRecord(turn: Described, turns: Described[], name: string | undefined)
     prompt: turn.prompt,
     before: turn.before,
     replies: join(turn.replies),
-    copy: copy > 1 ? copy : undefined,
+    copy: turn.copy > 1 ? turn.copy : undefined,
     title: isNamedAfter ? hashWords(name) : undefined,
     tasks: join(tasks.flatMap(({ input }) => asString(dig(input, 'prompt')) ?? []).map(hashWords)),
   };
@@ -307,29 +317,34 @@ function toRecord(turn: Described, turns: Described[], name: string | undefined)
   };
 }
 
+function selectEvents(events: Event[], turnNumbers: number[]): Set<Event | undefined> {
+  const turns = splitAtPrompts(events);
+  return new Set(turnNumbers.flatMap((number) => turns[number - 1]!));
+}
+
+function hasEventIn(turn: HashedTurn, events: Set<Event | undefined>): boolean {
+  return joinEvents(listEntriesOf(turn)).some((event) => events.has(event));
+}
+
 /** For the turns of these numbers, from 1, as `cam show` counts them. One that is a gap already has its record. */
 export function describeForgottenTurns(chat: Chat, numbers: number[]): ForgottenTurn[] {
-  const turns = describeTurns(chat.turns);
   // A prompt that the transcript has twice is shown once, so turns are found by their events and not by counting.
-  const shown = splitAtPrompts(listEvents(chat));
-  const holds = (turn: Described, event: Event): boolean =>
-    turn.parts.some((part) => (part as Turn).prompt === event) ||
-    listEntriesOf(turn).some(({ events }) => events.includes(event));
-  const chosen = numbers.flatMap((number) =>
-    turns.filter((turn) => shown[number - 1]!.some((event) => holds(turn, event))),
-  );
+  const chosen = selectEvents(listEvents(chat), numbers);
+  const isChosen = (turn: HashedTurn): boolean =>
+    turn.parts.some((part) => chosen.has((part as Turn).prompt)) || hasEventIn(turn, chosen);
   // An import gives a chat without a name its title for one.
   const name = chat.head?.name ?? readTitle(chat);
-  return [...new Set(chosen)].filter(({ isGap }) => !isGap).map((turn) => toRecord(turn, turns, name));
+  return hashTurns(chat.turns)
+    .filter((turn) => !turn.isGap && isChosen(turn))
+    .map((turn) => toRecord(turn, name));
 }
 
 /** The same for turns that an edit or a compaction dropped, as `cam show --dropped` counts them. */
 export function describeDroppedTurns(chat: Chat, numbers: number[]): ForgottenTurn[] {
-  const shown = splitAtPrompts(listDroppedEvents(chat));
-  const chosen = new Set(numbers.flatMap((number) => shown[number - 1]!));
+  const chosen = selectEvents(listDroppedEvents(chat), numbers);
   return splitDropped(chat.dropped)
-    .filter((turn) => !turn.isGap && joinEvents(listEntriesOf(turn)).some((event) => chosen.has(event)))
-    .map((turn) => toRecord({ ...turn, before: NO_PLACE }, [], chat.head?.name));
+    .filter((turn) => !turn.isGap && hasEventIn(turn, chosen))
+    .map((turn) => toRecord({ ...turn, before: NO_PLACE, copy: 1 }, chat.head?.name));
 }
 
 /** A chat, the one that it is a fork of, and so on. */
@@ -343,7 +358,10 @@ export function findOriginal(registry: Registry, id: string): string {
 
 /** The records for one chat of an archive. */
 export function listGapRecords(registry: Registry, id: string): Pick<Gaps, 'own' | 'others'> {
-  const records = registry.all('turn');
-  const own = records.filter(({ chat }) => findOriginal(registry, chat) === findOriginal(registry, id));
-  return { own, others: records.filter((record) => !own.includes(record)) };
+  const original = findOriginal(registry, id);
+  const [own, others]: [TurnRecord[], TurnRecord[]] = [[], []];
+  for (const record of registry.all('turn')) {
+    (findOriginal(registry, record.chat) === original ? own : others).push(record);
+  }
+  return { own, others };
 }

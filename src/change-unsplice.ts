@@ -34,9 +34,9 @@ function readHistory(git: Git, names: string[]): CommittedChat[] {
     });
 }
 
-const listLines = (texts: string[]): string[] => texts.flatMap((text) => text.split('\n'));
+const splitAllLines = (texts: string[]): string[] => texts.flatMap((text) => text.split('\n'));
 
-const measure = (texts: string[]): number => Buffer.byteLength(texts.join(''));
+const countBytes = (texts: string[]): number => Buffer.byteLength(texts.join(''));
 
 /** Whether a manifest gives a chat a size. A merged one may list it twice, and either line may be the right one. */
 function readSizes(manifest: string): (id: string, bytes: number) => boolean {
@@ -51,14 +51,14 @@ function readSizes(manifest: string): (id: string, bytes: number) => boolean {
 /** Whether CAM itself wrote these texts, so that only the manifest is out of date. */
 function wasExported(id: string, texts: string[], history: CommittedChat[]): boolean {
   return history.some(
-    (old) => isDeepStrictEqual(old.texts, texts) && readSizes(old.manifest)(id, measure(texts)),
+    (old) => isDeepStrictEqual(old.texts, texts) && readSizes(old.manifest)(id, countBytes(texts)),
   );
 }
 
 /** Whether a chat has gained lines, and all of them are foreign. */
 function hasGainedOnly(foreign: Set<string>, before: string[], now: string[]): boolean {
-  const own = new Set(listLines(before));
-  const gained = listLines(now).filter((line) => !own.has(line));
+  const own = new Set(splitAllLines(before));
+  const gained = splitAllLines(now).filter((line) => !own.has(line));
   return gained.length > 0 && gained.every((line) => foreign.has(line));
 }
 
@@ -77,12 +77,12 @@ export function undoSplices({ env, project }: Session, draft: Draft): void {
   const git = new Git(env, transaction.dir);
   const listNames = (id: string): string[] => Object.values(draft.fileNames(id));
   const foreign = new Set(
-    forgotten.flatMap((id) => readHistory(git, listNames(id))).flatMap(({ texts }) => listLines(texts)),
+    forgotten.flatMap((id) => readHistory(git, listNames(id))).flatMap(({ texts }) => splitAllLines(texts)),
   );
   for (const { id, code } of suspects) {
     const names = listNames(id);
     const history = readHistory(git, names);
-    const before = history.find(({ texts }) => measure(texts) === manifest.get(id)!.bytes)?.texts;
+    const before = history.find(({ texts }) => countBytes(texts) === manifest.get(id)!.bytes)?.texts;
     const now = names.map((name) => transaction.read(name) ?? '');
     if (!before || !hasGainedOnly(foreign, before, now) || wasExported(id, now, history)) continue;
     for (const [index, name] of names.entries()) {

@@ -37,7 +37,7 @@ export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher, end
   const isMisplaced = (lost: Entry, other: Entry, ids: Set<string>): boolean =>
     isLostRow(lost) && lost.id !== other.id && ids.has(lost.id);
   const compare = (a: Entry, b: Entry): Match | undefined => {
-    const match = matcher.entries(a, b);
+    const match = matcher.matchEntries(a, b);
     const [short, long] = match?.growth === 'shorter' ? [b, a] : [a, b];
     return !match?.cut || isUnfinished(short, long, match.cut, ends) ? match : undefined;
   };
@@ -61,7 +61,7 @@ export function compareEntries(old: Entry[], now: Entry[], matcher: Matcher, end
 }
 
 /** Whether a message that says something had one of these fates. */
-export function has(changes: Change[], ...kinds: Change['kind'][]): boolean {
+export function hasChange(changes: Change[], ...kinds: Change['kind'][]): boolean {
   return changes.some(
     ({ kind, old, now }) => kinds.includes(kind) && (now?.events.length || old?.events.length),
   );
@@ -82,7 +82,7 @@ const hasBuiltPlan = ({ events }: Entry): boolean =>
 export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
   return changes.flatMap(({ old, now, kind }) => {
     if (!old || !now) return now ?? (cut ? [] : old!);
-    // That a plan was built unchanged is no reason to write, but once written it keeps later changes out.
+    // A plan that is marked as built is not updated from its file again, so the mark must be taken over.
     const kept = kind === 'grown' || (hasBuiltPlan(now) && !hasBuiltPlan(old)) ? now : old;
     return kept.padding === now.padding ? kept : { ...kept, padding: now.padding };
   });
@@ -91,32 +91,29 @@ export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
 /** The entries that `others` lacks. Each of those accounts for one, so equal messages are counted. */
 export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, byId: boolean): Entry[] {
   if (entries.length === 0) return entries;
-  const tell = (entry: Entry): string => {
+  const identity = (entry: Entry): string => {
     const [first] = entry.events;
     if (entry.store === 'transcript') return `line ${first?.type === 'message' ? first.time : ''}`;
     return `row ${byId ? rowId(entry) : ''}`;
   };
   const spare = new Map<string, Entry[]>();
-  for (const other of others) {
-    const key = tell(other) + describeEntry(other);
-    addToList(spare, key, other);
-  }
+  for (const other of others) addToList(spare, identity(other) + describeEntry(other), other);
   const used = new Set<Entry | undefined>();
   const left = entries.filter((entry) => {
-    const twin = spare.get(tell(entry) + describeEntry(entry))?.pop();
+    const twin = spare.get(identity(entry) + describeEntry(entry))?.pop();
     used.add(twin);
     return !twin;
   });
   // What remains may differ only in its redaction or its paths.
   const isSame = (a: Entry, b: Entry): boolean =>
-    tell(a) === tell(b) && matcher.entries(a, b)?.growth === 'same';
+    identity(a) === identity(b) && matcher.matchEntries(a, b)?.growth === 'same';
   const unused = others.filter((other) => !used.has(other));
-  const normalised = byKey<Entry>((entry) => tell(entry) + matcher.normalise(describeEntry(entry)));
+  const normalised = byKey<Entry>((entry) => identity(entry) + matcher.normalise(describeEntry(entry)));
   return pairUp(unused, left, [normalised, byFit(isSame)]).flatMap(([other, entry]) => (other ? [] : entry));
 }
 
 /** What a rebuilt line keeps of each event in a row: the words and a prompt's minute, or that a call was made. */
-function outline(entry: Entry): Entry[] {
+function reduceToRebuilt(entry: Entry): Entry[] {
   const texts = entry.events.flatMap((event) => {
     if (event.type !== 'message') return event.type === 'tool_call' ? event.type : [];
     if (event.role === 'user') return `${readPromptMinute([entry])} ${event.text}`;
@@ -126,8 +123,8 @@ function outline(entry: Entry): Entry[] {
 }
 
 /**
- * Like `subtract`. When rows are dropped, the lines that CAM rebuilt from them are not kept, but an import may have
- * left those in Cursor. They go too, if the dropped rows account for them all.
+ * Like `subtract`, but also takes away the lines that CAM rebuilt from dropped rows, if those account for them all.
+ * The archive does not keep such lines, but an import may have left them in Cursor.
  */
 export function subtractWithRebuilt(
   all: Entry[],
@@ -144,12 +141,12 @@ export function subtractWithRebuilt(
   const lines = new Set(entries.filter(isFromRow));
   if (lines.size === 0) return entries;
   const rows = dropped.filter(({ store }) => store !== 'transcript');
-  const left = subtract([...lines].flatMap(outline), rows.flatMap(outline), matcher, false);
+  const left = subtract([...lines].flatMap(reduceToRebuilt), rows.flatMap(reduceToRebuilt), matcher, false);
   return left.length > 0 ? entries : entries.filter((entry) => !lines.has(entry));
 }
 
 /** For each prompt of a transcript, all that its turn says. */
-function describeTurns(entries: Entry[]): Map<Entry, string> {
+function describeByPrompt(entries: Entry[]): Map<Entry, string> {
   const starts = [...entries.keys()].filter((index) => entries[index]!.startsTurn);
   const turns = starts.map((start, n) => entries.slice(start, starts[n + 1]));
   return new Map(
@@ -159,21 +156,19 @@ function describeTurns(entries: Entry[]): Map<Entry, string> {
   );
 }
 
-/** Like `subtract`, but one transcript may give a prompt's time where another does not. Its answer then tells. */
+/** Like `subtractWithRebuilt`. It also matches a timed and an untimed prompt, by their replies. */
 export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matcher): Entry[] {
   const left = subtractWithRebuilt(entries, others, matcher, false);
   if (left.length === 0) return left;
-  const [ours, theirs] = [describeTurns(entries), describeTurns(others)];
+  const [ours, theirs] = [describeByPrompt(entries), describeByPrompt(others)];
   const hasTime = ({ events }: Entry): boolean => Boolean(findPrompt(events)?.time);
   const spare = new Map<string, number>();
   for (const other of subtract(others, entries, matcher, false).filter((one) => theirs.has(one))) {
-    const key = `${hasTime(other)} ${theirs.get(other)}`;
-    addToCount(spare, key);
+    addToCount(spare, `${hasTime(other)} ${theirs.get(other)}`);
   }
   return left.filter((entry) => {
     const key = `${!hasTime(entry)} ${ours.get(entry)}`;
-    const count = spare.get(key) ?? 0;
-    spare.set(key, count - 1);
-    return count <= 0;
+    addToCount(spare, key, -1);
+    return spare.get(key)! < 0;
   });
 }

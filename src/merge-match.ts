@@ -4,6 +4,7 @@ import { readable } from './chat-reading.js';
 import { findCut, type Cut } from './chat-unfinished.js';
 import { matchesWithheld } from './chat-withheld.js';
 import { listLeaves } from './json.js';
+import { getOrAdd } from './maps.js';
 import type { PathMap } from './path-map.js';
 import type { RedactRules } from './redact.js';
 import { scrubText } from './redact-chat.js';
@@ -32,7 +33,7 @@ function findShape(kind: string): RegExp | undefined {
 }
 
 /** Whether `text` is `masked` or goes on from it, where each secret marker stands for the text that it hid. */
-function continues(masked: string, text: string): Match | undefined {
+function matchStart(masked: string, text: string): Match | undefined {
   const [first = '', ...rest] = masked.includes('[secret:') ? masked.split(SECRET_MARKER) : [masked];
   if (!text.startsWith(first)) return undefined;
   const secrets: Match['secrets'] = [];
@@ -61,7 +62,7 @@ function continues(masked: string, text: string): Match | undefined {
   return { growth: 'grown', secrets, cut: text.slice(position).trim() ? findCut(text, position) : undefined };
 }
 
-function describe(event: Event, next: Event | undefined): string {
+function describeEvent(event: Event, next: Event | undefined): string {
   if (event.type === 'tool_result') return '';
   if (event.type !== 'tool_call') {
     // What a `.txt` transcript once gave as thinking may now be read as a reply.
@@ -76,16 +77,13 @@ const descriptions = new WeakMap<Event[], string>();
 
 /** What a message says. Ids of rows and times are left out, since Cursor rewrites them. */
 export function describeEntry({ events }: Entry): string {
-  if (!descriptions.has(events)) {
-    descriptions.set(
-      events,
-      events
-        .map((event, index) => describe(event, events[index + 1]))
-        .join('')
-        .slice(0, -1),
-    );
+  let description = descriptions.get(events);
+  if (description === undefined) {
+    const parts = events.map((event, index) => describeEvent(event, events[index + 1]));
+    description = parts.join('').slice(0, -1);
+    descriptions.set(events, description);
   }
-  return descriptions.get(events)!;
+  return description;
 }
 
 /** Whether an earlier CAM archived this very prompt empty, cut at a tag that it quotes, or as the user's. */
@@ -118,36 +116,33 @@ export class Matcher {
   ) {}
 
   normalise(text: string): string {
-    let known = this.normalised.get(text);
-    if (known === undefined) {
+    return getOrAdd(this.normalised, text, () => {
       const filled = applyEdits(text, this.paths.fill(text));
-      known = readable(scrubText(filled, this.rules, this.paths)).replace(/\\+/g, '/');
-      this.normalised.set(text, known);
-    }
-    return known;
+      return readable(scrubText(filled, this.rules, this.paths)).replace(/\\+/g, '/');
+    });
   }
 
-  texts(old: string, now: string): Match | undefined {
+  matchTexts(old: string, now: string): Match | undefined {
     if (old === now) return SAME;
     const [a, b] = [this.normalise(old), this.normalise(now)];
     if ((a + b).includes('[withheld:') && matchesWithheld(a, b)) return SAME;
-    const forward = this.withoutAllowed(continues(a, b));
+    const forward = this.withoutAllowed(matchStart(a, b));
     if (forward?.growth === 'same') return forward;
-    const backward = this.withoutAllowed(continues(b, a));
+    const backward = this.withoutAllowed(matchStart(b, a));
     if (backward?.growth === 'same') return backward;
     return forward ?? (backward && { ...backward, growth: 'shorter' });
   }
 
-  entries(old: Entry, now: Entry): Match | undefined {
+  matchEntries(old: Entry, now: Entry): Match | undefined {
     if (isLostRow(old) || isLostRow(now)) return isLostRow(now) ? SAME : GROWN;
     const [before, after] = [describeEntry(old), describeEntry(now)];
     // Any text goes on from an empty one, so only the same row counts.
     if (before !== after && (!before || !after) && old.id !== now.id) return undefined;
     if (wasMisread(old, now)) return GROWN;
-    const match = this.texts(before, after);
+    const match = this.matchTexts(before, after);
     if (match?.growth !== 'same') return isMessage(old.events[0], 'user') ? undefined : match;
     if (this.prefersWithheld && countWithheld(now) > countWithheld(old)) return GROWN;
-    const outcome = this.outcomes(old, now);
+    const outcome = this.matchResults(old, now);
     return (
       outcome && { growth: outcome.growth, secrets: [...(match.secrets ?? []), ...(outcome.secrets ?? [])] }
     );
@@ -166,7 +161,7 @@ export class Matcher {
   }
 
   /** For the same call on both sides. A result that Cursor pruned since is no difference. */
-  private outcomes(old: Entry, now: Entry): Match | undefined {
+  private matchResults(old: Entry, now: Entry): Match | undefined {
     const [a, b] = [listSteps(old.events)[0], listSteps(now.events)[0]];
     if (!a?.result || !b?.result) return SAME;
     if (b.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.hunks.length && !a.call.edits?.[0]?.withheld) {
@@ -176,7 +171,7 @@ export class Matcher {
     if (a.result.status === 'ok' && b.result.status === 'failed' && a.result.output === b.result.output) {
       return GROWN;
     }
-    const match = this.texts(a.result.output, b.result.output);
+    const match = this.matchTexts(a.result.output, b.result.output);
     if (match?.growth === 'shorter') return b.result.status === 'running' ? SHORTER : SAME;
     const isPruned = a.result.output.includes(b.result.output) || /prun|truncat|omit/i.test(b.result.output);
     const isRerun = a.call.tool === 'shell' && !isPruned;

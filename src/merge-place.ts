@@ -6,7 +6,7 @@ import { readGapKey } from './chat-withheld.js';
 import { derivedId, digest } from './hash.js';
 import { addToCount } from './maps.js';
 import { compareChats, type Comparison } from './merge-chats.js';
-import { has, rowId, subtractWithRebuilt } from './merge-entries.js';
+import { hasChange, rowId, subtractWithRebuilt } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
 import type { TurnComparison } from './merge-turns.js';
 import type { Secrets } from './redact-chat.js';
@@ -43,7 +43,7 @@ export interface Holdings {
   };
 }
 
-interface Candidate {
+interface ComparedChat {
   target: string;
   held: Chat;
   version: Chat;
@@ -54,7 +54,7 @@ interface Candidate {
 /** The closer the fit, the earlier. */
 const PREFERENCE: Standing[] = ['same', 'ahead', 'behind', 'edited', 'diverged'];
 
-function leave(standing: Standing, target: string): Placement {
+function leaveAsItIs(standing: Standing, target: string): Placement {
   return { standing, target, isNews: false, inCursor: [], secrets: new Map() };
 }
 
@@ -64,7 +64,8 @@ function leave(standing: Standing, target: string): Placement {
  */
 function findSkippedTurns(turns: TurnComparison[], hasHad: (turn: Turn) => boolean): Set<Turn | undefined> {
   const isStored = ({ now }: TurnComparison): boolean => Boolean(now?.rows.length);
-  const isHeld = ({ old, changes }: TurnComparison): boolean => old !== undefined && !has(changes, 'added');
+  const isHeld = ({ old, changes }: TurnComparison): boolean =>
+    old !== undefined && !hasChange(changes, 'added');
   const last = turns.findLastIndex(isStored);
   const between = last < 0 || isHeld(turns[last]!) ? [] : turns.slice(turns.findIndex(isStored), last);
   return new Set(
@@ -100,10 +101,10 @@ function isSurelyOneTurn(old: Turn, now: Turn): boolean {
  * the copies. Gives the index where they part, if only such turns are paired after it.
  */
 function findParting(
-  { turns, relation, bringsBack }: Comparison,
+  { turns, relation, restoresDropped }: Comparison,
   had: (turn: Turn) => boolean,
 ): number | undefined {
-  if (bringsBack) return undefined;
+  if (restoresDropped) return undefined;
   const isPaired = ({ old, now }: TurnComparison): boolean => Boolean(old && now);
   // Cursor may remove turns from before one that it had, but it inserts none.
   const isSure = ({ old, now }: TurnComparison): boolean =>
@@ -119,12 +120,12 @@ function compareWithArchived(
   read: Chat,
   archive: Holdings,
   matcher: Matcher,
-): Candidate[] {
+): ComparedChat[] {
   const { machine } = archive;
   const held = archive.read(target);
   if (!held) return [];
   const [keys, hasHad] = [listTurnKeys(held), machine?.recall(target)];
-  // By their messages, since a comparison may divide the turns anew.
+  // The turns that this machine had are known by their messages, since a comparison may divide them anew.
   const known = new Set(
     held.turns.flatMap(({ rows, lines }, index) => (hasHad?.(keys[index]!) ? [...rows, ...lines] : [])),
   );
@@ -143,13 +144,13 @@ function compareWithArchived(
   const parting = findParting(comparison, had);
   if (parting !== undefined) comparison = compareChats(held, version, matcher, parting);
 
-  const { relation, turns, superseded, bringsBack, added } = comparison;
+  const { relation, turns, superseded, restoresDropped, added } = comparison;
   const cutsOthers =
-    relation === 'different' && turns.some(({ old, changes }) => has(changes, 'missing') && !had(old!));
-  // Anyone may cut a gap, but it may be all that is left of an edit.
+    relation === 'different' && turns.some(({ old, changes }) => hasChange(changes, 'missing') && !had(old!));
+  // A gap may stand for someone's edit. To cut it and put dropped turns back would undo that edit.
   const cutsGap = turns.some(({ old, now }) => !now && readGapKey(old!));
   const undoesOthers =
-    (superseded || (bringsBack && cutsGap)) && !(machine?.wroteLast(target) && held.turns.every(had));
+    (superseded || (restoresDropped && cutsGap)) && !(machine?.wroteLast(target) && held.turns.every(had));
   // Two chats of Cursor's must not take turns at overwriting one archived chat.
   const isTaken =
     target !== localId && machine?.isInCursor(target) && (relation === 'different' || added.length > 0);
@@ -158,7 +159,7 @@ function compareWithArchived(
   return [{ target, held, version, comparison, standing }];
 }
 
-function settle(localId: string, candidate: Candidate, { machine }: Holdings): Placement {
+function placeIn(localId: string, candidate: ComparedChat, { machine }: Holdings): Placement {
   const { target, held, version, comparison, standing } = candidate;
   const inCursor = listTurnsInCursor(comparison, version, false);
   const isRetitled =
@@ -168,7 +169,7 @@ function settle(localId: string, candidate: Candidate, { machine }: Holdings): P
     inCursor.every(Boolean) &&
     machine.wroteLast(target);
   if (standing !== 'ahead' && standing !== 'edited' && !comparison.richer && !isRetitled) {
-    return { ...leave(standing, target), chat: held, inCursor };
+    return { ...leaveAsItIs(standing, target), chat: held, inCursor };
   }
   return {
     standing: standing === 'same' ? 'ahead' : standing,
@@ -181,9 +182,9 @@ function settle(localId: string, candidate: Candidate, { machine }: Holdings): P
 }
 
 /** A fork's id comes from its first message of its own, so every workstation makes the same fork. */
-function fork(
+function placeInFork(
   localId: string,
-  { target, version, comparison }: Candidate,
+  { target, version, comparison }: ComparedChat,
   archive: Holdings,
   matcher: Matcher,
 ): Placement {
@@ -199,7 +200,7 @@ function fork(
   );
   const first = names.find(({ entry }) => own.has(entry));
   const id = first?.id ?? derivedId('fork', target, matcher.normalise(describeEntry(comparison.added[0]!)));
-  // Another message may have come first when the fork was made. That counts only on a machine that had the fork.
+  // A forgotten fork may be named after another of these messages. That counts only on a machine that had the fork.
   const keys = listTurnKeys(version);
   const hadIt = (name: string): boolean =>
     archive.isForgotten(name) && (!archive.machine || keys.some(archive.machine.recall(name)));
@@ -207,7 +208,7 @@ function fork(
     [id, first?.plain ?? id].some((name) => archive.isForgotten(name)) ||
     names.some((name) => hadIt(name.id) || hadIt(name.plain))
   ) {
-    return leave('forgotten', target);
+    return leaveAsItIs('forgotten', target);
   }
   // The shared messages are taken from the archive, where they may be better redacted.
   const forked = { ...comparison.merge(), dropped: version.dropped };
@@ -232,20 +233,25 @@ export function placeChat(
   if (archive.isForgotten(id)) {
     // A fork outlives its original. Only a version that goes on from it may add to it.
     const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');
-    return heir ? settle(localId, heir, archive) : leave('forgotten', id);
+    return heir ? placeIn(localId, heir, archive) : leaveAsItIs('forgotten', id);
   }
   if (!original) {
-    return { ...leave('new', id), chat: version, isNews: true, inCursor: version.turns.map(() => true) };
+    return {
+      ...leaveAsItIs('new', id),
+      chat: version,
+      isNews: true,
+      inCursor: version.turns.map(() => true),
+    };
   }
 
-  const rank = ({ standing }: Candidate): number => PREFERENCE.indexOf(standing);
+  const rank = ({ standing }: ComparedChat): number => PREFERENCE.indexOf(standing);
   const candidates = [original, ...forks].sort(
     (a, b) => rank(a) - rank(b) || b.comparison.shared - a.comparison.shared,
   );
-  if (candidates[0]!.standing !== 'diverged') return settle(localId, candidates[0]!, archive);
+  if (candidates[0]!.standing !== 'diverged') return placeIn(localId, candidates[0]!, archive);
   // A version from before an edit made elsewhere has nothing that the archive lacks.
   const holder = candidates.find(({ comparison }) => comparison.superseded || comparison.added.length === 0);
-  return holder ? leave('diverged', holder.target) : fork(localId, original, archive, matcher);
+  return holder ? leaveAsItIs('diverged', holder.target) : placeInFork(localId, original, archive, matcher);
 }
 
 // Cursor may drop a turn from the archive only if this machine's Cursor once had it. A turn that it never
@@ -280,7 +286,7 @@ export function listTurnsInCursor(
     .filter(({ old, now }) => (follows ? now : isMerged || old))
     .map(({ old, now, changes }) => {
       if (!old || !now) return !old;
-      return (follows || !has(changes, 'missing')) && (!local.head || now.rows.length > 0);
+      return (follows || !hasChange(changes, 'missing')) && (!local.head || now.rows.length > 0);
     });
 }
 
@@ -290,7 +296,7 @@ export interface Side {
   writer: string | undefined;
 }
 
-export interface Settlement extends Side {
+interface Settlement extends Side {
   id: string;
   secrets: Secrets;
 }

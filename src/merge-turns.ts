@@ -2,7 +2,7 @@ import type { Entry, Event, Tracks, Turn } from './chat.js';
 import { isLostRow, joinEvents, listReplies, mainEntries } from './chat-events.js';
 import { holdsReply, listReplyEvents, type OpenEnds } from './chat-unfinished.js';
 import { readGapKey } from './chat-withheld.js';
-import { compareEntries, has, listMissing, mergeEntries, type Change } from './merge-entries.js';
+import { compareEntries, hasChange, listMissing, mergeEntries, type Change } from './merge-entries.js';
 import type { Matcher } from './merge-match.js';
 
 /** One turn, as an older and a newer version of a chat have it. */
@@ -87,7 +87,7 @@ function fitLines(
   ends: OpenEnds,
 ): 'absent' | 'agree' | 'replace' | 'clash' {
   if (old.lines.length === 0 || now.lines.length === 0) return 'absent';
-  if (!has(lines, 'added') || !has(lines, 'missing')) return 'agree';
+  if (!hasChange(lines, 'added') || !hasChange(lines, 'missing')) return 'agree';
   if (old.rows.length === 0 || !areRebuilt(old.lines) || areRebuilt(now.lines)) return 'clash';
   return now.rows.length > 0 || holdsReplies(now.lines, joinEvents(old.rows), matcher, ends)
     ? 'replace'
@@ -117,28 +117,28 @@ export function compareTurns(old: Turn, newer: Turn, matcher: Matcher, ends: Ope
   const fit = fitLines(old, now, lines, matcher, ends);
   const endsOtherwise =
     fit === 'clash' &&
-    !has(rows, 'added') &&
+    !hasChange(rows, 'added') &&
     !holdsReplies([...old.lines, ...old.rows], now.unsaved, matcher, ends);
   const rowsSpeak = old.rows.length > 0 && now.rows.length > 0 && !endsOtherwise;
   // After a plain import, the transcript has what the database still lacks.
   const transcriptHasMissingRows =
-    fit !== 'absent' && !has(lines, 'missing', 'shorter') && !has(rows, 'added');
+    fit !== 'absent' && !hasChange(lines, 'missing', 'shorter') && !hasChange(rows, 'added');
   let changes: Change[] = [{ kind: 'same', old: mainEntries(old)[0] }];
   if (rowsSpeak) {
     changes = rows.filter(
       ({ kind }) => !transcriptHasMissingRows || (kind !== 'missing' && kind !== 'shorter'),
     );
   } else if (fit === 'agree' || fit === 'clash') changes = lines;
-  const rowsGained = has(rows, 'added', 'grown');
+  const rowsGained = hasChange(rows, 'added', 'grown');
 
   return {
     old,
     now: newer,
     changes,
     all: [...lines, ...rows],
-    richer: rowsGained || fit === 'replace' || (fit !== 'clash' && has(lines, 'added', 'grown')),
+    richer: rowsGained || fit === 'replace' || (fit !== 'clash' && hasChange(lines, 'added', 'grown')),
     merge(follow) {
-      const isCut = follow && has(changes, 'missing');
+      const isCut = follow && hasChange(changes, 'missing');
       const cutsRows = isCut && (rowsSpeak || now.rows.length === 0);
       // Over the same rows, two workstations' transcripts would otherwise replace each other for ever.
       const cutsLines = isCut || fit === 'replace' || (fit === 'clash' && rowsGained);

@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff/lib/diff/array.js';
 
-export type Pair<T> = [T, T] | [T, undefined] | [undefined, T];
+type Pair<T> = [T, T] | [T, undefined] | [undefined, T];
 
 /** The positions of two partners. */
 type Link = [left: number, right: number];
@@ -20,7 +20,9 @@ export function pairUp<T>(left: T[], right: T[], [pass, ...weaker]: Pass<T>[]): 
   const pairs: Pair<T>[] = [];
   let [l, r] = [0, 0];
   for (const [i, j] of [...pass(left, right), [left.length, right.length] as Link]) {
-    for (const pair of pairUp(left.slice(l, i), right.slice(r, j), weaker)) pairs.push(pair);
+    if (l < i || r < j) {
+      for (const pair of pairUp(left.slice(l, i), right.slice(r, j), weaker)) pairs.push(pair);
+    }
     if (i < left.length) pairs.push([left[i]!, right[j]!]);
     [l, r] = [i + 1, j + 1];
   }

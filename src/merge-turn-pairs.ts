@@ -1,0 +1,92 @@
+import type { Turn } from './chat.js';
+import { findPrompt, isLostRow, mainEntries } from './chat-events.js';
+import { completeTurns, moveRows } from './chat-line-up.js';
+import { findOpenEnds } from './chat-unfinished.js';
+import { readGapKey } from './chat-withheld.js';
+import { hasChange, rowId } from './merge-entries.js';
+import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
+import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
+import { byFit, byKey, fromStart, pairUp } from './pairing.js';
+import { squeeze } from './text.js';
+
+// Which turn of one version of a chat is which turn of another.
+
+function haveSamePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
+  const firsts = [
+    [old.rows[0], now.rows[0]],
+    [old.lines[0], now.lines[0]],
+    [mainEntries(old)[0], mainEntries(now)[0]],
+  ];
+  return firsts.some(([a, b]) => {
+    if (!a || !b) return false;
+    if (isLostRow(a) || isLostRow(b)) return true;
+    const [left, right] = [findPrompt(a.events)?.text, findPrompt(b.events)?.text];
+    if (left === undefined || right === undefined) return left === right;
+    if (wasMisread(a, b)) return true;
+    if (matcher.matchTexts(left, right)?.growth === 'same') return true;
+    return a.store !== b.store && squeeze(matcher.normalise(left)) === squeeze(matcher.normalise(right));
+  });
+}
+
+/** Equal gaps are not told apart: once their words are gone, a row may be lined up with any of them. */
+const turnId = (turn: Turn): string | undefined => (readGapKey(turn) ? undefined : rowId(turn.rows[0]));
+
+/** What tells one "continue" from the next: its row's id, or failing that its time. */
+function identifyTurn({ rows, lines }: Turn): string | undefined {
+  const prompt = findPrompt((rows[0] ?? lines[0])?.events ?? []);
+  const mark = rowId(rows[0]) ?? prompt?.time;
+  return mark && `${mark} ${prompt?.text}`;
+}
+
+/** If the other version has a turn's rows in a later one of several equal turns, that is their place. */
+function moveRowsAsIn(others: Turn[], turns: Turn[], matcher: Matcher): Turn[] {
+  if (turns.every(({ rows }) => rows.length > 0)) return turns;
+  const places = new Map(others.map((turn, index) => [turnId(turn), index]));
+  let inStep: number | undefined;
+  const moved = moveRows(turns, (turn) => {
+    const place = turnId(turn) ? places.get(turnId(turn)) : undefined;
+    inStep ??= fromStart<Turn>((a, b) => haveSamePrompt(a, b, matcher))(turns, others).length;
+    return place !== undefined && place < inStep ? place : undefined;
+  });
+  return moved === turns ? turns : completeTurns(moved);
+}
+
+export interface PairedTurns {
+  turns: TurnComparison[];
+  /** False if the versions share no row id, as when Cursor has given all rows new ones. */
+  idsHold: boolean;
+}
+
+/** Pairs turns by id where they have one, and by content otherwise. For `partAt`, see `compareChats`. */
+export function pairTurns(older: Turn[], newer: Turn[], matcher: Matcher, partAt = Infinity): PairedTurns {
+  const [old, now] = [moveRowsAsIn(newer, older, matcher), moveRowsAsIn(older, newer, matcher)];
+  const ends = findOpenEnds(old, now);
+  const compared = new Map<Turn, TurnComparison>();
+  const compare = (a: Turn, b: Turn): TurnComparison =>
+    compared.get(b)?.old === a
+      ? compared.get(b)!
+      : compared.set(b, compareTurns(a, b, matcher, ends)).get(b)!;
+  const agree = (a: Turn, b: Turn): boolean =>
+    haveSamePrompt(a, b, matcher) &&
+    !(hasChange(compare(a, b).changes, 'added') && hasChange(compare(a, b).changes, 'missing'));
+  const oldKeys = new Set(old.map(identifyTurn));
+  const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identifyTurn(turn)));
+  const areOtherRows = (a: Turn, b: Turn): boolean =>
+    Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
+  const byContent = (key: (turn: Turn) => string) =>
+    byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
+
+  const pairs = pairUp(old, now, [
+    byKey((turn) => (readGapKey(turn) ? undefined : identifyTurn(turn))),
+    fromStart(agree),
+    byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
+    byContent((turn) => turn.lines.map(({ id }) => id).join()),
+    byFit((a, b) => !(idsHold && areOtherRows(a, b)) && agree(a, b)),
+    byFit((a, b) => !areOtherRows(a, b) && haveSamePrompt(a, b, matcher)),
+  ]);
+  const parted = pairs.splice(partAt);
+  const turns = pairs.map(([a, b]) => (a && b ? compare(a, b) : compareLoneTurn(a, b)));
+  for (const [a] of parted) if (a) turns.push(compareLoneTurn(a, undefined));
+  for (const [, b] of parted) if (b) turns.push(compareLoneTurn(undefined, b));
+  return { turns, idsHold };
+}
