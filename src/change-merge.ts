@@ -80,6 +80,10 @@ export function takeIn(draft: Draft, { registry, taken, merged }: Arrival): stri
   draft.replaceRegistry(registry);
   for (const [id, files] of taken) draft.takeFiles(id, files);
   for (const [id, [first]] of merged) draft.takeFiles(id, first!.files);
-  const chats = [...merged].map(([id, versions]) => ({ id, versions }));
-  return sortForksFirst(registry, chats).flatMap(({ id, versions }) => mergeChat(draft, id, versions));
+  const chats = [...merged].map(([id, versions]) => ({ id, versions, stamp: draft.stampChat(id) }));
+  return sortForksFirst(registry, chats).flatMap(({ id, versions: [first, ...others], stamp }) => {
+    // Merging another fork of the same chat may have added to this one.
+    const files = draft.stampChat(id) === stamp ? first!.files : draft.readFiles(id);
+    return mergeChat(draft, id, [{ ...first!, files }, ...others]);
+  });
 }

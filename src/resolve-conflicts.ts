@@ -6,7 +6,7 @@ import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
 import { changeArchive } from './change-archive.js';
 import { mergeVersions, sortForksFirst, type ArchivedVersion } from './change-merge.js';
-import { attempt } from './errors.js';
+import { attempt, type Problem } from './errors.js';
 import { realPath } from './files.js';
 import { Git, splitItems } from './git.js';
 import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
@@ -178,22 +178,27 @@ function settleChats(
   git: Git | undefined,
 ): Pick<Resolution, 'merged' | 'forked'> & { failed: Set<string> } {
   const readSide = git && createSideReader(git);
-  const result = { merged: [] as string[], forked: [] as string[], failed: new Set<string>() };
-  for (const entry of sortForksFirst(draft.registry, listChats(draft.registry))) {
-    const names = Object.values(draft.fileNames(entry.id));
+  const result = { merged: [] as string[], forked: [] as string[] };
+  const settle = (id: string): true => {
+    const names = Object.values(draft.fileNames(id));
     const files = unmerged.filter(({ name }) => names.includes(name));
-    const isSettled = attempt(nameChat(entry), draft.problems, () => {
-      if (files.length === 0 && !names.some((name) => hasConflictMarkers(draft.folder.read(name) ?? ''))) {
-        return true;
-      }
-      const versions = listVersions(draft, entry.id, files, git, readSide);
-      if (versions.length > 0) result.forked.push(...mergeVersions(draft, entry.id, versions));
-      result.merged.push(entry.id);
-      return true;
-    });
-    if (!isSettled) result.failed.add(entry.id);
+    if (files.length > 0 || names.some((name) => hasConflictMarkers(draft.folder.read(name) ?? ''))) {
+      const versions = listVersions(draft, id, files, git, readSide);
+      if (versions.length > 0) result.forked.push(...mergeVersions(draft, id, versions));
+      result.merged.push(id);
+    }
+    return true;
+  };
+  // One side of a fork may belong in another fork that is still in conflict, so a chat that fails is tried again.
+  for (let waiting = sortForksFirst(draft.registry, listChats(draft.registry)); ;) {
+    const problems: Problem[] = [];
+    const failed = waiting.filter((entry) => !attempt(nameChat(entry), problems, () => settle(entry.id)));
+    if (failed.length === waiting.length) {
+      draft.problems.push(...problems);
+      return { ...result, failed: new Set(failed.map(({ id }) => id)) };
+    }
+    waiting = failed;
   }
-  return result;
 }
 
 /**

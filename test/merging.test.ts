@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { load } from 'js-yaml';
+import { readArchive } from './support/archived.js';
 import { chat, turn, turns } from './support/chats.js';
 import { Desk, idsOf, twoDesks } from './support/desk.js';
 
@@ -190,28 +191,40 @@ test("resolve unites a registry that git could not, and leaves the user's own co
   expect(a.ids()).toEqual(idsOf(...chats));
 });
 
-test('a fork and a fork of it are both settled when both are in conflict', () => {
+test.each([
+  ['a fork of it', 1, ['three'], ['two', 'f', 'from A']],
+  ['the fork where one side of it belongs', 0, ['two', 'g'], ['two', 'g', 'from A']],
+])('a fork is settled though %s is in conflict too', (_, original, third, editedFork) => {
   const [a, b] = twoDesks();
-  const hold = (desk, id, ...prompts) => desk.cursor.saveTranscript({ id, messages: turns(...prompts) });
+  const hold = (desk, id, prompts) => {
+    desk.cursor.saveTranscript({ id, messages: turns(...prompts) });
+    desk.exportAndCommit();
+  };
   const ids = [chat('').id];
   b.cursor.open();
-  hold(a, ids[0], 'one');
-  a.exportAndCommit();
-  for (const prompt of ['two', 'three']) {
-    const other = new Desk({ id: `desk-${prompt}`, origin: a.project });
-    hold(other, ids.at(-1), prompt);
-    other.exportAndCommit();
+  hold(a, ids[0], ['one']);
+  for (const [index, prompts] of [
+    [0, ['two', 'f']],
+    [original, third],
+  ]) {
+    const other = new Desk({ id: `other-${ids.length}`, origin: a.project });
+    hold(other, ids[index], prompts);
     a.pull(other);
     ids.push(a.ids().find((id) => !ids.includes(id)));
   }
   b.pull(a);
-  for (const desk of [a, b]) {
-    hold(desk, ids[1], 'two', desk === a ? 'from A' : 'from B');
-    hold(desk, ids[2], 'three', desk === a ? 'from A' : 'from B');
-    desk.exportAndCommit();
-  }
+  a.cam('import');
+  hold(a, ids[1], editedFork);
+  hold(a, ids[2], [...third, 'from A']);
+  hold(b, ids[1], ['two', 'f', 'from B']);
+  hold(b, ids[2], [...third, 'from B']);
   expect(b.pull(a)).toBe(false);
   b.cam('resolve');
   finish(b);
-  expect(b.ids()).toHaveLength(5);
+  const versions = readArchive(b.archive).map(({ live }) =>
+    live.filter((text) => !text.startsWith('Answer')),
+  );
+  expect(versions).toEqual(
+    expect.arrayContaining([editedFork, ['two', 'f', 'from B'], [...third, 'from A'], [...third, 'from B']]),
+  );
 });
