@@ -285,8 +285,7 @@ export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?
 
 /** What a record says of a turn, and the subagents that the turn started by name. */
 interface ForgottenTurn {
-  id: string;
-  fields: Omit<TurnRecord, 'kind' | 'id' | 'rev' | 'chat' | 'by'>;
+  fields: Omit<TurnRecord, 'kind' | 'id' | 'rev' | 'chat' | 'original' | 'by'>;
   subagents: string[];
 }
 
@@ -311,7 +310,6 @@ function toRecord(turn: HashedTurn, name: string | undefined): ForgottenTurn {
     tasks: join(tasks.flatMap(({ input }) => asString(dig(input, 'prompt')) ?? []).map(hashWords)),
   };
   return {
-    id: digest(fields).slice(0, 16),
     fields,
     subagents: tasks.flatMap(({ subagent }) => subagent ?? []),
   };
@@ -356,12 +354,29 @@ export function findOriginal(registry: Registry, id: string): string {
   return listOriginals(registry, id).at(-1)!;
 }
 
+/** A fork's record names its original too, since another branch may have that but not the fork. */
+export function recordForgottenTurn(
+  registry: Registry,
+  chat: string,
+  { fields }: ForgottenTurn,
+  by: string,
+): void {
+  const original = findOriginal(registry, chat);
+  const id = digest(original, fields).slice(0, 16);
+  registry.set('turn', id, { ...fields, chat, original: original === chat ? undefined : original, by });
+}
+
+/** The originals that a record holds for, each with its forks. */
+export function listConcerned(registry: Registry, { chat, original = chat }: TurnRecord): string[] {
+  return [findOriginal(registry, chat), findOriginal(registry, original)];
+}
+
 /** The records for one chat of an archive. */
 export function listGapRecords(registry: Registry, id: string): Pick<Gaps, 'own' | 'others'> {
   const original = findOriginal(registry, id);
   const [own, others]: [TurnRecord[], TurnRecord[]] = [[], []];
   for (const record of registry.all('turn')) {
-    (findOriginal(registry, record.chat) === original ? own : others).push(record);
+    (listConcerned(registry, record).includes(original) ? own : others).push(record);
   }
   return { own, others };
 }

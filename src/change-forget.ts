@@ -1,5 +1,5 @@
 import type { Draft } from './archive-draft.js';
-import { applyGaps, findOriginal, listGapRecords } from './archive-gaps.js';
+import { applyGaps, findOriginal, listConcerned, listGapRecords } from './archive-gaps.js';
 import { parseRegistry } from './archive-registry.js';
 import type { Chat } from './chat.js';
 import { findPrompt, listEvents } from './chat-events.js';
@@ -22,7 +22,7 @@ function exchangeTurnRecords(draft: Draft): TurnRecord[] {
   for (const record of fresh) forgottenTurns.set(record.id, formatRecord(record));
   const lacking = [...forgottenTurns].flatMap(([id, line]) => (registry.get('turn', id) ? [] : line));
   for (const record of lacking.length > 0 ? parseRegistry(lacking.join('\n'), 'state.json') : []) {
-    if (record.kind === 'turn' && !registry.isForgotten(record.chat)) registry.set('turn', record.id, record);
+    if (record.kind === 'turn') registry.set('turn', record.id, record);
   }
   return fresh;
 }
@@ -65,7 +65,7 @@ function clearCachesOfTurns({ registry, settings: { cache }, lostText }: Draft):
     records.map(({ id }) => id),
   );
   // An original that has left the archive is still read for its forks, and its title is cached.
-  const originals = new Set(uncleared.map(({ chat }) => findOriginal(registry, chat)));
+  const originals = new Set(uncleared.flatMap((record) => listConcerned(registry, record)));
   for (const id of originals) lostText.add(id);
   for (const { id } of registry.all('chat')) if (originals.has(findOriginal(registry, id))) lostText.add(id);
 }

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { text as readStream } from 'node:stream/consumers';
 import type { Archive } from './archive.js';
 import type { Draft } from './archive-draft.js';
-import { describeDroppedTurns, describeForgottenTurns } from './archive-gaps.js';
+import { describeDroppedTurns, describeForgottenTurns, recordForgottenTurn } from './archive-gaps.js';
 import { scrubLegacy } from './archive-python.js';
 import { changeArchive, recoverArchive, withCloneLock } from './change-archive.js';
 import { withdrawRefused } from './change-withdraw.js';
@@ -152,7 +152,7 @@ async function forgetTurns(
   const { draft } = await changeArchive(session, {}, (draft) => {
     const by = draft.settings.workstation.id;
     for (const record of records) {
-      draft.registry.set('turn', record.id, { ...record.fields, chat: id, by });
+      recordForgottenTurn(draft.registry, id, record, by);
       for (const subagent of record.subagents.filter(isSafeId)) draft.registry.forget(subagent, by);
       draft.noteRemoval(id, 'turn');
     }

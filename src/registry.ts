@@ -53,6 +53,7 @@ export const RecordSchema = v.variant('kind', [
   record('retired', {}),
   record('turn', {
     chat: id,
+    original: v.optional(id),
     by: v.optional(id),
     row: v.optional(id),
     prompt: hashes,

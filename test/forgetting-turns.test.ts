@@ -430,3 +430,32 @@ test.each([1, 20])(
     expectGone(b);
   },
 );
+
+test('a turn that is forgotten in a fork stays out of the original on a branch without the fork', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', [...turn('one'), ...RUDE]);
+  a.cursor.saveTranscript(goOn(talk, 'from A'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.git('branch', 'side');
+  b.cursor.saveTranscript(goOn(talk, 'from B'));
+  b.exportAndCommit();
+  forgetTurns(
+    b,
+    readArchive(b.archive).find(({ forkOf }) => forkOf),
+    '2',
+  );
+  b.commit();
+  b.git('checkout', '-q', 'side');
+  b.cam('export');
+  expectGone(b);
+});
+
+test('equal turns that are forgotten in two chats stay out of both', () => {
+  const desk = new Desk();
+  const talks = [1, 2].map(() => exported('transcript', TALK, desk).talk);
+  for (const talk of talks) forgetTurns(desk, talk, '2');
+  for (const talk of talks) desk.cursor.saveTranscript(goOn(talk, 'four'));
+  desk.cam('export');
+  expect(readOutlines(desk)).toEqual(['one, GAP, three, four', 'one, GAP, three, four']);
+});
