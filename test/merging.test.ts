@@ -228,3 +228,25 @@ test.each([
     expect.arrayContaining([editedFork, ['two', 'f', 'from B'], [...third, 'from A'], [...third, 'from B']]),
   );
 });
+
+test('a chat that a rebase discards with the merge commit that added it comes back with the next export', () => {
+  const { a, b, talk } = sharedChat();
+  for (const desk of [a, b]) {
+    desk.cursor.carryOn(talk.id, turn(desk === a ? 'from A' : 'from B'));
+    desk.exportAndCommit();
+  }
+  expect(b.pull(a)).toBe(false);
+  b.cam('resolve');
+  const added = b.cursor.save(chat('Added in the merge'));
+  b.exportAndCommit();
+  a.cursor.save(chat('Later'));
+  a.exportAndCommit();
+  expect(b.pull(a, '--rebase')).toBe(false);
+  b.cam('resolve');
+  b.git('rebase', '--continue');
+  const listIds = () => readArchive(b.archive).map(({ id }) => id);
+  expect(listIds()).not.toContain(added.id);
+  b.cam('export');
+  expect(listIds()).toContain(added.id);
+  b.cam('doctor');
+});

@@ -294,6 +294,19 @@ test('merging two copies loses no message of either, and the result is settled',
   );
 });
 
+test('the archive gives each turn the rows that it had, however alike the turns are', () => {
+  const turn = fc.record({ reply: fc.constantFrom('Done.', 'No.'), hasRows: fc.boolean() });
+  fc.assert(
+    fc.property(fc.array(turn, { maxLength: 6 }), (shapes) => {
+      const messages = shapes.flatMap(({ reply }) => [{ user: 'continue' }, { reply }]);
+      const whole = parseFiles({ raw: transcript({ messages }), state: stateOf(bubblesOf(messages)) });
+      const turns = whole.turns.map((one, n) => (shapes[n].hasRows ? one : { ...one, rows: [] }));
+      const listIds = (chat) => chat.turns.map(({ rows }) => rows.map(({ id }) => id));
+      expect(listIds(parseFiles(toFiles({ ...whole, turns })))).toEqual(listIds({ turns }));
+    }),
+  );
+});
+
 test('a diff holds both of its sides', () => {
   const lines = fc.array(fc.constantFrom('a', 'b', 'c', '+', ' '));
   fc.assert(

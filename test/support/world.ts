@@ -29,6 +29,8 @@ export class World {
   forgottenWords = new Map();
   /** The records that each desk has had in its archive at a write, on any branch. */
   received = new Map();
+  /** Desks with an export inside an unpushed merge commit. Git's rebase discards what such a commit adds. */
+  exportedInMerge = new Set();
 
   constructor(seed) {
     this.seed = seed;
@@ -200,6 +202,7 @@ export class World {
     const command = ['git', how, '-q', ...(how === 'checkout' ? [elsewhere] : [])];
     const point = this.pickPoint([WHILE_STAGING, WHILE_STAGING, WHILE_MOVING]);
     if (runWithFault(desk, ['export'], { ...point, command }).struck) this.disturbed.add(`git ${how}`);
+    if (how === 'pull' && listUnmerged(desk)) this.exportedInMerge.add(desk);
     if (listUnmerged(desk)) this.cam(desk, 'resolve');
     desk.exportAndCommit();
     if (desk.git('stash', 'list')) {
@@ -325,7 +328,7 @@ export class World {
   pullAndPush(desk, how = 'merge') {
     desk.git('checkout', '-q', 'main');
     desk.git('fetch', '-q');
-    this.join(desk, how, 'origin/main');
+    this.join(desk, this.exportedInMerge.delete(desk) ? 'merge' : how, 'origin/main');
     desk.git('push', '-q');
   }
 }
