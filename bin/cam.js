@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-import { existsSync } from 'node:fs';
-import process from 'node:process';
-import { fileURLToPath, URL } from 'node:url';
+/* global process, URL */
+// An import of these would load all that they can offer, such as streams, which slows every command.
+const { existsSync } = process.getBuiltinModule('node:fs');
+const { fileURLToPath } = process.getBuiltinModule('node:url');
 
 // Some package managers install from a git URL without running the build.
 if (existsSync(new URL('../dist/main.js', import.meta.url))) {

@@ -1,11 +1,12 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
-import { cachedDataVersionTag, setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
-
 // Starts the bundle from V8's compiled code, since compiling takes longer than most commands' own work.
 // Node 20 keeps no such cache by itself. Like Python's, it lies beside the code, if that folder can be written.
+
+// An import of these would load all that they can offer.
+const { mkdirSync, readFileSync, renameSync, writeFileSync } = process.getBuiltinModule('node:fs');
+const { createRequire } = process.getBuiltinModule('node:module');
+const { fileURLToPath } = process.getBuiltinModule('node:url');
+const { setFlagsFromString } = process.getBuiltinModule('node:v8');
+const { Script } = process.getBuiltinModule('node:vm');
 
 type Bundle = typeof import('./main.js');
 type Wrapper = (
@@ -40,11 +41,12 @@ for (const name of [
 }
 // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
 setFlagsFromString('--liftoff-only');
+// The garbage collector's helpers would mostly wait for a core, and nearly every pattern that runs once runs often.
+setFlagsFromString('--no-parallel-scavenge --no-regexp-tier-up');
 // Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
 if (process.versions.v8.startsWith('11.')) {
   setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
 }
-const flags = cachedDataVersionTag();
 
 // V8 keeps only the functions that have run, so each command has a file of its own.
 const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
@@ -63,7 +65,7 @@ export const { runCli, processEnvironment } = bundle.exports!;
 export async function main(): Promise<void> {
   const exitCode = await runCli(process.argv.slice(2), processEnvironment());
   process.exitCode = exitCode;
-  if (exitCode !== 0 || script.cachedDataRejected === false || cachedDataVersionTag() !== flags) return;
+  if (exitCode !== 0 || script.cachedDataRejected === false) return;
 
   ifPossible(() => {
     const temporary = `${cacheFile}.${process.pid}`;
