@@ -36,11 +36,15 @@ const options = {
   metafile: true,
 };
 const builds = await Promise.all([
+  build({ ...options, entryPoints: ['src/loader.ts'], outfile: 'dist/main.js', format: 'esm' }),
+  // As CommonJS, the reading thread starts without Node's loader for modules.
   build({
     ...options,
-    entryPoints: { main: 'src/loader.ts', 'local-worker': 'src/local-worker.ts' },
-    outdir: 'dist',
-    format: 'esm',
+    entryPoints: ['src/local-worker.ts'],
+    outfile: 'dist/local-worker.cjs',
+    format: 'cjs',
+    define: { ...options.define, 'import.meta.url': 'moduleUrl' },
+    banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename);' },
   }),
   // A function that src/loader.ts calls, since only a script can be started from compiled code.
   build({

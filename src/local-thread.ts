@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { setFlagsFromString } from 'node:v8';
+
 import { Worker } from 'node:worker_threads';
 import type { LocalChat } from './cursor-chats.js';
 import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
@@ -46,9 +46,7 @@ export class ReadingThread {
     private readonly rules: RedactRules,
     debug: (message: string) => void,
   ) {
-    // Beside two busy threads, the garbage collector's helpers would mostly wait for a core.
-    setFlagsFromString('--no-parallel-scavenge');
-    this.worker = new Worker(new URL('../dist/local-worker.js', import.meta.url), {
+    this.worker = new Worker(new URL('../dist/local-worker.cjs', import.meta.url), {
       workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies ThreadSetup,
       // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
       resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },

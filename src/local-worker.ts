@@ -4,16 +4,16 @@ import type { ThreadAnswer, ThreadRequest, ThreadSetup } from './local-thread.js
 import { PathMap } from './path-map.js';
 import { redactChat } from './redact-chat.js';
 import { KnownSecrets } from './redact-known.js';
-import { loadSqlite } from './sqlite-reader.js';
+import { loadSqlite, type SqliteReader } from './sqlite-reader.js';
 
 // The far side of `ReadingThread`. It answers in order, and as JSON, which crosses faster than objects do.
 
 const setup = workerData as ThreadSetup;
-const database = (await loadSqlite())(setup.database);
+
 const rules = { ...setup, known: new KnownSecrets() };
 
 /** What a secret does to a chat depends on the chats before it, so rows that hold one go back as they are. */
-function answer(request: ThreadRequest): ThreadAnswer {
+function answer(database: SqliteReader, request: ThreadRequest): ThreadAnswer {
   rules.known.add(request.traces);
   const snapshot = takeSnapshot(database, request);
   const { sources, secrets } = redactChat(
@@ -26,10 +26,13 @@ function answer(request: ThreadRequest): ThreadAnswer {
   return { ...snapshot, stored, areRowsClear, sought: rules.known.listHashes() };
 }
 
-parentPort!.on('message', (request: ThreadRequest) => {
-  try {
-    parentPort!.postMessage(JSON.stringify(answer(request)));
-  } catch {
-    parentPort!.postMessage(undefined);
-  }
+void loadSqlite().then((open) => {
+  const database = open(setup.database);
+  parentPort!.on('message', (request: ThreadRequest) => {
+    try {
+      parentPort!.postMessage(JSON.stringify(answer(database, request)));
+    } catch {
+      parentPort!.postMessage(undefined);
+    }
+  });
 });
