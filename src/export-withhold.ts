@@ -1,16 +1,17 @@
 import type { Draft } from './archive-draft.js';
 import type { Chat, Entry, Head, Step, Tool, ToolCall } from './chat.js';
-import { readCommand } from './chat-shell.js';
-import { lastSegment } from './path-rules.js';
 import { isMessage, listEntries, listSteps } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { readable } from './chat-reading.js';
+import { readCommand } from './chat-shell.js';
 import { formatWithheld, parseWithheld, type WithheldReason } from './chat-withheld.js';
 import { toSources } from './cursor-parse.js';
 import { parseRow, type Row } from './cursor-row.js';
 import { parseTranscript } from './cursor-transcript.js';
 import { attempt } from './errors.js';
 import { asNumber, asObject, asObjects, dig, firstString, parseJson, type JsonObject } from './json.js';
+import { getOrAdd } from './maps.js';
+import { lastSegment } from './path-rules.js';
 import { FileReaders, type ChatOrigin } from './project-readers.js';
 import { changeLine, readContext, withholdFiles, type FilePolicy } from './redact-files.js';
 import type { Session } from './session.js';
@@ -137,21 +138,33 @@ function withholdIn(entry: Entry, policy: FilePolicy, servers: Servers, before: 
   return record === row.record ? entry : parseRow({ ...row, record }, entry.store as Head['store']);
 }
 
-/** The paths that a message names, which for the commonest calls needs no walk through its record. */
-function listNamedPaths(entry: Entry, servers: Servers, before: ToolCall | undefined): string[] {
-  const calls = listSteps(entry.events);
-  const isPlain = entry.events.every(
-    (event) =>
-      event.type !== 'tool_call' ||
-      event.tool === 'read' ||
-      (event.edits && !QUOTES_FILES.test(event.subject)),
-  );
-  const hasQuotes = entry.events.some((event) => 'text' in event && QUOTES_FILES.test(event.text));
-  if (calls.length > 0 && isPlain && !hasQuotes) {
-    return calls.flatMap(
-      ({ call }) => call.edits?.flatMap(({ path, movedFrom }) => [path, movedFrom ?? path]) ?? call.subject,
-    );
+/** As a build or a test does. `known` has the answers so far, since each store has the command once. */
+function touchesNoFile(command: string, known: Map<string, boolean>): boolean {
+  return getOrAdd(known, command, () => {
+    const { printed, searched, written } = readCommand(command, '.');
+    return printed.length + searched.length + written.length === 0;
+  });
+}
+
+/** The paths that a message of the commonest calls names, which needs no walk through its record. Undefined for any other. */
+function listPlainPaths({ events }: Entry, commands: Map<string, boolean>): string[] | undefined {
+  const paths: string[] = [];
+  for (const event of events) {
+    if (event.type === 'tool_result') continue;
+    if (QUOTES_FILES.test(event.type === 'tool_call' ? event.subject : event.text)) return undefined;
   }
+  const steps = listSteps(events);
+  for (const { call, result } of steps) {
+    if (call.edits) paths.push(...call.edits.flatMap(({ path, movedFrom }) => [path, movedFrom ?? path]));
+    else if (call.tool === 'read') paths.push(call.subject);
+    else if (call.tool !== 'shell' || !call.subject || !touchesNoFile(call.subject, commands)) {
+      return undefined;
+    } else if (QUOTES_FILES.test(result?.output ?? '')) return undefined;
+  }
+  return steps.length > 0 ? paths : undefined;
+}
+
+function listNamedPaths(entry: Entry, servers: Servers, before: ToolCall | undefined): string[] {
   const paths: string[] = [];
   withholdIn(entry, { mayName: () => true, findMarker: (path) => void paths.push(path) }, servers, before);
   return paths;
@@ -195,10 +208,14 @@ export async function withholdInChat(
   };
   const entries = listEntries(chat);
   const answered = findAnsweredCalls(entries);
+  const commands = new Map<string, boolean>();
   const candidates = new Map(
     entries
       .filter((entry) => mayHoldText(entry) && isOpen(entry))
-      .map((entry) => [entry, listNamedPaths(entry, servers, answered.get(entry))]),
+      .map((entry) => [
+        entry,
+        listPlainPaths(entry, commands) ?? listNamedPaths(entry, servers, answered.get(entry)),
+      ]),
   );
   const verdicts = await readers.judge([...candidates.values()].flat(), origin);
 
