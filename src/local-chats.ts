@@ -188,7 +188,8 @@ export function readVersion(
   const unredacted = { transcript: original, stored: stored && { ...stored, skipped: undefined } };
   // With no rows in the database, they may be another store's.
   const areRowsClear = stored === early?.stored && early?.areRowsClear;
-  const { sources, secrets } = redactChat(unredacted, rules, paths, { areRowsClear });
+  const clearTexts = areRowsClear ? new Set(stored!.rows.map(({ record }) => record.text)) : undefined;
+  const { sources, secrets } = redactChat(unredacted, rules, paths, clearTexts);
   // Cursor leaves a chat's older file behind when it changes layout, and that may hold earlier turns.
   const chat = older.reduce(
     (newer, transcript) =>

@@ -1,3 +1,4 @@
+import { OPENER } from './chat-placeholders.js';
 import { editLine, editValue, type EditFinder } from './json-strings.js';
 import type { PathMap } from './path-map.js';
 import { findSecrets, type RedactRules } from './redact.js';
@@ -68,13 +69,14 @@ export function scrubText(text: string, rules: RedactRules, paths?: PathMap): st
 
 /**
  * Makes a chat safe to commit. Without a path map, it is taken to hold placeholders already.
- * With `areRowsClear`, all but the transcript has been through this before, and held no secret.
+ * With `clearTexts`, all but the transcript has been through this before, and held no secret. Those are its messages'
+ * texts, which the transcript repeats.
  */
 export function redactChat<T extends Redactable>(
   sources: T,
   rules: RedactRules,
   paths?: PathMap,
-  { areRowsClear = false }: { areRowsClear?: boolean } = {},
+  clearTexts?: ReadonlySet<unknown>,
 ): { sources: T; secrets: Secrets } {
   const secrets: Secrets = new Map();
   const inFiles: Secrets = new Map();
@@ -87,7 +89,7 @@ export function redactChat<T extends Redactable>(
   const withheld = mapSources(
     sources,
     (line) => withholdInLine(line, note),
-    (rest) => (areRowsClear ? rest : withholdInValue(rest, note)),
+    (rest) => (clearTexts ? rest : withholdInValue(rest, note)),
   );
   const find = scrubber(rules, paths, secrets);
   const opinion = rules.known?.opinion;
@@ -99,13 +101,13 @@ export function redactChat<T extends Redactable>(
     });
     return (text, key) => {
       watch(text, key);
-      return find(text, key);
+      return key === 'text' && clearTexts?.has(text) && !text.includes(OPENER) ? [] : find(text, key);
     };
   };
   const scrubbed = mapSources(
     withheld,
     (line) => editLine(line, findAndWatch()),
-    (rest) => (areRowsClear ? rest : editValue(rest, findAndWatch())),
+    (rest) => (clearTexts ? rest : editValue(rest, findAndWatch())),
   );
   for (const [value, kind] of inCalls) if (!secrets.has(value)) secrets.set(value, kind);
   const learned = distinctive(new Map([...secrets, ...inFiles]));
