@@ -115,9 +115,16 @@ export function parseEdits(diff: string, file: Omit<FileEdit, 'hunks'>): FileEdi
 }
 
 export function countChanges(edits: FileEdit[] = []): { added: number; removed: number } {
-  const lines = edits.flatMap(({ hunks }) => hunks).flatMap((hunk) => hunk.lines);
-  const count = (mark: string): number => lines.filter((line) => line[0] === mark).length;
-  const sum = (side: 'added' | 'removed'): number =>
-    edits.reduce((total, { withheld }) => total + (withheld?.[side] ?? 0), 0);
-  return { added: count('+') + sum('added'), removed: count('-') + sum('removed') };
+  let [added, removed] = [0, 0];
+  for (const { hunks, withheld } of edits) {
+    added += withheld?.added ?? 0;
+    removed += withheld?.removed ?? 0;
+    for (const { lines } of hunks) {
+      for (const line of lines) {
+        if (line[0] === '+') added++;
+        else if (line[0] === '-') removed++;
+      }
+    }
+  }
+  return { added, removed };
 }

@@ -98,11 +98,16 @@ export interface Excerpt {
   tail: string;
 }
 
+function hasMoreLines(text: string, most: number): boolean {
+  let at = -1;
+  for (let line = 0; line < most; line++) if ((at = text.indexOf('\n', at + 1)) < 0) return false;
+  return true;
+}
+
 /** The start and the end of a long text, since a failure is mostly at one of them. */
 export function takeExcerpt(text: string, maxLines: number): Excerpt {
   const maxLength = maxLines * 120;
-  const lines = text.length <= maxLength ? text.split('\n') : undefined;
-  if (lines && lines.length <= maxLines) return { head: text, skipped: 0, tail: '' };
+  if (text.length <= maxLength && !hasMoreLines(text, maxLines)) return { head: text, skipped: 0, tail: '' };
   const head = text
     .slice(0, maxLength / 2)
     .split('\n', maxLines / 2)

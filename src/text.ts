@@ -26,14 +26,8 @@ export function clip(text: string, length: number): string {
 }
 
 export function oneLine(text: string, length = 200): string {
-  return clip(
-    text
-      .trimStart()
-      .slice(0, length * 8)
-      .replace(/\s+/g, ' ')
-      .trim(),
-    length,
-  );
+  const start = text.trimStart().slice(0, length * 8);
+  return clip(start.replace(/\s{2,}|[^\S ]/g, ' ').trim(), length);
 }
 
 /** The start of a text's first line, cut between words where it has any. */
