@@ -3,7 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { chooseForExport, exportChats } from './export-chats.js';
-import { findLatestChat } from './export-latest.js';
+import { findLatestToExport } from './export-latest.js';
 import { table } from './output.js';
 import { commitAdvice } from './output-reports.js';
 import { listChats } from './registry.js';
@@ -41,7 +41,7 @@ async function label(
 
 async function labelLatest(session: Session, code: string): Promise<ExitCode> {
   const recordChoice = await chooseForExport(session, {});
-  const id = await findLatestChat(session);
+  const id = await findLatestToExport(session);
   return label(session, code, async (draft) => {
     recordChoice();
     const { outcomes } = await exportChats(session, draft, { context: [id] });

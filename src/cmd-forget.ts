@@ -10,14 +10,14 @@ import { isSafeId } from './chat.js';
 import { isTyped, splitAtPrompts } from './chat-events.js';
 import { readDropped, readEvents } from './chat-reading.js';
 import { parseRange } from './cmd-show.js';
-import { EXIT, UsageError, type ExitCode } from './errors.js';
+import { CamError, EXIT, UsageError, type ExitCode } from './errors.js';
 import { exportChats } from './export-chats.js';
-import { expandLast } from './export-latest.js';
+import { findLatestChat } from './export-latest.js';
 import { Git } from './git.js';
 import { commitAdvice } from './output-reports.js';
 import { isInside } from './path-rules.js';
 import { listChats, nameWorkstation } from './registry.js';
-import { findChat, withCode, withSubagents, type Selectable } from './registry-select.js';
+import { findChat, meansLast, withCode, withSubagents, type Selectable } from './registry-select.js';
 import { isOwnWorkstation, openArchive, requireArchive, type Session } from './session.js';
 import { oneLine, plural } from './text.js';
 
@@ -35,7 +35,7 @@ function listArchived({ project }: Session, archive: Archive): Target[] {
   ];
 }
 
-/** A chat that is not archived yet goes by the code that a dry run gives it. One that has none, as over a limit, goes by its id. */
+/** A chat that is not archived yet goes by the code that a dry run gives it. One that gets none, such as a private one, goes by its id. */
 async function listUnarchived(session: Session, archive: Archive): Promise<Target[]> {
   const { draft, result } = await changeArchive(session, { preview: 'states' }, (draft) =>
     exportChats(session, draft),
@@ -44,7 +44,7 @@ async function listUnarchived(session: Session, archive: Archive): Promise<Targe
   const coded = listChats(draft.registry).map((chat) => ({ ...chat, title: titles.get(chat.id) }));
   const uncoded = result.found
     .filter((id) => !draft.registry.get('chat', id))
-    .map((id) => ({ id, code: '', automaticCode: '' }));
+    .map((id) => ({ id, code: '', automaticCode: '', title: titles.get(id) }));
   return [...coded, ...uncoded].filter(({ id }) => !archive.has(id) && !archive.registry.isForgotten(id));
 }
 
@@ -94,7 +94,7 @@ async function isAgreed({ out }: Session, what: string, yes: boolean | undefined
   return answer;
 }
 
-function report(session: Session, draft: Draft, data: object, lines: string[]): ExitCode {
+function reportForgotten(session: Session, draft: Draft, data: object, lines: string[]): ExitCode {
   const exitCode = session.out.problems(draft.problems);
   const hasChanged = draft.transaction.changed.length > 0;
   session.out.summary(data, () => [
@@ -104,8 +104,12 @@ function report(session: Session, draft: Draft, data: object, lines: string[]): 
   return exitCode;
 }
 
-async function forgetWholeChat(session: Session, name: string, yes: boolean | undefined): Promise<ExitCode> {
-  const archive = openArchive(session);
+async function forgetWholeChat(
+  session: Session,
+  archive: Archive,
+  name: string,
+  yes: boolean | undefined,
+): Promise<ExitCode> {
   const archived = listArchived(session, archive);
   const isArchived = withCode(archived, name) ?? archived.some(({ id }) => id === name);
   const unarchived = isArchived ? [] : await listUnarchived(session, archive);
@@ -123,7 +127,7 @@ async function forgetWholeChat(session: Session, name: string, yes: boolean | un
       `${code} diverged from this chat and shares its first messages. To remove it too, run: cam forget ${code}`,
     );
   }
-  return report(session, draft, { forgotten: chats.map(({ id, code }) => ({ id, code })) }, [
+  return reportForgotten(session, draft, { forgotten: chats.map(({ id, code }) => ({ id, code })) }, [
     `Forgot ${describeForgotten(chat, chats)}${owner}. Cursor keeps its own copy.`,
   ]);
 }
@@ -157,7 +161,7 @@ async function forgetTurns(
       draft.noteRemoval(id, 'turn');
     }
   });
-  return report(session, draft, { forgotten: [{ id, code, turns: numbers }] }, [
+  return reportForgotten(session, draft, { forgotten: [{ id, code, turns: numbers }] }, [
     `Forgot ${described}. Cursor keeps its own copy.`,
     'Later replies may repeat the words. To remove a name or a phrase wherever it stands, run cam forget --text.',
   ]);
@@ -209,12 +213,12 @@ async function forgetText(session: Session, yes: boolean | undefined): Promise<E
     for (const spelling of new Set([text, text.replaceAll('\n', '\r\n')])) {
       draft.settings.rules.known.learn(spelling, 'custom');
     }
-    // A cache or a copy of the Python tool's files may hold it even if no chat does.
+    // A cache may hold the text even if no chat does. Any entry here has the caches dropped.
     draft.lostText.add('');
     scrubLegacy(draft);
   });
   const chats = draft.chats.filter(({ id }) => draft.removals.has(id)).map(({ id, code }) => ({ id, code }));
-  return report(session, draft, { forgotten: chats }, [
+  return reportForgotten(session, draft, { forgotten: chats }, [
     `Removed that text from ${plural(chats.length, 'chat')}. This machine keeps only a hash of it, and removes it from later ones too.`,
   ]);
 }
@@ -236,6 +240,15 @@ export async function forget(session: Session, flags: ForgetFlags): Promise<Exit
   }
   if (dropped && turns === undefined) throw new UsageError('--dropped goes with --turns.');
   if (chat === undefined) return forgetText(session, yes);
-  const name = await expandLast(session, chat);
-  return turns === undefined ? forgetWholeChat(session, name, yes) : forgetTurns(session, name, flags);
+  const archive = openArchive(session);
+  const latest = meansLast(archive.chats, chat) ? (await findLatestChat(session)).id : undefined;
+  if (turns === undefined) return forgetWholeChat(session, archive, latest ?? chat, yes);
+  if (latest && !archive.has(latest)) {
+    throw new CamError(
+      'not-found',
+      'Your latest chat is not in the archive, so it has no turns there to forget.',
+      'To keep all of it out for good, run: cam forget last',
+    );
+  }
+  return forgetTurns(session, latest ?? chat, flags);
 }

@@ -6,8 +6,8 @@ import { meansLast } from './registry-select.js';
 import { createMineTest, openArchive, type Session } from './session.js';
 import { compareText } from './text.js';
 
-/** The chat that the user is in is the newest in Cursor, whether or not it has been exported. */
-export async function findLatestChat(session: Session): Promise<string> {
+/** The chat that the user is in is the newest in Cursor, whether or not it has been exported. `leftOut` says why it cannot be. */
+export async function findLatestChat(session: Session): Promise<{ id: string; leftOut?: string }> {
   const {
     draft,
     result: { outcomes },
@@ -19,19 +19,17 @@ export async function findLatestChat(session: Session): Promise<string> {
       .filter((chat) => !chat.parent && ([chat.workstationId, chat.writer].includes(own) || isMine(chat)))
       .map(({ id }) => id),
   );
-  const [newest] = outcomes.toSorted((a, b) => compareText(b.updated, a.updated));
-  if (newest && LEFT_OUT[newest.standing] && newest.standing !== 'imported') {
-    throw new UsageError(
-      `The newest chat is ${LEFT_OUT[newest.standing]}, so it gets no code.`,
-      'If you mean another, name it. cam list shows the codes.',
-    );
-  }
-  const inCursor = new Set(outcomes.map(({ target }) => target));
-  const archivedOnly = draft.list().filter(({ id }) => !inCursor.has(id));
-  const [latest] = [...outcomes, ...archivedOnly.map(({ id, updated }) => ({ id, target: id, updated }))]
-    .filter(({ target }) => isOwn.has(target))
+  const inCursor = outcomes
+    .filter(({ id, standing }) => standing !== 'imported' && !draft.gate.screening.parents.has(id))
+    .map(({ id, target, updated, standing }) => ({ id, target, updated, leftOut: LEFT_OUT[standing] }));
+  const targets = new Set(outcomes.map(({ target }) => target));
+  const archivedOnly = draft
+    .list()
+    .flatMap(({ id, updated }) => (targets.has(id) ? [] : { id, target: id, updated, leftOut: undefined }));
+  const [latest] = [...inCursor, ...archivedOnly]
+    .filter(({ target, leftOut }) => leftOut ?? isOwn.has(target))
     .sort((a, b) => compareText(b.updated, a.updated) || compareText(b.id, a.id));
-  if (latest) return latest.id;
+  if (latest) return latest;
   throw new CamError(
     'not-found',
     'You have no chat here yet.',
@@ -39,7 +37,17 @@ export async function findLatestChat(session: Session): Promise<string> {
   );
 }
 
-/** For the commands that act on Cursor's chats too, where `last` must not stand for an older, archived one. */
+/** Naming a chat lifts what keeps it out, which `last` must not do unawares. */
+export async function findLatestToExport(session: Session): Promise<string> {
+  const { id, leftOut } = await findLatestChat(session);
+  if (!leftOut) return id;
+  throw new UsageError(
+    `Your latest chat (${id}) is ${leftOut}, so it is not exported.`,
+    'If you mean another, name it. cam list shows the codes.',
+  );
+}
+
+/** For an export, where `last` must not stand for an older, archived chat. */
 export async function expandLast(session: Session, name: string): Promise<string> {
-  return meansLast(openArchive(session).chats, name) ? findLatestChat(session) : name;
+  return meansLast(openArchive(session).chats, name) ? findLatestToExport(session) : name;
 }

@@ -60,6 +60,28 @@ test("last is your own latest chat, also before it is exported, unless it is a c
   expect(ana.json('show', 'last').title).toBe('Roof');
 });
 
+test('forget last takes a private chat, archived or not, which export last and code set refuse', () => {
+  const desk = new Desk();
+  const [kept, late] = ['Kept', 'Late'].map((title) => desk.cursor.save(chat(title)));
+  desk.exportAndCommit();
+  desk.cursor.carryOn(late.id, turn('#private'));
+  for (const args of [
+    ['export', 'last'],
+    ['code', 'set', 'roof'],
+  ])
+    expect(desk.run(args)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('is private, so it is not exported'),
+    });
+  expect(desk.json('forget', 'last', '--yes').forgotten).toEqual([{ id: late.id, code: 'w1-2' }]);
+
+  const never = desk.cursor.save(chat('Wages #private'));
+  expect(desk.run(['forget', 'last', '--turns', '1', '--yes']).stderr).toContain('is not in the archive');
+  expect(desk.cam('forget', 'last', '--yes')).toContain(`Forgot ${never.id} "Wages #private"`);
+  expect(desk.ids()).toEqual([kept.id]);
+  expect(JSON.stringify(desk.files())).not.toMatch(/wages/i);
+});
+
 test('import takes a chat as an argument, and ends with one way to go on', () => {
   const { ben } = team();
   expect(ben.cam('import', 'w1-1').trimEnd().split('\n').at(-1)).toMatch(/^To continue w1-1, type @w1-1/);
