@@ -61,7 +61,7 @@ export const ProjectRecordSchema = v.object({
   ),
   /** Commits that this clone had taken in when a purge replaced them. */
   purgedTips: listOf(v.string()),
-  /** Short hashes of the copy's files as CAM wrote them, with those that it is about to write after a space. See `change-mend`. */
+  /** Short hashes of the copy's files as CAM wrote them, and each chat's size if the folder is outside the project. See `change-mend`. */
   written: v.optional(v.record(v.string(), v.string())),
   /** What was taken out here and is still in git's history, as of that commit, until it is gone or dismissed. */
   leftInHistory: listOf(
@@ -72,7 +72,6 @@ export const ProjectRecordSchema = v.object({
       commit: v.string(),
     }),
   ),
-  /** What others have removed of this person's chats, until a sync has told them. */
   /** What a teammate's forget, or damage, has taken of this person's chats, until a sync has told them. */
   notices: listOf(v.string()),
   /** The stamp of a work-tree archive that has nothing more to take in. */

@@ -6,12 +6,15 @@ import type { Draft } from './archive-draft.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
 import { Gate, toHoldings, type SharedChats } from './archive-gate.js';
 import { adoptPythonFiles } from './archive-upgrade.js';
+import { CHAT_FILES } from './change-mend.js';
 import { takeIn, type ArchivedVersion } from './change-merge.js';
 import { findShared } from './change-withdraw.js';
 import { isMarkedPrivate } from './chat-private.js';
 import { attempt, CamError, type Problem } from './errors.js';
+import { realPath } from './files.js';
 import { Git } from './git.js';
 import { hasCommits } from './git-history.js';
+import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
 import { Matcher } from './merge-match.js';
 import { placeChat } from './merge-place.js';
@@ -36,7 +39,7 @@ export interface WorkTreeNews {
 }
 
 /** Whether the work tree's registry has had this text in the history of HEAD. */
-function wasCommitted({ env, project }: Session, text: string): boolean {
+function wasInRegistry({ env, project }: Session, text: string): boolean {
   const git = new Git(env, project.root);
   const path = `:(literal)${join(project.workTreeDir, REGISTRY)}`;
   const search = [
@@ -61,29 +64,60 @@ function wasCommitted({ env, project }: Session, text: string): boolean {
 function listOwnForgets(session: Session, { registry }: Archive): string[] {
   const isTakenBack = (id: string): boolean =>
     !registry.isForgotten(id) &&
-    wasCommitted(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
+    wasInRegistry(session, formatRecord({ kind: 'forgotten', id, rev: 1 }).replace(/ rev.*/, ''));
   return session.project.clone.record.ownForgets.filter((id) => !isTakenBack(id));
 }
 
+/** The names of the archive's files that differ from git's index. */
+function listModified({ env }: Session, { folder, exists }: Archive): Set<string> {
+  const isInGit = exists && findTopLevel(realPath(folder.dir));
+  return new Set(isInGit ? new Git(env, folder.dir).list(['ls-files', '-zm', '--', 'raw', 'state']) : []);
+}
+
 /** A file that was emptied or cut short still parses, and would replace the whole chat once the old archive is removed. */
-function refuseCutChat(archive: Archive, shared: SharedChats, id: string): void {
-  const bytes = archive.measure(id);
-  if (bytes > 0 && archive.manifest.get(id)?.bytes === bytes) return;
+function refuseCutChat(archive: Archive, shared: SharedChats, modified: Set<string>, id: string): void {
+  const [names, bytes] = [archive.fileNames(id), archive.measure(id)];
+  // The manifest alone is not enough, since each export notes the sizes that it finds.
+  const isIntact =
+    bytes > 0 &&
+    archive.manifest.get(id)?.bytes === bytes &&
+    !modified.has(names.raw) &&
+    !modified.has(names.state);
+  if (isIntact) return;
   const [files, inGit] = [archive.readFiles(id), shared.read(id)];
-  const cut = (['raw', 'state'] as const).find(
+  const cut = CHAT_FILES.find(
     (file) => inGit?.[file].startsWith(files[file]) && inGit[file].slice(files[file].length).trim(),
   );
-  if (!cut && (files.raw.trim() || files.state.trim())) return;
+  if (!cut && (files.raw + files.state).trim()) return;
   throw new CamError(
     'damaged',
-    `${archive.folder.resolve(archive.fileNames(id)[cut ?? 'raw'])} is empty or cut short, so it was not taken in.`,
+    `${archive.folder.resolve(names[cut ?? 'raw'])} is empty or cut short, so it was not taken in.`,
     'Restore it from git, and sync again.',
   );
 }
 
+/** The work tree's label replaces the copy's only if it was given in the knowledge of that one. */
+function settleWorkTreeLabels(
+  session: Session,
+  draft: Draft,
+  { registry }: Archive,
+): WorkTreeNews['labelled'] {
+  let base: Registry | undefined;
+  return settleLabels(draft.registry, registry, (label) => {
+    base ??= readBaseRegistry(session, new Git(session.env, session.project.root));
+    // A first sync that could not push has left the work tree's earlier label in the copy.
+    const isUnpublished =
+      !draft.shared.has(label.id) ||
+      (base.get('label', label.id)?.rev !== label.rev &&
+        draft.recordsOnDisk.some((own) => isDeepStrictEqual(own, label)));
+    const isEarlier = isUnpublished && registry.get('label', label.id)!.rev > label.rev;
+    return isEarlier || wasInRegistry(session, formatRecord(label)) ? label : undefined;
+  });
+}
+
 /** Undefined if no such archive has changed since it was taken in, on this branch or by a forget on another. */
 export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews | undefined {
-  const { env, project } = session;
+  const { project } = session;
   const { memory, record, rules, paths, workstation } = draft.settings;
   if (project.workTreeDir === project.archiveDir) return undefined;
   const problems: Problem[] = [];
@@ -100,26 +134,15 @@ export function findWorkTreeNews(session: Session, draft: Draft): WorkTreeNews |
     return undefined;
   }
 
-  let base: Registry | undefined;
-  const labelled = settleLabels(draft.registry, archive.registry, (label) => {
-    base ??= readBaseRegistry(session, new Git(env, project.root));
-    // A first sync that could not push has left the work tree's earlier label in the copy.
-    const isEarlier =
-      !draft.shared.has(label.id) ||
-      (base.get('label', label.id)?.rev !== label.rev &&
-        draft.recordsOnDisk.some((own) => isDeepStrictEqual(own, label)));
-    return (isEarlier && archive.registry.get('label', label.id)!.rev > label.rev) ||
-      wasCommitted(session, formatRecord(label))
-      ? label
-      : undefined;
-  });
+  const labelled = settleWorkTreeLabels(session, draft, archive);
   const [holdings, matcher] = [toHoldings(draft), new Matcher(rules, paths)];
+  const modified = listModified(session, archive);
   const hasNews = ({ id }: RegisteredChat): boolean => {
     if (gate.judge(id) ?? draft.registry.isForgotten(id)) return false;
     const isHeld = draft.has(id) && draft.hasFiles(id);
     // A merge of the commit that removed the archive can leave a record without its files.
     if (isHeld && !archive.hasFiles(id)) return false;
-    refuseCutChat(archive, shared, id);
+    refuseCutChat(archive, shared, modified, id);
     if (
       isHeld &&
       (labelled.registry.get('label', id)?.rev ?? 0) > (draft.registry.get('label', id)?.rev ?? 0)

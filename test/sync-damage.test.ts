@@ -143,6 +143,21 @@ test.each([
   expect(a.ids()).toHaveLength(2);
 });
 
+test('nor one in which a chat was cut before an export noted its new size', () => {
+  const { a } = withRemote();
+  const { id } = a.cursor.save(chat('Lost', turns('One', 'Two')));
+  a.exportAndCommit();
+  rmSync(a.cursor.userDir, { recursive: true });
+  a.write(`state/${id}.jsonl`, DAMAGE['cut at a line'](a.read(`state/${id}.jsonl`)));
+  a.cursor.saveTranscript(chat('Gate'));
+  a.run(['export']);
+  expect(a.run(['sync', '--yes'])).toMatchObject({
+    status: 3,
+    stdout: expect.not.stringContaining('git rm'),
+    stderr: expect.stringContaining('cut short'),
+  });
+});
+
 /** A has a turn and a chat that are neither published nor in Cursor. */
 function withOnlyCopies() {
   const { a, remote } = withRemote();
@@ -201,6 +216,26 @@ test.each([
   a.cursor.saveTranscript(chat('Gate'));
   a.cam('sync', '--yes');
   expect(published(a, remote)).toContain('About Gate');
+  expect(published(a, remote)).not.toContain('SPOILT');
+});
+
+test("there, an edit that keeps an unpublished chat's size is not published, and another clone's turn is", () => {
+  const { a, remote } = withRemote();
+  const folder = join(a.home, 'chats');
+  a.configure({ export: { output_dir: folder } });
+  const [roof, gate] = ['Roof', 'Gate'].map((title) => a.cursor.save(chat(title)));
+  a.cam('sync', '--yes', '--remote', 'origin');
+  const other = a.moveTo('other', { copy: true });
+  for (const { id } of [roof, gate]) a.cursor.carryOn(id, turn('Second coat'));
+  a.cam('export');
+  a.cursor.carryOn(gate.id, turn('Third coat'));
+  other.configure({ export: { output_dir: folder }, project: { also: [a.project] } });
+  other.cam('export', '--accept-settings');
+  rmSync(a.cursor.userDir, { recursive: true });
+  const path = join(folder, `state/${roof.id}.jsonl`);
+  writeFileSync(path, readFileSync(path, 'utf8').replaceAll('Answer', 'SPOILT'));
+  expect(a.run(['sync', '--yes']).stderr).toContain('w1-1 was damaged');
+  expect(published(a, remote)).toContain('Third coat');
   expect(published(a, remote)).not.toContain('SPOILT');
 });
 
