@@ -5,6 +5,7 @@ import {
   INDEX,
   LEGACY,
   MANIFEST,
+  NPM_IGNORE,
   rawName,
   REGISTRY,
   stateName,
@@ -16,6 +17,7 @@ import { filterAgain } from './cursor-row-filter.js';
 import { rebuildLines, REBUILT } from './cursor-transcript.js';
 import { isTextTranscript } from './cursor-transcript-files.js';
 import { attempt } from './errors.js';
+import { hasConflictMarkers } from './git-conflict-markers.js';
 import { editLine } from './json-strings.js';
 import { LIMITS } from './limits.js';
 import { editSources, redactChat, scrubber } from './redact-chat.js';
@@ -87,6 +89,14 @@ export function adoptPythonFiles(draft: Draft): void {
 
 export function isOutdated({ format }: Archive): boolean {
   return format < FORMAT_VERSION;
+}
+
+/**
+ * Whether a page or an index may differ from today's only because an older CAM wrote it. The upgrade writes them
+ * all anew. `text` is empty for a file that is missing, and format 1 had no `.npmignore`.
+ */
+export function awaitsUpgrade(archive: Archive, name: string, text: string): boolean {
+  return isOutdated(archive) && (text !== '' || name === NPM_IGNORE) && !hasConflictMarkers(text);
 }
 
 /** Moves the archive to today's format, which older CAMs refuse. So only a person's command does it. */

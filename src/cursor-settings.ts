@@ -82,7 +82,7 @@ export function formatHookCommand(launcher: Launcher): string {
   return `node -e "${script}" cam hooks run`;
 }
 
-/** Also true for the plain `cam hooks run` and `node …/bin/cam.js hooks run` of CAM 1.0. */
+/** Whether an entry runs CAM's hook, whoever wrote it: through `node -e`, as plain `cam`, or by its path. */
 export function isCamHook(entry: Json): boolean {
   return /(?:^cam|^node -e ".*" cam|bin\/cam\.js['"]?) hooks run$/.test(
     asString(dig(entry, 'command')) ?? '',

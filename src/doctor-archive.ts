@@ -6,16 +6,9 @@ import {
   leftoverFiles,
   planPages,
 } from './archive-derived.js';
-import {
-  INDEX,
-  MANIFEST,
-  NPM_IGNORE,
-  PRETTIER_CONFIG,
-  REGISTRY,
-  type ArchiveFolder,
-} from './archive-folder.js';
+import { INDEX, MANIFEST, PRETTIER_CONFIG, REGISTRY, type ArchiveFolder } from './archive-folder.js';
 import { formatRegistry } from './archive-registry.js';
-import { isOutdated } from './archive-upgrade.js';
+import { awaitsUpgrade, isOutdated } from './archive-upgrade.js';
 import { parseChat } from './cursor-parse.js';
 import { attempt, describeProblem, toProblem, type Problem } from './errors.js';
 import { Git } from './git.js';
@@ -58,9 +51,7 @@ function isWork(name: string, line: string): boolean {
 
 /** The repair for a damaged file. Git's version is advised only where taking it would discard nothing. */
 export function adviseRestore(session: Session, folder: ArchiveFolder, name: string): string {
-  if (session.project.home === 'branch') {
-    return 'cam sync';
-  }
+  if (session.project.home === 'branch') return 'cam sync';
   const { git, path } = gitOnArchive(session);
   const problems: Problem[] = [];
   const [known] =
@@ -141,9 +132,19 @@ function checkCounts(
   return lost > 0 ? [hint('lost', message, 'None needed; the place is marked.')] : [];
 }
 
-/** The upgrade writes each page anew, so until then a page need only be its chat's. */
-function isPageOfOlderFormat(archive: Archive, markdown: string, id: string): boolean {
-  return isOutdated(archive) && markdown.includes(id) && !hasConflictMarkers(markdown);
+function checkPage(archive: Archive, { id, markdown: name }: RegisteredChat, rendered: string): Finding[] {
+  const actual = archive.folder.read(name, Infinity);
+  if (actual === undefined) return [damage('markdown', `${name} is missing.`, FIX)];
+  // As it reads back from a file, where half of a surrogate pair does not survive.
+  const expected = Buffer.from(rendered).toString();
+  if (sameLayoutAside(actual, expected) || (actual.includes(id) && awaitsUpgrade(archive, name, actual))) {
+    return [];
+  }
+  if (stripFormatting(actual) === stripFormatting(expected)) {
+    return [hint('untidy', `${name} was reformatted.`, FIX)];
+  }
+  const message = `${name} does not match its source. If you wrote in it, move your words to a file of your own first.`;
+  return [damage('markdown', message, FIX)];
 }
 
 function checkChat(
@@ -168,21 +169,7 @@ function checkChat(
     if (secrets.size > 0) {
       findings.push(damage('secret', `${entry.code} holds ${held}. If it was ever pushed, revoke it.`, FIX));
     }
-    const markdown = archive.folder.read(entry.markdown, Infinity);
-    // As it reads back from a file, where half of a surrogate pair does not survive.
-    const expected = Buffer.from(renderChat(chat, page)).toString();
-    if (markdown === undefined) findings.push(damage('markdown', `${entry.markdown} is missing.`, FIX));
-    else if (!sameLayoutAside(markdown, expected) && !isPageOfOlderFormat(archive, markdown, entry.id)) {
-      findings.push(
-        stripFormatting(markdown) === stripFormatting(expected)
-          ? hint('untidy', `${entry.markdown} was reformatted.`, FIX)
-          : damage(
-              'markdown',
-              `${entry.markdown} does not match its source. If you wrote in it, move your words to a file of your own first.`,
-              FIX,
-            ),
-      );
-    }
+    findings.push(...checkPage(archive, entry, renderChat(chat, page)));
     return { findings, summary };
   } catch (error) {
     const { kind, message, repair = '' } = toProblem(error);
@@ -212,8 +199,13 @@ function checkIndexes(archive: Archive, chats: Listed[]): Finding[] {
 
   const findings = indexFiles(archive, chats).flatMap(([name, expected]) => {
     const actual = archive.folder.read(name) ?? '';
-    if (name === PRETTIER_CONFIG || sameLayoutAside(actual, expected)) return [];
-    if (isOutdated(archive) && (actual || name === NPM_IGNORE) && !hasConflictMarkers(actual)) return [];
+    if (
+      name === PRETTIER_CONFIG ||
+      sameLayoutAside(actual, expected) ||
+      awaitsUpgrade(archive, name, actual)
+    ) {
+      return [];
+    }
     return isComplete(name, actual, expected)
       ? untidy(name)
       : damage('index', `${name} is ${actual ? 'out of date or damaged' : 'missing'}.`, FIX);
@@ -252,7 +244,7 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
     summary ? { ...entry, ...summary } : [],
   );
   const older = `The archive is in format ${archive.format}. The next command that writes upgrades it, and writes its pages anew. If you wrote in one, move your words to a file of your own first.`;
-  const findings = [
+  return [
     ...unsafe,
     ...(isOutdated(archive) ? [hint('older', older, FIX)] : []),
     ...archive.clashes.map(({ problem }) => damage('codes', problem, FIX)),
@@ -265,5 +257,4 @@ export function findDamage(archive: Archive, rules: RedactRules, restore: Restor
     ),
     ...checkIndexes(archive, chats),
   ];
-  return [...new Set(findings)];
 }
