@@ -2,10 +2,12 @@ import { resolve } from 'node:path';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { findCommit, followsFrom, isTooShallow } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
-import { namesPlace } from './config.js';
+import { namesPlace, type Config } from './config.js';
+import type { Environment } from './environment.js';
 import { attempt, CamError, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git, nameRepository, withoutCredentials } from './git.js';
+import { shellWord } from './output.js';
 import { isInside } from './path-rules.js';
 import { findOwnRemote } from './project-home.js';
 import type { Session } from './session.js';
@@ -102,6 +104,22 @@ export function findTeamRemote({ env, project }: Session): ChosenRemote | undefi
   );
   const name = remote ?? 'origin';
   return found ? toChosenRemote(found) : { name, branch, url: name, isPrivate: name !== 'origin' };
+}
+
+/** Whether the config leads to this place, as it does to the project's own remote when it names none. Git is not asked. */
+export function isTeamPlace({ sync }: Config, { name, url, branch, isPrivate }: ChosenRemote): boolean {
+  if (branch !== (sync.branch ?? DEFAULT_BRANCH)) return false;
+  if (sync.remote === undefined) return !isPrivate;
+  // The config may say `../chats.git`, where the choice has the whole path.
+  const toEnding = (remote: string): string =>
+    `/${nameRepository(remote.replaceAll('\\', '/')).replace(/^[./]+/, '')}`;
+  const ending = toEnding(sync.remote);
+  return [name, url].some((one) => toEnding(one).endsWith(ending));
+}
+
+/** The command that takes a clone to this place. It names the branch too, since a clone remembers its last one. */
+export function formatSyncCommand({ platform }: Environment, { name, branch }: ChosenRemote): string {
+  return `cam sync --remote ${shellWord(name, platform)} --branch ${shellWord(branch, platform)}`;
 }
 
 /** Every branch that a remote has, by its full name. */

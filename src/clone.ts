@@ -182,10 +182,13 @@ export class Clone {
     cleanUp();
   }
 
-  /** Whether a clone that had chosen a private place has worked in a folder. */
+  /** Whether a clone that had chosen a private place has worked in a folder. If its backup cannot be read, it may have. */
   wasPrivateClone(top: string): boolean {
-    const records = [...(attempt(top, [], () => this.readBackup(top))?.projects.values() ?? [])];
-    return records.some(({ choice }) => choice && findPrivatePlace(choice));
+    const ask = (): boolean =>
+      [...(this.readBackup(top)?.projects.values() ?? [])].some(
+        ({ choice }) => choice && findPrivatePlace(choice),
+      );
+    return attempt(top, [], ask) ?? true;
   }
 
   /** Replaces a damaged file with the backup or, if the user accepts the loss, with what can still be read of it. */

@@ -151,7 +151,7 @@ export async function init(session: Session, given: InitFlags): Promise<ExitCode
     );
     if (main) {
       // The main checkout is on another branch, which lacks that line.
-      const exclude = join(main.mainTop, '.git', 'info', 'exclude');
+      const exclude = join(project.repository!.common, 'info', 'exclude');
       const lines = [anchored(relative(main.mainTop, newConfig))];
       if (addLines(exclude, "CAM's config for this workstation", lines)) written.push(exclude);
     }

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Archive } from './archive.js';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
-import { findDestination, toChosenRemote } from './branch-remote.js';
+import { findDestination, isTeamPlace, toChosenRemote } from './branch-remote.js';
 import { DEFAULT_BRANCH, readBase } from './branch-state.js';
 import {
   findWait,
@@ -113,17 +113,13 @@ function adviseRemoval({ session, git, push }: SyncJob): string[] {
 /** A place that only this clone knows leaves each teammate's first export to go elsewhere. */
 function adviseTeamConfig({ session, destination }: SyncJob, flags: SyncFlags): string[] {
   const { name, branch, url, isPrivate } = destination;
-  const { sync: team } = session.project.config;
-  const remote = isPrivate ? url : undefined;
-  const isNamed =
-    (!remote || [name, url].includes(team.remote ?? '')) &&
-    (team.branch ?? DEFAULT_BRANCH) === branch &&
-    (remote ?? !team.remote);
-  if ((flags.remote ?? flags.branch) === undefined || isNamed) return [];
+  if ((flags.remote ?? flags.branch) === undefined || isTeamPlace(session.project.config, destination)) {
+    return [];
+  }
   return [
     'For your teammates and your other machines to use this place too, commit these lines in config/config.yml:',
     '  sync:',
-    `    remote: ${JSON.stringify(remote ?? name)}`,
+    `    remote: ${JSON.stringify(isPrivate ? url : name)}`,
     ...(branch === DEFAULT_BRANCH ? [] : [`    branch: ${JSON.stringify(branch)}`]),
   ];
 }
@@ -310,7 +306,7 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   if (env.vars[SYNCING] === project.clone.dir) return EXIT.done;
   if (flags.whenDue) return syncWhenDue(session, flags, flags.whenDue).then(() => EXIT.done);
   if (flags.background) return syncInBackground(session, flags);
-  if (flags.dryRun ?? flags.push === false) return syncNow(session, flags);
+  if (flags.dryRun || flags.push === false) return syncNow(session, flags);
   const endBackgroundSync = takeOverSync(session);
   const exitCode = await syncNow(session, flags);
   endBackgroundSync();

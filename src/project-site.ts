@@ -148,7 +148,7 @@ export function findSiteExposure(session: Session): { message: string; repair: s
   const sign = config.export.output_dir === undefined && holdsArchive(inDocs) && findSiteSign(root);
   if (!sign) return undefined;
   const [from, to] = [inDocs, beside].map((path) =>
-    shownPath(session, path).replace(/^.*[^\w./\\:-].*$/, '"$&"'),
+    shellWord(shownPath(session, path), session.env.platform),
   );
   const message = `docs/ is the source of a site (see ${relative(root, sign)}), which would publish the chats in ${from}.`;
   if (archiveDir !== inDocs) {

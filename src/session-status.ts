@@ -1,4 +1,5 @@
 import type { Archive } from './archive.js';
+import { findTeamRemote, formatSyncCommand, isTeamPlace } from './branch-remote.js';
 import { DEFAULT_BRANCH, findUnpublished, readBase } from './branch-state.js';
 import { findCommit, followsFrom } from './branch-tree.js';
 import { findWait } from './clone-choice.js';
@@ -8,8 +9,7 @@ import { namesPlace } from './config.js';
 import { listHookCommands } from './cursor-settings.js';
 import { attempt } from './errors.js';
 import { exists } from './files.js';
-import { Git, nameRepository } from './git.js';
-import { shellWord } from './output.js';
+import { Git } from './git.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { findFetchedRef } from './project-home.js';
@@ -27,32 +27,20 @@ export interface HomeReport {
 }
 
 /** That the chats could live elsewhere than this clone has chosen. */
-export function findOtherHome({ env, project }: Session): HomeReport['tasks'] {
+export function findOtherHome(session: Session): HomeReport['tasks'] {
+  const { env, project } = session;
   const { home, config, clone, repository, root } = project;
-  const chosen = clone.record.choice?.remote;
-  const { remote = 'origin', branch = DEFAULT_BRANCH } = config.sync;
   if (home === 'branch') {
-    const differs =
-      chosen &&
-      namesPlace(config) &&
-      (chosen.branch !== branch ||
-        ![chosen.name, chosen.url].some((one) =>
-          nameRepository(one).endsWith(nameRepository(remote).replace(/^[./]+/, '')),
-        ));
-    const command = `cam sync --remote ${shellWord(remote, env.platform)} --branch ${shellWord(branch, env.platform)}`;
-    return differs
-      ? [
-          {
-            message: `This clone syncs to ${namePlace(chosen)}, but the project's config names another place.`,
-            command,
-          },
-        ]
-      : [];
+    const chosen = clone.record.choice?.remote;
+    const team = chosen && !isTeamPlace(config, chosen) && findTeamRemote(session);
+    if (!team) return [];
+    const message = `This clone syncs to ${namePlace(chosen)}, but the project's config names another place.`;
+    return [{ message, command: formatSyncCommand(env, team) }];
   }
   if (namesPlace(config)) {
-    return [
-      { message: `The project's config keeps the chats on ${branch} at ${remote}.`, command: 'cam sync' },
-    ];
+    const { remote, branch = DEFAULT_BRANCH } = config.sync;
+    const place = remote ? namePlace({ branch, url: remote }) : branch;
+    return [{ message: `The project's config keeps the chats on ${place}.`, command: 'cam sync' }];
   }
   const ref = repository && attempt(root, [], () => findFetchedRef(env, project));
   return ref ? [{ message: `${ref.split('/')[2]} has a chats branch.`, command: 'cam sync' }] : [];

@@ -136,6 +136,20 @@ describe("the team's place", () => {
       expect(a.run(['sync', '--yes', '--remote', remote]).stderr).toContain('used to go to');
   });
 
+  test.each([
+    ['sync: { branch: chats }', 'upstream', ['--branch', 'chats']],
+    ['sync: { remote: origin }', 'origin', ['--remote', 'origin']],
+  ])('%s is known to be where a clone syncs through %s', (config, name, flags) => {
+    const { a } = withRemote();
+    if (name !== 'origin') a.git('remote', 'rename', 'origin', name);
+    commitConfig(a, config);
+    a.cursor.save(chat('Talk'));
+    expect(a.cam('sync', '--yes', ...flags)).not.toContain('commit these lines');
+    expect(a.cam('status')).not.toContain('another place');
+    a.cam('sync', '--yes', '--branch', 'elsewhere');
+    expect(a.cam('status')).toContain(`another place. Run: cam sync --remote ${name} --branch`);
+  });
+
   test("is not taken from an application's own section of that name", () => {
     const desk = new Desk();
     commitConfig(desk, 'key: !env KEY\nsync: { remote: warehouse, interval: 5 }\ngit: { branch: main }');
@@ -291,6 +305,13 @@ test('the later turns of a chat from a clone with a private place stay out of an
   copy.cam('sync', '--yes', '--remote', bareRemote(a));
   copy.cursor.carryOn(talk.id, turn('Merger'));
   copy.moveTo('gone');
+  a.cam('export');
+  // Also when CAM can no longer read what that clone chose.
+  const backups = Object.entries(a.ownFiles()).filter(
+    ([path, text]) => /clones/.test(path) && text.includes('"isPrivate":true'),
+  );
+  expect(backups).toHaveLength(1);
+  write(backups[0][0], '{');
   a.cam('export');
   expect(a.takeable()).not.toContain('Merger');
 });
