@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { REGISTRY } from './archive-folder.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { findCommit, followsFrom, isTooShallow } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
@@ -164,12 +165,12 @@ export function fetchBranch(
     if (!findCommit(git, tip)) return fetchBranch(git, destination, known);
   }
   if (tip) deepen(git, destination, tip, known);
-  if (followed !== (isPrivate ? undefined : tip)) follow(git, destination, tip);
+  if (followed !== (isPrivate ? undefined : tip)) updateTrackingRef(git, destination, tip);
   return { tip, isEmpty: heads.size === 0 };
 }
 
 /** Moves the ref that follows the branch. A private place keeps none, since `git push --mirror` sends every ref. */
-export function follow(
+export function updateTrackingRef(
   git: Git,
   { ref, isPrivate }: Pick<ChosenRemote, 'ref' | 'isPrivate'>,
   tip: string | undefined,
@@ -216,7 +217,7 @@ export function pushBranch(
 ): void {
   const { name, urls, branch } = destination;
   pushTo(git, urls.length > 1 ? urls[0]! : name, branch, commit, tip);
-  follow(git, destination, commit);
+  updateTrackingRef(git, destination, commit);
 }
 
 /** Brings a remote's further push URLs to the commit that its first one has, whichever syncs and purges they missed. */
@@ -257,7 +258,7 @@ export function checkNewBranch(git: Git, { isPrivate, url, branch }: Destination
   if (
     !isPrivate &&
     findCommit(git, `refs/heads/${branch}`) &&
-    !git.readBlobs([`refs/heads/${branch}:registry.yaml`])[0]
+    !git.readBlobs([`refs/heads/${branch}:${REGISTRY}`])[0]
   ) {
     throw new CamError(
       'unsafe',

@@ -10,7 +10,7 @@ import { applyForgottenTurns, noteLeftovers, tellOwner } from './change-forget.j
 import { dropLostChats, isOwnCopy, mendChats, mendRegistry, noteWritten } from './change-mend.js';
 import { undoSplices } from './change-unsplice.js';
 import { findExposedArchives, findShared, withdrawRefused } from './change-withdraw.js';
-import { choose, locateOutsideState, mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
+import { locateOutsideState, makeChoice, mustSyncFirst, type ChoiceFlags } from './clone-choice.js';
 import { dropCachedText, locateJournal } from './clone-files.js';
 import { recallUnrecordedTurns, stopOlderCam } from './clone-upgrade.js';
 import { CamError, Interrupted, UsageError, type Problem } from './errors.js';
@@ -22,10 +22,9 @@ import { listUndoDirs, withHome, type Project } from './project.js';
 import { loadRules } from './project-secrets.js';
 import { refuseSparseArchive } from './project-site.js';
 import { forgetInUndoRecords } from './restore-journal.js';
-import { identifyPerson, type Session } from './session.js';
+import { identifyPerson, identifyWorkstation, type Session } from './session.js';
 import { Cache } from './user-cache.js';
 import { withLock } from './user-lock.js';
-import { readWorkstationId } from './user-state.js';
 
 export interface ChangeOptions<T> {
   /** Does all the same work on a draft that is thrown away. `states` stops before the pages and indexes. */
@@ -104,10 +103,10 @@ function openDraft<T>(
   transaction: ArchiveTransaction,
   { preview, full }: ChangeOptions<T>,
 ): Draft {
-  const { env, out, project } = session;
+  const { out, project } = session;
   const { state: memory, record } = project.clone;
   const { workstation } = project.config;
-  const id = workstation.id ?? readWorkstationId(env, !preview);
+  const id = identifyWorkstation(session, !preview);
   const given = new Map([...record.codes].flatMap(([chat, [by, code]]) => (by === id ? [[chat, code]] : [])));
   const problems: Problem[] = [];
   const settings = {
@@ -295,7 +294,7 @@ export async function chooseForSetUp(
   const turnOn = (): void => void (project.clone.record.syncsInBackground ||= syncsInBackground);
   turnOn();
   const session = { ...current, project: withHome(env, project, home) };
-  const recordChoice = mustSyncFirst(session.project) ? undefined : await choose(session, flags);
+  const recordChoice = mustSyncFirst(session.project) ? undefined : await makeChoice(session, flags);
   await changeState(session, () => {
     turnOn();
     recordChoice?.();

@@ -23,7 +23,7 @@ import {
 import type { Session } from './session.js';
 
 /** `rest` has the words after `--`. */
-type Run<Flags> = (session: Session, flags: Flags & { rest: string[] }) => Promise<ExitCode>;
+type RunCommand<Flags> = (session: Session, flags: Flags & { rest: string[] }) => Promise<ExitCode>;
 
 export interface Command {
   /** With its arguments, as in `show <chat>`. */
@@ -35,7 +35,7 @@ export interface Command {
   /** A command line after `cam`, and what it is for. */
   examples?: [string, string?][];
   /** Each command's code is loaded only when it runs. The hook opens a session of its own. */
-  run?: Run<never> | 'hook';
+  run?: RunCommand<never> | 'hook';
   commands?: Command[];
 }
 
@@ -44,7 +44,7 @@ function command<P extends Options = Record<never, Option>, O extends Options = 
   definition: Omit<Command, 'positionals' | 'options' | 'run'> & {
     positionals?: P;
     options?: O;
-    run: Run<Values<P & O>>;
+    run: RunCommand<Values<P & O>>;
   },
 ): Command {
   return definition;

@@ -1,7 +1,7 @@
 import yargs, { type Argv, type Options as YargsOption } from 'yargs';
 import { COMMANDS, GLOBAL_OPTIONS, type Command } from './cli-commands.js';
 import type { Environment } from './environment.js';
-import { attempt, EXIT, UsageError, type ExitCode, type Problem } from './errors.js';
+import { EXIT, UsageError, type ExitCode } from './errors.js';
 import type { Option, Options, Values } from './options.js';
 import { Output } from './output.js';
 import { VERSION } from './package-info.js';
@@ -13,7 +13,7 @@ const TAKES_A_CHAT = /^(?:show|view|handoff|forget|import|export|code (?:set|uns
 
 type Choose = (run: NonNullable<Command['run']>) => void;
 
-const nameOf = ({ usage }: Command): string => usage.split(' ')[0]!;
+const nameCommand = ({ usage }: Command): string => usage.split(' ')[0]!;
 
 /** Given twice, an option counts as last given. */
 const takeLast = <T>(value: T | T[]): T => (Array.isArray(value) ? value.at(-1)! : value);
@@ -66,7 +66,7 @@ function addCommand(parent: Argv, command: Command, choose: Choose): void {
       1,
       `Choose one of: ${commands
         .filter((one) => one.describe)
-        .map(nameOf)
+        .map(nameCommand)
         .join(', ')}.`,
     );
   };
@@ -104,7 +104,7 @@ function createParser(env: Environment, choose: Choose): Argv {
 function groupCommands(help: string): string {
   return Object.entries(COMMANDS).reduce(
     (text, [heading, [first]]) =>
-      text.replace(new RegExp(`^(?= {2}cam ${nameOf(first!)} )`, 'm'), `\n${heading}:\n`),
+      text.replace(new RegExp(`^(?= {2}cam ${nameCommand(first!)} )`, 'm'), `\n${heading}:\n`),
     help.replace('\nCommands:\n', ''),
   );
 }
@@ -127,10 +127,8 @@ function codesStarting(env: Environment, out: Output, typed: string): string[] {
 
 /** A warning would land in the middle of the line being typed, so a failure is told only with --verbose. */
 async function completeCode(args: string[], env: Environment): Promise<ExitCode> {
-  const problems: Problem[] = [];
   const out = await Output.create(env, { verbose: args.includes('--verbose') });
-  const codes = attempt('', problems, () => codesStarting(env, out, args.at(-1) ?? '')) ?? [];
-  for (const { message } of problems) out.debug(message);
+  const codes = out.tryQuietly('', () => codesStarting(env, out, args.at(-1) ?? '')) ?? [];
   out.result(codes, () => codes);
   return EXIT.done;
 }

@@ -2,8 +2,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import * as v from 'valibot';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
 import { isFolderOutdated } from './archive-upgrade.js';
-import { findTeamRemote } from './branch-remote.js';
-import { DEFAULT_BRANCH } from './branch-state.js';
+import { findTeamRemote, formatSyncCommand } from './branch-remote.js';
 import type { Clone } from './clone.js';
 import { findPrivatePlace, namePlace, type Choice, type ChosenRemote } from './clone-schema.js';
 import { namesPlace, type Config } from './config.js';
@@ -13,7 +12,6 @@ import { canonicalPath, realPath } from './files.js';
 import { Git, nameRepository } from './git.js';
 import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
-import { shellWord } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { findServedWorkTree, holdsArchive } from './project-site.js';
@@ -41,6 +39,7 @@ export interface ChoiceReview {
   isWider: boolean;
 }
 
+const ROOT = 'project.root:';
 const ALLOWED_VALUE = 'export.redact.allow';
 /** These take in text from beyond the repository, so a tracked file needs a yes for them even in a first choice. */
 const REACHES_OUT = /^(?:project\.also|cursor\.transcripts_dir|export\.include\.\w+):/;
@@ -105,61 +104,78 @@ function findOverlappingChoice({ state, key }: Clone): Choice | undefined {
   return [...state.projects].find(([other, { choice }]) => choice && overlaps(other))?.[1].choice;
 }
 
-/** `remote` is where a sync would go. Other commands keep the one that was chosen. */
-export function reviewChoice(session: Session, remote?: ChosenRemote): ChoiceReview {
-  const { env, project } = session;
-  const { clone, config, configFile, home, workTreeDir, root } = project;
-  const { choice: before, formerChoice, consent } = clone.record;
-  const folder = config.export.output_dir;
-  const choice: Choice = {
+function describeChoice(session: Session, remote: ChosenRemote | undefined): Choice {
+  const { clone, config, home, workTreeDir, root } = session.project;
+  const before = clone.record.choice;
+  return {
     home,
-    folder,
+    folder: config.export.output_dir,
     // An export needs no git.
     isFolderPrivate: attempt('', [], () => isFolderPrivate(session)) ?? before?.isFolderPrivate ?? false,
     folderKey: isInside(workTreeDir, root) ? undefined : digest(canonicalPath(workTreeDir)),
     remote: home === 'branch' ? (remote ?? before?.remote ?? findTeamRemote(session)) : undefined,
     ...describeSettings(config),
   };
+}
 
-  const earlier = before ?? formerChoice ?? findOverlappingChoice(clone);
+/** A relative `export.output_dir` leads elsewhere once the project has moved. */
+function objectToMovedFolder({ workTreeDir }: Project, before: Choice, now: Choice): string[] {
+  const hasMoved = before.folderKey && before.folder === now.folder && before.folderKey !== now.folderKey;
+  return hasMoved && !holdsArchive(workTreeDir)
+    ? [`Since the project has moved, export.output_dir leads to another folder, ${workTreeDir}.`]
+    : [];
+}
+
+/** Without its `project.root`, the project is a new one, which has no choice of its own to compare with. */
+function objectToLostRoot({ env, project: { configFile } }: Session, earlier: Choice, now: Choice): string[] {
+  const lost = earlier.grants.find((grant) => grant.startsWith(ROOT) && !now.grants.includes(grant));
+  return lost && (!configFile || isTracked(env, configFile))
+    ? [`The config no longer says ${lost}, so the project is another folder.`]
+    : [];
+}
+
+function objectToLostPatterns(count: number): string[] {
+  const verb = count > 1 ? 'are' : 'is';
+  return count > 0
+    ? [`${plural(count, 'redaction pattern')} that this project had ${verb} no longer in force.`]
+    : [];
+}
+
+/** The user's own config may let out what it likes, but a pull can change a tracked one. */
+function objectToGrants(session: Session, added: string[]): string[] {
+  const { configFile, clone, isElsewhere } = session.project;
+  const reachesOut = (grant: string): boolean =>
+    REACHES_OUT.test(grant) || (isElsewhere && grant.startsWith(ROOT));
+  const doubtful = clone.record.choice ? added : added.filter(reachesOut);
+  if (doubtful.length === 0 || !isTracked(session.env, configFile!)) return [];
+  const shown = new Set(doubtful.map((grant) => (grant.startsWith(ALLOWED_VALUE) ? ALLOWED_VALUE : grant)));
+  return [
+    `The tracked ${shownPath(session, configFile!)} changes what is exported, or where to: ${[...shown].join(', ')}.`,
+  ];
+}
+
+/** `remote` is where a sync would go. Other commands keep the one that was chosen. */
+export function reviewChoice(session: Session, remote?: ChosenRemote): ChoiceReview {
+  const { env, project } = session;
+  const { choice: before, formerChoice, consent } = project.clone.record;
+  const choice = describeChoice(session, remote);
+  const earlier = before ?? formerChoice ?? findOverlappingChoice(project.clone);
   const lost = earlier?.patterns.filter((pattern) => !choice.patterns.includes(pattern)) ?? [];
   const added = choice.grants.filter((grant) => !(before ?? formerChoice)?.grants.includes(grant));
-  const reachesOut = (grant: string): boolean =>
-    REACHES_OUT.test(grant) || (project.isElsewhere && grant.startsWith('project.root:'));
-  const doubtful = before ? added : added.filter(reachesOut);
-  const objections = earlier ? objectToPlace(earlier, choice, consent !== undefined) : [];
-  const keepsPlace = objections.length > 0 && earlier?.remote ? earlier.remote : undefined;
-  if (
-    before?.folderKey &&
-    before.folder === folder &&
-    before.folderKey !== choice.folderKey &&
-    !holdsArchive(workTreeDir)
-  ) {
-    objections.push(
-      `Since the project has moved, export.output_dir leads to another folder, ${workTreeDir}.`,
-    );
-  }
-  const formerRoot = before
-    ? undefined
-    : earlier?.grants.find((grant) => grant.startsWith('project.root:') && !choice.grants.includes(grant));
-  if (formerRoot && (!configFile || isTracked(env, configFile))) {
-    objections.push(`The config no longer says ${formerRoot}, so the project is another folder.`);
-  }
-  if (lost.length > 0) {
-    objections.push(
-      `${plural(lost.length, 'redaction pattern')} that this project had ${lost.length > 1 ? 'are' : 'is'} no longer in force.`,
-    );
-  }
-  if (doubtful.length > 0 && isTracked(env, configFile!)) {
-    const shown = new Set(doubtful.map((grant) => (grant.startsWith(ALLOWED_VALUE) ? ALLOWED_VALUE : grant)));
-    objections.push(
-      `The tracked ${shownPath(session, configFile!)} changes what is exported, or where to: ${[...shown].join(', ')}.`,
-    );
-  }
-  const wayBack =
-    keepsPlace &&
-    `cam sync --remote ${shellWord(keepsPlace.name, env.platform)}${keepsPlace.branch === DEFAULT_BRANCH ? '' : ` --branch ${shellWord(keepsPlace.branch, env.platform)}`}`;
-  return { choice, before, objections, wayBack, isWider: added.length + lost.length > 0 };
+  const toPlace = earlier ? objectToPlace(earlier, choice, consent !== undefined) : [];
+  return {
+    choice,
+    before,
+    objections: [
+      ...toPlace,
+      ...(before ? objectToMovedFolder(project, before, choice) : []),
+      ...(earlier && !before ? objectToLostRoot(session, earlier, choice) : []),
+      ...objectToLostPatterns(lost.length),
+      ...objectToGrants(session, added),
+    ],
+    wayBack: toPlace.length > 0 && earlier?.remote ? formatSyncCommand(env, earlier.remote) : undefined,
+    isWider: added.length + lost.length > 0,
+  };
 }
 
 /** Returns only if nothing needs a person's yes, or one has given it. */
@@ -199,8 +215,9 @@ export function locateOutsideState(env: Environment, archiveDir: string): string
 }
 
 /**
- * A private place belongs to the first project that this machine wrote into it. Gives the function that claims
- * them. Each has one file however it is written: through a link, by SSH or HTTPS, with or without `.git`.
+ * A private place belongs to the first project that this machine wrote into it. Throws if another has
+ * it, and else gives the function that claims it. A place is the same however it is spelled: through a link, by
+ * SSH or HTTPS, with or without `.git`.
  */
 export function checkOwners({ env, project }: Session, remote: ChosenRemote | undefined): () => void {
   const { workTreeDir, root, clone, scope, repository } = project;
@@ -259,7 +276,7 @@ export function mustSyncFirst({ clone, config, home, workTreeDir, root }: Projec
 }
 
 /** Makes or renews the choice, for the commands that do so without syncing. Gives the function that records it. */
-export async function choose(session: Session, flags: ChoiceFlags): Promise<() => void> {
+export async function makeChoice(session: Session, flags: ChoiceFlags): Promise<() => void> {
   const review = reviewChoice(session);
   await requireAccepted(session, review, flags);
   const claimPlaces = checkOwners(session, undefined);
@@ -269,10 +286,16 @@ export async function choose(session: Session, flags: ChoiceFlags): Promise<() =
   };
 }
 
-/** Why the hook and the background sync may not act, and the command that ends the wait. */
-export function findWait(
-  session: Session,
-): { reason: string; command: string; stopsPeople?: boolean } | undefined {
+export interface Wait {
+  reason: string;
+  /** The command that ends it. */
+  command: string;
+  /** An export that a person runs is refused too. */
+  stopsPeople?: boolean;
+}
+
+/** Why the hook and the background sync may not act. */
+export function findWait(session: Session): Wait | undefined {
   const { project } = session;
   const { clone, home } = project;
   const served = home === 'work-tree' ? findServedWorkTree(project) : undefined;

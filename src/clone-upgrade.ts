@@ -2,7 +2,7 @@ import { join, relative, resolve, sep } from 'node:path';
 import * as v from 'valibot';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY } from './archive-folder.js';
-import { follow } from './branch-remote.js';
+import { updateTrackingRef } from './branch-remote.js';
 import { DEFAULT_BRANCH, toBase } from './branch-state.js';
 import { COPY, readMarks, type Clone } from './clone.js';
 import { describeSettings } from './clone-choice.js';
@@ -61,6 +61,9 @@ const OldSyncSchema = v.object({
 });
 type OldSync = v.InferOutput<typeof OldSyncSchema>;
 
+/** The path of the clone's copy, which starts with the git folder. */
+const OLD_COPY = /^(.*)[\\/]cam[\\/]archive$/;
+
 type Setup = Pick<Project, 'root' | 'config' | 'configFile' | 'workTreeDir' | 'repository'> & {
   also: string[];
 };
@@ -116,7 +119,7 @@ function carrySync(
   record.takenIn = takenIn;
   const background = readState(join(clone.dir, 'background.json'), v.object({ isOn: v.boolean() }));
   record.syncsInBackground = background?.isOn ?? false;
-  if (base && (isOutside ? base.folder === workTreeDir : /[\\/]cam[\\/]archive$/.test(base.folder))) {
+  if (base && (isOutside ? base.folder === workTreeDir : OLD_COPY.test(base.folder))) {
     record.base = toBase(base.tip, base.blobs, isOutside ? config.export.output_dir : undefined);
   }
   if (consent) {
@@ -146,13 +149,25 @@ function carrySync(
   };
 }
 
-/** Gives a project its first record from what CAM 2.0 remembered of it. Nothing is written until that is saved. */
-export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => void) | undefined {
-  const { root, config, configFile, workTreeDir, repository } = setup;
-  const { record, state, key } = clone;
-  const folders = userFolders(env);
+/** What CAM 2.0 remembered of a project's chats. */
+interface OldMemories {
+  /** Of the project where it stands. */
+  own: OldMemory | undefined;
+  /** The private place that it had. */
+  place: string | undefined;
+  /** When CAM 2.0 last ran. */
+  lastRun: number;
+}
+
+function carryMemories(
+  env: Environment,
+  setup: Setup,
+  { record, state, key }: Clone,
+  sync: OldSync | undefined,
+): OldMemories {
+  const { root, repository } = setup;
   const locateMemory = (name: unknown): string =>
-    join(folders.state, 'projects', digest(name), 'memory.json');
+    join(userFolders(env).state, 'projects', digest(name), 'memory.json');
   const locateByGitDir = (common: string): string =>
     locateMemory({ common, below: key.replaceAll('/', sep) });
   const locateByRoot = (folder: string): string =>
@@ -160,69 +175,95 @@ export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => 
       ? locateByGitDir(resolve(folder, relative(realPath(root), repository.common)))
       : locateMemory(folder);
 
-  const sync = repository && readMarks(join(clone.dir, 'sync.json'), OldSyncSchema);
   // The copy's path tells where the git folder was at the last sync.
-  const [, formerGitDir] = /^(.*)[\\/]cam[\\/]archive$/.exec(sync?.synced?.folder ?? '') ?? [];
+  const [, formerGitDir] = OLD_COPY.exec(sync?.synced?.folder ?? '') ?? [];
   const files = [locateByRoot(realPath(root)), ...(formerGitDir ? [locateByGitDir(formerGitDir)] : [])];
-  const [own, ...earlier] = [...new Set(files)].flatMap((file) => readMarks(file, OldMemorySchema) ?? []);
-  for (const memory of [
-    ...(own ? [own] : []),
-    ...earlier,
-    ...findFormerMemories(env, setup, locateByRoot, own !== undefined),
-  ]) {
+  const memories = [...new Set(files)].flatMap((file) => readMarks(file, OldMemorySchema) ?? []);
+  for (const memory of [...memories, ...findFormerMemories(env, setup, locateByRoot, memories.length > 0)]) {
     inheritMemory(state, memory);
     inheritCodes(record, memory);
   }
+  return {
+    own: memories[0],
+    place: memories.find(({ privacy }) => privacy.place)?.privacy.place,
+    lastRun: Math.max(...files.map((file) => statFile(file)?.mtimeMs ?? 0)),
+  };
+}
+
+/** A clone that synced, or that exported and committed, has chosen. Another only keeps its privacy. */
+function carryChoice(
+  env: Environment,
+  setup: Setup,
+  { record, dir }: Clone,
+  { own, place, lastRun }: OldMemories,
+  hasCopy: boolean,
+  remote: ChosenRemote | undefined,
+): void {
+  const { root, config, configFile, workTreeDir } = setup;
+  const formerRemote = toRemote(place ?? '', true);
+  const usesCopy = hasCopy && exists(join(dir, COPY)) && !exists(join(workTreeDir, REGISTRY));
+  // A config that was pulled after CAM 2.0 last ran is one that nobody has chosen.
+  const isConfigNewer = configFile !== undefined && statFile(configFile)!.mtimeMs > lastRun;
+  const choice: Choice = {
+    ...describeSettings(config),
+    home: (remote ?? formerRemote ?? usesCopy) ? 'branch' : 'work-tree',
+    folder: place && !formerRemote && place !== workTreeDir ? place : config.export.output_dir,
+    isFolderPrivate: !isInside(workTreeDir, root) || (place !== undefined && !formerRemote),
+    remote: remote ?? formerRemote,
+    patterns: own?.privacy.patterns ?? [],
+    ...(isConfigNewer && { grants: [] }),
+  };
+  const hasExported = own !== undefined && own.codes.size + own.turns.size - own.imported.size > 0;
+  const holds = remote ?? (hasExported && !formerRemote && (usesCopy || wasCommitted(env, setup)));
+  record[holds ? 'choice' : 'formerChoice'] = choice;
+}
+
+/** The folder of an archive's lock, journal and undo records, within the user's state folder. */
+const nameOldDir = (archive: string): string => `archives/${digest(canonicalPath(archive))}`;
+
+function moveJournal(env: Environment, clone: Clone, from: string, to: string): void {
+  const journal = join(userFolders(env).state, nameOldDir(from), 'journal.json');
+  const text = readText(journal, LIMITS.chatRows);
+  if (text === undefined) return;
+  writeAtomic(locateJournal(clone, to), text, 'private');
+  removeFile(journal);
+}
+
+/**
+ * Gives a project its first record from what CAM 2.0 remembered of it, and writes nothing. The function that it
+ * gives removes the old files, once that record is saved.
+ */
+export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => void) | undefined {
+  const { root, workTreeDir, repository } = setup;
+  const { record, state, key } = clone;
+  const folders = userFolders(env);
+  const sync = repository && readMarks(join(clone.dir, 'sync.json'), OldSyncSchema);
+  const memories = carryMemories(env, setup, clone, sync);
+  const { own } = memories;
 
   // All projects of a repository shared one copy. It goes to the first of them that has used it.
   const isUnclaimed = ![...state.projects].some(([other, { copy }]) => other !== key && copy === COPY);
   const hasCopy = repository !== undefined && isUnclaimed && (own !== undefined || key === '');
   const remote = hasCopy ? carrySync(env, setup, clone, sync ?? {}) : undefined;
-  const place = [own, ...earlier].find((memory) => memory?.privacy.place)?.privacy.place;
-  const hasExported = own !== undefined && own.codes.size + own.turns.size - own.imported.size > 0;
-  if (own ?? remote) {
-    const formerRemote = toRemote(place ?? '', true);
-    const usesCopy = hasCopy && exists(join(clone.dir, COPY)) && !exists(join(workTreeDir, REGISTRY));
-    // A config that was pulled after CAM 2.0 last ran is one that nobody has chosen.
-    const lastRun = Math.max(...files.map((file) => statFile(file)?.mtimeMs ?? 0));
-    const isConfigNewer = configFile !== undefined && statFile(configFile)!.mtimeMs > lastRun;
-    const choice: Choice = {
-      ...describeSettings(config),
-      home: (remote ?? formerRemote ?? usesCopy) ? 'branch' : 'work-tree',
-      folder: place && !formerRemote && place !== workTreeDir ? place : config.export.output_dir,
-      isFolderPrivate: !isInside(workTreeDir, root) || (place !== undefined && !formerRemote),
-      remote: remote ?? formerRemote,
-      patterns: own?.privacy.patterns ?? [],
-      ...(isConfigNewer && { grants: [] }),
-    };
-    const holds = remote ?? (hasExported && !formerRemote && (usesCopy || wasCommitted(env, setup)));
-    record[holds ? 'choice' : 'formerChoice'] = choice;
-  }
+  if (own ?? remote) carryChoice(env, setup, clone, memories, hasCopy, remote);
 
-  const archives = [workTreeDir, ...(hasCopy ? [sync?.synced?.folder ?? join(clone.dir, COPY)] : [])];
-  const oldDirs = [...new Set(archives)].map((dir) => `archives/${digest(canonicalPath(dir))}`);
-  record.undoDirs.unshift(
-    ...oldDirs.map((dir) => `${dir}/undo`).filter((dir) => exists(join(folders.state, dir))),
-  );
+  const oldCopy = hasCopy ? (sync?.synced?.folder ?? join(clone.dir, COPY)) : workTreeDir;
+  const undoDirs = [...new Set([workTreeDir, oldCopy])].map((archive) => `${nameOldDir(archive)}/undo`);
+  record.undoDirs.unshift(...undoDirs.filter((dir) => exists(join(folders.state, dir))));
 
   const oldCaches = (attempt(folders.cache, [], () => listFolder(folders.cache)) ?? []).filter(({ name }) =>
     /^[\da-f]{32}(?:\.json|-text)$/.test(name),
   );
   if (!own && !(hasCopy && sync) && oldCaches.length === 0) return undefined;
   return () => {
-    for (const [dir, archive] of [
-      [oldDirs[0]!, workTreeDir],
-      [oldDirs.at(-1)!, join(clone.dir, COPY)],
-    ] as const) {
-      const journal = join(folders.state, dir, 'journal.json');
-      const text = isInside(workTreeDir, root) ? readText(journal, LIMITS.chatRows) : undefined;
-      if (text === undefined) continue;
-      writeAtomic(locateJournal(clone, archive), text, 'private');
-      removeFile(journal);
+    // The journal of a folder outside the project is still where it was.
+    if (isInside(workTreeDir, root)) {
+      moveJournal(env, clone, workTreeDir, workTreeDir);
+      moveJournal(env, clone, oldCopy, join(clone.dir, COPY));
     }
     // `git push --mirror` would carry a private place's chats along under this ref.
     if (hasCopy && sync?.synced?.privatePlace && sync.synced.ref) {
-      follow(new Git(env, root), { ref: sync.synced.ref, isPrivate: true }, undefined);
+      updateTrackingRef(new Git(env, root), { ref: sync.synced.ref, isPrivate: true }, undefined);
     }
     // These hold titles and words of chats, where no later forget would find them.
     for (const name of hasCopy ? ['sync.json', 'background.json', 'hashes', 'index'] : []) {
@@ -235,7 +276,7 @@ export function carryOver(env: Environment, setup: Setup, clone: Clone): (() => 
 /** CAM 1.0 remembered no turns, and left this folder on each machine that wrote the archive. */
 export function recallUnrecordedTurns({ env }: Session, draft: Draft): void {
   const { memory, workstation } = draft.settings;
-  const lock = join(userFolders(env).state, 'archives', digest(canonicalPath(draft.folder.dir)), 'lock');
+  const lock = join(userFolders(env).state, nameOldDir(draft.folder.dir), 'lock');
   if (!exists(lock)) return;
   for (const { id } of draft.chats.filter(
     (chat) => chat.writer === workstation.id && !memory.turns.has(chat.id),

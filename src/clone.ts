@@ -21,6 +21,7 @@ import { LIMITS } from './limits.js';
 import { findWorkstationId, readWorkstationId, userFolders } from './user-state.js';
 
 const STATE = 'state.json';
+/** The folder of the clone's copy of the chats branch. A second project's has a suffix. */
 export const COPY = 'archive';
 
 /** A state file that cannot be used. */
@@ -65,7 +66,7 @@ function serialise(state: CloneState): string {
   return `${JSON.stringify(state, (_, value: unknown) => (value instanceof Map ? [...value] : value))}\n`;
 }
 
-/** What the branch last had is of no use without the clone, and a purge could not be noticed without it. */
+/** The branch's last commit is of no use to another clone. Consent goes with it, since that commit is how a purge is noticed. */
 function toBackup(state: CloneState): string {
   const projects = [...state.projects].map(
     ([key, record]) => [key, { ...record, base: undefined, consent: undefined, written: undefined }] as const,
@@ -251,22 +252,22 @@ export class Clone {
       if (earlier) this.inherit(earlier);
       state.inherited.push(folder);
     }
-    for (const [folder, former] of state.formerFolders) this.lookBack(folder, former);
+    for (const [folder, former] of state.formerFolders) this.checkFormerFolder(folder, former);
     if (this.addRecord()) this.cleanUp = this.carryOver(this);
   }
 
-  /** A former folder is another clone's for good once one has stood or worked there, as the original of a copy does. */
-  private lookBack(folder: string, former: { left?: string }): void {
+  /** Once another clone has stood or worked in a former folder, as the original of a copy does, its chats are that clone's. */
+  private checkFormerFolder(folder: string, former: { left?: string }): void {
     const other = this.readBackup(folder);
     if (isRepository(folder) || (other && hashBackup(other) !== former.left)) former.left = undefined;
-    if (former.left ?? !other) return;
+    if (former.left || !other) return;
     // A copy may hold unsent chats that have since been marked in the original, where Cursor has them.
     for (const marks of ['private', 'forgotten'] as const) {
       this.state[marks] = new Map([...other[marks], ...this.state[marks]]);
     }
   }
 
-  /** Tells whether the project had none. */
+  /** Gives a project a record, and tells whether it lacked one. */
   private addRecord(key = this.key, undoDirs = [`undo/${digest(this.state.id, key)}`]): boolean {
     const { projects } = this.state;
     if (projects.has(key)) return false;

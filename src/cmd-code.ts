@@ -25,7 +25,7 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
   return exitCode;
 }
 
-async function label(
+async function applyLabel(
   session: Session,
   code: string,
   choose: (draft: Draft) => Promise<string> | string,
@@ -42,7 +42,7 @@ async function label(
 async function labelLatest(session: Session, code: string): Promise<ExitCode> {
   const recordChoice = await chooseForExport(session, {});
   const id = await findLatestToExport(session);
-  return label(session, code, async (draft) => {
+  return applyLabel(session, code, async (draft) => {
     recordChoice();
     const { outcomes } = await exportChats(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
@@ -57,7 +57,7 @@ export async function setCode(
   if (second !== undefined) {
     if (meansLast(openArchive(session).chats, first)) return labelLatest(session, second);
     requireArchive(session);
-    return label(session, second, ({ chats }) => findChat(chats, first).id);
+    return applyLabel(session, second, ({ chats }) => findChat(chats, first).id);
   }
   const holder = withCode(openArchive(session).list(), first);
   if (holder) {
@@ -68,7 +68,7 @@ export async function setCode(
         `A chat already has the code ${first}. To give it another, run: cam code set ${first} NEW_CODE`,
       );
     }
-    return label(session, answer, () => holder.id);
+    return applyLabel(session, answer, () => holder.id);
   }
   return labelLatest(session, first);
 }

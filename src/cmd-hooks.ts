@@ -13,13 +13,13 @@ import {
   readSettings,
   type Launcher,
 } from './cursor-settings.js';
-import { CamError, EXIT, type ExitCode } from './errors.js';
+import { EXIT, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
 import { asArray, asObject, type Json, type JsonObject } from './json.js';
-import { shownPath, type Session } from './session.js';
-import { describeTask } from './session-status.js';
-import { takeOverSync } from './sync-schedule.js';
+import { requireRepositoryToSync, shownPath, type Session } from './session.js';
+import { describeTask, toHookTask } from './session-status.js';
+import { cancelSync } from './sync-schedule.js';
 
 const TIMEOUT_SECONDS = 120;
 
@@ -75,12 +75,7 @@ export async function installHooks(
   { sync = false, ...flags }: ChoiceFlags & { sync?: boolean },
 ): Promise<ExitCode> {
   const { env, out, project } = session;
-  if (sync && !project.repository) {
-    throw new CamError(
-      'not-found',
-      `${project.root} is not in a git repository, so there is nothing to sync with.`,
-    );
-  }
+  if (sync) requireRepositoryToSync(session);
   // A file that cannot be changed is refused before anything else is.
   readSettings(project.root, 'hooks.json');
   const chosen = await chooseForSetUp(session, flags, { syncsInBackground: sync });
@@ -94,7 +89,7 @@ export async function installHooks(
   out.summary({ file, command, changed, sync }, () => [
     `${changed ? 'Installed the hooks' : 'The hooks are already'} in ${shownPath(session, file)}.`,
     ...explainHooks(chosen),
-    ...(wait ? [describeTask({ message: `The hook waits. ${wait.reason}`, command: wait.command })] : []),
+    ...(wait ? [describeTask(toHookTask(wait))] : []),
   ]);
   return EXIT.done;
 }
@@ -105,7 +100,7 @@ export async function uninstallHooks(session: Session): Promise<ExitCode> {
   const changed = changeSettings(root, 'hooks.json', (settings) => withEntry(settings, undefined));
   if (clone.record.syncsInBackground) {
     await changeState(session, () => (clone.record.syncsInBackground = false));
-    takeOverSync(session)();
+    cancelSync(session.project);
     logRun(session.env, root, 'sync');
   }
   session.out.summary({ file, changed }, () => [

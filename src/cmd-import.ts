@@ -1,13 +1,16 @@
 import { join } from 'node:path';
+import type { Archive } from './archive.js';
 import { recoverArchive, withCloneLock } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { applyImport } from './import-apply.js';
 import { ImportCache } from './import-cache.js';
-import { planImport, type CliObstacle, type ImportOptions, type ImportStep } from './import-plan.js';
+import { planImport, type ImportOptions, type ImportStep } from './import-plan.js';
+import type { CliObstacle } from './import-plan-cli.js';
 import { undoImport } from './import-undo.js';
-import { wrap } from './output.js';
+import { nameFirst, wrap } from './output.js';
 import { chatRows, tally } from './output-reports.js';
+import type { RegisteredChat } from './registry.js';
 import { selectChats, withSubagents, type Selection } from './registry-select.js';
 import { checkSidebar } from './restore-sidebar-check.js';
 import { findArchived, listFiltered, requireArchive, type PeopleFilters, type Session } from './session.js';
@@ -43,10 +46,7 @@ function warnOfObstacles({ out }: Session, steps: ImportStep[]): void {
     const names = steps.flatMap(({ entry, cli }) =>
       cli?.outcome === obstacle ? entry.code || entry.id : [],
     );
-    const more = names.length > CHATS_NAMED ? ` and ${names.length - CHATS_NAMED} more` : '';
-    if (names.length > 0) {
-      out.warn(`No store is written for ${names.slice(0, CHATS_NAMED).join(', ')}${more}: ${reason}.`);
-    }
+    if (names.length > 0) out.warn(`No store is written for ${nameFirst(names, CHATS_NAMED)}: ${reason}.`);
   }
 }
 
@@ -123,6 +123,19 @@ function summaryLines(
   return next ? [...lines, ...wrap(next, out.columns, { hard: false })] : lines;
 }
 
+/** The chats that are named or fit the mask, as far as the other filters let them through, with their subagents. */
+function selectToImport(session: Session, archive: Archive, flags: ImportFlags): RegisteredChat[] {
+  const { since, workstation, author, mine, mask } = flags;
+  const filters = { since, workstation, author, mine };
+  const isFiltered = Object.values(filters).some((filter) => filter !== undefined);
+  const fitting = new Set(
+    (isFiltered ? listFiltered(session, archive, filters) : archive.chats).map(({ id }) => id),
+  );
+  const context = flags.context?.map((name) => findArchived(session, archive, name).id);
+  const selected = selectChats(archive.chats, { context, mask }).filter(({ id }) => fitting.has(id));
+  return withSubagents(archive.chats, selected);
+}
+
 async function importSelected(session: Session, flags: ImportFlags, dryRun: boolean): Promise<ExitCode> {
   const { env, out, project } = session;
   const options = {
@@ -131,28 +144,12 @@ async function importSelected(session: Session, flags: ImportFlags, dryRun: bool
     cli: flags.cli ?? false,
   };
   const archive = requireArchive(session);
-  const isFiltered = [flags.since, flags.workstation, flags.author, flags.mine].some(
-    (filter) => filter !== undefined,
-  );
-  const fitting = new Set(
-    (isFiltered ? listFiltered(session, archive, { ...flags, mask: undefined }) : archive.chats).map(
-      ({ id }) => id,
-    ),
-  );
-  const entries = withSubagents(
-    archive.chats,
-    selectChats(archive.chats, {
-      ...flags,
-      context: flags.context?.map((name) => findArchived(session, archive, name).id),
-    }).filter(({ id }) => fitting.has(id)),
-  );
+  const entries = selectToImport(session, archive, flags);
   const workspace = options.sidebar ? await checkSidebar(env, project.cursor, project.scope) : undefined;
   if (workspace) await loadWriter();
-  const memory = project.clone.state;
   const cache = new ImportCache(session, archive, options);
-  const plan = await planImport(session, archive, entries, memory, options, cache);
-  const steps =
-    dryRun || plan.length === 0 ? plan : await applyImport(session, archive, plan, memory, workspace);
+  const plan = await planImport(session, archive, entries, options, cache);
+  const steps = dryRun || plan.length === 0 ? plan : await applyImport(session, archive, plan, workspace);
   if (!dryRun) cache.save(steps);
 
   if (steps.some(({ action }) => action === 'diverged')) {

@@ -25,8 +25,8 @@ export async function resolve(current: Session): Promise<ExitCode> {
     );
   }
   const { draft, merged, forked, staged, wasRemoved } = await resolveConflicts(session);
-  const settled = listChats(draft.registry).filter(({ id }) => merged.includes(id) || forked.includes(id));
-  for (const { code, workstationId, forkOf } of settled.filter(({ id }) => forked.includes(id))) {
+  const settled = listChats(draft.registry).filter(({ id }) => merged.has(id) || forked.has(id));
+  for (const { code, workstationId, forkOf } of settled.filter(({ id }) => forked.has(id))) {
     if (draft.registry.get('copy', forkOf!)?.writer !== workstationId) continue;
     out.warn(
       `${code} and its original were both written as "${workstationId}". If two machines share that id, set another workstation.id in the config of one.`,
@@ -34,7 +34,7 @@ export async function resolve(current: Session): Promise<ExitCode> {
   }
   const chats = draft
     .list(settled)
-    .map(({ id, code, title }) => ({ id, code, title, action: forked.includes(id) ? 'forked' : 'merged' }));
+    .map(({ id, code, title }) => ({ id, code, title, action: forked.has(id) ? 'forked' : 'merged' }));
   const exitCode = out.problems(draft.problems);
   out.summary({ chats, staged, problems: draft.problems }, () => {
     if (staged.length + chats.length === 0) return ['The archive has no conflicts.'];

@@ -8,10 +8,10 @@ import { wrap } from './output.js';
 import { chatRows, tally } from './output-reports.js';
 import { listChats } from './registry.js';
 import { createMineTest, openArchive, type Session } from './session.js';
-import { describeTask, reportHome, type HomeReport } from './session-status.js';
+import { describeTask, reportHome, type Task } from './session-status.js';
 import { plural, printable } from './text.js';
 
-const ROWS_SHOWN = 5;
+const NEWEST_SHOWN = 5;
 
 /** A terminal gets the kind of store. A pipe gets its whole address. */
 const STORE_NAMES: Record<Store, string> = {
@@ -66,36 +66,33 @@ function listStates(session: Session, draft: Draft, outcomes: Outcome[]): ChatSt
   ].sort((a, b) => (entries.get(a.id)?.index ?? -1) - (entries.get(b.id)?.index ?? -1));
 }
 
-function nameSome(chats: ChatState[]): string {
-  return chats.length > ROWS_SHOWN ? '--mine' : chats.map(({ code, id }) => code ?? id).join(' ');
+function toImportArguments(chats: ChatState[]): string {
+  return chats.length > NEWEST_SHOWN ? '--mine' : chats.map(({ code, id }) => code ?? id).join(' ');
 }
 
 /** What to run, for the user's own chats. A teammate's need no importing to be read. */
-function listAdvice({ project }: Session, chats: ChatState[]): HomeReport['tasks'] {
+function listAdvice({ project }: Session, chats: ChatState[]): Task[] {
   const own = (...states: string[]): ChatState[] =>
     chats.filter(({ mine, state }) => mine && states.includes(state));
   const unsaved = chats.filter(({ outcome }) => outcome?.written && outcome.standing !== 'behind');
-  const lagging = chats.filter(
-    ({ mine, state, outcome }) =>
-      mine && outcome?.sidebarLags && ['behind', 'sidebar-behind'].includes(state),
-  );
-  const missing = own('behind', 'archive-only').filter((chat) => !lagging.includes(chat));
+  const lagging = own('behind', 'sidebar-behind').filter(({ outcome }) => outcome?.sidebarLags);
+  const missing = own('behind', 'archive-only').filter(({ outcome }) => !outcome?.sidebarLags);
   const tasks: [ChatState[], string, string][] = [
     [unsaved, 'The archive lacks the latest of', project.home === 'branch' ? 'cam sync' : 'cam export'],
-    [missing, 'Cursor here lacks the latest of', `cam import ${nameSome(missing)}`],
-    [lagging, "Typing in Cursor's sidebar would fork", `cam import --sidebar ${nameSome(lagging)}`],
+    [missing, 'Cursor here lacks the latest of', `cam import ${toImportArguments(missing)}`],
+    [lagging, "Typing in Cursor's sidebar would fork", `cam import --sidebar ${toImportArguments(lagging)}`],
   ];
   return tasks.flatMap(([some, start, command]) =>
     some.length > 0 ? { message: `${start} ${plural(some.length, 'chat')}.`, command } : [],
   );
 }
 
-function listRows({ out }: Session, chats: ChatState[], all: boolean): string[] {
+function listDiffering({ out }: Session, chats: ChatState[], all: boolean): string[] {
   const differing = chats.filter(
     ({ state, mine, outcome }) =>
       state !== 'same' && (all || (outcome?.written ?? false) || (mine && state.endsWith('behind'))),
   );
-  const shown = all ? differing : differing.slice(-ROWS_SHOWN);
+  const shown = all ? differing : differing.slice(-NEWEST_SHOWN);
   const rows = chatRows(
     out,
     shown.map(({ state, code, title, fork }) => [
@@ -143,7 +140,7 @@ export async function status(session: Session, all = false): Promise<ExitCode> {
   }
   const listed = chats.map((chat) => ({ ...chat, outcome: undefined }));
   out.result({ ...home, chats: listed, problems: draft.problems }, () => [
-    ...listRows(session, chats, all),
+    ...listDiffering(session, chats, all),
     ...[
       `${sumUp(chats)} The archive is ${home.home === 'branch' ? 'on the chats branch' : 'in the work tree'}.`,
       ...(all && chats.some(({ state }) => state === 'diverged')

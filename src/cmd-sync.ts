@@ -19,7 +19,7 @@ import { chatRows, describeForks } from './output-reports.js';
 import { withHome, type ProjectFlags } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
 import type { RegisteredChat } from './registry.js';
-import { createMineTest, openArchive, shownPath, type Session } from './session.js';
+import { createMineTest, openArchive, requireRepositoryToSync, shownPath, type Session } from './session.js';
 import { describeLeftovers, describeTask, listLeftovers, noteUnseenTitles } from './session-status.js';
 import { previewSync, syncChats, type NamedChat, type SyncJob, type SyncResult } from './sync-chats.js';
 import { isSigning } from './sync-publish.js';
@@ -65,7 +65,7 @@ function maySignSilently(git: Git): boolean {
   return !isSigning(git) || (git.readConfig('gpg.format') === 'ssh' && !git.readConfig('gpg.ssh.program'));
 }
 
-function listRows({ out }: Session, state: string, chats: NamedChat[]): string[] {
+function listAllAs({ out }: Session, state: string, chats: NamedChat[]): string[] {
   return chatRows(
     out,
     chats.map(({ code, title }) => [state, code, title]),
@@ -131,8 +131,10 @@ function adviseOnArrivals(
 ): string[] {
   if (received.length + forked.length === 0) return [];
   const archive = openArchive(session);
-  const among = (some: { id: string }[]): RegisteredChat[] =>
-    archive.chats.filter((chat) => some.some(({ id }) => id === chat.id));
+  const among = (some: NamedChat[]): RegisteredChat[] => {
+    const ids = new Set(some.map(({ id }) => id));
+    return archive.chats.filter(({ id }) => ids.has(id));
+  };
   const hasOwn = among(received).some(createMineTest(session, archive));
   return [
     ...describeForks(among([...received, ...forked])),
@@ -185,7 +187,7 @@ function reportDryRun(job: SyncJob, { received, forked, sent, problems }: SyncRe
   const { session, destination } = job;
   const { url, branch, place } = destination;
   session.out.summary({ dryRun: true, remote: url, branch, received, forked, sent, problems }, () => [
-    ...listRows(session, 'send', sent),
+    ...listAllAs(session, 'send', sent),
     `Would sync with ${place}: ${received.length} to receive, ${sent.length} to send.`,
     ...(job.purge ? ["Would replace the branch's history with one commit."] : []),
     'This was a dry run, so nothing was written or sent.',
@@ -215,7 +217,7 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
       const what = chats.length > 0 ? plural(chats.length, 'chat') : 'labels and forgotten chats';
       if (background) throw new UsageError(`${reason} Publishing ${what} to ${place} needs your consent.`);
       out.inform([
-        ...listRows(session, 'send', chats),
+        ...listAllAs(session, 'send', chats),
         `${reason} Whoever can read that repository can read what is sent.`,
         ...(!project.clone.record.consent
           ? ['If you say no, cam show CODE reads a chat, and cam forget CODE keeps it out.']
@@ -231,7 +233,7 @@ function createJob(current: Session, flags: SyncFlags): SyncJob {
         return false;
       }
       const forgets = forgotten > 0 ? ` It also forgets ${plural(forgotten, 'chat')}.` : '';
-      out.inform([...listRows(session, 'take in', chats), offer + forgets]);
+      out.inform([...listAllAs(session, 'take in', chats), offer + forgets]);
       const isWanted = await out.askYes('Take that in?');
       if (!isWanted) {
         out.warn(`${folder} was not taken in. To do so, run cam sync on a terminal, or with --yes.`);
@@ -295,10 +297,7 @@ async function syncInBackground(session: Session, flags: SyncFlags): Promise<Exi
 
 export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode> {
   const { env, project } = session;
-  const { repository, root } = project;
-  if (!repository) {
-    throw new CamError('not-found', `${root} is not in a git repository, so there is nothing to sync with.`);
-  }
+  requireRepositoryToSync(session);
   if (flags.purge && flags.push === false) {
     throw new UsageError('--purge needs a push, so it cannot go with --no-push.');
   }
@@ -310,6 +309,6 @@ export async function sync(session: Session, flags: SyncFlags): Promise<ExitCode
   const endBackgroundSync = takeOverSync(session);
   const exitCode = await syncNow(session, flags);
   endBackgroundSync();
-  if (readLastRun(env, root, 'sync')?.message) logRun(env, root, 'sync');
+  if (readLastRun(env, project.root, 'sync')?.message) logRun(env, project.root, 'sync');
   return exitCode;
 }

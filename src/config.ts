@@ -12,23 +12,23 @@ import { LANGUAGES } from './registry.js';
 import { nearest, oneLine, printable } from './text.js';
 import { parseYaml } from './yaml.js';
 
-const text = (allowed: string) => v.string(allowed);
-const path = v.optional(text('a path'));
+// Each schema's message says what is allowed.
+const path = v.optional(v.string('a path'));
 const name = v.optional(
   v.pipe(
-    text('one line of text'),
+    v.string('one line of text'),
     v.transform((value) => oneLine(printable(value))),
   ),
 );
-const flag = v.optional(
+const yesOrNo = v.optional(
   v.pipe(
-    text('true or false'),
+    v.string('true or false'),
     v.regex(/^(?:true|false|yes|no|on|off)$/i, 'true or false'),
     v.transform((value) => /^(?:true|yes|on)$/i.test(value)),
   ),
   'false',
 );
-const listOf = <T>(item: v.GenericSchema<string, T>) =>
+const oneOrMany = <T>(item: v.GenericSchema<string, T>) =>
   v.optional(
     v.pipe(
       v.unknown(),
@@ -41,7 +41,7 @@ const section = <E extends v.ObjectEntries>(entries: E) =>
   v.optional(v.object(entries, 'a section with keys below it'), {} as never);
 
 /** Python's `(?i)` prefix is understood, since configs come from the Python tool. */
-function compile(source: string): RegExp | undefined {
+function compilePattern(source: string): RegExp | undefined {
   const body = source.replace(/^\(\?i\)/, '');
   try {
     return new RegExp(body, `gm${body === source ? '' : 'i'}${/\\p\{/.test(body) ? 'u' : ''}`);
@@ -57,39 +57,39 @@ const PATTERN = 'a regular expression in JavaScript syntax, in quotes';
 const ConfigSchema = v.object(
   {
     workstation: section({
-      id: v.optional(v.pipe(text(ID), v.check(isSafeId, ID))),
+      id: v.optional(v.pipe(v.string(ID), v.check(isSafeId, ID))),
       label: name,
       index: v.optional(
-        v.pipe(text(WHOLE_NUMBER), v.regex(/^0*[1-9]\d{0,5}$/, WHOLE_NUMBER), v.transform(Number)),
+        v.pipe(v.string(WHOLE_NUMBER), v.regex(/^0*[1-9]\d{0,5}$/, WHOLE_NUMBER), v.transform(Number)),
       ),
     }),
-    project: section({ root: path, name, also: listOf(text('a path or a workspace URI')) }),
+    project: section({ root: path, name, also: oneOrMany(v.string('a path or a workspace URI')) }),
     cursor: section({ home: path, transcripts_dir: path, user_data_dir: path }),
     export: section({
       output_dir: path,
       index_language: v.optional(
-        v.pipe(text('en or ru'), v.toLowerCase(), v.picklist(LANGUAGES, 'en or ru')),
+        v.pipe(v.string('en or ru'), v.toLowerCase(), v.picklist(LANGUAGES, 'en or ru')),
       ),
       redact: section({
-        patterns: listOf(
+        patterns: oneOrMany(
           v.pipe(
-            text(PATTERN),
-            v.check((source) => compile(source) !== undefined, PATTERN),
-            v.transform((source) => compile(source)!),
+            v.string(PATTERN),
+            v.check((source) => compilePattern(source) !== undefined, PATTERN),
+            v.transform((source) => compilePattern(source)!),
           ),
         ),
-        allow: listOf(text('a value to leave as it is')),
+        allow: oneOrMany(v.string('a value to leave as it is')),
       }),
       include: section({
-        paths: listOf(text('a path, or a pattern such as notes/*.md')),
-        servers: listOf(text("an MCP server's name")),
+        paths: oneOrMany(v.string('a path, or a pattern such as notes/*.md')),
+        servers: oneOrMany(v.string("an MCP server's name")),
       }),
     }),
     sync: section({
-      remote: v.optional(text("a remote's name or a URL")),
-      branch: v.optional(text("a branch's name")),
+      remote: v.optional(v.string("a remote's name or a URL")),
+      branch: v.optional(v.string("a branch's name")),
     }),
-    import: section({ overwrite_existing: flag, sidebar: flag }),
+    import: section({ overwrite_existing: yesOrNo, sidebar: yesOrNo }),
   },
   'a set of sections, as in config/config.example.yml',
 );
@@ -109,14 +109,17 @@ const KNOWN_KEYS = listKeys(ConfigSchema, (schema) =>
 );
 
 /** Keys in any letter case, and values left empty, mean what people intend by them. */
-function tidy(value: unknown): unknown {
+function normalise(value: unknown): unknown {
   if (typeof value === 'string') return /^(?:null|~|)$/i.test(value.trim()) ? undefined : value;
-  if (Array.isArray(value)) return value.map(tidy).filter((item) => item !== undefined);
+  if (Array.isArray(value)) return value.map(normalise).filter((item) => item !== undefined);
   const fields = asObject(value);
   return (
     fields &&
     Object.fromEntries(
-      Object.entries(fields).map(([key, field]) => [key.toLowerCase().replaceAll('-', '_'), tidy(field)]),
+      Object.entries(fields).map(([key, field]) => [
+        key.toLowerCase().replaceAll('-', '_'),
+        normalise(field),
+      ]),
     )
   );
 }
@@ -131,7 +134,7 @@ function suggestKey(key: string): string | undefined {
 
 /** A likely typo is an error, since a mistyped `redact` would leak. Any other unknown key is a warning. */
 function checkConfig(document: unknown, file: string, warn: (message: string) => void): Config {
-  const value = tidy(document) ?? {};
+  const value = normalise(document) ?? {};
   const faults: string[] = [];
   const keys = listKeys(value, asObject);
   for (const key of keys.filter((found) => !KNOWN_KEYS.includes(found))) {
@@ -176,6 +179,7 @@ function readConfigText(file: string): string {
 const hasSection = (text: string, name: string): boolean =>
   new RegExp(String.raw`^\uFEFF?(?:\s*\{\s*)?["']?${name}["']?\s*:`, 'im').test(text);
 
+/** One that is over the limit is an application's own. */
 function readSharedText(file: string): string {
   return (statFile(file)?.size ?? Infinity) > LIMITS.config ? '' : readConfigText(file);
 }
@@ -224,7 +228,7 @@ function parseConfig(text: string, file: string): unknown {
 function readSyncSection(text: string): JsonObject | undefined {
   const section = /^\uFEFF?sync *:.*(?:\r?\n(?:[ \t#].*)?)*/im.exec(text)?.[0] ?? '';
   const [parsed] = [text, section].map(parseYaml).filter((one) => 'value' in one);
-  return asObject(asObject(tidy(parsed?.value))?.sync);
+  return asObject(asObject(normalise(parsed?.value))?.sync);
 }
 
 /** What the project's `config/config.yml` says for the whole team: its patterns, and its place. */
@@ -236,7 +240,7 @@ function readTeamSettings(file: string, warn: (message: string) => void): Config
   );
   if (!isPlace && isCams) warn(`${file}: sync is ignored, since it holds more than a remote and a branch.`);
   const patterns = isCams
-    ? dig(asObject(tidy(parseConfig(text, file))), 'export', 'redact', 'patterns')
+    ? dig(asObject(normalise(parseConfig(text, file))), 'export', 'redact', 'patterns')
     : undefined;
   return checkConfig({ export: { redact: { patterns } }, sync: isPlace ? sync : undefined }, file, warn);
 }
@@ -249,7 +253,7 @@ export function loadConfig(
 ): Config {
   const teamFiles = folders.map((folder) => join(folder, SHARED_CONFIG)).filter(exists);
   const document = file === undefined ? undefined : parseConfig(readConfigText(file), file);
-  const own = teamFiles.includes(file ?? '') ? omit(asObject(tidy(document)) ?? {}, ['sync']) : document;
+  const own = teamFiles.includes(file ?? '') ? omit(asObject(normalise(document)) ?? {}, ['sync']) : document;
   const config = checkConfig(own, file ?? '', warn);
   const { redact } = config.export;
   for (const team of teamFiles.map((one) => readTeamSettings(one, warn))) {

@@ -4,7 +4,13 @@ import { toHoldings } from './archive-gate.js';
 import { applyForgottenTurns } from './change-forget.js';
 import { isSafeId, type Store } from './chat.js';
 import { isPrivateTitle } from './chat-private.js';
-import { choose, mustSyncFirst, reviewChoice, warnOfObjections, type ChoiceFlags } from './clone-choice.js';
+import {
+  makeChoice,
+  mustSyncFirst,
+  reviewChoice,
+  warnOfObjections,
+  type ChoiceFlags,
+} from './clone-choice.js';
 import { rememberPrompts } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { CamError, noteFailure } from './errors.js';
@@ -306,7 +312,7 @@ export async function chooseForExport(
   }
   if (project.home === 'work-tree') refuseSiteArchive(session);
   if (!project.clone.record.choice) noteUnseenTitles(session);
-  if (!flags.dryRun) return choose(session, flags);
+  if (!flags.dryRun) return makeChoice(session, flags);
   warnOfObjections(session, reviewChoice(session));
   return () => undefined;
 }

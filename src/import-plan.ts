@@ -1,20 +1,19 @@
 import { join } from 'node:path';
 import { nameChat, type Archive } from './archive.js';
 import type { Chat, Entry, Turn } from './chat.js';
-import { isLostRow, listEvents, listTexts } from './chat-events.js';
+import { isLostRow } from './chat-events.js';
 import { markEnd } from './chat-imported.js';
 import { completeTurns } from './chat-line-up.js';
 import { OPENER } from './chat-placeholders.js';
 import { readTitle } from './chat-reading.js';
-import type { Memory } from './clone-schema.js';
 import type { LocalChat } from './cursor-chats.js';
 import { parseChat } from './cursor-parse.js';
 import { joinLines, parseTranscript } from './cursor-transcript.js';
 import { isTextTranscript, transcriptName } from './cursor-transcript-files.js';
 import { attempt, CamError } from './errors.js';
 import { exists, stampFile } from './files.js';
-import { digest } from './hash.js';
 import type { ImportCache } from './import-cache.js';
+import { planCliStore, type CliObstacle, type CliStep } from './import-plan-cli.js';
 import { editLine } from './json-strings.js';
 import { describeMachine, withLocalChats, type LocalChats, type LocalVersion } from './local-chats.js';
 import { addToList } from './maps.js';
@@ -23,17 +22,16 @@ import type { Matcher } from './merge-match.js';
 import { listTurnKeys, listTurnsInCursor, type Holdings } from './merge-place.js';
 import { PathMap } from './path-map.js';
 import type { RegisteredChat } from './registry.js';
-import { inspectCliStore, isStoreOpen, locateCliStore } from './restore-cli-store.js';
+import { locateCliStore } from './restore-cli-store.js';
 import { buildRows } from './restore-rows.js';
-import type { Session } from './session.js';
+import { identifyWorkstation, type Session } from './session.js';
 import { loadSqlite, type OpenDatabase } from './sqlite-reader.js';
 import { splitLines } from './text.js';
-import { readWorkstationId } from './user-state.js';
 
 // What each of Cursor's stores lacks of an archived chat.
 
-/** Where the archived messages start that Cursor's database lacks. */
-export interface Position {
+/** The first archived row that Cursor's database lacks: its turn, and how many rows of that turn come before it. */
+interface SidebarPosition {
   turn: number;
   skip: number;
 }
@@ -74,8 +72,8 @@ function extendTranscript(
   const own = new Map<string, string[]>();
   splitLines(transcript.redacted).forEach((text, index) => addToList(own, text.trim(), originals[index]!));
   // A forgotten turn stays in Cursor's files.
-  const restore = (line: Entry): Entry[] =>
-    [...replaced].find(([gap]) => gap.events === line.events)?.[1] ?? [line];
+  const forgotten = new Map([...replaced].map(([gap, lines]) => [gap.events, lines]));
+  const restore = (line: Entry): Entry[] => forgotten.get(line.events) ?? [line];
   const merged = joinLines(comparison.merge().turns.flatMap((turn) => turn.lines.flatMap(restore)));
   const lines = splitLines(merged).map((text) => {
     const original = own.get(text.trim())?.shift();
@@ -92,7 +90,7 @@ function restoreTurn(id: string, { rows, unsaved, prompt }: Turn, index: number)
   return [...recovered, ...rows.filter((row) => !isLostRow(row)), ...buildRows(unsaved, `${id}:${index}`)];
 }
 
-export function listAdditions(id: string, { turns }: Chat, { turn, skip }: Position): Entry[] {
+export function listAdditions(id: string, { turns }: Chat, { turn, skip }: SidebarPosition): Entry[] {
   return turns
     .slice(turn)
     .flatMap((one, index) => restoreTurn(id, one, turn + index).slice(index === 0 ? skip : 0));
@@ -104,7 +102,7 @@ function findSidebarPosition(
   archived: Chat,
   local: Chat,
   matcher: Matcher,
-): Position | undefined {
+): SidebarPosition | undefined {
   const held = addWordlessPrompts(keepOnly(local, 'rows'), archived, matcher);
   const turn = held.turns.length - 1;
   if (turn < 0) return { turn: 0, skip: 0 };
@@ -136,7 +134,7 @@ export interface ImportStep {
   stamp: string;
   /** `stamp` is the file's before it was read. With no text, the whole archived transcript is written. */
   transcript?: { path: string; stamp: string; text?: string };
-  sidebar?: Position;
+  sidebar?: SidebarPosition;
   /** The chat is in the sidebar, and will still lack turns there. */
   sidebarLags?: boolean;
   /** Why the sidebar is left as it is, although it lacks turns. */
@@ -329,7 +327,6 @@ export function planImport(
   session: Session,
   archive: Archive,
   entries: RegisteredChat[],
-  memory: Memory,
   options: ImportOptions,
   cache: ImportCache,
 ): Promise<ImportStep[]> {
@@ -345,8 +342,7 @@ export function planImport(
       );
     }
     archive.problems.push(...problems);
-    const workstation = project.config.workstation.id ?? readWorkstationId(env, false);
-    const machine = describeMachine(archive, local, workstation, memory);
+    const machine = describeMachine(archive, local, identifyWorkstation(session), project.clone.state);
     const job = {
       ...options,
       session,
@@ -370,51 +366,4 @@ export function planImport(
     }
     return steps;
   });
-}
-
-/** Why a chat gets no store. */
-export type CliObstacle = 'own-turns' | 'in-editor' | 'elsewhere' | 'unexported' | 'diverged' | 'no-text';
-
-export interface CliStep {
-  /** `current` is a store that an earlier import wrote from the same chat. */
-  outcome: 'written' | 'current' | CliObstacle;
-  path: string;
-  /** The store's, before it was read. */
-  stamp: string;
-  /** A fingerprint of the archived chat. */
-  version: string;
-}
-
-export function storeIsOpen(path: string): CamError {
-  return new CamError(
-    'busy',
-    `The agent has ${path} open, or did not close it, so it was left as it is.`,
-    'Quit the agent and run the import again.',
-  );
-}
-
-/** `inTheWay` is given if Cursor's version of the chat must be dealt with first. */
-function planCliStore(
-  open: OpenDatabase,
-  path: string,
-  archived: Chat,
-  found: LocalChat | undefined,
-  inTheWay: CliObstacle | undefined,
-): CliStep {
-  const events = listEvents(archived);
-  const [stamp, version] = [stampFile(path), digest(events)];
-  const decide = (): CliStep['outcome'] => {
-    const held = inspectCliStore(open, path);
-    if (held.hasOwnTurns) return 'own-turns';
-    // An export reads one store of a chat, so turns in a second one would never reach the archive.
-    const other = found?.sightings.find(({ store, file }) => store !== 'transcript' && file !== path);
-    if (other) return other.store === 'database' ? 'in-editor' : 'elsewhere';
-    if (held.version === version) return 'current';
-    if (inTheWay) return inTheWay;
-    const texts = [...listTexts(events, 'user'), ...listTexts(events, 'assistant')];
-    if (!texts.some((text) => text.trim())) return 'no-text';
-    if (isStoreOpen(path)) throw storeIsOpen(path);
-    return 'written';
-  };
-  return { outcome: decide(), path, stamp, version };
 }

@@ -3,6 +3,7 @@ import type { Ora } from 'ora';
 import wrapAnsi from 'wrap-ansi';
 import type { Environment, OutputStream } from './environment.js';
 import {
+  attempt,
   CamError,
   describeProblem,
   EXIT,
@@ -58,6 +59,11 @@ export function table(
       .join('  ')
       .trimEnd(),
   );
+}
+
+/** Such as `w1-1, w1-2 and 3 more`. */
+export function nameFirst(names: string[], most: number): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }
 
 /** A word that a shell takes as it is. */
@@ -132,6 +138,14 @@ export class Output {
   debug = (message: string): void => {
     if (this.flags.verbose) this.write(this.env.stderr, this.errorStyle.dim(`debug: ${printable(message)}`));
   };
+
+  /** For work that CAM can do without. A failure is told only with `--verbose`. */
+  tryQuietly<T>(subject: string, work: () => T): T | undefined {
+    const problems: Problem[] = [];
+    const result = attempt(subject, problems, work);
+    for (const problem of problems) this.debug(describeProblem(problem));
+    return result;
+  }
 
   /** What the user must see in order to answer a question, even with `--quiet`. */
   inform(lines: string[]): void {

@@ -22,7 +22,7 @@ export function findOwnRemote(git: Git): string {
   return refs.some((ref) => ref && !ref.endsWith(`/${DEFAULT_BRANCH}`)) ? remotes[0]! : 'origin';
 }
 
-/** Whether a registry is that of another project, which is still there in this repository. */
+/** The folder of the project that a registry belongs to, if that is another one and still in this repository. */
 export function findOtherProject(
   { repository, clone }: ProjectSetup,
   records: AnyRecord[],

@@ -17,7 +17,7 @@ function resolved(location: string): string {
 }
 
 /** What the clone's state says of other folders. */
-interface KnownFolders {
+export interface KnownFolders {
   /** Where the project stood before it moved, each with the time at which CAM noticed. */
   formerRoots: Map<string, number>;
   /** Its subfolders that are projects with a private place of their own. */

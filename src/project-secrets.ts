@@ -1,11 +1,12 @@
 import { join, relative } from 'node:path';
 import type { Memory } from './clone-schema.js';
-import { attempt, describeProblem, type Problem } from './errors.js';
+import { attempt, type Problem } from './errors.js';
 import { canonicalPath, listFolder, readText, statFile } from './files.js';
 import { Git } from './git.js';
 import { findOpenTip, findOpenWords } from './git-open-words.js';
 import { isRepository } from './git-repository.js';
 import { LIMITS } from './limits.js';
+import type { Output } from './output.js';
 import { isInside } from './path-rules.js';
 import type { RedactRules } from './redact.js';
 import { listEnvSecrets } from './redact-env.js';
@@ -16,22 +17,21 @@ import type { Session } from './session.js';
 const ENV_FILE = /^(?:[\w-]*\.env(?:\.[\w.-]+)?|\.envrc|\.dev\.vars)$/i;
 const TEMPLATE = /\.(?:example|sample|template|dist|[cm]?[jt]s)\b/i;
 const NOT_SEARCHED = /^(?:\.|(?:node_modules|vendor|venv|target|dist|build|cursor_agents)$)/;
-const DEEPEST = 4;
-const MOST_FOLDERS = 2000;
+const DEEPEST_SEARCHED = 4;
+const MOST_SEARCHED = 2000;
 
 /** The `.env` files of a checkout, breadth first. An unreadable folder is mostly another program's. */
-function listEnvFiles(root: string, debug: (message: string) => void): string[] {
+function listEnvFiles(root: string, out: Output): string[] {
   const files: string[] = [];
-  const problems: Problem[] = [];
   const folders = [{ path: root, depth: 0 }];
   for (const { path, depth } of folders) {
-    for (const entry of attempt(path, problems, () => listFolder(path)) ?? []) {
+    for (const entry of out.tryQuietly(path, () => listFolder(path)) ?? []) {
       const found = join(path, entry.name);
       if (!entry.isDirectory()) {
         if (ENV_FILE.test(entry.name) && !TEMPLATE.test(entry.name)) files.push(found);
       } else if (
-        depth < DEEPEST &&
-        folders.length < MOST_FOLDERS &&
+        depth < DEEPEST_SEARCHED &&
+        folders.length < MOST_SEARCHED &&
         !NOT_SEARCHED.test(entry.name) &&
         !isRepository(found)
       ) {
@@ -39,7 +39,6 @@ function listEnvFiles(root: string, debug: (message: string) => void): string[] 
       }
     }
   }
-  for (const problem of problems) debug(describeProblem(problem));
   return files;
 }
 
@@ -47,12 +46,7 @@ function openCode({ env, out, project }: Session): OpenCode | undefined {
   const top = project.repository?.top;
   if (!top) return undefined;
   const git = new Git(env, top);
-  const ask = <T>(question: () => T): T | undefined => {
-    const failures: Problem[] = [];
-    const answer = attempt(top, failures, question);
-    for (const failure of failures) out.debug(describeProblem(failure));
-    return answer;
-  };
+  const ask = <T>(question: () => T): T | undefined => out.tryQuietly(top, question);
   const folder = canonicalPath(project.workTreeDir);
   const archives = isInside(folder, top) && folder !== top ? [relative(top, folder)] : [];
   const tip = ask(() => findOpenTip(git));
@@ -69,13 +63,11 @@ export function loadRules(session: Session, memory: Memory, problems: Problem[])
   const known = new KnownSecrets(memory.secrets, undefined, opinion);
   memory.secrets = known.traces;
   for (const root of new Set([project.scope.realRoot, project.scope.mainRoot])) {
-    const files = listEnvFiles(root, out.debug);
-    const failures: Problem[] = [];
+    const files = listEnvFiles(root, out);
     const list = (): string[] =>
       new Git(env, root).list(['ls-files', '-z', '--', ...files.map((file) => `:(literal)${file}`)]);
     // With no word from git, every file counts as private.
-    const tracked = (files.length > 0 && project.repository && attempt(root, failures, list)) || [];
-    for (const failure of failures) out.debug(describeProblem(failure));
+    const tracked = (files.length > 0 && project.repository && out.tryQuietly(root, list)) || [];
     for (const file of files.filter((path) => !tracked.some((name) => join(root, name) === path))) {
       out.debug(`Secrets are taken from ${file}`);
       // A named pipe, as password managers mount, would block.

@@ -14,7 +14,7 @@ import { findMainCheckout, findRepository, findTopLevel, type Repository } from 
 import { digest } from './hash.js';
 import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
 import { chooseHome } from './project-home.js';
-import { ProjectScope } from './project-scope.js';
+import { ProjectScope, type KnownFolders } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';
 import type { Session } from './session.js';
 import { userFolders } from './user-state.js';
@@ -86,27 +86,53 @@ function resolveRoot(env: Environment, path: string, discovered: string, configF
     : root;
 }
 
+function openConfig(
+  env: Environment,
+  flag: string | undefined,
+  folder: string,
+  warn: (message: string) => void,
+): Pick<ProjectSetup, 'config' | 'configFile'> {
+  const configFile = findConfigFile(env, flag, folder);
+  const main = findMainCheckout(env, folder);
+  const config = loadConfig(configFile, [folder, ...(main ? [main.twin] : [])], warn);
+  const own = join(folder, LOCAL_CONFIG);
+  const isMains = main && configFile && dirname(configFile) === dirname(join(main.twin, LOCAL_CONFIG));
+  if (isMains && exists(own)) warn(`${own} is ignored, since a worktree uses ${configFile}.`);
+  return { config, configFile };
+}
+
+/** The top of the checkout, if the project stood in that folder. `key` is the project's folder within it. */
+function toTop(folder: string, key: string): string {
+  return resolve(folder, relative(`/${key}`, '/'));
+}
+
+function describeKnownFolders(clone: Clone): KnownFolders {
+  const { key, state } = clone;
+  const formerRoots = [...state.formerFolders].flatMap(([top, { noticed, left }]) =>
+    left ? [[join(top, key), noticed] as const] : [],
+  );
+  const privateProjects = [...state.projects].flatMap(([other, { choice }]) =>
+    other !== key && isInside(`/${other}`, `/${key}`) && choice && findPrivatePlace(choice)
+      ? relative(`/${key}`, `/${other}`)
+      : [],
+  );
+  return {
+    formerRoots: new Map(formerRoots),
+    privateProjects,
+    wasPrivateClone: (folder) => clone.wasPrivateClone(toTop(folder, key)),
+  };
+}
+
 export function openProject(env: Environment, flags: ProjectFlags, warn: (message: string) => void): Project {
-  const from = (base: string, path: string | undefined): string | undefined =>
-    path && resolvePath(path, base, env.home);
+  const fromHere = (path: string | undefined): string | undefined =>
+    path && resolvePath(path, env.cwd, env.home);
   // Some MCP clients leave the variable as it is, and start the server in the project.
-  const named = from(env.cwd, flags.project === WORKSPACE_FOLDER ? undefined : flags.project);
+  const named = fromHere(flags.project === WORKSPACE_FOLDER ? undefined : flags.project);
   if (named && !statFile(named)?.isDirectory()) {
     throw new UsageError(`The folder ${named}, named by --project, does not exist.`);
   }
   const discovered = named ?? discoverRoot(env);
-  const configFile = findConfigFile(env, flags.config, discovered);
-
-  const [ownConfig, main] = [join(discovered, LOCAL_CONFIG), findMainCheckout(env, discovered)];
-  const config = loadConfig(configFile, [discovered, ...(main ? [main.twin] : [])], warn);
-  if (
-    main &&
-    configFile &&
-    dirname(configFile) === dirname(join(main.twin, LOCAL_CONFIG)) &&
-    exists(ownConfig)
-  ) {
-    warn(`${ownConfig} is ignored, since a worktree uses ${configFile}.`);
-  }
+  const { config, configFile } = openConfig(env, flags.config, discovered, warn);
   const root =
     named ??
     (config.project.root ? resolveRoot(env, config.project.root, discovered, configFile!) : discovered);
@@ -122,42 +148,26 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
   );
   const cursor = findCursorPaths(env, root, {
     home: setting(config.cursor.home),
-    projectsDir: from(env.cwd, flags.cursorDir),
+    projectsDir: fromHere(flags.cursorDir),
     transcriptsDir: flags.cursorDir ? undefined : setting(config.cursor.transcripts_dir),
-    userDir: from(env.cwd, flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
+    userDir: fromHere(flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const repository = findRepository(env, root);
   const key = relative(repository?.top ?? root, repository ? realPath(root) : root).replaceAll('\\', '/');
   const localAlso = also.filter((location) => !isUri(location)).map(canonicalPath);
-  // The top of the checkout, if the project once stood in that folder.
-  const toTop = (folder: string): string => resolve(folder, relative(`/${key}`, '/'));
-  const setup = { root, config, configFile, workTreeDir, repository, also: localAlso };
-  const clone = new Clone(env, root, key, localAlso.map(toTop), (opened) => carryOver(env, setup, opened));
-  const formerRoots = [...clone.state.formerFolders].flatMap(([top, { noticed, left }]) =>
-    left ? [[join(top, key), noticed] as const] : [],
+  const setup = { root, config, configFile, workTreeDir, repository };
+  const formerTops = localAlso.map((folder) => toTop(folder, key));
+  const clone = new Clone(env, root, key, formerTops, (opened) =>
+    carryOver(env, { ...setup, also: localAlso }, opened),
   );
-  const privateProjects = [...clone.state.projects].flatMap(([other, { choice }]) =>
-    other !== key && isInside(`/${other}`, `/${key}`) && choice && findPrivatePlace(choice)
-      ? relative(`/${key}`, `/${other}`)
-      : [],
-  );
-  const scope = new ProjectScope(env, root, [...also, ...listWslLocations(env, root)], {
-    formerRoots: new Map(formerRoots),
-    privateProjects,
-    wasPrivateClone: (folder) => clone.wasPrivateClone(toTop(folder)),
-  });
-  const isElsewhere = !isInside(realPath(root), findTopLevel(realPath(discovered)) ?? realPath(discovered));
-  return withHome(env, {
+  const scope = new ProjectScope(
+    env,
     root,
-    configFile,
-    config,
-    workTreeDir,
-    cursor,
-    scope,
-    repository,
-    clone,
-    isElsewhere,
-  });
+    [...also, ...listWslLocations(env, root)],
+    describeKnownFolders(clone),
+  );
+  const isElsewhere = !isInside(realPath(root), findTopLevel(realPath(discovered)) ?? realPath(discovered));
+  return withHome(env, { ...setup, cursor, scope, clone, isElsewhere });
 }
 
 /** The project with its archive in the given home, or else in the one that the clone has now. */

@@ -29,15 +29,18 @@ function parseCode(code: string | undefined): { index: number; sequence: number 
   return match ? { index: Number(match[1]), sequence: Number(match[2]) } : undefined;
 }
 
+export function findLowestFree(taken: Set<number | undefined>): number {
+  let index = 1;
+  while (taken.has(index)) index++;
+  return index;
+}
+
 function lowestFreeIndex(registry: Registry): number {
   const adopted = registry
     .all('chat')
     .filter((chat) => !chat.workstation)
     .map((chat) => parseCode(chat.code)?.index);
-  const taken = new Set([...registry.all('workstation').map(({ index }) => index), ...adopted]);
-  let index = 1;
-  while (taken.has(index)) index++;
-  return index;
+  return findLowestFree(new Set([...registry.all('workstation').map(({ index }) => index), ...adopted]));
 }
 
 /** The index that a workstation has, or would get. */
@@ -89,7 +92,7 @@ function listUsedCodes(registry: Registry): (string | undefined)[] {
 }
 
 /** Hands out codes that no chat has or had, skipping those in use as labels. */
-function codeDispenser(registry: Registry, reserved: string[] = []): (index: number) => string {
+function createCodeCounter(registry: Registry, reserved: string[] = []): (index: number) => string {
   const labels = new Set(registry.all('label').map(({ code }) => code?.toLowerCase()));
   const used = [...listUsedCodes(registry), ...reserved];
   const last = new Map<number, number>();
@@ -109,7 +112,7 @@ function codeDispenser(registry: Registry, reserved: string[] = []): (index: num
  */
 export function settleCodes(registry: Registry): Clash[] {
   const clashes = settleIndexes(registry);
-  const next = codeDispenser(registry);
+  const next = createCodeCounter(registry);
   const owners = new Map<string, string>();
   for (const chat of registry.all('chat')) {
     if (!chat.code) continue;
@@ -150,7 +153,7 @@ export function assignCodes(registry: Registry, own: Workstation): void {
     ...listUsedCodes(registry),
     ...registry.all('label').map(({ code }) => code?.toLowerCase()),
   ]);
-  const next = codeDispenser(registry, [...given.values()]);
+  const next = createCodeCounter(registry, [...given.values()]);
   for (const chat of waiting) {
     const index = indexOf(chat) ?? ownIndex;
     const earlier = index === ownIndex ? given.get(chat.id) : undefined;
@@ -200,7 +203,7 @@ export function unlabelChat(registry: Registry, id: string): void {
   if (registry.get('label', id)?.code) registry.set('label', id, {});
 }
 
-const LENGTH = 50;
+const LONGEST_SLUG = 50;
 
 /** The table is half a megabyte, and most runs name no file. */
 function transliterate(text: string): string {
@@ -217,7 +220,7 @@ export function slugify(title: string): string {
       .replace(/['`]/g, '')
       .match(/[a-z\d]+/g) ?? [];
   const slug = words.join('-');
-  if (slug.length <= LENGTH) return slug || 'chat';
-  const cut = slug.lastIndexOf('-', LENGTH);
-  return slug.slice(0, cut > 0 ? cut : LENGTH);
+  if (slug.length <= LONGEST_SLUG) return slug || 'chat';
+  const cut = slug.lastIndexOf('-', LONGEST_SLUG);
+  return slug.slice(0, cut > 0 ? cut : LONGEST_SLUG);
 }

@@ -71,7 +71,7 @@ export function withSubagents<T extends Selectable>(chats: T[], chosen: T[]): T[
   return chats.filter(({ id }) => ids.has(id));
 }
 
-function masked<T extends Selectable>(chats: T[], mask: string): T[] {
+function filterByMask<T extends Selectable>(chats: T[], mask: string): T[] {
   const matches = picomatch(mask || ' ', { nocase: true });
   const chosen = chats.filter(({ code, automaticCode }) => matches(code) || matches(automaticCode));
   if (chosen.length === 0) {
@@ -85,7 +85,7 @@ export function selectChats<T extends Selectable>(chats: T[], { context = [], ma
   if (context.length === 0 && mask === undefined) return chats;
   return withSubagents(chats, [
     ...context.map((name) => findChat(chats, name)),
-    ...(mask === undefined ? [] : masked(chats, mask)),
+    ...(mask === undefined ? [] : filterByMask(chats, mask)),
   ]);
 }
 

@@ -1,4 +1,5 @@
 import { Registry, type AnyRecord, type RecordOf } from './registry.js';
+import { findLowestFree } from './registry-codes.js';
 
 /**
  * Where both sides have labelled a chat, revisions cannot tell who knew of whom. So the other side's label replaces
@@ -58,9 +59,8 @@ function chooseIndexes(firm: Registry, other: Registry, notes: string[]): Map<st
   const firmIndexes = new Set(indexes.values());
   const taken = new Set([...firmIndexes, ...other.all('workstation').map(({ index }) => index)]);
   for (const { id, label, index } of other.all('workstation').filter((one) => !indexes.has(one.id))) {
-    let free = index;
-    if (firmIndexes.has(index)) {
-      for (free = 1; taken.has(free);) free++;
+    const free = firmIndexes.has(index) ? findLowestFree(taken) : index;
+    if (free !== index) {
       notes.push(`Another workstation has published as w${index}, so ${label ?? id} is now w${free}.`);
     }
     indexes.set(id, free);

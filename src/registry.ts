@@ -128,13 +128,12 @@ export class Registry {
   all<K extends RecordKind>(kind: K): RecordOf<K>[] {
     const key = (item: AnyRecord): string =>
       `${PER_CHAT.includes(kind) ? (this.get('chat', item.id)?.created ?? '~') : ''} ${item.id}`;
-    const sorted =
-      this.sorted.get(kind) ??
+    const sorted = getOrAdd(this.sorted, kind, () =>
       [...this.records.get(kind)!.values()]
         .map((item) => ({ item, key: key(item) }))
         .sort((a, b) => compareText(a.key, b.key))
-        .map(({ item }) => item);
-    this.sorted.set(kind, sorted);
+        .map(({ item }) => item),
+    );
     return [...sorted] as RecordOf<K>[];
   }
 

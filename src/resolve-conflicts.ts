@@ -4,6 +4,7 @@ import type { Draft } from './archive-draft.js';
 import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
 import type { ArchiveTransaction } from './archive-transaction.js';
+import { findCommit } from './branch-tree.js';
 import { changeArchive } from './change-archive.js';
 import { mergeVersions, type ArchivedVersion } from './change-merge.js';
 import { attempt } from './errors.js';
@@ -12,7 +13,7 @@ import { Git, splitItems } from './git.js';
 import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
 import { IN_UTF8 } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
-import { addToList } from './maps.js';
+import { addToList, getOrAdd } from './maps.js';
 import { listChats, Registry } from './registry.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';
@@ -27,8 +28,8 @@ export interface Unmerged {
   blobs: string[];
 }
 
-const FILES = TOP_FILES.join('|').replaceAll('.', '\\.');
-const ARCHIVE_FILE = new RegExp(`^(.*?/)??((?:raw|state)/.+\\.jsonl|markdown/.+\\.md|${FILES})$`);
+const TOP_NAMES = TOP_FILES.join('|').replaceAll('.', '\\.');
+const ARCHIVE_FILE = new RegExp(`^(.*?/)??((?:raw|state)/.+\\.jsonl|markdown/.+\\.md|${TOP_NAMES})$`);
 /** Any of these may be left over from an earlier operation, so each counts only if it has the blob in question. */
 const HEADS = ['HEAD', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REBASE_HEAD', 'MERGE_AUTOSTASH', 'refs/stash'];
 
@@ -41,10 +42,21 @@ export function listUnmerged(git: Git, archive: string): Unmerged[] {
       ? ['', archive, path.slice(archive.length)]
       : (ARCHIVE_FILE.exec(path) ?? []);
     if (name === undefined) continue;
-    if (!files.has(path)) files.set(path, { path, folder, name, blobs: [] });
-    if (stage !== '1') files.get(path)!.blobs.push(blob);
+    const file = getOrAdd(files, path, (): Unmerged => ({ path, folder, name, blobs: [] }));
+    if (stage !== '1') file.blobs.push(blob);
   }
   return [...files.values()];
+}
+
+/** Another folder counts as this archive's former place if it holds chats of this archive, and is no archive itself. */
+function listOwnUnmerged(git: Git, archive: string, registry: string): Unmerged[] {
+  const all = listUnmerged(git, archive);
+  const holdsOwnChat = ({ folder, name }: Unmerged): boolean =>
+    folder !== archive && name.endsWith('.jsonl') && registry.includes(basename(name, '.jsonl'));
+  const former = [...new Set(all.filter(holdsOwnChat).map(({ folder }) => folder))].filter(
+    (folder) => !git.ask(['rev-parse', '-q', '--verify', `:0:${folder}${REGISTRY}`]),
+  );
+  return all.filter(({ folder }) => folder === archive || former.includes(folder));
 }
 
 /** Whether a conflict was committed or staged with its markers. */
@@ -68,13 +80,13 @@ function createSideReader(
       const [, blob = '', path = ''] = /^\d+ \w+ (\w+)\t(.*\.(?:jsonl|yaml))$/.exec(item) ?? [];
       if (path) addToList(paths, blob, path);
     }
-    return trees.set(commit, paths).get(commit)!;
+    return paths;
   };
   let heads: string[] | undefined;
   return (blob, name, wanted) => {
     const readFrom = (commits: string[]): (string | undefined)[] | undefined => {
       for (const commit of commits) {
-        const path = (trees.get(commit) ?? listBlobs(commit))
+        const path = getOrAdd(trees, commit, () => listBlobs(commit))
           .get(blob)
           ?.find((found) => found.endsWith(name));
         const names = path && wanted.map((other) => `${commit}:${path.slice(0, -name.length)}${other}`);
@@ -82,9 +94,7 @@ function createSideReader(
       }
       return undefined;
     };
-    heads ??= HEADS.flatMap(
-      (head) => git.ask(['rev-parse', '-q', '--verify', `${head}^{commit}`])?.trim() ?? [],
-    );
+    heads ??= HEADS.flatMap((head) => findCommit(git, head) ?? []);
     // A squash merge or an older stash leaves no head behind.
     const search = [
       'log',
@@ -107,8 +117,8 @@ function createSideReader(
 
 export interface Resolution {
   draft: Draft;
-  merged: string[];
-  forked: string[];
+  merged: Set<string>;
+  forked: Set<string>;
   /** Names within the archive. */
   staged: string[];
   /** One side had removed the archive from the work tree. */
@@ -178,18 +188,22 @@ function settleChats(
   git: Git | undefined,
 ): Pick<Resolution, 'merged' | 'forked'> & { failed: Set<string> } {
   const readSide = git && createSideReader(git);
-  const result = { merged: [] as string[], forked: [] as string[], failed: new Set<string>() };
+  const result = { merged: new Set<string>(), forked: new Set<string>(), failed: new Set<string>() };
+  const byName = new Map<string, Unmerged[]>();
+  for (const file of unmerged) addToList(byName, file.name, file);
   // Forks come first, so that they are sound when their originals are compared with them.
   for (const entry of listChats(draft.registry).toSorted((a, b) => Number(!a.forkOf) - Number(!b.forkOf))) {
     const names = Object.values(draft.fileNames(entry.id));
-    const files = unmerged.filter(({ name }) => names.includes(name));
+    const files = names.flatMap((name) => byName.get(name) ?? []);
     const isSettled = attempt(nameChat(entry), draft.problems, () => {
       if (files.length === 0 && !names.some((name) => hasConflictMarkers(draft.folder.read(name) ?? ''))) {
         return true;
       }
       const versions = listVersions(draft, entry.id, files, git, readSide);
-      if (versions.length > 0) result.forked.push(...mergeVersions(draft, entry.id, versions));
-      result.merged.push(entry.id);
+      for (const fork of versions.length > 0 ? mergeVersions(draft, entry.id, versions) : []) {
+        result.forked.add(fork);
+      }
+      result.merged.add(entry.id);
       return true;
     });
     if (!isSettled) result.failed.add(entry.id);
@@ -209,7 +223,6 @@ function settleRemoval(draft: Draft, git: Git, unmerged: Unmerged[]): boolean {
     const names = Object.values(draft.fileNames(id));
     if (!draft.hasFiles(id) && code === automaticCode) {
       draft.registry.remove(id);
-
       continue;
     }
     const texts = readSide(registry.blobs[0]!, REGISTRY, names) ?? [];
@@ -253,12 +266,11 @@ function stageArchive(
   const staged = [...new Set([...differing, ...stopped, ...draft.transaction.changed])].filter(
     (name) => own.has(name) || isGone(name) || name.startsWith('legacy/'),
   );
-  const moved = unmerged.filter(
-    ({ folder, name }) => folder !== prefix && (own.has(name) || name.startsWith('markdown/')),
-  );
-  for (const { path } of unmerged.filter(
-    (file) => !moved.includes(file) && !(file.folder === prefix && staged.includes(file.name)),
-  )) {
+  const isMoved = ({ folder, name }: Unmerged): boolean =>
+    folder !== prefix && (own.has(name) || name.startsWith('markdown/'));
+  const moved = unmerged.filter(isMoved);
+  const stagedPaths = new Set(staged.map((name) => prefix + name));
+  for (const { path } of unmerged.filter((file) => !isMoved(file) && !stagedPaths.has(file.path))) {
     draft.problems.push({
       kind: 'conflict',
       subject: path,
@@ -283,15 +295,7 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
     .replace(/.$/, '$&/');
   let unmerged: Unmerged[] = [];
   const prepare = (transaction: ArchiveTransaction): void => {
-    const all = git ? listUnmerged(git, prefix) : [];
-    // Another folder is this archive's former place if it holds chats of this archive, and is no archive itself.
-    const registry = transaction.read(REGISTRY) ?? '';
-    const isOurs = ({ name }: Unmerged): boolean =>
-      registry.includes(/([^/]+)\.jsonl$/.exec(name)?.[1] ?? '\0');
-    const former = [...new Set(all.filter(isOurs).map((file) => file.folder))].filter(
-      (place) => !git!.ask(['rev-parse', '-q', '--verify', `:0:${place}${REGISTRY}`]),
-    );
-    unmerged = all.filter((file) => file.folder === prefix || former.includes(file.folder));
+    unmerged = git ? listOwnUnmerged(git, prefix, transaction.read(REGISTRY) ?? '') : [];
     const blobs = unmerged.flatMap((file) =>
       file.folder !== prefix && file.name === REGISTRY ? file.blobs : [],
     );

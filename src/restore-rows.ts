@@ -19,7 +19,9 @@ import { encodeEdit, toEditorCall } from './restore-tool-card.js';
 
 const CHAT_VERSION = 17;
 const BUBBLE_VERSION = 3;
-const CAPABILITIES = [15, 19, 33, 32, 23, 16, 24, 21];
+const TOOL_CAPABILITY = 15;
+const THINKING_CAPABILITY = 30;
+const CAPABILITIES = [TOOL_CAPABILITY, 19, 33, 32, 23, 16, 24, 21];
 const CONTEXT_LISTS =
   `composers selectedCommits selectedPullRequests selectedImages selectedDocuments selectedVideos
   folderSelections fileSelections selections terminalSelections selectedDocs externalLinks cursorRules cursorCommands
@@ -135,7 +137,10 @@ export function newChatRow(facts: ChatFacts, workspace: JsonObject): JsonObject 
     // The model that the chat used may not be offered on this machine.
     modelConfig: { modelName: 'default', maxMode: false },
     context: { ...lists, mentions },
-    capabilities: CAPABILITIES.map((type) => ({ type, data: type === 15 ? { bubbleDataMap: '{}' } : {} })),
+    capabilities: CAPABILITIES.map((type) => ({
+      type,
+      data: type === TOOL_CAPABILITY ? { bubbleDataMap: '{}' } : {},
+    })),
     conversationMap: {},
     codeBlockData: {},
     originalFileStates: {},
@@ -194,9 +199,6 @@ export function headerRow(
 }
 
 // Builds database records for messages that only a transcript has.
-
-const TOOL_CAPABILITY = 15;
-const THINKING_CAPABILITY = 30;
 
 /** Still in the transcript's words. `restore-tool-card` puts it in the editor's. */
 function toolData({ call, result }: Step, toolCallId: string): JsonObject {

@@ -82,7 +82,6 @@ export class SidebarWriter {
     const composerId = toComposerId(chat);
     const stored = parseObject(valueAt(query, KEYS.chat(composerId)));
     const order = readOrder(query, composerId);
-
     const typedBefore = typedFingerprint(query, composerId);
 
     const { state, blobs } = buildState(chat.id, events, {
@@ -180,7 +179,7 @@ export function lastRowid(query: Query): number {
   return Number([...query('SELECT max(rowid) FROM cursorDiskKV')][0]?.[0]);
 }
 
-/** StateBlobs are shared, so a chat made since the import, such as a duplicate, may lean on imported ones. */
+/** Chats share blobs, so one made since the import, such as a duplicate, may need imported ones. */
 function readStatesSince(query: Query, rowid: number): Buffer[] {
   const newer = [...rowsUnder(query, 'key, rowid', KEYS.chat(''))].filter(([, id]) => Number(id) > rowid);
   return newer.map(([key]) => {
@@ -218,7 +217,7 @@ export function undoSidebar(
     ...kept.flatMap(({ blobs }) => blobs),
     ...states.flatMap((state) => attempt('', unread, () => listTurnParts(query, state)) ?? []),
   ]);
-  // A state that cannot be read may lean on any of them.
+  // A state that cannot be read may need any of them.
   for (const hash of unread.length > 0 ? [] : undone.flatMap(({ newBlobs }) => newBlobs)) {
     if (!inUse.has(hash) && !states.some((state) => state.includes(hash, 0, 'hex'))) {
       transaction.remove('cursorDiskKV', KEYS.blob(hash));

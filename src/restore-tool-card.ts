@@ -12,19 +12,19 @@ import { asObject, asString, asStrings, type Json, type JsonObject } from './jso
 type Convert = (value: Json | undefined) => Json | undefined;
 
 // A `.txt` transcript has every value as text.
-const count: Convert = (value) =>
+const toCount: Convert = (value) =>
   typeof value !== 'object' && /^\d{1,9}$/.test(String(value)) ? Number(value) : undefined;
-const flag: Convert = (value) => value === true || value === 'true' || undefined;
-const texts: Convert = (value) => (Array.isArray(value) ? asStrings(value) : undefined);
+const toFlag: Convert = (value) => value === true || value === 'true' || undefined;
+const toTexts: Convert = (value) => (Array.isArray(value) ? asStrings(value) : undefined);
 
 /** Beside the subject: Cursor's keys, each with its type and its names in other stores. */
 const PARAMS: Partial<Record<Tool, Record<string, [Convert, ...string[]]>>> = {
   shell: {
     cwd: [asString, 'working_directory'],
     commandDescription: [asString, 'description'],
-    isBackground: [flag, 'is_background'],
+    isBackground: [toFlag, 'is_background'],
   },
-  read: { offset: [count], limit: [count] },
+  read: { offset: [toCount], limit: [toCount] },
   edit: {},
   write: { contentsAfterEdit: [asString, 'contents'] },
   delete: {},
@@ -32,12 +32,12 @@ const PARAMS: Partial<Record<Tool, Record<string, [Convert, ...string[]]>>> = {
     path: [asString],
     glob: [asString],
     outputMode: [asString, 'output_mode'],
-    caseInsensitive: [flag, '-i'],
-    headLimit: [count, 'head_limit'],
+    caseInsensitive: [toFlag, '-i'],
+    headLimit: [toCount, 'head_limit'],
   },
   glob: { targetDirectory: [asString, 'target_directory'] },
   list: {},
-  lints: { paths: [texts] },
+  lints: { paths: [toTexts] },
   task: { prompt: [asString] },
 };
 const RESULT_TEXT: Partial<Record<Tool, string>> = {

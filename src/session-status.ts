@@ -2,7 +2,7 @@ import type { Archive } from './archive.js';
 import { findTeamRemote, formatSyncCommand, isTeamPlace } from './branch-remote.js';
 import { DEFAULT_BRANCH, findUnpublished, readBase } from './branch-state.js';
 import { findCommit, followsFrom } from './branch-tree.js';
-import { findWait } from './clone-choice.js';
+import { findWait, type Wait } from './clone-choice.js';
 import { readLastRun } from './clone-files.js';
 import { namePlace, type ProjectRecord, type Removal } from './clone-schema.js';
 import { namesPlace } from './config.js';
@@ -10,24 +10,30 @@ import { listHookCommands } from './cursor-settings.js';
 import { attempt } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
+import { nameFirst } from './output.js';
 import { isInside } from './path-rules.js';
 import type { Project } from './project.js';
 import { findFetchedRef } from './project-home.js';
 import { shownPath, type Session } from './session.js';
 import { plural } from './text.js';
 
-export interface HomeReport {
+/** Something that needs doing, with the command that does it. */
+export interface Task {
+  message: string;
+  command: string;
+}
+
+interface HomeReport {
   home: Project['home'];
   /** The ids of the chats that the next sync would send. Null in the work tree, where git knows. */
   unpublished: string[] | null;
   /** Why the hook, or the sync in the background, is waiting for a person. */
   waiting: string | null;
-  /** What needs doing, each with the command that does it. */
-  tasks: { message: string; command: string }[];
+  tasks: Task[];
 }
 
 /** That the chats could live elsewhere than this clone has chosen. */
-export function findOtherHome(session: Session): HomeReport['tasks'] {
+export function findOtherHome(session: Session): Task[] {
   const { env, project } = session;
   const { home, config, clone, repository, root } = project;
   if (home === 'branch') {
@@ -55,16 +61,12 @@ const LEFTOVERS: Record<Removal, string> = {
 const MOST_CODES = 5;
 
 /** One task for each history that still has something that was taken out. */
-export function describeLeftovers(
-  session: Session,
-  leftovers: ProjectRecord['leftInHistory'],
-): HomeReport['tasks'] {
+export function describeLeftovers(session: Session, leftovers: ProjectRecord['leftInHistory']): Task[] {
   return (['branch', 'project'] as const).flatMap((where) => {
     const here = leftovers.filter((one) => one.where === where);
     const things = Object.entries(LEFTOVERS).flatMap(([what, words]) => {
       const codes = here.flatMap((one) => (one.what === what ? one.code : []));
-      const more = codes.length > MOST_CODES ? ` and ${codes.length - MOST_CODES} more` : '';
-      return codes.length > 0 ? `${words} ${codes.slice(0, MOST_CODES).join(', ')}${more}` : [];
+      return codes.length > 0 ? `${words} ${nameFirst(codes, MOST_CODES)}` : [];
     });
     if (things.length === 0) return [];
     const revoke = here.some(({ what }) => what === 'secret') ? ' Revoke that secret.' : '';
@@ -102,13 +104,17 @@ export function listLeftovers({ env, project }: Session): ProjectRecord['leftInH
   });
 }
 
-function findWaits(session: Session): HomeReport['tasks'] {
+export function toHookTask({ reason, command }: Wait): Task {
+  return { message: `The hook waits. ${reason}`, command };
+}
+
+function findWaits(session: Session): Task[] {
   const { env, project } = session;
   const wait = findWait(session);
   const usesHook = (): boolean =>
     readLastRun(env, project.root, 'hook') !== undefined ||
     (attempt('', [], () => listHookCommands(project.root)) ?? []).length > 0;
-  if (wait && usesHook()) return [{ message: `The hook waits. ${wait.reason}`, command: wait.command }];
+  if (wait && usesHook()) return [toHookTask(wait)];
   if (wait?.stopsPeople) return [{ message: `Exports wait. ${wait.reason}`, command: wait.command }];
   const reason = readLastRun(env, project.root, 'sync')?.message;
   return reason ? [{ message: `The sync in the background waits. ${reason}`, command: 'cam sync' }] : [];
@@ -136,8 +142,7 @@ export function reportHome(session: Session, archive: Archive): HomeReport {
   return { ...report, unpublished: chats.map(({ id }) => id) };
 }
 
-export const describeTask = ({ message, command }: HomeReport['tasks'][number]): string =>
-  `${message} Run: ${command}`;
+export const describeTask = ({ message, command }: Task): string => `${message} Run: ${command}`;
 
 /** Titles are in Cursor's database, which is on the machine that shows its window. */
 export function describeUnseenTitles({ project: { cursor } }: Session): string | undefined {

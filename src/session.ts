@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { Archive } from './archive.js';
 import { ArchiveFolder } from './archive-folder.js';
 import type { Environment } from './environment.js';
-import { attempt, CamError, describeProblem, type Problem } from './errors.js';
+import { CamError } from './errors.js';
 import { Git } from './git.js';
 import { digest } from './hash.js';
 import type { Output } from './output.js';
@@ -50,6 +50,11 @@ export function requireArchive(session: Session): Archive {
   throw new CamError('not-found', `There is no archive in ${session.project.archiveDir}.`, HOW_TO_GET_ONE);
 }
 
+export function requireRepositoryToSync({ project: { repository, root } }: Session): void {
+  if (repository) return;
+  throw new CamError('not-found', `${root} is not in a git repository, so there is nothing to sync with.`);
+}
+
 /** A path as the user would type it here: relative within the project, and absolute outside it. */
 export function shownPath({ env, project }: Session, path: string): string {
   const base = isInside(env.cwd, project.scope.realRoot)
@@ -67,11 +72,9 @@ const LONGEST_NAME = 60;
 
 /** All that the archive knows of a person: a short hash of git's `user.email`, and `user.name`. An export needs no git. */
 export function identifyPerson({ env, out, project }: Session): { person?: string; name?: string } {
-  const problems: Problem[] = [];
   const ask = (): string | undefined =>
     new Git(env, project.root).ask(['config', '-z', '--get-regexp', '^user\\.(email|name)$']);
-  const items = (attempt('', problems, ask) ?? '').split('\0');
-  for (const problem of problems) out.debug(describeProblem(problem));
+  const items = (out.tryQuietly('', ask) ?? '').split('\0');
   const [email, name] = ['user.email\n', 'user.name\n'].map((key) =>
     items
       .findLast((item) => item.startsWith(key))
@@ -84,11 +87,16 @@ export function identifyPerson({ env, out, project }: Session): { person?: strin
   };
 }
 
+/** The config's id, else the user account's. `keep` saves one that has to be made. */
+export function identifyWorkstation({ env, project }: Session, keep = false): string {
+  return project.config.workstation.id ?? readWorkstationId(env, keep);
+}
+
 /** The ids of this person's workstations. */
 function listOwnWorkstations(session: Session, registry: Registry): Set<string | undefined> {
   const { person } = identifyPerson(session);
   return new Set([
-    session.project.config.workstation.id ?? readWorkstationId(session.env, false),
+    identifyWorkstation(session),
     ...registry.all('workstation').flatMap((other) => (person && other.person === person ? other.id : [])),
   ]);
 }

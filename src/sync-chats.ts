@@ -15,14 +15,14 @@ import { followsFrom, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, changeState } from './change-archive.js';
 import { checkOwners, recordChoice, type ChoiceReview } from './clone-choice.js';
 import { CamError, explain, toProblem, type Problem } from './errors.js';
-import { exportChats } from './export-chats.js';
+import { exportChats, type ExportResult } from './export-chats.js';
 import type { Git } from './git.js';
 import { findOtherProject } from './project-home.js';
 import { Registry } from './registry.js';
 import type { Session } from './session.js';
 import { makeCommit, packIfNeeded, storeFiles, writeTree } from './sync-publish.js';
-import { receive } from './sync-receive.js';
-import { findWorkTreeNews, takeInWorkTree } from './sync-work-tree.js';
+import { receive, type Incoming } from './sync-receive.js';
+import { findWorkTreeNews, takeInWorkTree, type WorkTreeNews } from './sync-work-tree.js';
 import { plural } from './text.js';
 
 export interface NamedChat {
@@ -121,77 +121,105 @@ function nameChats(archive: Archive, ids: string[]): NamedChat[] {
 /** Another process has taken in a later commit than the one that this sync fetched. */
 class Overtaken extends Error {}
 
+/** What the first three steps of a round did to the draft. */
+interface Gathered extends ExportResult {
+  incoming: Incoming;
+  news: WorkTreeNews | undefined;
+  isTakenIn: boolean;
+}
+
+async function gather(
+  { session, git }: SyncJob,
+  draft: Draft,
+  tree: BranchTree | undefined,
+  answers: Answers,
+): Promise<Gathered> {
+  const incoming = receive(session, git, draft, tree);
+  const news = findWorkTreeNews(session, draft);
+  const isTakenIn =
+    news !== undefined && (answers.takesIn || news.chats.length + news.forgotten.length === 0);
+  if (isTakenIn) takeInWorkTree(session, draft, news);
+  draft.problems.push(...(news?.problems ?? []));
+  return { incoming, news, isTakenIn, ...(await exportChats(session, draft)) };
+}
+
+/** Puts in the clone's state what its copy has by now. */
+function rememberRound(
+  { session, review }: SyncJob,
+  draft: Draft,
+  tree: BranchTree | undefined,
+  { news, isTakenIn }: Gathered,
+): void {
+  const { record } = draft.settings;
+  recordChoice(session, review);
+  setBase(session.project, tree);
+  const published = new Registry(record.ownForgets.length > 0 ? tree?.records : []);
+  record.ownForgets = record.ownForgets.filter(
+    (id) => !published.isForgotten(id) && (!isTakenIn || draft.registry.isForgotten(id)),
+  );
+  if (!session.isUnattended) draft.notes.push(...record.notices.splice(0));
+  if (news && isTakenIn) record.takenIn = news.problems.length > 0 ? undefined : news.stamp;
+}
+
+function describeRound(draft: Draft, { incoming, news, isTakenIn }: Gathered): Round {
+  return {
+    received: nameChats(draft, [...incoming.taken, ...incoming.merged]),
+    forked: nameChats(draft, incoming.forked),
+    sent: [],
+    problems: draft.problems,
+    tookIn: isTakenIn && news!.chats.length > 0,
+    offer:
+      news && !isTakenIn
+        ? {
+            chats: nameChats(
+              news.archive,
+              news.chats.map(({ id }) => id),
+            ),
+            forgotten: news.forgotten.length,
+          }
+        : undefined,
+    bytes: [...draft.manifest.values()].reduce((sum, { bytes }) => sum + bytes, 0),
+  };
+}
+
 /**
  * In one change of the clone's copy: 1. receives the branch, 2. takes in the work tree's archive, 3. exports
  * Cursor's chats, and 4. works out what to send. A preview is the same, thrown away.
+ * `knownTip` is the commit that the copy matched before the fetch.
  */
 async function runRound(
   job: SyncJob,
   tree: BranchTree | undefined,
   answers: Answers,
-  preview?: 'all',
-  knownTip?: string,
+  { preview, knownTip }: { preview?: 'all'; knownTip?: string },
 ): Promise<Round> {
   const { session, git, destination, push, purge } = job;
   const { project } = session;
   const claimPlaces = checkOwners(session, job.review.choice.remote);
-  const round: Round = { received: [], forked: [], sent: [], problems: [], bytes: 0 };
+  let round: Round | undefined;
 
-  const work = async (draft: Draft) => {
-    if (!preview && ![knownTip, tree?.tip].includes(readBase(project)?.tip)) throw new Overtaken();
-    const incoming = receive(session, git, draft, tree);
-    const news = findWorkTreeNews(session, draft);
-    const isTakenIn =
-      news !== undefined && (answers.takesIn || news.chats.length + news.forgotten.length === 0);
-    if (isTakenIn) takeInWorkTree(session, draft, news);
-    draft.problems.push(...(news?.problems ?? []));
-    return { incoming, news, isTakenIn, ...(await exportChats(session, draft)) };
-  };
-  const after = (
-    draft: Draft,
-    { incoming, news, isTakenIn, areTitlesUnreadable }: Awaited<ReturnType<typeof work>>,
-  ): void => {
-    const { record } = draft.settings;
-    recordChoice(session, job.review);
-    setBase(project, tree);
-    const published = new Registry(record.ownForgets.length > 0 ? tree?.records : []);
-    record.ownForgets = record.ownForgets.filter(
-      (id) => !published.isForgotten(id) && (!isTakenIn || draft.registry.isForgotten(id)),
-    );
-    if (!session.isUnattended) draft.notes.push(...record.notices.splice(0));
-    if (news && isTakenIn) record.takenIn = news.problems.length > 0 ? undefined : news.stamp;
-    else if (news) {
-      round.offer = {
-        chats: nameChats(
-          news.archive,
-          news.chats.map(({ id }) => id),
-        ),
-        forgotten: news.forgotten.length,
-      };
-    }
-    round.received = nameChats(draft, [...incoming.taken, ...incoming.merged]);
-    round.forked = nameChats(draft, incoming.forked);
-    round.problems = draft.problems;
-    round.tookIn = isTakenIn && news!.chats.length > 0;
-    round.bytes = [...draft.manifest.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+  const after = (draft: Draft, gathered: Gathered): void => {
+    rememberRound(job, draft, tree, gathered);
+    round = describeRound(draft, gathered);
     if (!push) return;
 
-    if (answers.publishes) record.consent = { place: destination.place };
+    if (answers.publishes) draft.settings.record.consent = { place: destination.place };
     const { chats, isAnything } = findUnpublished(project, draft);
     if (!(tree ? purge || isAnything : draft.chats.length > 0)) return;
-    round.sent = nameChats(
-      draft,
-      chats.map(({ id }) => id),
-    );
+    const ids = chats.map(({ id }) => id);
+    round.sent = nameChats(draft, ids);
     const isUnscreened =
-      areTitlesUnreadable && !answers.publishes && chats.some(({ id }) => !draft.shared.has(id));
+      gathered.areTitlesUnreadable && !answers.publishes && ids.some((id) => !draft.shared.has(id));
     round.question = findConsentQuestion(job) ?? (isUnscreened ? CONSENT_QUESTIONS.titles : undefined);
     if (round.question ?? preview) return;
     claimPlaces();
     round.blobs = storeFiles(git, project, draft, tree);
   };
-  await changeArchive(session, { preview, after }, work);
-  return round;
+  await changeArchive(session, { preview, after }, (draft) => {
+    if (!preview && ![knownTip, tree?.tip].includes(readBase(project)?.tip)) throw new Overtaken();
+    return gather(job, draft, tree, answers);
+  });
+  return round!;
 }
 
 function nameCommit(isPurge: boolean, chats: number): string {
@@ -255,7 +283,12 @@ async function fetchOrExport(job: SyncJob): Promise<BranchTree | undefined> {
 }
 
 function previewRound(job: SyncJob, tree: BranchTree | undefined): Promise<SyncResult> {
-  return runRound(job, tree, { takesIn: job.isFirst || job.isPreapproved, publishes: false }, 'all');
+  return runRound(
+    job,
+    tree,
+    { takesIn: job.isFirst || job.isPreapproved, publishes: false },
+    { preview: 'all' },
+  );
 }
 
 export function previewSync(job: SyncJob): Promise<SyncResult> {
@@ -287,7 +320,7 @@ export async function syncChats(job: SyncJob): Promise<SyncResult> {
     if (refused && !followsFrom(git, tree?.tip, refused.tip)) answers.publishes = job.isPreapproved;
     refused = undefined;
 
-    const round = await runRound(job, tree, answers, undefined, knownTip).catch((error: unknown) => {
+    const round = await runRound(job, tree, answers, { knownTip }).catch((error: unknown) => {
       if (!(error instanceof Overtaken)) throw error;
     });
     if (!round) continue;

@@ -6,7 +6,7 @@ import type { Draft } from './archive-draft.js';
 import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { groupByChat, readChatBlobs, sharedOnBranch } from './archive-gate.js';
 import { parseRegistry } from './archive-registry.js';
-import { follow } from './branch-remote.js';
+import { updateTrackingRef } from './branch-remote.js';
 import { hashRegistryAndChats, notePurged, readBase, sameBlobs, setBase } from './branch-state.js';
 import { findCommit, followsFrom, isTooShallow, readBranchTree, type BranchTree } from './branch-tree.js';
 import { changeArchive, showPages, withCloneLock } from './change-archive.js';
@@ -132,8 +132,9 @@ export function receive(session: Session, git: Git, draft: Draft, tree: BranchTr
   ]);
   const forked = takeIn(draft, { registry, taken: read(plan.taken), merged: new Map(merged) });
   // A secret that someone has removed must not come back in another chat, such as an unpublished fork.
+  const taken = new Set(plan.taken);
   for (const { id } of secrets.size > 0 ? draft.registry.all('chat') : []) {
-    if (!plan.taken.includes(id)) attempt(id, draft.problems, () => draft.removeSecrets(id, secrets));
+    if (!taken.has(id)) attempt(id, draft.problems, () => draft.removeSecrets(id, secrets));
   }
   return { ...plan, forked };
 }
@@ -211,6 +212,8 @@ export async function catchUp(session: Session): Promise<void> {
     );
   } finally {
     // A fetch that names the branch still makes a ref.
-    if (remote?.isPrivate && remote.ref && findCommit(git, remote.ref)) follow(git, remote, undefined);
+    if (remote?.isPrivate && remote.ref && findCommit(git, remote.ref)) {
+      updateTrackingRef(git, remote, undefined);
+    }
   }
 }

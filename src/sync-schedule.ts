@@ -31,7 +31,7 @@ const RequestSchema = v.object({
   since: v.number(),
   due: v.number(),
   /** When a person last started a sync of their own. */
-  gaveWay: v.optional(v.number()),
+  takenOverAt: v.optional(v.number()),
 });
 type SyncRequest = v.InferOutput<typeof RequestSchema>;
 
@@ -84,22 +84,33 @@ export function requestSync(session: Session, flags: ProjectFlags, isSessionEnd:
   startCam(session, flags, [`--when-due=${request.id}`], true).unref();
 }
 
+/** The waiting process then leaves, and stops a sync that it has started. */
+export function cancelSync(project: Project): void {
+  removeFile(locateRequest(project));
+}
+
 /** For a person's sync: stops one in the background. Gives the function to call once the chats are published. */
 export function takeOverSync({ env, project }: Session): () => void {
   const request = readRequest(project);
   if (!request) return () => undefined;
-  writeState(locateRequest(project), { ...request, gaveWay: env.now(), due: env.now() + QUIET_MS });
-  return () => void (readRequest(project)?.id === request.id && removeFile(locateRequest(project)));
+  writeState(locateRequest(project), { ...request, takenOverAt: env.now(), due: env.now() + QUIET_MS });
+  return () => {
+    if (readRequest(project)?.id === request.id) cancelSync(project);
+  };
 }
 
-/** With git and whatever that has started, such as an ssh that has stalled. */
-function stop({ platform }: Environment, { pid }: ChildProcess): void {
+/** Also stops git and whatever that has started, such as an ssh that has stalled. */
+function stopProcessTree({ platform }: Environment, { pid }: ChildProcess): void {
   if (platform === 'win32') spawnSync('taskkill', ['/pid', String(pid), '/t', '/f'], { windowsHide: true });
   else if (pid && isAlive(pid)) process.kill(-pid, 'SIGTERM');
 }
 
 /** Runs one sync in a process of its own, and tells whether to try again. */
-async function syncOnce(session: Session, flags: ProjectFlags, { gaveWay }: SyncRequest): Promise<boolean> {
+async function syncOnce(
+  session: Session,
+  flags: ProjectFlags,
+  { takenOverAt }: SyncRequest,
+): Promise<boolean> {
   const { env, project } = session;
   // On Windows, a detached process would give each console program below it a window.
   const child = startCam(session, flags, ['--background'], env.platform !== 'win32');
@@ -110,8 +121,9 @@ async function syncOnce(session: Session, flags: ProjectFlags, { gaveWay }: Sync
     if (result) return result[0] === EXIT.offline;
     const request = readRequest(project);
     const isLate = env.now() > deadline;
-    if (!isLate && request && (request.gaveWay ?? gaveWay) === gaveWay) continue;
-    stop(env, child);
+    const isWanted = request && (request.takenOverAt ?? takenOverAt) === takenOverAt;
+    if (isWanted && !isLate) continue;
+    stopProcessTree(env, child);
     if (isLate) {
       logRun(
         env,
@@ -143,7 +155,7 @@ export async function syncWhenDue(session: Session, flags: ProjectFlags, id: str
     const isRetried = await syncOnce(session, flags, request);
     const now = readRequest(project);
     if (now?.id !== id) return;
-    if (!isRetried) return removeFile(locateRequest(project));
+    if (!isRetried) return cancelSync(project);
     writeState(locateRequest(project), { ...now, due: Math.max(now.due, env.now() + pause) });
     pause = Math.min(2 * pause, RETRY_MS.longest);
   }
