@@ -219,7 +219,7 @@ async function forgetText(session: Session, yes: boolean | undefined): Promise<E
   });
   const chats = draft.chats.filter(({ id }) => draft.removals.has(id)).map(({ id, code }) => ({ id, code }));
   return reportForgotten(session, draft, { forgotten: chats }, [
-    `Removed that text from ${plural(chats.length, 'chat')}. This machine keeps only a hash of it, and removes it from later ones too.`,
+    `Removed that text from ${plural(chats.length, 'chat')}. This clone keeps only a hash of it, and removes it from later ones too.`,
   ]);
 }
 

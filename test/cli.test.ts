@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { COMMANDS as GROUPS, GLOBAL_OPTIONS } from '../src/cli-commands.js';
+import type { Option } from '../src/options.js';
 import { chat } from './support/chats.js';
 import { write } from './support/cursor.js';
 import { Desk, REPOSITORY } from './support/desk.js';
@@ -55,4 +57,31 @@ test('--quiet prints nothing on success, and the shell can complete commands, op
   expect(complete('import', '--s')).toContain('--sidebar');
   for (const words of [['show'], ['code', 'set'], ['import', '--context']])
     expect(complete(...words, 'w1')).toEqual(['w1-1', 'w1-2']);
+});
+
+test('docs/commands.md has each command and each of its options once, and no other', () => {
+  const page = readFileSync(join(REPOSITORY, 'docs/commands.md'), 'utf8');
+  const listRows = (text) => [...text.matchAll(/^\| (?:`-\w`, )?`--(?:no-)?([\w-]+).*?\| (.*?) *\|/gm)];
+  const shared = listRows(page.split('## Shared options')[1]);
+  const listShared = (name) =>
+    shared.flatMap(([, option, users]) => (users.split(', ').includes(name) ? option : []));
+  const documented = [...page.matchAll(/^### `([a-z ]*[a-z]).*\n([^]*?)(?=^##)/gm)].map(([, name, text]) => [
+    name,
+    [...listRows(text).map(([, option]) => option), ...listShared(name)].sort(),
+  ]);
+
+  const listOptions = (options = {}) =>
+    Object.entries<Option>(options)
+      .flatMap(([key, { hidden }]) => (hidden ? [] : key.replace(/[A-Z]/g, '-$&').toLowerCase()))
+      .sort();
+  const flatten = ({ usage, describe, options, commands }, above = '') => {
+    const name = above + usage.split(' ')[0];
+    if (commands) return commands.flatMap((below) => flatten(below, `${name} `));
+    return describe ? [[name, listOptions(options)]] : [];
+  };
+  const commands = Object.values(GROUPS)
+    .flat()
+    .flatMap((command) => flatten(command as never));
+  expect(documented).toEqual([...commands, ['completion', []]]);
+  expect(listShared('all').sort()).toEqual([...listOptions(GLOBAL_OPTIONS), 'help', 'version'].sort());
 });
