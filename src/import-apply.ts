@@ -153,7 +153,8 @@ class ImportWriter {
   private readTranscript(step: ImportStep): string {
     const sources = this.readPlanned(step);
     // If the file in raw/ is gone, the lines are rebuilt from state/.
-    return fillTranscript(sources.transcript || toSources(parseChat(sources)).transcript, this.paths);
+    const { transcript } = sources.transcript.length > 0 ? sources : toSources(parseChat(sources));
+    return fillTranscript(transcript, this.paths);
   }
 
   private readForCursor(step: ImportStep): { chat: Chat; facts: ChatFacts } {
