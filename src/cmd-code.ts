@@ -3,7 +3,7 @@ import type { Draft } from './archive-draft.js';
 import { changeArchive } from './change-archive.js';
 import { EXIT, UsageError, type ExitCode } from './errors.js';
 import { chooseForExport, exportChats } from './export-chats.js';
-import { findLatestChat } from './export-latest.js';
+import { findLatestToExport } from './export-latest.js';
 import { table } from './output.js';
 import { commitAdvice } from './output-reports.js';
 import { listChats } from './registry.js';
@@ -25,7 +25,7 @@ function reportCode(session: Session, draft: Draft, id: string): ExitCode {
   return exitCode;
 }
 
-async function label(
+async function applyLabel(
   session: Session,
   code: string,
   choose: (draft: Draft) => Promise<string> | string,
@@ -41,8 +41,8 @@ async function label(
 
 async function labelLatest(session: Session, code: string): Promise<ExitCode> {
   const recordChoice = await chooseForExport(session, {});
-  const id = await findLatestChat(session);
-  return label(session, code, async (draft) => {
+  const id = await findLatestToExport(session);
+  return applyLabel(session, code, async (draft) => {
     recordChoice();
     const { outcomes } = await exportChats(session, draft, { context: [id] });
     return outcomes.find((outcome) => outcome.id === id)?.target ?? id;
@@ -57,7 +57,7 @@ export async function setCode(
   if (second !== undefined) {
     if (meansLast(openArchive(session).chats, first)) return labelLatest(session, second);
     requireArchive(session);
-    return label(session, second, ({ chats }) => findChat(chats, first).id);
+    return applyLabel(session, second, ({ chats }) => findChat(chats, first).id);
   }
   const holder = withCode(openArchive(session).list(), first);
   if (holder) {
@@ -68,7 +68,7 @@ export async function setCode(
         `A chat already has the code ${first}. To give it another, run: cam code set ${first} NEW_CODE`,
       );
     }
-    return label(session, answer, () => holder.id);
+    return applyLabel(session, answer, () => holder.id);
   }
   return labelLatest(session, first);
 }
