@@ -37,7 +37,6 @@ const LAYERS = [
     'project-secrets',
     'project-site',
     'session',
-    'session-filters',
     'session-status',
     'output-reports',
   ],

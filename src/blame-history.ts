@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { CommitCache } from './blame-cache.js';
 import { isMedia, mayBeGenerated } from './blame-generated.js';
@@ -13,7 +13,7 @@ import { findTopLevel, isRepository } from './git-repository.js';
 import { sha256 } from './hash.js';
 import { LIMITS } from './limits.js';
 import { getOrAdd } from './maps.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import type { Session } from './session.js';
 
 export const EMPTY = toText([]);
@@ -86,14 +86,12 @@ export class History {
   /** A path of git's, as chats name it. */
   toProjectPath(path: string): string {
     const { realRoot } = this.session.project.scope;
-    return getOrAdd(this.projectPaths, path, () =>
-      relative(realRoot, join(this.top, path)).replaceAll('\\', '/'),
-    );
+    return getOrAdd(this.projectPaths, path, () => relativePath(realRoot, join(this.top, path)));
   }
 
   toGitPath(projectPath: string): string | undefined {
     const path = join(this.session.project.scope.realRoot, projectPath);
-    return isInside(path, this.top) ? relative(this.top, path).replaceAll('\\', '/') : undefined;
+    return isInside(path, this.top) ? relativePath(this.top, path) : undefined;
   }
 
   /** Reads blobs, by id or as `commit:path`, in two calls however many they are. */

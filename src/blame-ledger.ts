@@ -9,7 +9,7 @@ import { attempt } from './errors.js';
 import { digest } from './hash.js';
 import { dig } from './json.js';
 import { addToCount, addToList } from './maps.js';
-import { lastSegment } from './path-rules.js';
+import { lastSegment, withSlashes } from './path-rules.js';
 import type { RegisteredChat } from './registry.js';
 import type { Session } from './session.js';
 import { Cache } from './user-cache.js';
@@ -111,7 +111,7 @@ function listRecordedWork({ id: chatId, forkOf }: RegisteredChat, chat: Chat): [
       if (one.result?.status === 'failed' || one.result?.status === 'cancelled') continue;
       for (const edit of one.call.edits ?? []) {
         if (edit.hunks.length === 0) continue;
-        const [path, text] = [edit.path.replaceAll('\\', '/').replace(/^\.\//, ''), describeEdit(one, edit)];
+        const [path, text] = [withSlashes(edit.path).replace(/^\.\//, ''), describeEdit(one, edit)];
         const id = parseInt(digest(chatId, forkOf, callPlace, path, text).slice(0, 10), 16);
         work.edits.push({ ...callPlace, id, path });
         texts[id] = text;

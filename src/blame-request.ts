@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { explainLine, type Explanation } from './blame-explain.js';
 import { blameRange, type BlamedLine } from './blame-file.js';
@@ -9,7 +9,7 @@ import { CamError, UsageError } from './errors.js';
 import { exists, readText, realPath, statFile } from './files.js';
 import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath, withSlashes } from './path-rules.js';
 import type { Session } from './session.js';
 import { plural, printable } from './text.js';
 
@@ -45,7 +45,7 @@ export function parseTarget(target: string, base: string): { file: string; from?
   const [, name, from, to = from, toEnd] =
     /^(.+?)(?::L?|#L)(\d+)(?:(?:[-–,]|\.\.)L?(\d+)|(-)|:\d+)?:?$/.exec(target) ?? [];
   const locate = (path: string): string =>
-    realPath(exists(resolve(base, path)) ? resolve(base, path) : resolve(base, path.replaceAll('\\', '/')));
+    realPath(exists(resolve(base, path)) ? resolve(base, path) : resolve(base, withSlashes(path)));
   if (target.includes('\0')) throw new UsageError('That cannot be the name of a file.');
   return name && !exists(resolve(base, target))
     ? { file: locate(name), from: Number(from), to: toEnd ? Infinity : Number(to) }
@@ -78,7 +78,7 @@ export function reportBlame(
 ): BlameReport {
   const { realRoot } = session.project.scope;
   const text = readSource(session, file);
-  const path = relative(realRoot, file).replaceAll('\\', '/');
+  const path = relativePath(realRoot, file);
   const source = splitSource(text);
   if (from !== undefined && from > to!) {
     throw new UsageError(`There are no lines ${from}-${to}. Put the lower number first.`);
@@ -114,7 +114,7 @@ export function reportBlame(
       why: isFirst ? explainLine(archive, narrowLedger(credit.edit, blamed), credit, blamed) : undefined,
     };
   };
-  const gitPath = relative(history.top, file).replaceAll('\\', '/');
+  const gitPath = relativePath(history.top, file);
   const lines = blameRange(history, gitPath, text, (from ?? 1) - 1, to ?? Infinity).map((blamed, index) =>
     describe(blamed, (from ?? 1) + index),
   );

@@ -9,7 +9,7 @@ import { attempt, CamError, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git, nameRepository, withoutCredentials } from './git.js';
 import { shellWord } from './output.js';
-import { isInside } from './path-rules.js';
+import { isInside, withSlashes } from './path-rules.js';
 import { findOwnRemote } from './project-home.js';
 import type { Session } from './session.js';
 
@@ -113,7 +113,7 @@ export function isTeamPlace({ sync }: Config, { name, url, branch, isPrivate }: 
   if (sync.remote === undefined) return !isPrivate;
   // The config may say `../chats.git`, where the choice has the whole path.
   const toEnding = (remote: string): string =>
-    `/${nameRepository(remote.replaceAll('\\', '/')).replace(/^[./]+/, '')}`;
+    `/${nameRepository(withSlashes(remote)).replace(/^[./]+/, '')}`;
   const ending = toEnding(sync.remote);
   return [name, url].some((one) => toEnding(one).endsWith(ending));
 }

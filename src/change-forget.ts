@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { rawName, stateName } from './archive-folder.js';
 import { applyGaps, findOriginal, listGapRecords } from './archive-gaps.js';
@@ -15,7 +15,7 @@ import { Git } from './git.js';
 import { findLastVersion } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import { digest } from './hash.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import { formatRecord, nameWorkstation, type TurnRecord } from './registry.js';
 import { slugify } from './registry-codes.js';
 import { isOwnWorkstation, type Session } from './session.js';
@@ -141,7 +141,7 @@ function findLeftovers(
   if (!findTopLevel(realPath(folder))) return found;
   const git = new Git(env, folder);
   const names = [rawName(id, draft.formerChats.get(id)?.parent), stateName(id)].map((name) =>
-    relative(folder, join(workTreeDir, name)).replaceAll('\\', '/'),
+    relativePath(folder, join(workTreeDir, name)),
   );
   const commit = findLastVersion(git, names[0]!);
   const read = (): (string | undefined)[] =>

@@ -1,7 +1,7 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { EXIT, type ExitCode } from './errors.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import { DEFAULT_TOKENS, renderHandoff, type Briefed } from './render-handoff.js';
 import { findArchived, requireArchive, type Session } from './session.js';
 
@@ -13,7 +13,7 @@ export function readBriefed(session: Session, archive: Archive, names: string[])
     return {
       chat: archive.readChat(entry.id),
       code: entry.code || entry.id,
-      path: isInside(path, root) ? relative(root, path).replaceAll('\\', '/') : path,
+      path: isInside(path, root) ? relativePath(root, path) : path,
     };
   });
 }

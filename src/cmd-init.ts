@@ -18,7 +18,7 @@ import { exists, listFolder, readText, writeAtomic } from './files.js';
 import { findMainCheckout } from './git-repository.js';
 import { asObject, dig } from './json.js';
 import { LIMITS } from './limits.js';
-import { isInside } from './path-rules.js';
+import { isInside, withSlashes } from './path-rules.js';
 import type { Project } from './project.js';
 import { holdsArchive } from './project-site.js';
 import { shownPath, type Session } from './session.js';
@@ -123,7 +123,7 @@ function toHome({ project }: Session, home: string | undefined): Project['home']
 }
 
 /** A line of an ignore file that matches just this path. */
-const anchor = (path: string): string => `/${path.replaceAll('\\', '/').replace(/[*?[]/g, '\\$&')}`;
+const anchor = (path: string): string => `/${withSlashes(path).replace(/[*?[]/g, '\\$&')}`;
 
 /** Each of the `write…` functions gives the files that it changed. */
 function writeCursorEntries({ env, out, project: { root } }: Session, { hook, mcp }: InitFlags): string[] {

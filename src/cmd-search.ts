@@ -1,9 +1,9 @@
-import { relative, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Archive } from './archive.js';
 import { UsageError, type ExitCode } from './errors.js';
 import { exists } from './files.js';
 import { fit, wrap } from './output.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath, withSlashes } from './path-rules.js';
 import { markFork } from './registry-listing.js';
 import { searchArchive, type Hit, type TurnNumber } from './search-archive.js';
 import { findCommitChats, listFormerNames } from './search-git.js';
@@ -31,11 +31,11 @@ const HITS_SHOWN = 20;
 
 /** A path as the chats name it: relative to the project, with forward slashes. */
 function projectPath({ env, project }: Session, file: string): string {
-  const typed = file.replaceAll('\\', '/');
+  const typed = withSlashes(file);
   const absolute = resolve(env.cwd, typed);
   const root = [project.root, project.scope.realRoot].find((folder) => isInside(absolute, folder));
   const isFromHere = exists(absolute) || /^(?:\.|\/|\w:)/.test(typed);
-  return (root && isFromHere ? relative(root, absolute).replaceAll('\\', '/') : typed).replace(/\/$/, '');
+  return (root && isFromHere ? relativePath(root, absolute) : typed).replace(/\/$/, '');
 }
 
 export function nameTurn({ turn, droppedTurn }: TurnNumber): string {

@@ -2,14 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { relative } from 'node:path';
 import { getRequestListener } from '@hono/node-server';
 import { parseTarget } from './blame-request.js';
 import { attempt, CamError, errorCode, EXIT, UsageError, type ExitCode } from './errors.js';
 import { exists, statFile } from './files.js';
 import { Git } from './git.js';
 import { checkRevision } from './git-history.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import { meansLast, withCode } from './registry-select.js';
 import { findArchived, openArchive, type Session } from './session.js';
 import { toChat, toFile, toReview } from './view-layout.js';
@@ -31,7 +30,7 @@ function locateTarget(session: Session, target: string): string {
     .map((base) => parseTarget(target, base))
     .find(({ file }) => exists(file) && isInside(file, realRoot));
   if (found) {
-    const path = relative(realRoot, found.file).replaceAll('\\', '/');
+    const path = relativePath(realRoot, found.file);
     return toFile(path && statFile(found.file)?.isDirectory() ? `${path}/` : path, found.from);
   }
   const archive = openArchive(session);

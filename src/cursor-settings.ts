@@ -1,5 +1,5 @@
 import { spawnSync, type SpawnSyncOptions } from 'node:child_process';
-import { delimiter, isAbsolute, join, relative } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { findNodeAtLocation, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import type { Environment } from './environment.js';
 import { CamError } from './errors.js';
@@ -7,7 +7,7 @@ import { exists, readText, realPath, writeAtomic } from './files.js';
 import { asArray, asObject, asString, dig, parseJson, type Json, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import { PACKAGE_NAME, VERSION } from './package-info.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath, withSlashes } from './path-rules.js';
 
 /** How Cursor can start CAM. Never through npx, which would fetch the unrelated package `cam`. */
 export type Launcher = { kind: 'project' | 'absolute'; script: string } | { kind: 'global' };
@@ -53,11 +53,11 @@ export function findLauncher(env: Environment, root: string): Launcher {
   const script = locateOwnScript(env);
   if (exists(join(root, INSTALLED.script))) return INSTALLED;
   if (isInside(script, realPath(root))) {
-    return { kind: 'project', script: relative(realPath(root), script).replaceAll('\\', '/') };
+    return { kind: 'project', script: relativePath(realPath(root), script) };
   }
   // Only running it shows what is behind a shim, such as Volta's, pnpm's or `cam.cmd`.
   if (askVersion(env, 'cam') === VERSION) return GLOBAL;
-  return { kind: 'absolute', script: script.replaceAll('\\', '/') };
+  return { kind: 'absolute', script: withSlashes(script) };
 }
 
 // What CAM writes in hooks.json and mcp.json. A team commits those files, so one entry has to serve every

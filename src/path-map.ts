@@ -8,7 +8,15 @@ import {
   type Placeholder,
 } from './chat-placeholders.js';
 import { getOrAdd } from './maps.js';
-import { isUri, isWindowsPath, nativeSpelling, toCursorSlug, toPath, toUriString } from './path-rules.js';
+import {
+  isUri,
+  isWindowsPath,
+  nativeSpelling,
+  toCursorSlug,
+  toPath,
+  toUriString,
+  withSlashes,
+} from './path-rules.js';
 import { escapeRegExp, toSpan, type Edit } from './text.js';
 
 /** The first location of each place is this machine's. The others are also hidden as that place. */
@@ -31,7 +39,7 @@ function listSpellings(location: string): Record<string, string> {
   const uri = toUriString(location);
   const everywhere = { uri, encoded: encodeURIComponent(path), slug: toCursorSlug(path) };
   if (!isWindowsPath(path)) return { path, slashed: path.replaceAll('/', '\\/'), ...everywhere };
-  const mixed = path.replaceAll('\\', '/');
+  const mixed = withSlashes(path);
   const byDrive = { win: path, mixed, escaped: path.replaceAll('\\', '\\\\'), slug: everywhere.slug };
   const upper = Object.entries(byDrive).map(([name, text]): [string, string] => [
     `${name}-upper`,

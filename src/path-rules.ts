@@ -1,4 +1,4 @@
-import { posix, win32 } from 'node:path';
+import { posix, relative, win32 } from 'node:path';
 import { URI } from 'vscode-uri';
 import type { JsonObject } from './json.js';
 
@@ -14,6 +14,16 @@ export function isUri(location: string): boolean {
 
 export function pathRules(path: string): typeof posix {
   return isWindowsPath(path) ? win32 : posix;
+}
+
+/** As git, Markdown and URLs spell a path on every system. */
+export function withSlashes(path: string): string {
+  return path.replaceAll('\\', '/');
+}
+
+/** Between two paths of this machine, with forward slashes. */
+export function relativePath(from: string, to: string): string {
+  return withSlashes(relative(from, to));
 }
 
 /** Resolves a path as people type it in a config or a flag, `~` included. */
@@ -47,7 +57,7 @@ export function foldName(name: string): string {
 }
 
 function comparable(path: string): string {
-  const spelled = isWindowsPath(path) ? path.replaceAll('\\', '/').toLowerCase() : path;
+  const spelled = isWindowsPath(path) ? withSlashes(path).toLowerCase() : path;
   return `${spelled.normalize('NFC').replace(/\/$/, '')}/`;
 }
 
@@ -74,7 +84,7 @@ export function lastSegment(path: string): string {
 
 function toUri(location: string): URI {
   if (isUri(location)) return URI.parse(location);
-  return URI.file(isWindowsPath(location) ? nativeSpelling(location).replaceAll('\\', '/') : location);
+  return URI.file(isWindowsPath(location) ? withSlashes(nativeSpelling(location)) : location);
 }
 
 /** The path that a location has on the machine that holds it. */

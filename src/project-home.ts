@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { REGISTRY } from './archive-folder.js';
 import { parseRegistry } from './archive-registry.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
@@ -8,7 +8,7 @@ import type { Environment } from './environment.js';
 import { attempt } from './errors.js';
 import { exists } from './files.js';
 import { Git } from './git.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import type { ProjectSetup } from './project.js';
 import { holdsArchive } from './project-site.js';
 import { Registry, type AnyRecord } from './registry.js';
@@ -58,7 +58,7 @@ export function chooseHome(env: Environment, project: ProjectSetup): Choice['hom
   }
   if (!repository || !isInProject || holdsArchive(workTreeDir)) return 'work-tree';
 
-  const tracked = `HEAD:./${relative(root, join(workTreeDir, REGISTRY)).replaceAll('\\', '/')}`;
+  const tracked = `HEAD:./${relativePath(root, join(workTreeDir, REGISTRY))}`;
   // An export needs no git, and `doctor` reports one that fails.
   const ask = <T>(question: () => T): T | undefined => attempt(root, [], question);
   const wantsBranch = syncsInBackground || namesPlace(config) || ask(() => findFetchedRef(env, project));

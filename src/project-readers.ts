@@ -11,7 +11,16 @@ import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import { getOrAdd } from './maps.js';
 import { PathMap } from './path-map.js';
-import { isInside, isUri, listAncestors, pathRules, resolvePath, toPath } from './path-rules.js';
+import {
+  isInside,
+  isUri,
+  listAncestors,
+  pathRules,
+  relativePath,
+  resolvePath,
+  toPath,
+  withSlashes,
+} from './path-rules.js';
 import type { Session } from './session.js';
 import { applyEdits } from './text.js';
 
@@ -37,16 +46,13 @@ interface CheckedOutFile {
   name: string;
 }
 
-const slashed = (path: string): string => path.replaceAll('\\', '/');
-
 /** An exception is a file, a folder or a glob. The folders above it are never read as a glob. */
 function matchException(pattern: string, root: string, home: string): (path: string) => boolean {
   const locate = (path: string): string => canonicalPath(resolvePath(path, root, home));
-  const { base, glob } = picomatch.scan(slashed(pattern));
+  const { base, glob } = picomatch.scan(withSlashes(pattern));
   const [literal, folder] = [locate(pattern), locate(base)];
   const matches = glob ? picomatch([glob, `${glob}/**`], { dot: true }) : () => false;
-  return (path) =>
-    isInside(path, literal) || (isInside(path, folder) && matches(slashed(relative(folder, path))));
+  return (path) => isInside(path, literal) || (isInside(path, folder) && matches(relativePath(folder, path)));
 }
 
 /** Tells which files have other readers than the repository. Git is started only once there is a path to ask about. */
@@ -116,7 +122,7 @@ export class FileReaders {
     const removed = inCursor('worktrees')
       .map((folder) => join(folder, basename(repository?.mainTop ?? this.top)))
       .filter((folder) => isInside(typed, folder))
-      .map((folder) => canonicalPath(join(folder, slashed(relative(folder, typed)).split('/')[0]!)))
+      .map((folder) => canonicalPath(join(folder, relativePath(folder, typed).split('/')[0]!)))
       .filter((folder) => !exists(folder));
     const tops = [...(repository?.checkouts ?? []), this.top, ...removed];
     // The longest, since a worktree may lie within the main checkout.
@@ -128,7 +134,7 @@ export class FileReaders {
     }
 
     const rules = pathRules(top);
-    const name = slashed(rules.relative(top, path));
+    const name = withSlashes(rules.relative(top, path));
     const here = rules.join(this.top, name);
     if (isExcepted(here)) return undefined;
     const own = [workTreeDir, join(root, VIEW)].map(canonicalPath).concat(clone.dir);
@@ -143,7 +149,7 @@ export class FileReaders {
   private isListed(file: string, folder: string, { top, name }: CheckedOutFile): boolean {
     const path = join(top, folder, file);
     const rules = getOrAdd(this.rules, path, () => ignore().add(readText(path, LIMITS.config) ?? ''));
-    const below = folder ? slashed(relative(folder, name)) : name;
+    const below = folder ? relativePath(folder, name) : name;
     return ignore.isPathValid(below) && rules.ignores(below);
   }
 

@@ -6,7 +6,7 @@ import { Git } from './git.js';
 import { findTopLevel } from './git-repository.js';
 import { LIMITS } from './limits.js';
 import { shellWord } from './output.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import type { Project } from './project.js';
 import { shownPath, type Session } from './session.js';
 
@@ -129,10 +129,7 @@ export function refuseSparseArchive({
     // "S <path>" is a file that git keeps out of the work tree.
     const files = new Git(env, root).list(['ls-files', '-tz', '--', `:(literal)${folder}`]);
     if (!files.some((file) => file.startsWith('S '))) continue;
-    const path = shellWord(
-      relative(repository.top, realPath(root) + sep + folder).replaceAll('\\', '/'),
-      env.platform,
-    );
+    const path = shellWord(relativePath(repository.top, realPath(root) + sep + folder), env.platform);
     throw new CamError(
       'missing',
       `This sparse checkout leaves out the archive in ${folder}.`,

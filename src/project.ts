@@ -12,7 +12,7 @@ import { UsageError } from './errors.js';
 import { canonicalPath, exists, realPath, statFile } from './files.js';
 import { findMainCheckout, findRepository, findTopLevel, type Repository } from './git-repository.js';
 import { digest } from './hash.js';
-import { isInside, isUri, listAncestors, resolvePath, toLocation } from './path-rules.js';
+import { isInside, isUri, listAncestors, relativePath, resolvePath, toLocation } from './path-rules.js';
 import { chooseHome } from './project-home.js';
 import { ProjectScope, type KnownFolders } from './project-scope.js';
 import { findDefaultArchive } from './project-site.js';
@@ -153,7 +153,7 @@ export function openProject(env: Environment, flags: ProjectFlags, warn: (messag
     userDir: fromHere(flags.cursorUserDataDir) ?? setting(config.cursor.user_data_dir),
   });
   const repository = findRepository(env, root);
-  const key = relative(repository?.top ?? root, repository ? realPath(root) : root).replaceAll('\\', '/');
+  const key = relativePath(repository?.top ?? root, repository ? realPath(root) : root);
   const localAlso = also.filter((location) => !isUri(location)).map(canonicalPath);
   const setup = { root, config, configFile, workTreeDir, repository };
   const formerTops = localAlso.map((folder) => toTop(folder, key));

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { squash } from './blame-text.js';
+import { withSlashes } from './path-rules.js';
 
 // What kind of file a path names, and what kind of text a line holds.
 
@@ -38,5 +39,5 @@ export function findComments(source: string[]): Set<number> {
 
 /** For a path as a chat names it, which is relative to the project unless it is outside. */
 export function isOutsideProject(folder: string): boolean {
-  return /^(?:\.\.(?:\/|$)|[/~$]|\w:)/.test(posix.normalize(folder.replaceAll('\\', '/')));
+  return /^(?:\.\.(?:\/|$)|[/~$]|\w:)/.test(posix.normalize(withSlashes(folder)));
 }

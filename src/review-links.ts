@@ -1,4 +1,3 @@
-import { relative } from 'node:path';
 import type { Archive } from './archive.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { splitAtPrompts } from './chat-events.js';
@@ -8,6 +7,7 @@ import { findPrivatePlace } from './clone-schema.js';
 import { realPath } from './files.js';
 import { Git, nameRepository } from './git.js';
 import { getOrAdd } from './maps.js';
+import { relativePath } from './path-rules.js';
 import { codeInline, toAnchor } from './render-markup.js';
 import { listHeadings } from './render-turn.js';
 import { WORDS } from './render-words.js';
@@ -47,7 +47,7 @@ function locateOnHost({ env, project }: Session, commit = 'HEAD'): string | unde
   const place =
     home === 'branch'
       ? (remote?.branch ?? project.config.sync.branch ?? DEFAULT_BRANCH)
-      : `${commit}/${relative(repository.top, realPath(archiveDir)).replaceAll('\\', '/')}`;
+      : `${commit}/${relativePath(repository.top, realPath(archiveDir))}`;
   // A port belongs to the web address only if the remote is one.
   return `https://${/^https:/.test(url) ? host : host.replace(/:\d+$/, '')}/${encode(`${name.join('/')}/${path}/${place}`)}`;
 }

@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import type { Check } from './chat-checks.js';
 import { readText } from './files.js';
-import { lastSegment, listAncestors } from './path-rules.js';
+import { lastSegment, listAncestors, withSlashes } from './path-rules.js';
 import { isOutsideProject } from './review-code.js';
 import type { ReviewJob } from './review-story.js';
 
@@ -62,7 +62,7 @@ export class Packages {
 
   /** The package that holds a path. A path that CAM cannot place is the project's. */
   find(path: string): string {
-    const folder = posix.normalize(path.replaceAll('\\', '/')).replace(/\/$/, '');
+    const folder = posix.normalize(withSlashes(path)).replace(/\/$/, '');
     return isOutsideProject(path)
       ? '.'
       : (listAncestors(folder).find((one) => this.byFolder.has(one)) ?? '.');

@@ -10,7 +10,7 @@ import { attempt } from './errors.js';
 import type { Commit } from './git-history.js';
 import { asObject, firstString } from './json.js';
 import { addToList, getOrAdd } from './maps.js';
-import { lastSegment } from './path-rules.js';
+import { lastSegment, withSlashes } from './path-rules.js';
 import type { Listed } from './registry-listing.js';
 import { isCode, isOutsideProject } from './review-code.js';
 import type { AddedLine, FileDiff } from './review-diff.js';
@@ -172,7 +172,7 @@ function isInRange({ wrote, cutFrom }: ChatStep): boolean {
 /** The lines that a call added to a file, or took out of it. */
 export function listEditedLines({ call }: ChatStep, path: string, mark: '+' | '-'): string[] {
   return (call.edits ?? [])
-    .filter((edit) => `/${edit.path.replaceAll('\\', '/')}`.endsWith(`/${path}`))
+    .filter((edit) => `/${withSlashes(edit.path)}`.endsWith(`/${path}`))
     .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines))
     .flatMap((line) => (line[0] === mark ? line.slice(1) : []));
 }
@@ -202,7 +202,7 @@ const listEditedPaths = ({ steps }: StoryTurn): string[] => [
     steps
       .flatMap(({ call, result }) => (result?.status === 'failed' ? [] : (call.edits ?? [])))
       .filter(({ path, hunks }) => hunks.length > 0 && !isOutsideProject(path))
-      .map(({ path }) => path.replaceAll('\\', '/')),
+      .map(({ path }) => withSlashes(path)),
   ),
 ];
 

@@ -1,10 +1,11 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Archive } from './archive.js';
 import { loadLedger } from './blame-ledger.js';
 import { COMMIT_HASH, readLog } from './blame-log.js';
 import { Git } from './git.js';
 import { isMerge, listFormerPaths, resolveCommit } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
+import { relativePath } from './path-rules.js';
 import { isOutsideProject } from './review-code.js';
 import type { PinnedHit } from './search-archive.js';
 import type { Session } from './session.js';
@@ -27,8 +28,7 @@ export function listFormerNames({ env, project }: Session, file: string): string
   const top = project.repository && !isOutsideProject(file) && findTopLevel(realRoot);
   if (!top) return [];
   const git = new Git(env, top);
-  const respell = (path: string, from: string, to: string): string =>
-    relative(to, join(from, path)).replaceAll('\\', '/');
+  const respell = (path: string, from: string, to: string): string => relativePath(to, join(from, path));
   const committed = findCommittedName(git, respell(file, realRoot, top) || '.');
   return [committed, ...listFormerPaths(git, committed)].map((path) => respell(path, top, realRoot));
 }

@@ -4,6 +4,7 @@ import { isTyped, listChanges, listSteps, readNote } from './chat-events.js';
 import { findCanned } from './chat-gist.js';
 import { readable } from './chat-reading.js';
 import { listLeaves } from './json.js';
+import { withSlashes } from './path-rules.js';
 import { stepLine } from './render-step.js';
 import { WORDS } from './render-words.js';
 import { oneLine } from './text.js';
@@ -34,7 +35,7 @@ const tidy = (text: string): string => readable(text).normalize('NFC');
 
 function listPaths({ call }: Step): string[] {
   const paths = call.edits?.flatMap(({ path, movedFrom }) => (movedFrom ? [path, movedFrom] : path));
-  return (paths ?? [call.subject.slice(0, 500)]).map((path) => readable(path).replaceAll('\\', '/'));
+  return (paths ?? [call.subject.slice(0, 500)]).map((path) => withSlashes(readable(path)));
 }
 
 function summariseCall(step: Step): string {

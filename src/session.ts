@@ -6,7 +6,7 @@ import { CamError } from './errors.js';
 import { Git } from './git.js';
 import { digest } from './hash.js';
 import type { Output } from './output.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import type { Project } from './project.js';
 import { refuseSparseArchive } from './project-site.js';
 import type { RegisteredChat, Registry } from './registry.js';
@@ -61,7 +61,7 @@ export function shownPath({ env, project }: Session, path: string): string {
     ? relative(project.scope.realRoot, env.cwd)
     : undefined;
   if (base === undefined || !isInside(path, project.root)) return path;
-  return relative(`/${base}`, `/${relative(project.root, path)}`).replaceAll('\\', '/') || '.';
+  return relativePath(`/${base}`, `/${relative(project.root, path)}`) || '.';
 }
 
 export interface PeopleFilters extends Filters {

@@ -8,6 +8,7 @@ import { attempt, CamError } from './errors.js';
 import { exists, realPath } from './files.js';
 import { Git } from './git.js';
 import { addToList, getOrAdd } from './maps.js';
+import { withSlashes } from './path-rules.js';
 import { requireShared } from './project-files.js';
 import type { Session } from './session.js';
 import { clip, compareText, printable } from './text.js';
@@ -123,7 +124,7 @@ function mapEditedFiles({ project, out }: Session, archive: Archive): Map<string
   for (const chat of archive.chats) {
     const read = (): string[] =>
       listChanges(readEvents(archive.readChat(chat.id))).flatMap(({ call }) =>
-        call.edits!.map(({ path }) => path.replaceAll('\\', '/')),
+        call.edits!.map(({ path }) => withSlashes(path)),
       );
     for (const path of attempt(nameChat(chat), archive.problems, () =>
       cache.memo(chat.id, archive.stampChat(chat.id), read),

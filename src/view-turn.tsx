@@ -2,6 +2,7 @@ import type { Event, FileEdit, Message, Step, ToolCall } from './chat.js';
 import { formatEdits } from './chat-edits.js';
 import { listSteps, stepAt } from './chat-events.js';
 import { describeNotice, describePrompt, findCanned } from './chat-gist.js';
+import { withSlashes } from './path-rules.js';
 import { isCard, readCardOutcome, renderCard, renderTodos } from './render-cards.js';
 import {
   chooseTellingSteps,
@@ -55,9 +56,7 @@ function EditDiff({ edit }: { edit: FileEdit }): Html {
   const isInProject = edit.action !== 'delete' && !isOutsideProject(edit.path);
   return (
     <div class="file">
-      <p class="name">
-        {isInProject ? <To to={toFile(edit.path.replaceAll('\\', '/'))}>{edit.path}</To> : edit.path}
-      </p>
+      <p class="name">{isInProject ? <To to={toFile(withSlashes(edit.path))}>{edit.path}</To> : edit.path}</p>
       <Clipped
         excerpt={takeDiffExcerpt(formatEdits([edit]).trimEnd(), DIFF_LINES)}
         show={(part) => <Diff lines={part.split('\n')} path={edit.path} />}
