@@ -1,12 +1,15 @@
 import { resolve } from 'node:path';
+import { REGISTRY } from './archive-folder.js';
 import { DEFAULT_BRANCH } from './branch-state.js';
 import { findCommit, followsFrom, isTooShallow } from './branch-tree.js';
 import { namePlace, type ChosenRemote } from './clone-schema.js';
-import { namesPlace } from './config.js';
+import { namesPlace, type Config } from './config.js';
+import type { Environment } from './environment.js';
 import { attempt, CamError, UsageError, type Problem } from './errors.js';
 import { exists } from './files.js';
 import { Git, nameRepository, withoutCredentials } from './git.js';
-import { isInside } from './path-rules.js';
+import { shellWord } from './output.js';
+import { isInside, withSlashes } from './path-rules.js';
 import { findOwnRemote } from './project-home.js';
 import type { Session } from './session.js';
 
@@ -104,6 +107,22 @@ export function findTeamRemote({ env, project }: Session): ChosenRemote | undefi
   return found ? toChosenRemote(found) : { name, branch, url: name, isPrivate: name !== 'origin' };
 }
 
+/** Whether the config leads to this place, as it does to the project's own remote when it names none. Git is not asked. */
+export function isTeamPlace({ sync }: Config, { name, url, branch, isPrivate }: ChosenRemote): boolean {
+  if (branch !== (sync.branch ?? DEFAULT_BRANCH)) return false;
+  if (sync.remote === undefined) return !isPrivate;
+  // The config may say `../chats.git`, where the choice has the whole path.
+  const toEnding = (remote: string): string =>
+    `/${nameRepository(withSlashes(remote)).replace(/^[./]+/, '')}`;
+  const ending = toEnding(sync.remote);
+  return [name, url].some((one) => toEnding(one).endsWith(ending));
+}
+
+/** The command that takes a clone to this place. It names the branch too, since a clone remembers its last one. */
+export function formatSyncCommand({ platform }: Environment, { name, branch }: ChosenRemote): string {
+  return `cam sync --remote ${shellWord(name, platform)} --branch ${shellWord(branch, platform)}`;
+}
+
 /** Every branch that a remote has, by its full name. */
 function listHeads(git: Git, source: string): Map<string, string> {
   const lines = git.run(['ls-remote', '--heads', '--', source]).split('\n').filter(Boolean);
@@ -146,12 +165,12 @@ export function fetchBranch(
     if (!findCommit(git, tip)) return fetchBranch(git, destination, known);
   }
   if (tip) deepen(git, destination, tip, known);
-  if (followed !== (isPrivate ? undefined : tip)) follow(git, destination, tip);
+  if (followed !== (isPrivate ? undefined : tip)) updateTrackingRef(git, destination, tip);
   return { tip, isEmpty: heads.size === 0 };
 }
 
 /** Moves the ref that follows the branch. A private place keeps none, since `git push --mirror` sends every ref. */
-export function follow(
+export function updateTrackingRef(
   git: Git,
   { ref, isPrivate }: Pick<ChosenRemote, 'ref' | 'isPrivate'>,
   tip: string | undefined,
@@ -198,7 +217,7 @@ export function pushBranch(
 ): void {
   const { name, urls, branch } = destination;
   pushTo(git, urls.length > 1 ? urls[0]! : name, branch, commit, tip);
-  follow(git, destination, commit);
+  updateTrackingRef(git, destination, commit);
 }
 
 /** Brings a remote's further push URLs to the commit that its first one has, whichever syncs and purges they missed. */
@@ -239,7 +258,7 @@ export function checkNewBranch(git: Git, { isPrivate, url, branch }: Destination
   if (
     !isPrivate &&
     findCommit(git, `refs/heads/${branch}`) &&
-    !git.readBlobs([`refs/heads/${branch}:registry.yaml`])[0]
+    !git.readBlobs([`refs/heads/${branch}:${REGISTRY}`])[0]
   ) {
     throw new CamError(
       'unsafe',

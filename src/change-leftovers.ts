@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import type { Draft } from './archive-draft.js';
 import { rawName, stateName } from './archive-folder.js';
 import type { ProjectRecord } from './clone-schema.js';
@@ -7,7 +7,7 @@ import { realPath } from './files.js';
 import { Git } from './git.js';
 import { findLastVersion } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
-import { isInside } from './path-rules.js';
+import { isInside, relativePath } from './path-rules.js';
 import type { Session } from './session.js';
 import { describeLeftovers, describeTask } from './session-status.js';
 
@@ -39,7 +39,7 @@ function findLeftovers(
   if (!findTopLevel(realPath(folder))) return found;
   const git = new Git(env, folder);
   const names = [rawName(id, draft.formerChats.get(id)?.parent), stateName(id)].map((name) =>
-    relative(folder, join(workTreeDir, name)).replaceAll('\\', '/'),
+    relativePath(folder, join(workTreeDir, name)),
   );
   const commit = findLastVersion(git, names[0]!);
   const read = (): (string | undefined)[] =>
