@@ -116,6 +116,10 @@ export async function exportChat(job: ExportJob, found: LocalChat, early?: Threa
   }
   if (origin && target === found.id) fileAsImported(draft.registry, target, origin);
   if (archived) {
+    // A fork may be there without its record, as when git took the registry back in the middle of an export.
+    if (target !== found.id && !draft.registry.get('chat', target)?.fork_of) {
+      draft.registry.updateChat(target, { fork_of: found.id });
+    }
     const keys = listTurnKeys(archived).filter((_, index) => placement.inCursor[index]);
     rememberTurns(draft.settings.memory, target, keys);
     const isUnclaimed = standing === 'same' && !draft.registry.get('chat', target)?.workstation;
@@ -267,7 +271,6 @@ function write(
   const stored = isAsMerged ? chat : parseChat(sources);
   draft.keep(target, stored);
   if (!isNew) draft.renameIfTelling(target, revealed, readTitle(stored));
-  else if (target !== found.id) draft.registry.updateChat(target, { fork_of: found.id });
   return stored;
 }
 

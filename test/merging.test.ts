@@ -250,3 +250,14 @@ test('a chat that a rebase discards with the merge commit that added it comes ba
   expect(listIds()).toContain(added.id);
   b.cam('doctor');
 });
+
+test('a fork whose files outlive its record is a fork again after the next export', () => {
+  const { a, b, talk } = sharedChat();
+  for (const desk of [a, b]) desk.cursor.carryOn(talk.id, turn(desk === a ? 'from A' : 'from B'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cam('export');
+  b.git('stash', '-q');
+  b.cam('export');
+  expect(readArchive(b.archive).flatMap(({ forkOf }) => forkOf ?? [])).toEqual([talk.id]);
+});
