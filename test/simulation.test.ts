@@ -97,7 +97,7 @@ function expectWhole(world) {
   desk.cam('doctor');
   const archive = readArchive(desk.archive);
   world.ledger.expectComplete(archive);
-  world.expectForgotten(desk);
+  world.expectForgotten(desk, {});
   expect(world.received.get(desk).sort()).toEqual([...world.forgottenWords.keys()].sort());
 
   const chats = desk.json('list');
@@ -112,6 +112,9 @@ function expectWhole(world) {
     expect(show()).toEqual(asShown(live));
     if (dropped.length > 0) expect(show('--dropped').sort()).toEqual(asShown(dropped).sort());
   }
+  // Git alone may have brought the last record. CAM clears its caches at the next command that writes.
+  desk.cam('export');
+  world.expectForgotten(desk);
 }
 
 test.each(SEEDS)('three clones lose no message, invent none and end identical, seed %d', (seed) => {

@@ -291,13 +291,13 @@ export class World {
   }
 
   /** For a desk that has just written its archive. */
-  expectForgotten(desk) {
+  expectForgotten(desk, ownFiles = desk.ownFiles()) {
     const files = desk.files();
     const records = [...(this.received.get(desk) ?? []), ...listTurnRecords(files['registry.yaml'])];
     this.received.set(desk, [...new Set(records)]);
     const words = this.matchForgotten(this.received.get(desk));
     if (!words) return;
-    const telling = Object.entries({ ...files, ...desk.ownFiles() }).flatMap(([name, text]) => {
+    const telling = Object.entries({ ...files, ...ownFiles }).flatMap(([name, text]) => {
       const found = new RegExp(words).exec(`${name}\n${text}`);
       return found ? `${name}: ${found[0]}` : [];
     });
