@@ -41,7 +41,7 @@ interface Findings {
 }
 
 /** Some lines of one version of a file, each with the lines of the latest version that it became. */
-interface Question {
+interface LinesToTrace {
   findings: Findings;
   path: string;
   origins: Origin[];
@@ -91,11 +91,11 @@ export function toSingleOrigin(path: string, latest: LiveFile, commit?: Origin['
 /** Notes who wrote the lines that one commit added. Gives the questions about those that it only reformatted or moved. */
 function answerQuestion(
   history: History,
-  { findings, path, becomes }: Question,
+  { findings, path, becomes }: LinesToTrace,
   { commit, previous, lines: pairs }: Origin,
   file: CommitFile,
   attribution: FileAttribution,
-): Question[] {
+): LinesToTrace[] {
   const { blamed, movers } = findings;
   const asked = pairs.flatMap(([there, here]) => (becomes.get(here) ?? []).map((line) => ({ there, line })));
   const credits = listCredits(history, attribution);
@@ -107,7 +107,7 @@ function answerQuestion(
     blamed[line] = { commit, credit: credits.get(there), listEarlier };
   }
 
-  const next: Question[] = [];
+  const next: LinesToTrace[] = [];
   const stepBack = (name: string, version: string, oldName: string, oldLines: Map<number, number>): void => {
     const older = new Map<number, number[]>();
     for (const { there, line } of asked) {
@@ -128,7 +128,7 @@ function answerQuestion(
 }
 
 /** Answers all of them together, so that git is asked for their blobs in batches. */
-function answerQuestions(history: History, questions: Question[]): Question[] {
+function answerQuestions(history: History, questions: LinesToTrace[]): LinesToTrace[] {
   const parts = questions.flatMap((question) =>
     question.origins
       .filter(({ lines }) => lines.some(([, here]) => question.becomes.has(here)))
@@ -148,7 +148,7 @@ function answerQuestions(history: History, questions: Question[]): Question[] {
 
 /** Traces lines of each file to the commit that added them, and from there to a chat. */
 export function blameFiles(history: History, files: FileToBlame[]): BlamedLine[][] {
-  const first = files.map(({ path, latest, origins, lines }): Question => ({
+  const first = files.map(({ path, latest, origins, lines }): LinesToTrace => ({
     findings: { latest, blamed: latest.text().lines.map(() => ({})), movers: new Map(), stepsBack: 0 },
     path,
     origins,

@@ -29,8 +29,8 @@ const LONGEST_PATH = 4096;
 /** Each folder of a path costs a look at the disk, and no project is this deep. */
 const MOST_FOLDERS = 100;
 
-/** A file that the repository's readers could not read themselves, and why. */
-type Verdict = WithheldReason | undefined;
+/** Why the repository's readers could not read a file themselves. Undefined if they could. */
+type ReadersVerdict = WithheldReason | undefined;
 
 /** Where a chat was held. */
 export interface ChatOrigin {
@@ -58,7 +58,7 @@ function matchException(pattern: string, root: string, home: string): (path: str
 /** Tells which files have other readers than the repository. Git is started only once there is a path to ask about. */
 export class FileReaders {
   /** By the project's folder in a chat's checkout, then by path. */
-  private readonly verdicts = new Map<string, Map<string, Verdict>>();
+  private readonly verdicts = new Map<string, Map<string, ReadersVerdict>>();
   private readonly pathMaps = new Map<string, PathMap>();
   private readonly top: string;
   private readonly exceptions: ((path: string) => boolean)[];
@@ -74,11 +74,11 @@ export class FileReaders {
   }
 
   /** Verdicts on these paths, among others. They are spelled as the chat has them. */
-  async judge(named: string[], { root, slug }: ChatOrigin): Promise<ReadonlyMap<string, Verdict>> {
+  async judge(named: string[], { root, slug }: ChatOrigin): Promise<ReadonlyMap<string, ReadersVerdict>> {
     const { scope } = this.session.project;
     const real = root && !isUri(root) && scope.checkouts.length > 1 && canonicalPath(root);
     const base = scope.checkouts.find((folder) => folder === real && exists(folder)) ?? scope.realRoot;
-    const verdicts = getOrAdd(this.verdicts, base, () => new Map<string, Verdict>());
+    const verdicts = getOrAdd(this.verdicts, base, () => new Map<string, ReadersVerdict>());
     const byCheckout = new Map<string, Map<string, string>>();
     for (const path of named) {
       if (verdicts.has(path) || path.length > LONGEST_PATH) continue;
@@ -98,7 +98,7 @@ export class FileReaders {
   }
 
   /** Gives a verdict, or else the file about which git must be asked. */
-  private place(named: string, base: string, slug: string | undefined): Verdict | CheckedOutFile {
+  private place(named: string, base: string, slug: string | undefined): ReadersVerdict | CheckedOutFile {
     const { env, project } = this.session;
     const { scope, repository, cursor, workTreeDir, root, clone } = project;
     const paths = getOrAdd(this.pathMaps, base, () =>
@@ -153,12 +153,12 @@ export class FileReaders {
     return ignore.isPathValid(below) && rules.ignores(below);
   }
 
-  private async judgeNames(top: string, names: string[]): Promise<Verdict[]> {
+  private async judgeNames(top: string, names: string[]): Promise<ReadersVerdict[]> {
     const { env, project } = this.session;
     const answers =
       project.repository &&
       (await getOrAdd(this.checkers, top, () => new IgnoreChecker(env, top)).check(names));
-    const verdicts = names.map((name, index): Verdict => {
+    const verdicts = names.map((name, index): ReadersVerdict => {
       // An export needs no git, and then goes by the rules at the top.
       if (!answers) return this.isListed('.gitignore', '', { top, name }) ? 'ignored' : undefined;
       if (answers[index] === undefined) return 'outside';

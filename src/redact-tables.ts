@@ -8,13 +8,13 @@ const HEADER = /^(?:[\p{L}\p{M} _*`"/#|│\t,;-]){5,400}\r?$/u;
 const RULE = /^[\s|│:+=─┼├┤-]+$/;
 const LONGEST_NAME = 30;
 
-interface Table {
+interface TextTable {
   separator: RegExp;
   /** One for each cell and each separator. */
   names: (NameKind | undefined)[];
 }
 
-function readHeader(line: string): Table | undefined {
+function readHeader(line: string): TextTable | undefined {
   const separator = SEPARATORS.find((pattern) => pattern.test(line));
   if (!separator || !HEADER.test(line)) return undefined;
   const cells = line.split(separator).map((cell) => cell.trim());
@@ -26,7 +26,7 @@ function readHeader(line: string): Table | undefined {
 /** Where the text of each cell starts whose column has a telling name. */
 export function findLabelledCells(text: string): Map<number, NameKind> {
   const found = new Map<number, NameKind>();
-  let table: Table | undefined;
+  let table: TextTable | undefined;
   let next = 0;
   for (const line of text.split('\n')) {
     let position = next;

@@ -1,4 +1,4 @@
-import { basename, relative } from 'node:path';
+import { basename } from 'node:path';
 import { nameChat } from './archive.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY, TOP_FILES } from './archive-folder.js';
@@ -14,6 +14,7 @@ import { hasConflictMarkers, splitConflict } from './git-conflict-markers.js';
 import { IN_UTF8 } from './git-history.js';
 import { findTopLevel } from './git-repository.js';
 import { addToList, getOrAdd } from './maps.js';
+import { relativePath } from './path-rules.js';
 import { listChats, Registry } from './registry.js';
 import type { Session } from './session.js';
 import { compareText } from './text.js';
@@ -290,9 +291,7 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
   const folder = realPath(session.project.archiveDir);
   const top = findTopLevel(folder);
   const git = top === undefined ? undefined : new Git(session.env, top);
-  const prefix = relative(top ?? folder, folder)
-    .replaceAll('\\', '/')
-    .replace(/.$/, '$&/');
+  const prefix = relativePath(top ?? folder, folder).replace(/.$/, '$&/');
   let unmerged: Unmerged[] = [];
   const prepare = (transaction: ArchiveTransaction): void => {
     unmerged = git ? listOwnUnmerged(git, prefix, transaction.read(REGISTRY) ?? '') : [];
