@@ -83,6 +83,8 @@ describe.each(Object.keys(STORES))('a chat in %s', (store) => {
         'one',
         'two',
         'three',
+        // In the database, the second try's prompt is another row.
+        ...(store === 'transcripts' ? [] : ['TWO']),
         ...['one', 'two', 'three', 'TWO'].map((prompt) => `Answer to: ${prompt}`),
       ].sort(),
     );
