@@ -73,8 +73,9 @@ export function pairTurns(older: Turn[], newer: Turn[], matcher: Matcher, partAt
   const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identifyTurn(turn)));
   const areOtherRows = (a: Turn, b: Turn): boolean =>
     Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
+  // A gap stands for any turn with its prompt, so it must not decide which other turns are partners.
   const byContent = (key: (turn: Turn) => string) =>
-    byKey<Turn>((turn) => (idsHold && turnId(turn) ? undefined : key(turn)));
+    byKey<Turn>((turn) => (readGapKey(turn) || (idsHold && turnId(turn)) ? undefined : key(turn)));
 
   const pairs = pairUp(old, now, [
     byKey((turn) => (readGapKey(turn) ? undefined : identifyTurn(turn))),

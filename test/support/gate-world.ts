@@ -79,11 +79,16 @@ export class GateWorld {
   keepOut(desk, how) {
     const one = this.pick(desk.chats);
     if (!one) return;
-    if (how === 'forget') desk.cam('forget', one.id, '--yes');
-    else
+    const siblings = this.desks.filter(({ home }) => home === desk.home);
+    if (how === 'forget') {
+      const { status, stderr } = desk.run(['forget', one.id, '--yes']);
+      if (status !== 0)
+        expect([one.isLeftBehind, stderr]).toEqual([true, expect.stringContaining('No chat')]);
+      // A forget reaches another clone only through git, even a copy that sees the same chat in Cursor.
+      for (const other of siblings) if (other !== desk) other.run(['forget', one.id, '--yes']);
+    } else
       desk.cursor.carryOn(one.id, turn(this.pick(['#private', 'Between us #private', '@a.md #private ok'])));
     // CAM learns of a mark at its next export, which may have to wait for the team's config to be put right.
-    const siblings = this.desks.filter(({ home }) => home === desk.home);
     if (![desk, ...siblings].every((other) => this.run(other, 'export'))) return;
     one.isKeptOut = true;
     const inGit = findWords(
@@ -97,6 +102,8 @@ export class GateWorld {
   }
 
   move(desk, copy) {
+    // CAM cannot know the chats of a folder that was moved before anyone ran it there.
+    if (!copy && !desk.readers) for (const one of desk.chats) one.isLeftBehind = true;
     const moved = desk.moveTo(`app-${this.draws++}`, { copy });
     if (copy) this.desks.push(Object.assign(moved, { chats: [] }));
     else this.desks[this.desks.indexOf(desk)] = moved;
