@@ -1,4 +1,4 @@
-import type { Chat, Entry } from './chat.js';
+import type { Chat, Entry, Turn } from './chat.js';
 import { findPrompt, listEntries, listReplies } from './chat-events.js';
 import { completeTurns } from './chat-line-up.js';
 import { hashWords, readTitle } from './chat-reading.js';
@@ -99,10 +99,14 @@ function listRestoredTurns(old: Chat, { turns, idsHold }: PairedTurns, matcher: 
   for (const entry of listForgottenByEdit(old, turns, news)) news.delete(entry);
   // A gap is the same gap, whichever store it was dropped from.
   const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
+  // A copy from before an edit lacks that edit. So a new row behind all archived turns is new, whatever its words.
+  const goesOn = turns.every((turn, index) => turn.now && (index >= old.turns.length || turn.old));
+  const isDroppedAsLines = ({ rows, lines }: Turn): boolean =>
+    lines.length > 0 && !lines.some((line) => news.has(line)) && !(goesOn && rowId(rows[0]));
   const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
     listAdded(changes).some((entry) => news.has(entry)) &&
     !droppedGaps.has(readGapKey(turn!)) &&
-    (before !== undefined || turn!.lines.length === 0 || turn!.lines.some((line) => news.has(line)));
+    (before !== undefined || !isDroppedAsLines(turn!));
   return gaining.filter((turn) => !bringsNews(turn));
 }
 

@@ -199,3 +199,19 @@ test('an import does not take the rows that an edit left behind for those of a n
     b.cursor.saveTranscript({ id, messages: messages('x0') });
   }
 });
+
+test("a teammate's next turn is archived, though a dropped turn has the same words", () => {
+  const [a, b] = twoDesks();
+  const { id } = chat('');
+  for (const names of ['x0 d1', 'x0 x2']) {
+    a.cursor.saveTranscript({ id, messages: messages(names) });
+    a.exportAndCommit();
+  }
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(id, messages('d3'));
+  b.cursor.saveTranscript({ id, messages: messages('x0 x2 d3') });
+  b.cam('export');
+  expect(readArchive(b.archive)).toMatchObject([{ live: texts(messages('x0 x2 d3')) }]);
+});
