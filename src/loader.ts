@@ -28,15 +28,7 @@ function ifPossible<T>(work: () => T): T | undefined {
 
 // Node's own modules have compiled code too, which holds only until a flag is set.
 const require = createRequire(import.meta.url);
-for (const name of [
-  'child_process',
-  'crypto',
-  'net',
-  'os',
-  'stream/consumers',
-  'timers/promises',
-  'worker_threads',
-]) {
+for (const name of ['child_process', 'crypto', 'net', 'os', 'stream/consumers', 'timers/promises']) {
   require(name);
 }
 // Optimising SQLite's code takes longer than CAM spends running it, and Node waits for that before it exits.
@@ -49,7 +41,10 @@ if (process.versions.v8.startsWith('11.')) {
 }
 
 // V8 keeps only the functions that have run, so each command has a file of its own.
-const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
+// `hooks install` or a `--help` must not be the run that fills it.
+const [first = '', second] = process.argv.slice(2);
+const isCommand = /^[a-z]{1,12}$/.test(first) && !process.argv.includes('--help');
+const command = first === 'hooks' && second === 'run' ? 'hook' : isCommand ? first : 'other';
 const cacheFile = locate(`compiled/${command}-${process.version}-${process.arch}`);
 const cachedData = ifPossible(() => readFileSync(cacheFile));
 const script = new Script(readFileSync(locate('bundle.js'), 'latin1'), {
@@ -65,6 +60,8 @@ export const { runCli, processEnvironment } = bundle.exports!;
 export async function main(): Promise<void> {
   const exitCode = await runCli(process.argv.slice(2), processEnvironment());
   process.exitCode = exitCode;
+  // With nothing left to do, this spares Node taking its heap apart.
+  process.once('beforeExit', () => process.exit());
   if (exitCode !== 0 || script.cachedDataRejected === false) return;
 
   ifPossible(() => {

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import type { LocalChat } from './cursor-chats.js';
 import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
 import { statFile } from './files.js';
@@ -46,7 +46,9 @@ export class ReadingThread {
     private readonly rules: RedactRules,
     debug: (message: string) => void,
   ) {
-    this.worker = new Worker(new URL('../dist/local-worker.cjs', import.meta.url), {
+    // Few runs need it, so it is not imported.
+    const threads = process.getBuiltinModule('node:worker_threads');
+    this.worker = new threads.Worker(new URL('../dist/local-worker.cjs', import.meta.url), {
       workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies ThreadSetup,
       // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
       resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },
