@@ -24,7 +24,7 @@ export const REPOSITORY = fileURLToPath(new URL('../..', import.meta.url));
 export const ARCHIVE = 'docs/cursor_agents';
 const BIN = join(REPOSITORY, 'bin/cam.js');
 /** `npm run fuzz` gives each command a process of its own. */
-const canRunWarm = process.env.JEST_WORKER_ID && !process.env.REAL_PROCESSES;
+const canRunWarm = () => process.env.JEST_WORKER_ID && !process.env.REAL_PROCESSES;
 const STEP_LIMIT_MS = 120_000;
 /** Without git, a desk's project is a plain folder, and the tests that need no more can still run. */
 const HAS_GIT = !spawnSync('git', ['--version']).error;
@@ -144,7 +144,7 @@ export class Desk {
   /** Runs CAM, whatever comes of it. A stack trace is always a bug. */
   run(args, options) {
     const needsProcess =
-      !canRunWarm ||
+      !canRunWarm() ||
       this.bin !== BIN ||
       options?.env ||
       options?.input !== undefined ||
@@ -182,7 +182,7 @@ export class Desk {
   }
 
   git(...args) {
-    const { status, stdout, stderr } = canRunWarm
+    const { status, stdout, stderr } = canRunWarm()
       ? runWarm('git', args, this.project, this.env, STEP_LIMIT_MS)
       : this.exec('git', args);
     if (status !== 0) throw new Error(`git ${args.join(' ')} failed:\n${stdout}${stderr}`);
