@@ -83,9 +83,9 @@ function listForgottenByEdit(old: Chat, turns: TurnComparison[], news: Set<Entry
     .filter((entries) => {
       const replies = entries.filter((entry) => listReplies([entry]).length > 0);
       if (replies.length === 0 || replies.some((reply) => news.has(reply))) return false;
-      return news.has(entries[0]!) && gaps.has(hashWords(findPrompt(entries[0]!.events)?.text ?? ''));
+      return gaps.has(hashWords(findPrompt(entries[0]!.events)?.text ?? '')) && news.has(entries[0]!);
     })
-    .flat();
+    .flatMap((entries) => entries.filter((entry) => listReplies([entry]).length === 0));
 }
 
 /** Of the turns that the newer version adds to, those that bring only what the older one has dropped. */
@@ -93,10 +93,11 @@ function listRestoredTurns(old: Chat, { turns, idsHold }: PairedTurns, matcher: 
   const gaining = turns.filter(({ changes }) => hasChange(changes, 'added'));
   // A whole turn may have been dropped from either store.
   const added = turns.flatMap(({ all }) => listAdded(all));
-  const news = new Set(
-    old.dropped.length > 0 ? subtractWithRebuilt(added, old.dropped, matcher, idsHold) : added,
-  );
-  for (const entry of listForgottenByEdit(old, turns, news)) news.delete(entry);
+  const findNews = (entries: Entry[]): Set<Entry> =>
+    new Set(old.dropped.length > 0 ? subtractWithRebuilt(entries, old.dropped, matcher, idsHold) : entries);
+  // What a forgotten edit took over must not use up the equal steps of another dropped turn.
+  const takenOver = new Set(listForgottenByEdit(old, turns, findNews(added)));
+  const news = findNews(added.filter((entry) => !takenOver.has(entry)));
   // A gap is the same gap, whichever store it was dropped from.
   const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
   // A copy from before an edit lacks that edit. So a new row behind all archived turns is new, whatever its words.
@@ -131,7 +132,7 @@ function listStillDropped(dropped: Entry[], turns: TurnComparison[], matcher: Ma
 export function compareChats(older: Chat, newer: Chat, matcher: Matcher, partAt?: number): Comparison {
   const old = addWordlessPrompts(older, newer, matcher);
   const now = addWordlessPrompts(newer, older, matcher);
-  const paired = pairTurns(old.turns, now.turns, matcher, partAt);
+  const paired = pairTurns(old, now, matcher, partAt);
   const { turns } = paired;
   const changes = turns.flatMap((turn) => turn.changes);
   const all = turns.flatMap((turn) => turn.all);

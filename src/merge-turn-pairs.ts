@@ -1,4 +1,4 @@
-import type { Turn } from './chat.js';
+import type { Chat, Turn } from './chat.js';
 import { findPrompt, isLostRow, mainEntries } from './chat-events.js';
 import { completeTurns, moveRows } from './chat-line-up.js';
 import { findOpenEnds } from './chat-unfinished.js';
@@ -58,8 +58,9 @@ export interface PairedTurns {
 }
 
 /** Pairs turns by id where they have one, and by content otherwise. For `partAt`, see `compareChats`. */
-export function pairTurns(older: Turn[], newer: Turn[], matcher: Matcher, partAt = Infinity): PairedTurns {
-  const [old, now] = [moveRowsAsIn(newer, older, matcher), moveRowsAsIn(older, newer, matcher)];
+export function pairTurns(older: Chat, newer: Chat, matcher: Matcher, partAt = Infinity): PairedTurns {
+  const old = moveRowsAsIn(newer.turns, older.turns, matcher);
+  const now = moveRowsAsIn(older.turns, newer.turns, matcher);
   const ends = findOpenEnds(old, now);
   const compared = new Map<Turn, TurnComparison>();
   const compare = (a: Turn, b: Turn): TurnComparison =>
@@ -73,9 +74,16 @@ export function pairTurns(older: Turn[], newer: Turn[], matcher: Matcher, partAt
   const idsHold = now.some((turn) => rowId(turn.rows[0]) && oldKeys.has(identifyTurn(turn)));
   const areOtherRows = (a: Turn, b: Turn): boolean =>
     Boolean(turnId(a) && turnId(b)) && turnId(a) !== turnId(b);
-  // A gap stands for any turn with its prompt, so it must not decide which other turns are partners.
+  // A gap stands for any turn with its prompt, and a turn that equals a dropped one may be that one.
+  // So neither decides which other turns are partners.
+  const dropped = new Set([...older.dropped, ...newer.dropped].map(describeEntry));
+  const isAmbiguous = (turn: Turn): boolean =>
+    readGapKey(turn) !== undefined ||
+    [turn.rows, turn.lines].some(
+      (entries) => entries.length > 0 && entries.every((entry) => dropped.has(describeEntry(entry))),
+    );
   const byContent = (key: (turn: Turn) => string) =>
-    byKey<Turn>((turn) => (readGapKey(turn) || (idsHold && turnId(turn)) ? undefined : key(turn)));
+    byKey<Turn>((turn) => (isAmbiguous(turn) || (idsHold && turnId(turn)) ? undefined : key(turn)));
 
   const pairs = pairUp(old, now, [
     byKey((turn) => (readGapKey(turn) ? undefined : identifyTurn(turn))),

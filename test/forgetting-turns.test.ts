@@ -459,3 +459,37 @@ test('equal turns that are forgotten in two chats stay out of both', () => {
   desk.cam('export');
   expect(readOutlines(desk)).toEqual(['one, GAP, three, four', 'one, GAP, three, four']);
 });
+
+const work = (prompt, reply) => [{ user: prompt }, { run: 'npm test', output: 'ok' }, { reply }];
+
+test('a compaction that drops a turn and adds an equal one makes no fork beside a forget', () => {
+  const [a, b] = twoDesks();
+  const [done, kept] = [work('continue', 'Done.'), work('continue', 'Half way')];
+  const { talk } = exported('transcript', [...done, ...kept, ...RUDE], a);
+  a.commit();
+  b.pull(a);
+  forgetTurns(a, talk, '3');
+  a.commit();
+  b.cam('import');
+  b.cursor.saveTranscript({ ...talk, messages: [...kept, ...RUDE, ...done] });
+  b.exportAndCommit();
+  runAndSettle(b, 'pull', a.project);
+  expect(readOutlines(b)).toEqual(['continue, $ npm test, Half way, GAP, continue, $ npm test, Done.']);
+});
+
+test('a copy from before a forgotten edit does not bring back the turns that the edit dropped', () => {
+  const [a, b] = twoDesks();
+  const messages = [...work('continue', 'First'), ...work('continue', 'Second'), ...work('three', 'Third')];
+  const { talk } = exported('transcript', messages, a);
+  forgetTurns(a, talk, '2');
+  a.commit();
+  b.pull(a);
+  b.cam('import');
+  b.cursor.saveTranscript({ ...talk, messages: work('continue', 'Anew') });
+  b.cam('export');
+  forgetTurns(b, talk, '1');
+  b.commit();
+  a.pull(b);
+  a.cam('export');
+  expect(readOutlines(a)).toEqual(['GAP']);
+});
