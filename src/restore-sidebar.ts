@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import type { Entry, Event } from './chat.js';
+import { readGapKey } from './chat-withheld.js';
 import { KEYS, listColumns, parseObject, rowsUnder, sharedList, valueAt } from './cursor-db.js';
 import { readOrder } from './cursor-db-chat.js';
 import { readEditorText } from './cursor-prompt.js';
-import type { Row } from './cursor-row.js';
+import { rebuiltId, type Row } from './cursor-row.js';
 import { decodeState, readBlobIds, readFields, STATE_FIELDS, TURN_FIELDS } from './cursor-state.js';
 import type { Workspace } from './cursor-workspaces.js';
 import { attempt, type Problem } from './errors.js';
@@ -92,11 +93,16 @@ export class SidebarWriter {
     const newBlobs = this.addBlobs(blobs);
 
     const listed = new Set(order.map(({ bubbleId }) => bubbleId));
-    const additions = entries
-      .map(({ source }) => source as Row)
-      .filter(({ record }) => !listed.has(record.bubbleId));
+    const keyOf = ({ record }: Row): string => KEYS.bubbles(composerId) + (asString(record.bubbleId) ?? '');
+    // A row that an edit left behind is used again, but one with a gap's id still has the forgotten prompt.
+    const toRow = (entry: Entry): Row => {
+      const row = entry.source as Row;
+      const isTaken = readGapKey({ rows: [entry], lines: [] }) && valueAt(query, keyOf(row));
+      return isTaken ? { ...row, record: { ...row.record, bubbleId: rebuiltId(entry.id, 0) } } : row;
+    };
+    const additions = entries.filter(({ source }) => !listed.has((source as Row).record.bubbleId)).map(toRow);
     const rows = additions.flatMap((bubble) => {
-      const key = KEYS.bubbles(composerId) + (asString(bubble.record.bubbleId) ?? '');
+      const key = keyOf(bubble);
       return valueAt(query, key)
         ? []
         : [transaction.put('cursorDiskKV', key, { value: JSON.stringify(bubbleRow(bubble)) })];
