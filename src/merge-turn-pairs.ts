@@ -1,12 +1,13 @@
 import type { Chat, Turn } from './chat.js';
 import { findPrompt, isLostRow, mainEntries } from './chat-events.js';
 import { completeTurns, moveRows } from './chat-line-up.js';
+import { hashWords } from './chat-reading.js';
 import { findOpenEnds } from './chat-unfinished.js';
-import { readGapKey } from './chat-withheld.js';
+import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import { hasChange, rowId } from './merge-entries.js';
 import { describeEntry, wasMisread, type Matcher } from './merge-match.js';
 import { compareLoneTurn, compareTurns, type TurnComparison } from './merge-turns.js';
-import { byFit, byKey, fromStart, pairUp } from './pairing.js';
+import { byFit, byKey, fromStart, pairUp, type Pass } from './pairing.js';
 import { squeeze } from './text.js';
 
 // Which turn of one version of a chat is which turn of another.
@@ -30,6 +31,9 @@ function haveSamePrompt(old: Turn, now: Turn, matcher: Matcher): boolean {
 
 /** Equal gaps are not told apart: once their words are gone, a row may be lined up with any of them. */
 const turnId = (turn: Turn): string | undefined => (readGapKey(turn) ? undefined : rowId(turn.rows[0]));
+
+const hashPrompt = (turn: Turn): string =>
+  hashWords(findPrompt(mainEntries(turn)[0]?.events ?? [])?.text ?? '');
 
 /** What tells one "continue" from the next: its row's id, or failing that its time. */
 function identifyTurn({ rows, lines }: Turn): string | undefined {
@@ -85,11 +89,23 @@ export function pairTurns(older: Chat, newer: Chat, matcher: Matcher, partAt = I
   const byContent = (key: (turn: Turn) => string) =>
     byKey<Turn>((turn) => (isAmbiguous(turn) || (idsHold && turnId(turn)) ? undefined : key(turn)));
 
+  // Two gaps are sure partners only where no other turn has their prompt, not even a dropped gap.
+  const droppedGaps = new Set([older, newer].flatMap(listDroppedGaps));
+  const pairGaps: Pass<Turn> = (left, right) => {
+    const answered = [...left, ...right].flatMap((turn) => (readGapKey(turn) ? [] : hashPrompt(turn)));
+    const repeated = new Set<string | undefined>([...droppedGaps, ...answered]);
+    return byKey<Turn>((turn) => (repeated.has(readGapKey(turn)) ? undefined : readGapKey(turn)))(
+      left,
+      right,
+    );
+  };
+
   const pairs = pairUp(old, now, [
     byKey((turn) => (readGapKey(turn) ? undefined : identifyTurn(turn))),
     fromStart(agree),
     byContent((turn) => mainEntries(turn).map(describeEntry).join('\n')),
     byContent((turn) => turn.lines.map(({ id }) => id).join()),
+    pairGaps,
     byFit((a, b) => !(idsHold && areOtherRows(a, b)) && agree(a, b)),
     byFit((a, b) => !areOtherRows(a, b) && haveSamePrompt(a, b, matcher)),
   ]);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { describeEvents, describeRow, readArchive, readTranscript } from './support/archived.js';
-import { chat, turn, turns, uuid } from './support/chats.js';
+import { chat, transcript, turn, turns, uuid } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
 import { Desk, twoDesks } from './support/desk.js';
@@ -465,13 +465,17 @@ const work = (prompt, reply) => [{ user: prompt }, { run: 'npm test', output: 'o
 test('a compaction that drops a turn and adds an equal one makes no fork beside a forget', () => {
   const [a, b] = twoDesks();
   const [done, kept] = [work('continue', 'Done.'), work('continue', 'Half way')];
-  const { talk } = exported('transcript', [...done, ...kept, ...RUDE], a);
-  a.commit();
+  const talk = chat('');
+  // With no times, only their order tells equal turns apart.
+  const save = ({ cursor }, ...turns) =>
+    write(cursor.transcriptPath(talk), transcript({ messages: turns.flat() }));
+  save(a, done, kept, RUDE);
+  a.exportAndCommit();
   b.pull(a);
   forgetTurns(a, talk, '3');
   a.commit();
   b.cam('import');
-  b.cursor.saveTranscript({ ...talk, messages: [...kept, ...RUDE, ...done] });
+  save(b, kept, RUDE, done);
   b.exportAndCommit();
   runAndSettle(b, 'pull', a.project);
   expect(readOutlines(b)).toEqual(['continue, $ npm test, Half way, GAP, continue, $ npm test, Done.']);
@@ -492,4 +496,31 @@ test('a copy from before a forgotten edit does not bring back the turns that the
   a.pull(b);
   a.cam('export');
   expect(readOutlines(a)).toEqual(['GAP']);
+});
+
+test('a copy from before a compaction makes no fork when a later turn with its first prompt is forgotten', () => {
+  const [a, b] = twoDesks();
+  const [first, second, third] = [work('continue', 'First'), work('two', 'Second'), work('three', 'Third')];
+  const { talk } = exported('transcript', [...first, ...second, ...third], a);
+  forgetTurns(a, talk, '1-2');
+  a.commit();
+  b.pull(a);
+  b.cam('import');
+  const path = b.cursor.transcriptPath(talk);
+  const [, gap] = readFileSync(path, 'utf8').split(/(?<=\n)/);
+  write(path, gap + transcript({ messages: [...work('four', 'Fourth'), ...work('continue', 'Last')] }));
+  b.cam('export');
+  forgetTurns(b, talk, '3');
+  b.commit();
+  a.pull(b);
+  a.cam('export');
+  expect(readOutlines(a)).toEqual(['GAP, four, $ npm test, Fourth, GAP']);
+});
+
+test('a sidebar import shows a gap, though an edit has left the forgotten prompt in the database', () => {
+  const { desk, talk } = exported('database');
+  forgetTurns(desk, talk, '2');
+  desk.cursor.carryOn(talk.id, [], 2);
+  desk.cam('import', '--sidebar', talk.id);
+  expect(outline(desk.cursor.bubblesOf(talk.id).map(describeRow))).toBe('one, GAP, three');
 });
