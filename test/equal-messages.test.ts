@@ -215,3 +215,20 @@ test("a teammate's next turn is archived, though a dropped turn has the same wor
   b.cam('export');
   expect(readArchive(b.archive)).toMatchObject([{ live: texts(messages('x0 x2 d3')) }]);
 });
+
+test("an edit of a teammate's turn is archived, though a dropped turn has the same words", () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', messages('x0 d1'));
+  a.cursor.saveTranscript({ id: talk.id, messages: talk.messages });
+  a.exportAndCommit();
+  a.cursor.saveTranscript({ id: talk.id, messages: messages('x0 x2') });
+  a.cursor.save({ ...talk, messages: messages('x0 x2') });
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(talk.id, messages('d3'), 2);
+  b.cursor.saveTranscript({ id: talk.id, messages: messages('x0 d3') });
+  b.cam('export');
+  expect(readArchive(b.archive)).toMatchObject([{ live: texts(messages('x0 d3')) }]);
+});
