@@ -39,20 +39,12 @@ export function subtract(messages, others) {
 
 /** A dropped message that both of Cursor's stores had may be there as a record and as a line. It counts once. */
 function readDropped(state) {
-  const dropped = parseLines(state).filter(({ kind }) => kind === 'dropped');
-  const rows = dropped.flatMap(({ record }) => (record ? describeRow(record) : []));
-  return [
-    ...rows,
-    ...subtract(
-      dropped.flatMap(({ line }) => readTranscript(line)),
-      rows,
-    ),
-  ];
-}
-
-/** Those of the transcript alone, even where a record of another turn has the same words. */
-function readDroppedLines(state) {
-  return parseLines(state).flatMap(({ kind, line }) => (kind === 'dropped' ? readTranscript(line) : []));
+  const all = parseLines(state).filter(({ kind }) => kind === 'dropped');
+  const rows = all.flatMap(({ record }) => (record ? describeRow(record) : []));
+  const lines = all.flatMap(({ line }) => readTranscript(line));
+  const dropped = [...rows, ...subtract(lines, rows)];
+  const droppedIds = all.flatMap(({ record }) => record?.bubbleId ?? []);
+  return { dropped, droppedIds, droppedTwice: subtract([...rows, ...lines], dropped) };
 }
 
 /** The ids of the records of forgotten turns. */
@@ -74,8 +66,10 @@ export function readArchive(folder) {
         forkOf: find('chat')?.fork_of,
         label: find('label')?.code,
         live: readTranscript(files[name]),
-        droppedLines: readDroppedLines(files[`state/${id}.jsonl`]),
-        dropped: readDropped(files[`state/${id}.jsonl`]),
+        rowIds: parseLines(files[`state/${id}.jsonl`]).flatMap(({ kind, record }) =>
+          kind === 'message' ? record.bubbleId : [],
+        ),
+        ...readDropped(files[`state/${id}.jsonl`]),
       };
     });
 }

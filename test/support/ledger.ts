@@ -70,10 +70,7 @@ export class Ledger {
 
   listLost(origin, messages, chat) {
     // `dropped` counts a line once with an equal record, which is wrong for a turn that has no records.
-    const rows = subtract(chat.dropped, chat.droppedLines);
-    const uncounted = chat.droppedLines.filter(
-      (text) => rows.length > 0 && listOwnWords([text]).length === 0,
-    );
+    const uncounted = chat.droppedTwice.filter((text) => listOwnWords([text]).length === 0);
     const lacking = subtract(messages, [...allMessages(chat), ...uncounted]).filter((text) => !isGap(text));
     return subtract(lacking, this.chats.get(origin).excused);
   }
@@ -136,6 +133,8 @@ export class Ledger {
     for (const fork of after.filter(({ id, forkOf }) => forkOf && !before.some((old) => old.id === id))) {
       const original = after.find(({ id }) => id === fork.forkOf);
       if (!original || ![...fork.live, ...original.live].some(isGap)) continue;
+      // An edit may give the very words that it replaces. Only the rows' ids then show it.
+      if (fork.rowIds.some((id) => original.droppedIds.includes(id))) continue;
       const isNeedless =
         this.goesOnFrom(original.live, fork.live) || this.goesOnFrom(fork.live, original.live);
       expect({ original, fork, isNeedless }).toEqual({ original, fork, isNeedless: false });

@@ -144,7 +144,9 @@ export class World {
 
   /** Whether the archived chat does not simply go on from this desk's version. */
   isBehindAnEdit(desk, id) {
-    const { live } = readArchive(desk.archive).find((one) => one.id === id);
+    const { live, droppedIds } = readArchive(desk.archive).find((one) => one.id === id);
+    // An edit may give the very words that it replaces. Only the rows' ids then show it.
+    if (desk.cursor.bubblesOf(id).some(({ bubbleId }) => droppedIds.includes(bubbleId))) return true;
     return !this.ledger.goesOnFrom(live, this.readCursor(desk).get(id) ?? []);
   }
 
