@@ -1,7 +1,7 @@
 import type { Chat, Entry, Turn } from './chat.js';
 import { findPrompt, listEntries, listReplies } from './chat-events.js';
-import { completeTurns } from './chat-line-up.js';
-import { hashWords, readTitle } from './chat-reading.js';
+import { completeTurns, readPromptMinute } from './chat-line-up.js';
+import { hashWords, isDistinctive, readTitle } from './chat-reading.js';
 import { listDroppedGaps, readGapKey } from './chat-withheld.js';
 import {
   hasChange,
@@ -100,14 +100,20 @@ function listRestoredTurns(old: Chat, { turns, idsHold }: PairedTurns, matcher: 
   const news = findNews(added.filter((entry) => !takenOver.has(entry)));
   // A gap is the same gap, whichever store it was dropped from.
   const droppedGaps = new Set<string | undefined>(listDroppedGaps(old));
-  // A copy from before an edit lacks that edit. So a new row behind all archived turns is new, whatever its words.
-  const goesOn = turns.every((turn, index) => turn.now && (index >= old.turns.length || turn.old));
-  const isDroppedAsLines = ({ rows, lines }: Turn): boolean =>
-    lines.length > 0 && !lines.some((line) => news.has(line)) && !(goesOn && rowId(rows[0]));
-  const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean =>
-    listAdded(changes).some((entry) => news.has(entry)) &&
-    !droppedGaps.has(readGapKey(turn!)) &&
-    (before !== undefined || !isDroppedAsLines(turn!));
+  const isDroppedAsLines = ({ lines }: Turn): boolean =>
+    lines.length > 0 && !lines.some((line) => news.has(line));
+  // Anyone may get "Done." again. So rows that the archive never had are new, unless a time or a longer reply says more.
+  const droppedRows = new Set(old.dropped.flatMap((entry) => rowId(entry) ?? []));
+  const hasNewRows = ({ rows, lines }: Turn): boolean =>
+    rowId(rows[0]) !== undefined &&
+    !rows.some(({ id }) => droppedRows.has(id)) &&
+    readPromptMinute(lines) === undefined &&
+    !listReplies(rows).some(isDistinctive);
+  const bringsNews = ({ old: before, now: turn, changes }: TurnComparison): boolean => {
+    if (droppedGaps.has(readGapKey(turn!))) return false;
+    const addsWords = listAdded(changes).some((entry) => news.has(entry));
+    return hasNewRows(turn!) || (addsWords && (before !== undefined || !isDroppedAsLines(turn!)));
+  };
   return gaining.filter((turn) => !bringsNews(turn));
 }
 

@@ -149,10 +149,8 @@ function compareWithArchived(
     relation === 'different' && turns.some(({ old, changes }) => hasChange(changes, 'missing') && !had(old!));
   // A gap may stand for someone's edit. To cut it and put dropped turns back would undo that edit.
   const cutsGap = turns.some(({ old, now }) => !now && readGapKey(old!));
-  // Only a row's id is proof that this machine had the very turn that it cuts, and so is no copy from before it.
-  const cutsOwnRows = turns.some(({ old, now }) => !now && !readGapKey(old!) && rowId(old!.rows[0]));
-  const isOwnEdit = (machine?.wroteLast(target) === true || cutsOwnRows) && held.turns.every(had);
-  const undoesOthers = (superseded || (restoresDropped && cutsGap)) && !isOwnEdit;
+  const undoesOthers =
+    (superseded || (restoresDropped && cutsGap)) && !(machine?.wroteLast(target) && held.turns.every(had));
   // Two chats of Cursor's must not take turns at overwriting one archived chat.
   const isTaken =
     target !== localId && machine?.isInCursor(target) && (relation === 'different' || added.length > 0);

@@ -524,3 +524,22 @@ test('a sidebar import shows a gap, though an edit has left the forgotten prompt
   desk.cam('import', '--sidebar', talk.id);
   expect(outline(desk.cursor.bubblesOf(talk.id).map(describeRow))).toBe('one, GAP, three');
 });
+
+test('an edit of a forgotten turn is archived, though a dropped turn has the same words', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', [...turn('one'), ...turn('continue', 'Done.')]);
+  const save = ({ cursor }, messages) => cursor.saveTranscript({ id: talk.id, messages });
+  for (const messages of [talk.messages, [...turn('one'), ...RUDE]]) {
+    save(a, messages);
+    a.exportAndCommit();
+  }
+  forgetTurns(a, talk, '2');
+  a.commit();
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(talk.id, turn('continue', 'Done.'), 2);
+  save(b, talk.messages);
+  b.cam('export');
+  expect(readOutlines(b)).toEqual(['one, continue, Done.']);
+});
