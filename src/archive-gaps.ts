@@ -234,10 +234,17 @@ interface Gaps {
 }
 
 /** The chat with a gap for each forgotten turn, or the very same chat. `replaced` gets the lines that each gap stands for. */
-export function applyGaps(chat: Chat, { own, others, archived }: Gaps, replaced?: Map<Entry, Entry[]>): Chat {
-  if (own.length + others.length === 0) return chat;
+export function applyGaps(chat: Chat, gaps: Gaps, replaced?: Map<Entry, Entry[]>): Chat {
+  const { others, archived } = gaps;
+  if (gaps.own.length + others.length === 0) return chat;
   const turns = hashTurns(chat.turns);
-  const kept = hashTurns(archived?.turns ?? []).filter(({ isGap }) => !isGap);
+  const held = hashTurns(archived?.turns ?? []);
+  const kept = held.filter(({ isGap }) => !isGap);
+  // Another chat's record that has made a gap here is this chat's too, since a transcript has no ids to go by.
+  const gapRows = new Set(
+    [...held, ...splitDropped(archived?.dropped ?? [])].flatMap(({ isGap, row }) => (isGap && row) || []),
+  );
+  const own = [...gaps.own, ...others.filter(({ row = '' }) => gapRows.has(row))];
   const rows = new Set([...own, ...others].flatMap(({ row }) => row ?? []));
   const isNamed = ({ row }: HashedTurn): boolean => row !== undefined && rows.has(row);
   const found = findTurns(turns, own, kept);
@@ -345,9 +352,11 @@ export function describeDroppedTurns(chat: Chat, numbers: number[]): ForgottenTu
     .map((turn) => toRecord({ ...turn, before: NO_PLACE, copy: 1 }, chat.head?.name));
 }
 
-/** A chat, the one that it is a fork of, and so on. */
+/** A chat, the one that it is a fork of, and so on. A forgotten fork still links those around it. */
 export function listOriginals(registry: Registry, id: string): string[] {
-  return listAncestry(id, (one) => ({ forkOf: registry.get('chat', one)?.fork_of }));
+  return listAncestry(id, (one) => ({
+    forkOf: (registry.get('chat', one) ?? registry.get('forgotten', one))?.fork_of,
+  }));
 }
 
 export function findOriginal(registry: Registry, id: string): string {

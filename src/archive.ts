@@ -179,7 +179,9 @@ export class Archive {
   applyGaps(id: string, chat: Chat, replaced?: Map<Entry, Entry[]>): Chat {
     const records = listGapRecords(this.registry, id);
     const held =
-      records.own.length > 0 && this.has(id) ? attempt(id, [], () => this.readChat(id)) : undefined;
+      records.own.length + records.others.length > 0 && this.has(id)
+        ? attempt(id, [], () => this.readChat(id))
+        : undefined;
     return applyGaps(chat, { ...records, archived: held && applyGaps(held, records) }, replaced);
   }
 

@@ -93,7 +93,10 @@ export async function exportChat(job: ExportJob, found: LocalChat, early?: Threa
   if (parent) gate.screening.parents.set(found.id, parent);
   if (parent && wasStartedByForgottenTurn(draft, parent, chat)) draft.registry.forget(found.id);
   const origin = draft.registry.get('chat', found.id) ? undefined : memory.imported.get(found.id);
-  if (origin && isUnchangedSinceImport(chat, origin.end)) gate.screening.unchangedImports.add(found.id);
+  // Its last turn may have been forgotten before the import, or since.
+  if (origin && [chat, version.withoutGaps].some((one) => isUnchangedSinceImport(one, origin.end))) {
+    gate.screening.unchangedImports.add(found.id);
+  }
 
   const placement = placeChat(found.id, chat, holdings, version.matcher);
   const { standing, target, isNews } = placement;

@@ -25,7 +25,7 @@ import { Cache } from './user-cache.js';
 export interface LocalChats {
   survey: Survey;
   chats: Map<string, LocalChat>;
-  read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion & { isMarked: boolean };
+  read: (chat: LocalChat, shortcuts?: Shortcuts) => LocalVersion & { isMarked: boolean; withoutGaps: Chat };
   ahead: ReadAhead;
 }
 
@@ -57,6 +57,7 @@ export async function withLocalChats<T>(
     return {
       ...version,
       chat: archive?.applyGaps(chat.id, version.chat) ?? version.chat,
+      withoutGaps: version.chat,
       isMarked: isMarkedPrivate(version.chat),
     };
   };

@@ -49,7 +49,7 @@ export const RecordSchema = v.variant('kind', [
   }),
   record('copy', { source: v.picklist(['database', 'cli', 'transcript']), writer: v.optional(id) }),
   record('label', { code: v.optional(code), file }),
-  record('forgotten', { code: v.optional(automaticCode), by: v.optional(id) }),
+  record('forgotten', { code: v.optional(automaticCode), fork_of: v.optional(id), by: v.optional(id) }),
   record('retired', {}),
   record('turn', {
     chat: id,
@@ -159,7 +159,8 @@ export class Registry {
 
   /** Leaves only the chat's id and code, and does the same for its subagents. */
   forget(id: string, by?: string): void {
-    if (!this.isForgotten(id)) this.set('forgotten', id, { code: this.get('chat', id)?.code, by });
+    const { code, fork_of } = { ...this.get('chat', id) };
+    if (!this.isForgotten(id)) this.set('forgotten', id, { code, fork_of, by });
     this.remove(id);
     for (const child of this.children.get(id) ?? []) {
       if (this.get('chat', child)?.parent === id) this.forget(child);

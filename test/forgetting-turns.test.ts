@@ -543,3 +543,49 @@ test('an edit of a forgotten turn is archived, though a dropped turn has the sam
   b.cam('export');
   expect(readOutlines(b)).toEqual(['one, continue, Done.']);
 });
+
+test('a turn that is forgotten in a fork of a forgotten fork stays out of the first chat', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', [...turn('one'), ...RUDE]);
+  const diverge = (shared, name) => {
+    a.cursor.saveTranscript(goOn(shared, `${name} from A`));
+    a.exportAndCommit();
+    b.pull(a);
+    b.cursor.saveTranscript(goOn(shared, `${name} from B`));
+    b.exportAndCommit();
+    a.pull(b);
+    return readArchive(b.archive).find(({ forkOf }) => forkOf === shared.id);
+  };
+  const fork = diverge(talk, 'three');
+  const last = diverge({ ...goOn(talk, 'three from B'), id: fork.id }, 'four');
+  a.cam('forget', fork.id, '--yes');
+  forgetTurns(a, last, '2');
+  expectGone(a);
+});
+
+test("a turn that is forgotten in a duplicate is not brought back by the other chat's transcript", () => {
+  const desk = new Desk();
+  const messages = TALK.map((message, index) => ({ ...message, id: uuid(`shared ${index}`) }));
+  const [first, duplicate] = ['First', 'Copy'].map((title) => desk.cursor.save(chat(title, messages)));
+  desk.cam('export');
+  forgetTurns(desk, duplicate, '2');
+  desk.cursor.sql('DELETE FROM cursorDiskKV WHERE instr(key, ?)', first.id);
+  desk.cursor.saveTranscript(goOn(first, 'four'));
+  desk.cam('export');
+  expectGone(desk);
+});
+
+test('an imported chat still waits on a branch without it, once its last turn is forgotten', () => {
+  const [a, b] = twoDesks();
+  const { talk } = exported('transcript', TALK, a);
+  a.commit();
+  b.git('branch', 'side');
+  b.pull(a);
+  b.cam('import');
+  forgetTurns(b, talk, '3');
+  b.commit();
+  b.git('checkout', '-q', 'side');
+  b.cursor.saveTranscript(chat('', turn('own')));
+  b.cam('export');
+  expect(readOutlines(b)).toEqual(['own']);
+});
