@@ -64,10 +64,12 @@ function clearCachesOfTurns({ registry, settings: { cache }, lostText }: Draft):
     '',
     records.map(({ id }) => id),
   );
-  // An original that has left the archive is still read for its forks, and its title is cached.
+  // A chat that has left the archive is still read for its forks, and its title is cached.
   const originals = new Set(uncleared.flatMap((record) => listConcerned(registry, record)));
   for (const id of originals) lostText.add(id);
-  for (const { id } of registry.all('chat')) if (originals.has(findOriginal(registry, id))) lostText.add(id);
+  for (const { id } of [...registry.all('chat'), ...registry.all('forgotten')]) {
+    if (originals.has(findOriginal(registry, id))) lostText.add(id);
+  }
 }
 
 /** Gives every archived chat its gaps. One is looked at only when it or the records have changed. */
