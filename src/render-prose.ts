@@ -157,6 +157,8 @@ const INLINE_LANDMARK = /\\[\\`]|`+|(?:https?:\/\/|www\.)[^\s`]*`*/g;
 const blockParser = createParser({ html: false }).disable(['reference', 'inline']);
 const strictParser = createParser({ html: true });
 strictParser.validateLink = () => true;
+/** A renderer that makes links of bare URLs takes a backtick that touches one as part of it. */
+const linkingParser = createParser({ html: true, linkify: true });
 
 function escapeMarkup(text: string): string {
   return text.replace(STARTS_MARKUP, (found) => (found === '![' ? '!\\[' : '&lt;'));
@@ -253,8 +255,15 @@ function rewrite(text: string, escape: (text: string) => string): string {
 
 /** Parses the result as a renderer would, between a list and a paragraph that it must leave alone. */
 function isContained(markdown: string): boolean {
+  const mayLoseBacktick = markdown.includes('://') && markdown.includes('`');
+  return (
+    isContainedFor(strictParser, markdown) && (!mayLoseBacktick || isContainedFor(linkingParser, markdown))
+  );
+}
+
+function isContainedFor(parser: typeof strictParser, markdown: string): boolean {
   const env: Env = {};
-  const tokens = strictParser.parse(`- before\n\n${markdown}\n\nafter\n`, env);
+  const tokens = parser.parse(`- before\n\n${markdown}\n\nafter\n`, env);
   const isLive = ({ type, tag, children }: Token): boolean =>
     type.startsWith('html') ||
     type === 'image' ||

@@ -9,6 +9,7 @@ import { CamError } from '../src/errors.js';
 import { PathMap } from '../src/path-map.js';
 import { compareChats } from '../src/merge-chats.js';
 import { Matcher } from '../src/merge-match.js';
+import { parseJson } from '../src/json.js';
 import { editSources, redactChat } from '../src/redact-chat.js';
 import { renderChat } from '../src/render-chat.js';
 import { renderHandoff } from '../src/render-handoff.js';
@@ -105,7 +106,12 @@ test('any text in any place gives Markdown with no live HTML, whose folds and pr
       expect(html.split('<details>').length).toBe(html.split('</details>').length);
       expect(html).toMatch(/<\/h2>\n<p><strong>end<\/strong><\/p>\n$/);
     }),
-    { examples: [[[{ task: 'http://a.b/<!--```</details>```' }], '']] },
+    {
+      examples: [
+        [[{ task: 'http://a.b/<!--```</details>```' }], ''],
+        [[{ user: 'http://a.b/`*``<script>``' }], ''],
+      ],
+    },
   );
 });
 
@@ -126,6 +132,8 @@ test('a token never survives, however deep in JSON; lines stay JSON; and redacti
 test('placeholders come back as the same bytes on the same machine', () => {
   fc.assert(
     fc.property(pathText, fc.nat(2), (text, depth) => {
+      // Cursor's JSON never escapes a slash, and a path comes back as Cursor writes it.
+      fc.pre(!(text.includes('\\/') && parseJson(text) !== undefined));
       let raw = text;
       for (let level = 0; level < depth; level++) raw = JSON.stringify({ path: raw, [text]: 1 });
       expect(
