@@ -145,6 +145,8 @@ export class Desk {
   run(args, options) {
     const needsProcess =
       !canRunWarm() ||
+      // Native SQLite keeps Cursor's database open until its process ends, and would then write to a stale log.
+      args.some((arg) => arg === '--sidebar' || arg === '--undo') ||
       this.bin !== BIN ||
       options?.env ||
       options?.input !== undefined ||
