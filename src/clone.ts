@@ -183,12 +183,18 @@ export class Clone {
     cleanUp();
   }
 
-  /** Whether a clone that had chosen a private place has worked in a folder. If its backup cannot be read, it may have. */
-  wasPrivateClone(top: string): boolean {
-    const ask = (): boolean =>
-      [...(this.readBackup(top)?.projects.values() ?? [])].some(
-        ({ choice }) => choice && findPrivatePlace(choice),
+  /**
+   * Whether a clone that has worked in a folder kept one of these chats out, or had chosen a private place.
+   * If its backup cannot be read, it may have.
+   */
+  keptOutIn(top: string, chats: string[]): boolean {
+    const ask = (): boolean => {
+      const backup = this.readBackup(top);
+      return (
+        [...(backup?.projects.values() ?? [])].some(({ choice }) => choice && findPrivatePlace(choice)) ||
+        chats.some((id) => backup?.private.has(id) === true || backup?.forgotten.has(id) === true)
       );
+    };
     return attempt(top, [], ask) ?? true;
   }
 

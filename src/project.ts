@@ -119,7 +119,7 @@ function describeKnownFolders(clone: Clone): KnownFolders {
   return {
     formerRoots: new Map(formerRoots),
     privateProjects,
-    wasPrivateClone: (folder) => clone.wasPrivateClone(toTop(folder, key)),
+    keptOutIn: (folder, chats) => clone.keptOutIn(toTop(folder, key), chats),
   };
 }
 

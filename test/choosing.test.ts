@@ -382,3 +382,16 @@ test('status says that a chat marked private is still in the work tree while the
   desk.hook();
   expect(desk.cam('status')).toContain('still has words of w1-1');
 });
+
+test('a chat that a clone has forgotten does not go on in another clone when that folder is gone', () => {
+  const first = new Desk();
+  const { id } = first.cursor.save(chat('Shared'));
+  first.exportAndCommit();
+  const second = new Desk({ home: first.home, name: 'second', origin: first.project });
+  first.cam('forget', id, '--yes');
+  first.cursor.carryOn(id, turn('After the forget'));
+  first.moveTo('renamed');
+  second.cam('export');
+  expect(second.everything()).toContain('Shared');
+  expect(second.everything()).not.toContain('After the forget');
+});
