@@ -28,6 +28,15 @@ function parseHead({ store, head, recovered }: StoredChat): Head {
   };
 }
 
+/** If git takes a chat's two files in mid-change, the old transcript ends with turns that the new state has dropped. */
+function withoutListed(lines: Entry[], listed: Entry[]): Entry[] {
+  const ids = listed.filter(({ store }) => store === 'transcript').map(({ id }) => id);
+  let shared = 0;
+  while (shared < lines.length && lines.at(-1 - shared)!.id === ids.at(-1 - shared)) shared++;
+  const start = lines.findIndex(({ startsTurn }, index) => startsTurn && index >= lines.length - shared);
+  return start < 0 ? lines : lines.slice(0, start);
+}
+
 /** `before` is the start of the chat, where the sources hold only the rest. */
 export function parseChat(
   { transcript, stored, dropped = [] }: Sources,
@@ -48,7 +57,11 @@ export function parseChat(
     return item.withoutPrompt ? entries.map((entry) => ({ ...entry, withoutPrompt: true })) : entries;
   });
 
-  return { head: stored && parseHead(stored), turns: lined.turns, dropped: earlier.concat(lined.dropped) };
+  return {
+    head: stored && parseHead(stored),
+    turns: lined.turns,
+    dropped: earlier.concat(withoutListed(lined.dropped, earlier)),
+  };
 }
 
 /** Gives the turns that only a database has the lines that the archive will hold for them. */

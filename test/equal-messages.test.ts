@@ -232,3 +232,16 @@ test("an edit of a teammate's turn is archived, though a dropped turn has the sa
   b.cam('export');
   expect(readArchive(b.archive)).toMatchObject([{ live: texts(messages('x0 d3')) }]);
 });
+
+test('a turn is dropped once, though git has taken the old transcript with the new state', () => {
+  const desk = new Desk();
+  const talk = chat('', messages('x0 x1'));
+  desk.cursor.saveTranscript(talk);
+  desk.exportAndCommit();
+  const raw = `raw/${talk.id}.jsonl`;
+  const old = desk.read(raw);
+  desk.cursor.saveTranscript(desk.cursor.save({ ...talk, messages: messages('x2') }));
+  desk.cam('export');
+  desk.write(raw, old);
+  expect(describeEvents(desk.json('show', talk.id, '--dropped').events)).toEqual(texts(messages('x0 x1')));
+});
