@@ -21,7 +21,7 @@ function run({ vars }: Environment, command: string, args: string[]): SpawnSyncR
 
 /** When a process started, rounded down. NaN if the system does not say. */
 export function readStartTime(env: Environment, pid: number): number {
-  if (pid === process.pid) return Math.floor(Date.now() - process.uptime() * 1000);
+  if (pid === process.pid) return Math.floor(performance.timeOrigin);
   const script = `(Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}').CreationDate.ToUniversalTime().ToString('s')`;
   // `2026-05-04T10:00:00` from PowerShell, and `Mon May  4 10:00:00 2026` from ps.
   const { status, stdout } =
