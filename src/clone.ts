@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as v from 'valibot';
 import {
@@ -13,7 +13,7 @@ import {
 } from './clone-schema.js';
 import type { Environment } from './environment.js';
 import { attempt, CamError, toProblem } from './errors.js';
-import { readText, realPath, stampFile, writeAtomic } from './files.js';
+import { listFolder, readText, realPath, stampFile, writeAtomic } from './files.js';
 import { findRepository, isRepository } from './git-repository.js';
 import { digest } from './hash.js';
 import { asArray, asObject, dig, parseJson } from './json.js';
@@ -112,6 +112,7 @@ export class Clone {
   damage: CamError | undefined;
   private readonly file: string;
   private stamp = '';
+  private backups: CloneState[] | undefined;
   private savedText = '';
   private cleanUp: (() => void) | undefined;
 
@@ -188,14 +189,23 @@ export class Clone {
    * If its backup cannot be read, it may have.
    */
   keptOutIn(top: string, chats: string[]): boolean {
-    const ask = (): boolean => {
-      const backup = this.readBackup(top);
-      return (
-        [...(backup?.projects.values() ?? [])].some(({ choice }) => choice && findPrivatePlace(choice)) ||
-        chats.some((id) => backup?.private.has(id) === true || backup?.forgotten.has(id) === true)
-      );
-    };
-    return attempt(top, [], ask) ?? true;
+    const keptOut = (backup: CloneState | undefined): boolean =>
+      backup !== undefined &&
+      ([...backup.projects.values()].some(({ choice }) => choice && findPrivatePlace(choice)) ||
+        chats.some((id) => backup.private.has(id) || backup.forgotten.has(id)));
+    // It may have decided so only after it had moved on.
+    const moved = (this.backups ??= this.readAllBackups()).filter(
+      ({ formerFolders }) => formerFolders.get(top)?.left,
+    );
+    return moved.some(keptOut) || (attempt(top, [], () => keptOut(this.readBackup(top))) ?? true);
+  }
+
+  /** Of all this user's clones, as far as they can be read. */
+  private readAllBackups(): CloneState[] {
+    const folder = dirname(locateBackup(this.env, this.folder));
+    return listFolder(folder).flatMap(
+      ({ name }) => attempt(name, [], () => readMarks(join(folder, name, STATE), CloneStateSchema)) ?? [],
+    );
   }
 
   /** Replaces a damaged file with the backup or, if the user accepts the loss, with what can still be read of it. */
@@ -234,6 +244,7 @@ export class Clone {
   }
 
   private read(): void {
+    this.backups = undefined;
     const own = readMarks(this.file, CloneStateSchema);
     const state = (this.state = own ?? this.create());
     if (own) this.savedText = serialise(own);

@@ -395,3 +395,16 @@ test('a chat that a clone has forgotten does not go on in another clone when tha
   expect(second.everything()).toContain('Shared');
   expect(second.everything()).not.toContain('After the forget');
 });
+
+test('a private place holds for the chats of a former folder, though the clone chose it after the move', () => {
+  const { a } = withRemote();
+  const { id } = a.cursor.save(chat('Shared'));
+  a.exportAndCommit();
+  const second = new Desk({ home: a.home, name: 'second', origin: a.project });
+  const moved = a.moveTo('renamed');
+  moved.cam('sync', '--yes', '--remote', bareRemote(moved));
+  a.cursor.carryOn(id, turn('Merger'));
+  second.cam('export');
+  expect(second.takeable()).toContain('Shared');
+  expect(second.takeable()).not.toContain('Merger');
+});
