@@ -185,19 +185,24 @@ export class Clone {
   }
 
   /**
-   * Whether a clone that has worked in a folder kept one of these chats out, or had chosen a private place.
-   * If its backup cannot be read, it may have.
+   * Whether the chats of a folder that is gone are not this clone's to go on with: the clone that stood there has only
+   * moved, kept one of them out, or had a private place. If its backup cannot be read, it may have.
    */
-  keptOutIn(top: string, chats: string[]): boolean {
-    const keptOut = (backup: CloneState | undefined): boolean =>
-      backup !== undefined &&
-      ([...backup.projects.values()].some(({ choice }) => choice && findPrivatePlace(choice)) ||
-        chats.some((id) => backup.private.has(id) || backup.forgotten.has(id)));
-    // It may have decided so only after it had moved on.
+  belongElsewhere(top: string, chats: string[]): boolean {
+    const holdsOn = (other: CloneState): boolean =>
+      isRepository(other.folder) ||
+      [...other.projects.values()].some(({ choice }) => choice && findPrivatePlace(choice)) ||
+      chats.some((id) => other.private.has(id) || other.forgotten.has(id));
+    return attempt(top, [], () => this.listClonesOf(top).some(holdsOn)) ?? true;
+  }
+
+  /** The backups of the clone that last worked in a folder: from there, and from wherever it has moved since. */
+  private listClonesOf(folder: string): CloneState[] {
+    const last = this.readBackup(folder);
     const moved = (this.backups ??= this.readAllBackups()).filter(
-      ({ formerFolders }) => formerFolders.get(top)?.left,
+      (other) => other.folder !== this.folder && other.formerFolders.get(folder)?.left,
     );
-    return moved.some(keptOut) || (attempt(top, [], () => keptOut(this.readBackup(top))) ?? true);
+    return last ? [last, ...moved] : moved;
   }
 
   /** Of all this user's clones, as far as they can be read. */
@@ -275,12 +280,14 @@ export class Clone {
 
   /** Once another clone has stood or worked in a former folder, as the original of a copy does, its chats are that clone's. */
   private checkFormerFolder(folder: string, former: { left?: string }): void {
-    const other = this.readBackup(folder);
-    if (isRepository(folder) || (other && hashBackup(other) !== former.left)) former.left = undefined;
-    if (former.left || !other) return;
+    const last = this.readBackup(folder);
+    if (isRepository(folder) || (last && hashBackup(last) !== former.left)) former.left = undefined;
+    if (former.left) return;
     // A copy may hold unsent chats that have since been marked in the original, where Cursor has them.
-    for (const marks of ['private', 'forgotten'] as const) {
-      this.state[marks] = new Map([...other[marks], ...this.state[marks]]);
+    for (const other of this.listClonesOf(folder)) {
+      for (const marks of ['private', 'forgotten'] as const) {
+        this.state[marks] = new Map([...other[marks], ...this.state[marks]]);
+      }
     }
   }
 

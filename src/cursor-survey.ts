@@ -60,7 +60,7 @@ export class Survey {
   claimForChat(location: string, family: string[]): Claim {
     const claim = this.claim(location);
     const isOrphan = claim === 'foreign' && family.some((id) => this.ours.has(id)) && this.isGone(location);
-    return isOrphan && !this.scope.known.keptOutIn(location, family) ? { root: location } : claim;
+    return isOrphan && !this.scope.known.belongElsewhere(location, family) ? { root: location } : claim;
   }
 
   isGone(location: string): boolean {

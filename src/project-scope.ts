@@ -22,8 +22,8 @@ export interface KnownFolders {
   formerRoots: Map<string, number>;
   /** Its subfolders that are projects with a private place of their own. */
   privateProjects: string[];
-  /** The clone that stood there had a private place or kept one of these chats out, so this one must not export them. */
-  keptOutIn: (folder: string, chats: string[]) => boolean;
+  /** For a folder that is gone: the clone that stood there still has the say over these chats. */
+  belongElsewhere: (folder: string, chats: string[]) => boolean;
 }
 
 /** Which folders' chats belong to the project. */

@@ -119,7 +119,7 @@ function describeKnownFolders(clone: Clone): KnownFolders {
   return {
     formerRoots: new Map(formerRoots),
     privateProjects,
-    keptOutIn: (folder, chats) => clone.keptOutIn(toTop(folder, key), chats),
+    belongElsewhere: (folder, chats) => clone.belongElsewhere(toTop(folder, key), chats),
   };
 }
 

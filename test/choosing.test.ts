@@ -408,3 +408,31 @@ test('a private place holds for the chats of a former folder, though the clone c
   expect(second.takeable()).toContain('Shared');
   expect(second.takeable()).not.toContain('Merger');
 });
+
+test('the chats of a former folder go on only in the clone that moved, while that one exists', () => {
+  const first = new Desk();
+  const { id } = first.cursor.save(chat('Shared'));
+  first.exportAndCommit();
+  const second = new Desk({ home: first.home, name: 'second', origin: first.project });
+  first.cursor.carryOn(id, turn('Later'));
+  const moved = first.moveTo('renamed');
+  moved.cam('export');
+  second.cam('export');
+  expect([moved, second].map((desk) => desk.takeable().includes('Later'))).toEqual([true, false]);
+  rmSync(moved.project, { recursive: true });
+  second.cam('export');
+  expect(second.takeable()).toContain('Later');
+});
+
+test('a copy takes back a chat that its original marks private after a move', () => {
+  const original = new Desk();
+  const { id } = original.cursor.save(chat('Merger'));
+  original.cam('export');
+  const copy = original.moveTo('copy', { copy: true });
+  copy.cam('export');
+  expect(copy.takeable()).toContain('Merger');
+  const moved = original.moveTo('renamed');
+  original.cursor.carryOn(id, turn('#private'));
+  for (const desk of [moved, copy]) desk.cam('export');
+  expect(copy.takeable()).not.toContain('Merger');
+});
