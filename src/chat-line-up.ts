@@ -218,7 +218,9 @@ function pairAsArchived(
     rows: (transcriptOnly.has(index) ? undefined : stored[next++]) ?? [],
   }));
   const fits = ({ lines, rows }: Tracks): boolean => rows.length === 0 || mayBeSameTurn(lines, rows, ends);
-  return next === stored.length && turns.every(fits) ? turns : undefined;
+  // The transcript lags if git took the two files in mid-change.
+  const unwritten = stored.slice(next).map((rows) => ({ lines: [], rows }));
+  return next <= stored.length && turns.every(fits) ? [...turns, ...unwritten] : undefined;
 }
 
 /** An archived chat says which turns are `transcriptOnly`. In Cursor's own stores, words and times must tell. */

@@ -8,7 +8,6 @@ import {
   listAdded,
   listMissing,
   rowId,
-  subtract,
   subtractDropped,
   subtractWithRebuilt,
   type Change,
@@ -126,7 +125,7 @@ function listStillDropped(dropped: Entry[], turns: TurnComparison[], matcher: Ma
   const rows = turns.flatMap(({ all }) => listAdded(all)).filter(rowId);
   const describeRow = (entry: Entry): string => entry.id + describeEntry(entry);
   const back = new Set(rows.map(describeRow));
-  return (lines.length > 0 ? subtract(dropped, lines, matcher, false) : dropped).filter(
+  return (lines.length > 0 ? subtractDropped(dropped, lines, matcher) : dropped).filter(
     (entry) => !back.has(describeRow(entry)),
   );
 }

@@ -245,3 +245,17 @@ test('a turn is dropped once, though git has taken the old transcript with the n
   desk.write(raw, old);
   expect(describeEvents(desk.json('show', talk.id, '--dropped').events)).toEqual(texts(messages('x0 x1')));
 });
+
+test('a turn that only the transcript has stays, though git has taken the old transcript with the new state', () => {
+  const desk = new Desk();
+  const talk = chat('', messages('x0'));
+  desk.cursor.saveTranscript(talk);
+  desk.exportAndCommit();
+  const raw = `raw/${talk.id}.jsonl`;
+  const old = desk.read(raw);
+  desk.cursor.save({ ...talk, messages: messages('x1') });
+  desk.cursor.saveTranscript({ ...talk, messages: messages('x0 x1') });
+  desk.cam('export');
+  desk.write(raw, old);
+  expect(describeEvents(desk.json('show', talk.id).events)).toEqual(texts(messages('x0 x1')));
+});
