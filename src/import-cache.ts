@@ -14,7 +14,8 @@ interface Inputs {
   hasNoOtherStore: boolean;
 }
 
-type CachedStep = Omit<ImportStep, 'entry'>;
+/** It holds no words of the chat, which may be from a branch that a `forget` has not reached. */
+type CachedStep = Omit<ImportStep, 'entry' | 'title'>;
 
 const stampInputs = ({ rest, files }: Inputs): string =>
   digest(
@@ -61,7 +62,8 @@ export class ImportCache {
     // Taken before the files are read, or a change between the two would be missed.
     const stamp = stampInputs(inputs);
     const known = this.shared.get<CachedStep>(`import:${entry.id}`, stamp);
-    if (known) return { ...known, entry };
+    const [listed] = known ? this.archive.list([entry]) : [];
+    if (known && listed) return { ...known, entry, title: listed.title };
     this.inputs.set(entry.id, inputs);
     const step = plan();
     if (step.standing === 'same' && step.action === 'unchanged' && !step.sidebarObstacle) {
@@ -83,7 +85,7 @@ export class ImportCache {
     this.shared.save();
   }
 
-  private store({ entry, ...step }: ImportStep, stamp: string): void {
-    this.shared.set(`import:${entry.id}`, stamp, step satisfies CachedStep);
+  private store(step: ImportStep, stamp: string): void {
+    this.shared.set(`import:${step.entry.id}`, stamp, { ...step, entry: undefined, title: undefined });
   }
 }

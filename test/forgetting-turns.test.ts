@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { describeEvents, describeRow, readArchive, readTranscript } from './support/archived.js';
 import { chat, transcript, turn, turns, uuid } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
-import { Desk, twoDesks } from './support/desk.js';
+import { Desk, filesIn, twoDesks } from './support/desk.js';
 import { runWithFault, WHILE_MOVING } from './support/sabotage.js';
 import { runAndSettle } from './support/scenes.js';
 
@@ -588,4 +589,21 @@ test('an imported chat still waits on a branch without it, once its last turn is
   b.cursor.saveTranscript(chat('', turn('own')));
   b.cam('export');
   expect(readOutlines(b)).toEqual(['own']);
+});
+
+test("an import on a branch from before the forget leaves none of the turn's words in a cache", () => {
+  const [a, b] = twoDesks();
+  const talk = chat('', [...RUDE, ...turn('two')]);
+  a.cursor.saveTranscript(talk);
+  a.exportAndCommit();
+  b.pull(a);
+  b.git('branch', 'side');
+  forgetTurns(b, talk, '1');
+  b.commit();
+  b.git('checkout', '-q', 'side');
+  b.cam('import');
+  expect(b.json('import').chats).toMatchObject([{ action: 'unchanged', title: 'Gerald is a walrus' }]);
+  b.git('checkout', '-q', 'main');
+  b.cam('export');
+  expect(Object.values(filesIn(join(b.project, '.git/cam'))).join()).not.toContain('walrus');
 });
