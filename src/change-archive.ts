@@ -178,13 +178,16 @@ async function finishDraft(session: Session, draft: Draft): Promise<void> {
 function dropLostText(session: Session, draft: Draft): void {
   const { clone, exportCache } = session.project;
   const { lostText, settings } = draft;
+  // A chat that this archive lacks may be another branch's fork, with the same text.
+  const mayHoldIt = (id: string): boolean => lostText.has(id) || !draft.has(id);
   settings.cache.forget((key) => {
     const id = key.slice(key.indexOf(':') + 1);
+    if (/^(?:page|export):/.test(key)) return mayHoldIt(id);
     // These hold only counts and digests, and without them a long chat's next turn would read all of it.
     const isKept = /^(?:settled|redacted):/.test(key) && draft.has(id);
     return key === 'registry' || (lostText.has(id) && !isKept);
   });
-  dropCachedText(clone, exportCache, lostText);
+  dropCachedText(clone, exportCache, mayHoldIt);
   forgetInUndoRecords(listUndoDirs(session), lostText);
 }
 

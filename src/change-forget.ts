@@ -64,10 +64,9 @@ function clearCachesOfTurns({ registry, settings: { cache }, lostText }: Draft):
     '',
     records.map(({ id }) => id),
   );
-  // A chat that has left the archive is still read for its forks, and its title is cached.
   const originals = new Set(uncleared.flatMap((record) => listConcerned(registry, record)));
   for (const id of originals) lostText.add(id);
-  for (const { id } of [...registry.all('chat'), ...registry.all('forgotten')]) {
+  for (const { id } of registry.all('chat')) {
     if (originals.has(findOriginal(registry, id))) lostText.add(id);
   }
 }

@@ -30,7 +30,7 @@ export function locateArchiveCache(clone: Clone, archiveDir: string): string {
  * For when text has left an archive. The export's cache is left to its owner, and so is the search index of
  * each chat that lost nothing, since building that again would take longer than any command.
  */
-export function dropCachedText(clone: Clone, exportCache: string, ids: Set<string>): void {
+export function dropCachedText(clone: Clone, exportCache: string, mayHoldIt: (id: string) => boolean): void {
   const own = dirname(exportCache);
   const search = join(own, 'search');
   const below = (folder: string): string[] => listFolder(folder).map(({ name }) => join(folder, name));
@@ -38,7 +38,7 @@ export function dropCachedText(clone: Clone, exportCache: string, ids: Set<strin
   for (const path of [...below(locateArchiveCaches(clone)), ...below(own)]) {
     if (!kept.includes(path)) removeFolder(path);
   }
-  for (const path of below(search)) if (ids.has(basename(path).split('@')[0]!)) removeFolder(path);
+  for (const path of below(search)) if (mayHoldIt(basename(path).split('@')[0]!)) removeFolder(path);
 }
 
 /** Only a run that failed or had to wait has a message. */

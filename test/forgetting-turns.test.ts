@@ -607,3 +607,22 @@ test("an import on a branch from before the forget leaves none of the turn's wor
   b.cam('export');
   expect(Object.values(filesIn(join(b.project, '.git/cam'))).join()).not.toContain('walrus');
 });
+
+test("a forgotten turn's words leave the caches of a fork that only another branch has", () => {
+  const [a, b] = twoDesks();
+  const { talk } = exported('transcript', [...RUDE, ...turn('two')], a);
+  a.commit();
+  b.pull(a);
+  b.cam('import');
+  b.git('branch', 'side');
+  a.cursor.saveTranscript(goOn(talk, 'from A'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.saveTranscript(goOn(talk, 'from B'));
+  b.exportAndCommit();
+  expect(b.json('search', 'walrus')).not.toEqual([]);
+  expect(readOutlines(b)).toHaveLength(2);
+  b.git('checkout', '-q', 'side');
+  forgetTurns(b, talk, '1');
+  expect(Object.values(filesIn(join(b.project, '.git/cam'))).join()).not.toContain('walrus');
+});
