@@ -66,6 +66,22 @@ test('an archive and a config of format version 2 open whole', () => {
   desk.cam('doctor');
 });
 
+test('an archive of format version 2 with forks and edits opens whole', () => {
+  const desk = new Desk();
+  cpSync(join(REPOSITORY, 'test/frozen/v2-merged'), desk.project, { recursive: true });
+  const [frozen, messages] = [desk.files(), readArchive(desk.archive)];
+  expect(desk.json('list').map(({ code }) => code)).toEqual(['w1-5', 'w2-1', 'w1-4', 'w1-3', 'w1-2', 'w1-1']);
+  expect(desk.cam('show', 'w1-1')).toMatch(/Paint the fence[^]*Turn 2[^]*Oil the hinges/);
+  expect(desk.cam('show', 'w1-2', '--dropped')).toContain('Use pine');
+  expect(desk.cam('show', 'w2-1')).toMatch(/\[forgotten\][^]*Turn 3[^]*Add lights/);
+
+  desk.cam('import');
+  desk.cam('export');
+  expect(readArchive(desk.archive)).toEqual(messages);
+  expect(desk.read('registry.yaml')).toBe(frozen['registry.yaml']);
+  desk.cam('doctor');
+});
+
 test("doctor takes version 1's pages for old, not for damaged, and still finds damage beside them", () => {
   const desk = withFrozenArchive();
   const { ok, findings } = desk.json('doctor');
