@@ -225,11 +225,12 @@ export function placeChat(
   localId = id,
 ): Placement {
   const [original] = compareWithArchived(localId, id, version, archive, matcher);
+  // The forks of another chat of Cursor's may be that chat's, so they can be continued but not edited.
+  const isOthers = id !== localId && archive.machine?.isInCursor(id);
   const forks = archive
     .listForks(id)
-    .flatMap((target) =>
-      compareWithArchived(localId, target, original?.version ?? version, archive, matcher),
-    );
+    .flatMap((target) => compareWithArchived(localId, target, original?.version ?? version, archive, matcher))
+    .filter(({ standing }) => !isOthers || standing !== 'edited');
   if (archive.isForgotten(id)) {
     // A fork outlives its original. Only a version that goes on from it may add to it.
     const heir = forks.find(({ standing }) => standing !== 'edited' && standing !== 'diverged');

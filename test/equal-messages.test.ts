@@ -259,3 +259,48 @@ test('a turn that only the transcript has stays, though git has taken the old tr
   desk.write(raw, old);
   expect(describeEvents(desk.json('show', talk.id).events)).toEqual(texts(messages('x0 x1')));
 });
+
+test('two chats of one Cursor do not take turns at editing the fork of a fork', () => {
+  const [a, b] = twoDesks();
+  const talk = chat('');
+  const save = (desk, id, names) => desk.cursor.saveTranscript({ id, messages: messages(names) });
+  const exchange = (from, to) => {
+    from.exportAndCommit();
+    to.pull(from);
+  };
+  save(a, talk.id, 'x0 x1');
+  exchange(a, b);
+  save(b, talk.id, 'x0 d2');
+  exchange(b, a);
+  const fork = readArchive(a.archive).find(({ forkOf }) => forkOf).id;
+  a.cam('import');
+  save(b, talk.id, 'x0 d2 x3');
+  exchange(b, a);
+  save(a, fork, 'x0 d2 x4');
+  exchange(a, b);
+  b.cursor.saveTranscript({ id: talk.id, messages: messages('x0 x1 x5') });
+  exchange(b, a);
+  save(a, talk.id, 'x0 d2 x6');
+  a.cam('export');
+  const lives = readArchive(a.archive).map(({ live }) => live);
+  for (const names of ['x0 d2 x4', 'x0 d2 x6']) expect(lives).toContainEqual(texts(messages(names)));
+  expect(a.json('export', '--full').files).toEqual([]);
+});
+
+test('a turn that was sent again to the same words is kept in a fork once a teammate replaces the first', () => {
+  const [a, b] = twoDesks();
+  const talk = a.cursor.save(chat('', messages('x0 d1')));
+  a.exportAndCommit();
+  a.cursor.carryOn(talk.id, messages('d2'), 2);
+  expect(a.json('export').files).toEqual([]);
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(talk.id, messages('x3'), 2);
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('export');
+  const rows = readArchive(a.archive).map(({ rowIds }) => rowIds);
+  expect(rows).toHaveLength(2);
+  for (const names of ['x0 d2', 'x0 x3']) expect(rows).toContainEqual(messages(names).map(({ id }) => id));
+});
