@@ -18,7 +18,8 @@ const HOMES = {
 
 const AFTER_A_FORGET = [
   (world, desk, id) => world.carryOn(desk, { id }),
-  (world, desk, id) => world.carryOn(desk, { id, isEdit: true }),
+  // A turn that is repeated word for word is not archived again, and rightly becomes a fork once the first is dropped.
+  (world, desk, id) => world.carryOn(desk, { id, isEdit: true, mayRepeat: false }),
   (world, desk, id) => world.compact(desk, id),
 ];
 

@@ -104,8 +104,8 @@ export class World {
     return talk.id;
   }
 
-  /** Adds a turn. An edit first cuts the chat at one of its prompts. */
-  carryOn(desk, { id = this.pickChat(desk), isEdit = false, kind } = {}) {
+  /** Adds a turn. An edit first cuts the chat at one of its prompts, and `mayRepeat` the very turn that it replaces. */
+  carryOn(desk, { id = this.pickChat(desk), isEdit = false, mayRepeat = true, kind } = {}) {
     if (!id) return;
     const { cursor } = desk;
     const held = this.readCursor(desk).get(id);
@@ -114,7 +114,8 @@ export class World {
     const [replaced] = splitTurns(held.slice(keep));
     if (replaced && !this.wouldBeShared(replaced))
       this.ledger.excuse(this.ledger.findOrigin([], id), replaced);
-    const added = this.newTurn(kind);
+    let added = this.newTurn(kind);
+    if (!mayRepeat && String(replaced) === String(added.map(describe))) added = this.newTurn('equal prompt');
     const version = [...held.slice(0, keep), ...added.map(describe)];
     const path = cursor.transcriptPath({ id });
     if (cursor.bubblesOf(id).length > 0) {
