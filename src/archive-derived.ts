@@ -119,14 +119,22 @@ export function indexFiles(
   ];
 }
 
+/** A merge can leave a field in the front matter twice. */
+function readPageFields(archive: Archive, name: string): (field: string) => string[] {
+  const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
+  return (field) => findAll(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
+}
+
+export function showsForgottenChat(archive: Archive, name: string): boolean {
+  return readPageFields(archive, name)('id').some((id) => archive.registry.isForgotten(id));
+}
+
 /**
  * Whether CAM wrote this Markdown for a chat that has since been renamed or forgotten. A person's copy has
  * the same front matter, so the name too must be one that CAM gave.
  */
 function isOutdatedPage(archive: Archive, name: string, given: Set<string>): boolean {
-  const head = archive.folder.read(name)?.slice(0, 2000) ?? '';
-  const listValues = (field: string): string[] =>
-    findAll(new RegExp(`^${field}: "?([\\w.-]+)`, 'gm'), head).map((match) => match[1]!);
+  const listValues = readPageFields(archive, name);
   const [, code = '', slug] = /^markdown\/([^/]+?)--([^/]+)\.md$/.exec(name) ?? [];
   return listValues('id').some(
     (id) =>

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { nameChat } from './archive.js';
+import { showsForgottenChat } from './archive-derived.js';
 import type { Draft } from './archive-draft.js';
 import { REGISTRY, TOP_FILES } from './archive-folder.js';
 import { isOwnRegistry, parseRegistry } from './archive-registry.js';
@@ -238,6 +239,14 @@ function settleRemoval(draft: Draft, git: Git, unmerged: Unmerged[]): boolean {
   return true;
 }
 
+/** One side forgot a chat, and the other changed only a link in its page. No record names that page any more. */
+function removeForgottenPages(draft: Draft, unmerged: Unmerged[]): void {
+  for (const { name, blobs } of unmerged) {
+    const wasRemoved = name.startsWith('markdown/') && blobs.length === 1;
+    if (wasRemoved && showsForgottenChat(draft, name)) draft.transaction.remove(name);
+  }
+}
+
 /**
  * Stages all of CAM's files, and not just those that this run wrote: the registry names them all, and an
  * earlier run or an export may have written some. Gives the names that changed in the index.
@@ -304,10 +313,13 @@ export async function resolveConflicts(session: Session): Promise<Resolution> {
     );
     concatenateRegistries(transaction, git?.readBlobs(blobs).map(String) ?? []);
   };
-  const { draft, result } = await changeArchive(session, { prepare }, (draft) => ({
-    wasRemoved: git !== undefined && settleRemoval(draft, git, unmerged),
-    ...settleChats(draft, unmerged, git),
-  }));
+  const { draft, result } = await changeArchive(session, { prepare }, (draft) => {
+    removeForgottenPages(draft, unmerged);
+    return {
+      wasRemoved: git !== undefined && settleRemoval(draft, git, unmerged),
+      ...settleChats(draft, unmerged, git),
+    };
+  });
   const hadConflicts =
     git && (unmerged.length > 0 || draft.transaction.changed.length > 0 || hasStagedMarkers(git, prefix));
   return {

@@ -264,3 +264,26 @@ test("after a forget, no cache or leftover of CAM's holds the chat's words, in e
   a.cam('forget', diary.id, '--yes');
   expect(readOwn() + JSON.stringify(filesIn(join(a.project, '.cam')))).not.toMatch(/walrus/i);
 });
+
+test("a forgotten fork's page goes in a merge with a side that only gave its original a label", () => {
+  const [a, b] = twoDesks();
+  const id = '00000000-0000-4000-8000-000000000000';
+  const talk = chat('Talk', turns('one', 'from A'), { id });
+  a.cursor.save(talk);
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.save({ ...talk, messages: turns('one', 'the merger') });
+  b.cam('export');
+  // This one keeps the other two apart in the manifest, so that git drops the fork's line.
+  b.cursor.save({ ...talk, id: id.replace(/0$/, '1'), messages: turns('other') });
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('code', 'set', id, 'blue');
+  a.commit();
+  b.cam('forget', 'w2-1', '--yes');
+  b.commit();
+  expect(a.pull(b)).toBe(false);
+  a.cam('resolve');
+  expect(a.git('ls-files', '--unmerged')).toBe('');
+  expect(a.everything()).not.toContain('merger');
+});
