@@ -106,9 +106,11 @@ function findParting(
 ): number | undefined {
   if (restoresDropped) return undefined;
   const isPaired = ({ old, now }: TurnComparison): boolean => Boolean(old && now);
-  // Cursor may remove turns from before one that it had, but it inserts none.
+  // Cursor may remove turns from before one that it had, but it inserts none. A row would have told if it were that one.
   const isSure = ({ old, now }: TurnComparison): boolean =>
-    Boolean(old && now && (isSurelyOneTurn(old, now) || (relation !== 'ahead' && had(old))));
+    Boolean(
+      old && now && (isSurelyOneTurn(old, now) || (relation !== 'ahead' && had(old) && !rowId(now.rows[0]))),
+    );
   const shared = Math.max(turns.findIndex(isPaired), turns.findLastIndex(isSure));
   const parting = turns.findIndex((turn, index) => index > shared && !isPaired(turn));
   return parting >= 0 && parting < turns.findLastIndex(isPaired) ? parting : undefined;

@@ -304,3 +304,19 @@ test('a turn that was sent again to the same words is kept in a fork once a team
   expect(rows).toHaveLength(2);
   for (const names of ['x0 d2', 'x0 x3']) expect(rows).toContainEqual(messages(names).map(({ id }) => id));
 });
+
+test('an edit of an imported chat is not taken for the later turn whose words it has', () => {
+  const [a, b] = twoDesks();
+  const { id } = chat('');
+  a.cursor.saveTranscript({ id, messages: messages('x0 x1 d2') });
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.open();
+  b.cam('import', '--sidebar');
+  b.cursor.carryOn(id, messages('d3'), 2);
+  b.cursor.saveTranscript({ id, messages: messages('x0 d3') });
+  b.cam('export');
+  expect(readArchive(b.archive)).toMatchObject([
+    { live: texts(messages('x0 d3')), dropped: texts(messages('x1 d2')) },
+  ]);
+});
