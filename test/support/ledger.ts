@@ -75,6 +75,16 @@ export class Ledger {
     return subtract(lacking, this.chats.get(origin).excused);
   }
 
+  /** Git merges one side's cut from the middle of a transcript with the other's new turns. That is not CAM's doing. */
+  allowLineMerge(origin, live) {
+    const { versions = [] } = { ...this.chats.get(origin) };
+    const isCutFrom = (version) => {
+      const cut = live.findIndex((text, index) => text !== version[index]);
+      return cut >= 0 && String(version.slice(cut - live.length)) === String(live.slice(cut));
+    };
+    if (versions.some(isCutFrom)) versions.push(live);
+  }
+
   /** The chat in Cursor that an archived chat or fork descends from. */
   findOrigin(archive, id) {
     for (const chat of archive) if (chat.forkOf) this.origins.set(chat.id, chat.forkOf);

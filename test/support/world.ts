@@ -31,6 +31,8 @@ export class World {
   received = new Map();
   /** Desks with an export inside an unpushed merge commit. Git's rebase discards what such a commit adds. */
   exportedInMerge = new Set();
+  /** The messages of each chat that a resolve has left. */
+  resolved = new Set();
 
   constructor(seed) {
     this.seed = seed;
@@ -320,12 +322,16 @@ export class World {
       expect(listUnmerged(desk)).not.toBe('');
       this.cam(desk, 'resolve');
       expect(listUnmerged(desk)).toBe('');
+      for (const { live } of readArchive(desk.archive)) this.resolved.add(String(live));
       ({ status } = desk.exec(
         'git',
         how === 'rebase' ? ['rebase', '--continue'] : ['commit', '-qm', 'Merge'],
       ));
     }
     expect(desk.git('status', '--porcelain')).toBe('');
+    const archive = readArchive(desk.archive);
+    for (const { id, live } of archive.filter((one) => !this.resolved.has(String(one.live))))
+      this.ledger.allowLineMerge(this.ledger.findOrigin(archive, id), live);
   }
 
   pullAndPush(desk, how = 'merge') {
