@@ -3,15 +3,7 @@ import { findPrompt, listEntries, listReplies } from './chat-events.js';
 import { completeTurns, readPromptMinute } from './chat-line-up.js';
 import { hashWords, isDistinctive, readTitle } from './chat-reading.js';
 import { listDroppedGaps, readGapKey } from './chat-withheld.js';
-import {
-  hasChange,
-  listAdded,
-  listMissing,
-  rowId,
-  subtractDropped,
-  subtractWithRebuilt,
-  type Change,
-} from './merge-entries.js';
+import { hasChange, listAdded, listMissing, rowId, subtractDropped, type Change } from './merge-entries.js';
 import { describeEntry, type Matcher } from './merge-match.js';
 import { pairTurns, type PairedTurns } from './merge-turn-pairs.js';
 import type { TurnComparison } from './merge-turns.js';
@@ -93,7 +85,11 @@ function listRestoredTurns(old: Chat, { turns, idsHold }: PairedTurns, matcher: 
   // A whole turn may have been dropped from either store.
   const added = turns.flatMap(({ all }) => listAdded(all));
   const findNews = (entries: Entry[]): Set<Entry> =>
-    new Set(old.dropped.length > 0 ? subtractWithRebuilt(entries, old.dropped, matcher, idsHold) : entries);
+    new Set(
+      old.dropped.length > 0
+        ? subtractDropped(entries, old.dropped, matcher, { byId: idsHold, mayBeNewer: true })
+        : entries,
+    );
   // What a forgotten edit took over must not use up the equal steps of another dropped turn.
   const takenOver = new Set(listForgottenByEdit(old, turns, findNews(added)));
   const news = findNews(added.filter((entry) => !takenOver.has(entry)));

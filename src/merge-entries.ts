@@ -156,15 +156,23 @@ function describeByPrompt(entries: Entry[]): Map<Entry, string> {
   );
 }
 
-/** Like `subtractWithRebuilt`. It also matches a timed and an untimed prompt, by their replies. */
-export function subtractDropped(entries: Entry[], others: Entry[], matcher: Matcher): Entry[] {
-  const left = subtractWithRebuilt(entries, others, matcher, false);
+/**
+ * Like `subtractWithRebuilt`. It also matches a timed and an untimed prompt, by their replies. Where `entries` may
+ * have been said since, a time of theirs is believed.
+ */
+export function subtractDropped(
+  entries: Entry[],
+  others: Entry[],
+  matcher: Matcher,
+  { byId = false, mayBeNewer = false } = {},
+): Entry[] {
+  const left = subtractWithRebuilt(entries, others, matcher, byId);
   if (left.length === 0) return left;
   const [ours, theirs] = [describeByPrompt(entries), describeByPrompt(others)];
   const hasTime = ({ events }: Entry): boolean => Boolean(findPrompt(events)?.time);
   const spare = new Map<string, number>();
   for (const other of subtract(others, entries, matcher, false).filter((one) => theirs.has(one))) {
-    addToCount(spare, `${hasTime(other)} ${theirs.get(other)}`);
+    if (hasTime(other) || !mayBeNewer) addToCount(spare, `${hasTime(other)} ${theirs.get(other)}`);
   }
   return left.filter((entry) => {
     const key = `${!hasTime(entry)} ${ours.get(entry)}`;

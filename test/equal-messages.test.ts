@@ -320,3 +320,21 @@ test('an edit of an imported chat is not taken for the later turn whose words it
     { live: texts(messages('x0 d3')), dropped: texts(messages('x1 d2')) },
   ]);
 });
+
+test.each([
+  ['a copy from before an edit makes no fork, though its transcript has lost its times', true, 1],
+  ['a turn with a time is kept, though a dropped turn without one has its words', false, 2],
+])('%s', (_, wasTimed, count) => {
+  const [a, b] = twoDesks();
+  const { id, created } = chat('');
+  const save = (desk, names, isTimed) =>
+    desk.cursor.saveTranscript({ id, created: isTimed ? created : undefined, messages: messages(names) });
+  for (const names of ['d0', 'x1']) {
+    save(a, names, wasTimed);
+    a.exportAndCommit();
+  }
+  b.pull(a);
+  save(b, 'd0', !wasTimed);
+  b.cam('export');
+  expect(readArchive(b.archive)).toHaveLength(count);
+});
