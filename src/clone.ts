@@ -193,12 +193,11 @@ export class Clone {
       isRepository(other.folder) ||
       [...other.projects.values()].some(({ choice }) => choice && findPrivatePlace(choice)) ||
       chats.some((id) => other.private.has(id) || other.forgotten.has(id));
-    return attempt(top, [], () => this.listClonesOf(top).some(holdsOn)) ?? true;
+    return attempt(top, [], () => this.listClonesOf(top, this.readBackup(top)).some(holdsOn)) ?? true;
   }
 
-  /** The backups of the clone that last worked in a folder: from there, and from wherever it has moved since. */
-  private listClonesOf(folder: string): CloneState[] {
-    const last = this.readBackup(folder);
+  /** The backups of the clone that worked in a folder: its `last` from there, and those from wherever it has moved since. */
+  private listClonesOf(folder: string, last: CloneState | undefined): CloneState[] {
     const moved = (this.backups ??= this.readAllBackups()).filter(
       (other) => other.folder !== this.folder && other.formerFolders.get(folder)?.left,
     );
@@ -284,7 +283,7 @@ export class Clone {
     if (isRepository(folder) || (last && hashBackup(last) !== former.left)) former.left = undefined;
     if (former.left) return;
     // A copy may hold unsent chats that have since been marked in the original, where Cursor has them.
-    for (const other of this.listClonesOf(folder)) {
+    for (const other of this.listClonesOf(folder, last)) {
       for (const marks of ['private', 'forgotten'] as const) {
         this.state[marks] = new Map([...other[marks], ...this.state[marks]]);
       }

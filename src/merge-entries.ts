@@ -89,7 +89,7 @@ export function mergeEntries(changes: Change[], cut: boolean): Entry[] {
 }
 
 /** The entries that `others` lacks. Each of those accounts for one, so equal messages are counted. */
-export function subtract(entries: Entry[], others: Entry[], matcher: Matcher, byId: boolean): Entry[] {
+function subtract(entries: Entry[], others: Entry[], matcher: Matcher, byId: boolean): Entry[] {
   if (entries.length === 0) return entries;
   const identity = (entry: Entry): string => {
     const [first] = entry.events;

@@ -157,7 +157,7 @@ export class Registry {
     this.set('chat', id, { ...this.get('chat', id), ...fields });
   }
 
-  /** Leaves only the chat's id and code, and does the same for its subagents. */
+  /** Leaves only the chat's id, its code and its original, and does the same for its subagents. */
   forget(id: string, by?: string): void {
     const { code, fork_of } = { ...this.get('chat', id) };
     if (!this.isForgotten(id)) this.set('forgotten', id, { code, fork_of, by });
