@@ -233,31 +233,31 @@ test("an edit of a teammate's turn is archived, though a dropped turn has the sa
   expect(readArchive(b.archive)).toMatchObject([{ live: texts(messages('x0 d3')) }]);
 });
 
-test('a turn is dropped once, though git has taken the old transcript with the new state', () => {
-  const desk = new Desk();
-  const talk = chat('', messages('x0 x1'));
-  desk.cursor.saveTranscript(talk);
-  desk.exportAndCommit();
-  const raw = `raw/${talk.id}.jsonl`;
-  const old = desk.read(raw);
-  desk.cursor.saveTranscript(desk.cursor.save({ ...talk, messages: messages('x2') }));
-  desk.cam('export');
-  desk.write(raw, old);
-  expect(describeEvents(desk.json('show', talk.id, '--dropped').events)).toEqual(texts(messages('x0 x1')));
-});
+describe('where git has taken the old transcript with the new state', () => {
+  /** What `show` gives, once the chat has gone from the turns `before` to those of each store. */
+  function showTorn({ before, database, transcript }, ...flags) {
+    const desk = new Desk();
+    const talk = chat('', messages(before));
+    desk.cursor.saveTranscript(talk);
+    desk.exportAndCommit();
+    const raw = `raw/${talk.id}.jsonl`;
+    const old = desk.read(raw);
+    desk.cursor.save({ ...talk, messages: messages(database) });
+    desk.cursor.saveTranscript({ ...talk, messages: messages(transcript) });
+    desk.cam('export');
+    desk.write(raw, old);
+    return describeEvents(desk.json('show', talk.id, ...flags).events);
+  }
 
-test('a turn that only the transcript has stays, though git has taken the old transcript with the new state', () => {
-  const desk = new Desk();
-  const talk = chat('', messages('x0'));
-  desk.cursor.saveTranscript(talk);
-  desk.exportAndCommit();
-  const raw = `raw/${talk.id}.jsonl`;
-  const old = desk.read(raw);
-  desk.cursor.save({ ...talk, messages: messages('x1') });
-  desk.cursor.saveTranscript({ ...talk, messages: messages('x0 x1') });
-  desk.cam('export');
-  desk.write(raw, old);
-  expect(describeEvents(desk.json('show', talk.id).events)).toEqual(texts(messages('x0 x1')));
+  test('a turn is dropped once', () => {
+    expect(showTorn({ before: 'x0 x1', database: 'x2', transcript: 'x2' }, '--dropped')).toEqual(
+      texts(messages('x0 x1')),
+    );
+  });
+
+  test('a turn that only the transcript has stays', () => {
+    expect(showTorn({ before: 'x0', database: 'x1', transcript: 'x0 x1' })).toEqual(texts(messages('x0 x1')));
+  });
 });
 
 test('two chats of one Cursor do not take turns at editing the fork of a fork', () => {

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { describeEvents, describeRow, readArchive, readTranscript } from './support/archived.js';
 import { chat, transcript, turn, turns, uuid } from './support/chats.js';
 import { BRANCH, Remote } from './support/clones.js';
 import { write } from './support/cursor.js';
-import { Desk, filesIn, twoDesks } from './support/desk.js';
+import { Desk, twoDesks } from './support/desk.js';
 import { runWithFault, WHILE_MOVING } from './support/sabotage.js';
 import { runAndSettle } from './support/scenes.js';
 
@@ -605,7 +604,7 @@ test("an import on a branch from before the forget leaves none of the turn's wor
   expect(b.json('import').chats).toMatchObject([{ action: 'unchanged', title: 'Gerald is a walrus' }]);
   b.git('checkout', '-q', 'main');
   b.cam('export');
-  expect(Object.values(filesIn(join(b.project, '.git/cam'))).join()).not.toContain('walrus');
+  expect(Object.values(b.ownFiles()).join()).not.toContain('walrus');
 });
 
 test("a forgotten turn's words leave the caches of a fork that only another branch has", () => {
@@ -624,5 +623,5 @@ test("a forgotten turn's words leave the caches of a fork that only another bran
   expect(readOutlines(b)).toHaveLength(2);
   b.git('checkout', '-q', 'side');
   forgetTurns(b, talk, '1');
-  expect(Object.values(filesIn(join(b.project, '.git/cam'))).join()).not.toContain('walrus');
+  expect(Object.values(b.ownFiles()).join()).not.toContain('walrus');
 });
