@@ -1,3 +1,4 @@
+import type { Hints } from './redact-hints.js';
 import type { Secret } from './redact-marker.js';
 import { isJoinedWords } from './redact-shape.js';
 import { classifyName, looksLikeCode, repeatsName } from './redact-values.js';
@@ -9,6 +10,8 @@ import { findAll } from './text.js';
 
 const NAME_END =
   /(?:pass(?:word|wd|phrase)?|pwd|_pw|_pat|secret|token|key(?:_base)?|credentials?|auth)(?:_[a-z\d]{1,20})?\b/;
+/** Each such name holds one of these. */
+export const NAME_HINTS = ['pass', 'pwd', '_pw', '_pat', 'secret', 'token', 'key', 'credential', 'auth'];
 /** As in `env["KEY"]`, `**Key**`, `key: Optional[str]`, `key string` and `key[32]`. */
 const CLOSER_OR_TYPE =
   /(?:\\{0,3}["'`][\])]?|\*\*|(?:: ?(?:&(?:'static )?)?\w{1,20}(?:\[\w{1,20}\]| \| \w{1,20})?| string|\[\d{0,4}\])(?= =))?/;
@@ -121,7 +124,8 @@ function bareValue(word: string, name: string, operator: string, before: string)
   return value.slice(0, end);
 }
 
-export function findAssignments(text: string): Secret[] {
+export function findAssignments(text: string, hints: Hints): Secret[] {
+  if (!hints.some((hint) => NAME_HINTS.includes(hint))) return [];
   const secrets: Secret[] = [];
   for (const match of findAll(ASSIGNMENT, text)) {
     const candidate = match.index < (secrets.at(-1)?.end ?? 0) ? undefined : readAssignment(text, match);

@@ -1,3 +1,4 @@
+import type { Hints } from './redact-hints.js';
 import type { SecretCandidate } from './redact-verdict.js';
 import { findAll } from './text.js';
 
@@ -18,69 +19,69 @@ const COOKIES =
     .source;
 
 /** The option by which each command takes a password. */
-const PASSWORD_OPTIONS = {
-  'redis-cli': '-a',
-  '(?:docker|az) login': '-p',
-  'mongo(?:sh|dump|restore)': '-p',
-  sqlcmd: '-P',
-};
+const PASSWORD_OPTIONS: [commands: string[], option: string][] = [
+  [['redis-cli'], '-a'],
+  [['docker login', 'az login'], '-p'],
+  [['mongosh', 'mongodump', 'mongorestore'], '-p'],
+  [['sqlcmd'], '-P'],
+];
 
-/** Each pattern ends with the secret, as its only group. The hint is a cheap test that comes first. */
+/** Each pattern ends with the secret, as its only group. Each match holds one of the hints, which are cheaper to find. */
 const SYNTAX: {
   kind: string;
-  hint: RegExp;
+  hints: string[];
   pattern: RegExp;
   least: number;
 }[] = [
   {
     kind: 'password',
     least: 1,
-    hint: /:\/\//,
+    hints: ['://'],
     pattern:
       /:\/\/[^\s:/@"'<>]{0,200}:(?!\d{1,5}[/?#])((?:(?!@[\w-]{1,63}[.:][\w.:-]{1,200}[/?,])[^\s"'<>\\]){1,200})(?=@(?!sha256:)[\w[$])/g,
   },
   {
     kind: 'authorization',
     least: 8,
-    hint: /uthorization|UTHORIZATION/,
+    hints: ['authorization'],
     pattern:
       /authorization\\{0,3}["']?\]? ?[:=,] {0,4}\\{0,3}["'`]?(?:(?:Bearer|Basic|Token|Bot|(?:Api-?)?Key|SSWS|Digest) {1,4}|(?=[A-Za-z\d+/=]{20}))([\w.~+/=:-]{8,8000})/gi,
   },
   {
     kind: 'authorization',
     least: 20,
-    hint: /Bearer /,
+    hints: ['Bearer '],
     pattern: /Bearer (?=[\w.~+/=-]{0,100}\d)([\w.~+/=-]{20,8000})/g,
   },
   {
     kind: 'authorization',
     least: 8,
-    hint: /ookie["']?: /,
+    hints: ['cookie:', 'cookie":', "cookie':"],
     pattern: new RegExp(`cookie["']?: ["']?${COOKIES}`, 'gi'),
   },
   {
     kind: 'authorization',
     least: 8,
-    hint: /curl /,
+    hints: ['curl '],
     pattern: inCommand(/curl/, new RegExp(`(?:-b|--cookie) ["']?${COOKIES}`)),
   },
   // A key in the place of the user's name.
   {
     kind: 'key',
     least: 20,
-    hint: /curl /,
+    hints: ['curl '],
     pattern: inCommand(/curl/, /(?:-u|--user) ["']?([\w-]{20,200})(?=:(?:[\s"']|$))/),
   },
   {
     kind: 'password',
     least: 4,
-    hint: /curl /,
+    hints: ['curl '],
     pattern: inCommand(/curl/, /(?:-u|--user) ["']?[^\s:"']{1,100}:([^\s"'\\]{1,200})/),
   },
   {
     kind: 'password',
     least: 4,
-    hint: /mysql/,
+    hints: ['mysql'],
     pattern: inCommand(
       /mysql(?:dump|admin)?/,
       /-p(?!\d+:\d|(?:rint0?|ath|erm|rune)\b)["']?([^\s"'\\]{1,200})/,
@@ -89,27 +90,28 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 6,
-    hint: / --/,
+    hints: ['--password ', '--token ', '--api-key ', '--secret '],
     pattern: / --(?:password|token|api-key|secret) ["']?(?=[^\s"']{0,100}\d)([^\s"'\\-][^\s"'\\]{1,400})/g,
   },
   {
     kind: 'password',
     least: 4,
-    hint: /word>|Key>|token>|secret>/,
-    pattern: /<(?:password|apiKey|token|secret)>([^\s<]{1,400})(?=<\/)/gi,
+    hints: ['<password>', '<apiKey>', '<token>', '<secret>'],
+    // `<Token>` and `<Secret>` are more often components.
+    pattern: /<(?:[Pp]assword|[Aa]piKey|token|secret)>([^\s<]{1,400})(?=<\/)/g,
   },
   {
     kind: 'password',
     least: 4,
-    hint: /(?:ssh|store|key|require)pass /,
+    hints: ['sshpass ', '-storepass ', '-keypass ', 'requirepass '],
     pattern: /(?:sshpass -p|-(?:store|key)pass|(?<=^|\n|--)requirepass) ["']?([^\s"'\\]{1,200})/g,
   },
-  ...Object.entries(PASSWORD_OPTIONS).map(([command, option]) => ({
+  ...PASSWORD_OPTIONS.map(([commands, option]) => ({
     kind: 'password',
     least: 4,
-    hint: new RegExp(`${command} `),
+    hints: commands,
     pattern: inCommand(
-      new RegExp(command),
+      new RegExp(`(?:${commands.join('|')})`),
       new RegExp(String.raw`${option} ["']?(?!-)([^\s"'\\]{1,200})`),
       NEXT_COMMAND,
     ),
@@ -117,7 +119,7 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 4,
-    hint: /-stdin|sudo -S|vercel env/,
+    hints: ['-stdin', 'sudo -S', 'vercel env'],
     pattern:
       /echo (?:-n )?["']?([^\s"'\\]{1,200})(?=["']? ?\| ?(?:[^\n|]{0,100}--password-stdin|sudo -S|vercel env add \w{0,60}(?:KEY|TOKEN|SECRET|PASSWORD) ))/g,
   },
@@ -125,14 +127,14 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 4,
-    hint: /auth=\(|\.login\(/,
+    hints: ['auth=(', '.login('],
     pattern: /(?:auth=|\.login)\(["'][^\s"']{1,100}["'], ?["']([^\s"'\\]{1,200})(?=["']\))/g,
   },
   // Google's app passwords are four groups of four letters, which unlike words have rare letters or no vowel.
   {
     kind: 'password',
     least: 19,
-    hint: /pp [Pp]assword/,
+    hints: ['app password'],
     pattern:
       /[Aa]pp [Pp]assword[^\n]{0,30}?\W(?=[a-z ]{0,18}(?:[qxzj]|[^\Waeiouy]{4}))([a-z]{4}(?: [a-z]{4}){3})\b/g,
   },
@@ -140,7 +142,7 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 16,
-    hint: /assphrase/,
+    hints: ['passphrase'],
     pattern:
       /[Pp]assphrase(?: is|:) ["'`]?((?:\b(?!(?:with|from|when|that|into|only|your|must|\w+ed|\w+ly)\b)[a-z]{4,12} ?){3,11}\b[a-z]{4,12})(?=["'`.,\r\n]|$)/g,
   },
@@ -148,14 +150,14 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 4,
-    hint: /sqlplus |oracle:thin:/,
+    hints: ['sqlplus ', 'oracle:thin:'],
     pattern: /(?:sqlplus (?:-\w )?|oracle:thin:)\w{1,60}\/([^\s@"']{1,200})(?=@)/g,
   },
   // Services that take their key as part of the path, and Azure's functions.
   {
     kind: 'key',
     least: 20,
-    hint: /\/v[23]\/|code=/,
+    hints: ['/v2/', '/v3/', '?code='],
     pattern:
       /(?:(?:alchemy\.com|alchemyapi\.io|infura\.io)(?:\/ws)?\/v[23]\/|\/api\/[\w/-]{1,100}\?code=)([\w%+/=-]{20,200})/g,
   },
@@ -163,47 +165,48 @@ const SYNTAX: {
   {
     kind: 'password',
     least: 4,
-    hint: /:\/\//,
+    hints: ['://'],
     pattern:
       /(?:smtp|imap|ftp|mysql|postgres(?:ql)?)s?:\/\/[\w.+-]{1,100}@[\w.-]{1,100}:([^\s@/"'\\]{1,200})(?=@\w)/g,
   },
   // Go's address of a MySQL database.
-  { kind: 'password', least: 4, hint: /@tcp\(/, pattern: /\w:([^\s:"'`\\]{1,200})(?=@tcp\()/g },
+  { kind: 'password', least: 4, hints: ['@tcp('], pattern: /\w:([^\s:"'`\\]{1,200})(?=@tcp\()/g },
   {
     kind: 'password',
     least: 4,
-    hint: /identified |IDENTIFIED /,
-    pattern: /identified (?<!\b(?:is|are|be) identified )(?:with \w{1,40} )?by '([^\s']{1,200})(?=')/gi,
+    hints: ['identified '],
+    pattern:
+      /(?:IDENTIFIED|identified(?<!\b(?:is|are|be) identified)) (?:(?:WITH|with) \w{1,40} )?(?:BY|by) '([^\s']{1,200})(?=')/g,
   },
   // A variable's default, in a shell or in Spring.
   {
     kind: 'password',
     least: 4,
-    hint: /(?:PASSWORD|SECRET|TOKEN|API_KEY):/,
+    hints: ['PASSWORD:', 'SECRET:', 'TOKEN:', 'API_KEY:'],
     pattern: /\$\{\w{0,60}(?:PASSWORD|SECRET|TOKEN|API_KEY):[-=]?(?![-=?+]|\d{1,3}:)([^\s"'}]{1,200})(?=\})/g,
   },
-  { kind: 'key', least: 20, hint: /:\/\//, pattern: /https?:\/\/(\w{20,200})(?=@\w)/g },
+  { kind: 'key', least: 20, hints: ['://'], pattern: /https?:\/\/(\w{20,200})(?=@\w)/g },
   {
     kind: 'key',
     least: 20,
-    hint: /[?&](?:sig|X-)/,
+    hints: ['sig=', '-Signature='],
     pattern: /[?&](?:sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{20,600})/g,
   },
 ];
 
-/** Hints spell out their letter case, since ignoring it would make this half as slow again. */
-const ANY_HINT = new RegExp([...new Set(SYNTAX.map(({ hint }) => hint.source))].join('|'));
+export const SYNTAX_HINTS = SYNTAX.flatMap(({ hints }) => hints);
 
-export function findBySyntax(text: string): SecretCandidate[] {
-  if (!ANY_HINT.test(text)) return [];
-  return SYNTAX.filter(({ hint }) => hint.test(text)).flatMap(({ kind, pattern, least }) =>
-    findAll(pattern, text).flatMap((match): SecretCandidate[] => {
-      const value = match[1]!;
-      const end = match.index + match[0].length;
-      const name = kind === 'password' ? kind : 'key';
-      return value.length < least
-        ? []
-        : [{ value, name, place: 'slot', start: end - value.length, end, kind }];
-    }),
+export function findBySyntax(text: string, found: Hints): SecretCandidate[] {
+  if (found.length === 0) return [];
+  return SYNTAX.filter(({ hints }) => hints.some((hint) => found.includes(hint))).flatMap(
+    ({ kind, pattern, least }) =>
+      findAll(pattern, text).flatMap((match): SecretCandidate[] => {
+        const value = match[1]!;
+        const end = match.index + match[0].length;
+        const name = kind === 'password' ? kind : 'key';
+        return value.length < least
+          ? []
+          : [{ value, name, place: 'slot', start: end - value.length, end, kind }];
+      }),
   );
 }

@@ -1,9 +1,10 @@
-import { findAssignments, findSecretField } from './redact-assignments.js';
+import { findAssignments, findSecretField, NAME_HINTS } from './redact-assignments.js';
+import { searchForHints } from './redact-hints.js';
 import type { KnownSecret, KnownSecrets } from './redact-known.js';
 import { SECRET_MARKER, type Secret } from './redact-marker.js';
 import { findNearWords } from './redact-nearby.js';
 import type { SecondOpinion } from './redact-opinion.js';
-import { findBySyntax } from './redact-syntax.js';
+import { findBySyntax, SYNTAX_HINTS } from './redact-syntax.js';
 import { findKnownTokens, findPrefixedTokens, findPrivateKeys, longWords } from './redact-tokens.js';
 import { isSecret } from './redact-verdict.js';
 import { findAll, hasUnprintable, toSpan, uniteSpans, UNPRINTABLE, type Span } from './text.js';
@@ -23,6 +24,7 @@ const STRUCTURE_FIELD =
 const ID_LIKE = /^(?:[a-z_-]+|[\d:.TZ-]+|[\da-f]{8}-[^ ]+|(?:call|tool|task)[^ ]+)$/;
 const ALREADY_REPLACED = new RegExp(String.raw`${SECRET_MARKER.source}|\{\{cam:[a-z:-]{1,30}\}\}`, 'g');
 const SHORTEST_WITH_CONTEXT = 10;
+const findHints = searchForHints([...SYNTAX_HINTS, ...NAME_HINTS]);
 
 /** The secrets in one decoded string, in order. `key` names the JSON field that holds it, if any. */
 export function findSecrets(text: string, rules: RedactRules, key?: string): Secret[] {
@@ -41,14 +43,15 @@ export function findSecrets(text: string, rules: RedactRules, key?: string): Sec
 
 /** Of rules that find the same secret, the first names its kind. */
 function findBuiltIn(text: string, opinion: SecondOpinion | undefined): Secret[] {
+  const hints = findHints(text);
   const words = longWords(text);
   const inWords = (find: (text: string, word: Span) => Secret[]): Secret[] =>
     words.length > 0 ? words.flatMap((word) => find(text, word)) : [];
   return [
     ...findPrivateKeys(text),
     ...inWords(findKnownTokens),
-    ...findBySyntax(text).filter((candidate) => isSecret(candidate)),
-    ...findAssignments(text),
+    ...findBySyntax(text, hints).filter((candidate) => isSecret(candidate)),
+    ...findAssignments(text, hints),
     ...inWords(findPrefixedTokens),
     ...findNearWords(text).filter((candidate) => isSecret(candidate, opinion)),
   ];

@@ -269,6 +269,8 @@ test.each([
   'API_KEY_HEADER=X-Weather-Key-V2x',
   '${DB_PASSWORD:?missing} ${API_TOKEN:0:4}',
   "Users are identified by 'email'",
+  "Identified by 'email' in the table",
+  '<Token>keyword</Token>',
   'The password is stored in argon2id form',
   'secret:\n  "description": "text"',
   `Cache key: ${token('', 40, HEX)}`,
