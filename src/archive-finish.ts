@@ -52,7 +52,7 @@ async function updatePage(draft: Draft, entry: RegisteredChat, page: Page): Prom
       return [addCodes({ outline, body: transaction.fetch(body) }, page), summary];
     }
     const chat = draft.readChat(entry.id);
-    return [Buffer.from(renderChat(chat, page)), draft.summarise(entry, chat)];
+    return [renderChat(chat, page), draft.summarise(entry, chat)];
   };
   return attempt(nameChat(entry), draft.problems, () => {
     const [markdown, summary] = render();

@@ -169,7 +169,7 @@ function checkChat(
     if (secrets.size > 0) {
       findings.push(damage('secret', `${entry.code} holds ${held}. If it was ever pushed, revoke it.`, FIX));
     }
-    findings.push(...checkPage(archive, entry, renderChat(chat, page)));
+    findings.push(...checkPage(archive, entry, renderChat(chat, page).toString()));
     return { findings, summary };
   } catch (error) {
     const { kind, message, repair = '' } = toProblem(error);

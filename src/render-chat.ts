@@ -12,7 +12,8 @@ import { WORDS, type Words } from './render-words.js';
 type Context = Pick<TurnStyle, 'words' | 'linkTo'>;
 
 interface RenderedTurn {
-  body: string;
+  /** Encoded at once, since a page has a limit in bytes. */
+  body: Buffer;
   /** Its line in the list of prompts. */
   item: string;
 }
@@ -39,17 +40,19 @@ function renderWithin(turns: Event[][], indexes: number[], style: TurnStyle, byt
     const [events, number] = [turns[index]!, index + 1];
     const heading = headings[index];
     const item = heading ? `${number}. [${plainInline(heading.gist)}](${toAnchor(heading.text)})` : '';
-    const body = renderPageTurn(events, heading, style);
-    if ((bytes -= Buffer.byteLength(body) + Buffer.byteLength(item) + 3) < 0) break;
+    const body = Buffer.from(renderPageTurn(events, heading, style));
+    if ((bytes -= body.length + Buffer.byteLength(item) + 3) < 0) break;
     taken.push({ body, item });
   }
   return taken;
 }
 
-function joinTurns(turns: RenderedTurn[], words: Words): string {
+function joinTurns(turns: RenderedTurn[], words: Words): Buffer {
   const items = turns.map(({ item }) => item).filter(Boolean);
   const contents = items.length < PROMPTS_WORTH_A_LIST ? [] : [`**${words.prompts}**`, items.join('\n')];
-  return `${['', ...contents, ...turns.map(({ body }) => body).filter(Boolean)].join('\n\n')}\n`;
+  const blocks = [...contents.map((text) => Buffer.from(text)), ...turns.map(({ body }) => body)];
+  const end = Buffer.from('\n');
+  return Buffer.concat([...blocks.flatMap((block) => (block.length > 0 ? [end, end, block] : [])), end]);
 }
 
 function withWholeProse(detail: typeof MOST_DETAIL, context: Context): TurnStyle {
@@ -57,18 +60,18 @@ function withWholeProse(detail: typeof MOST_DETAIL, context: Context): TurnStyle
 }
 
 /** Undefined unless every turn fits. */
-function renderAll(turns: Event[][], style: TurnStyle, room: number): string | undefined {
+function renderAll(turns: Event[][], style: TurnStyle, room: number): Buffer | undefined {
   const taken = renderWithin(turns, [...turns.keys()], style, room);
   return taken.length === turns.length ? joinTurns(taken, style.words) : undefined;
 }
 
 /** Undefined unless every turn fits with nothing given up. */
-function renderWholeBody(turns: Event[][], context: Context, room: number): string | undefined {
+function renderWholeBody(turns: Event[][], context: Context, room: number): Buffer | undefined {
   return renderAll(turns, withWholeProse(MOST_DETAIL, context), room);
 }
 
 /** All turns at the most detail that fits. If none does, the first and the last turns at the least. */
-function renderBody(turns: Event[][], context: Context, room: number, code: string): string {
+function renderBody(turns: Event[][], context: Context, room: number, code: string): Buffer {
   // Where prose must go, no turn may crowd out all the others.
   const least = { ...LEAST_DETAIL, ...context, turnBytes: room / Math.min(turns.length, 4) - TURN_MARGIN };
   const spoken = turns
@@ -83,7 +86,7 @@ function renderBody(turns: Event[][], context: Context, room: number, code: stri
   const first = renderWithin(turns, all, least, room / 3);
   const last = renderWithin(turns, all.slice(first.length).reverse(), least, (room * 2) / 3).reverse();
   const note = context.words.omitted(first.length + 1, turns.length - last.length, code);
-  return joinTurns([...first, { body: `*${note}*`, item: '' }, ...last], context.words);
+  return joinTurns([...first, { body: Buffer.from(`*${note}*`), item: '' }, ...last], context.words);
 }
 
 export type Relative = Pick<RegisteredChat, 'id' | 'code' | 'markdown'>;
@@ -190,9 +193,11 @@ function renderHead(outline: Outline, page: Page): string[] {
   ];
 }
 
-const joinHead = (blocks: string[]): string => blocks.filter(Boolean).join('\n\n');
+function joinPage(head: string[], body: Buffer): Buffer {
+  return Buffer.concat([Buffer.from(head.filter(Boolean).join('\n\n')), body]);
+}
 
-export function renderChat(chat: Chat, page: Page): string {
+export function renderChat(chat: Chat, page: Page): Buffer {
   const { entry, language, subagents } = page;
   const events = readEvents(chat);
   const head = renderHead(outlineChat(chat, events, WORDS[language]), page);
@@ -201,7 +206,7 @@ export function renderChat(chat: Chat, page: Page): string {
   );
   const room = LARGEST_PAGE - Buffer.byteLength(head.join('\n\n'));
   const context = { words: WORDS[language], linkTo: (id: string) => links.get(id) };
-  return joinHead(head) + renderBody(splitAtPrompts(events), context, room, entry.code);
+  return joinPage(head, renderBody(splitAtPrompts(events), context, room, entry.code));
 }
 
 /** Undefined if the turns depend on codes: they link to a subagent, or may have to make room for the head. */
@@ -210,12 +215,10 @@ export function renderWithoutCodes(chat: Chat, language: Language): UncodedPage 
   const events = readEvents(chat);
   if (events.some((event) => event.type === 'tool_call' && event.subagent)) return undefined;
   const body = renderWholeBody(splitAtPrompts(events), { words, linkTo: () => undefined }, LARGEST_PAGE / 2);
-  return body === undefined
-    ? undefined
-    : { outline: outlineChat(chat, events, words), body: Buffer.from(body) };
+  return body && { outline: outlineChat(chat, events, words), body };
 }
 
 /** Gives the same bytes as `renderChat`. */
 export function addCodes({ outline, body }: UncodedPage, page: Page): Buffer {
-  return Buffer.concat([Buffer.from(joinHead(renderHead(outline, page))), body]);
+  return joinPage(renderHead(outline, page), body);
 }

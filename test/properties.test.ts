@@ -90,7 +90,7 @@ const parseFiles = (files) => parseChat(parseChatFiles(files));
 const toFiles = (chat) => joinChatLines(formatChatLines(toSources(chat)));
 const bubblesOf = (messages) =>
   messages.map((message, n) => bubble(message, `b${n}`, START + n, (text) => text));
-const render = (files) => renderChat(parseFiles(files), PAGE);
+const render = (files) => renderChat(parseFiles(files), PAGE).toString();
 
 test('any text in any place gives Markdown with no live HTML, whose folds and prompts are all in place', () => {
   fc.assert(
