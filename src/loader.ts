@@ -37,7 +37,9 @@ setFlagsFromString('--liftoff-only');
 setFlagsFromString('--no-parallel-scavenge --no-regexp-tier-up');
 // Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
 if (process.versions.v8.startsWith('11.')) {
-  setFlagsFromString('--no-turbo-inlining --interrupt-budget=1000000');
+  setFlagsFromString(
+    '--interrupt-budget=1000000 --max-inlined-bytecode-size=60 --max-inlined-bytecode-size-cumulative=120',
+  );
 }
 
 // V8 keeps only the functions that have run, so each command has a file of its own.
