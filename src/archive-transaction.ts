@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import * as v from 'valibot';
 import { ArchiveFolder, REGISTRY } from './archive-folder.js';
 import { errorCode, explain, FatalError } from './errors.js';
@@ -231,7 +232,8 @@ const SYNCED_AT_ONCE = 16;
 
 async function syncFile(path: string): Promise<void> {
   const options = { flag: 'r+', flush: true };
-  await fs.promises.writeFile(path, '', options).catch((error: unknown) => {
+  // `fs.promises` takes twice the CPU time.
+  await promisify(fs.writeFile)(path, '', options).catch((error: unknown) => {
     // A virus scanner opens each new file.
     if (!['EBUSY', 'EPERM', 'EACCES'].includes(errorCode(error) ?? '')) throw error;
     whenFree(path, () => fs.writeFileSync(path, '', options));

@@ -149,8 +149,10 @@ export function readTitle({ head, turns }: Chat): string {
 export function readTimes({ head, turns }: Chat): { created?: string; updated?: string } {
   let [first, last]: (string | undefined)[] = [];
   const note = (time: string | undefined): void => {
-    if (time && (!first || time < first)) first = time;
-    if (time && (!last || time > last)) last = time;
+    if (!time) return;
+    first ??= time;
+    if (!last || time > last) last = time;
+    else if (time < first) first = time;
   };
   [head?.created, head?.updated].forEach(note);
   for (const { rows, lines } of turns) {

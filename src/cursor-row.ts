@@ -249,9 +249,11 @@ const DECIDING_ROWS = 400;
 
 /** Gives the function that turns a row which leaves out the fields of `own` into one which leaves out those of `shared`. */
 function changeBlank(own: JsonObject, shared: JsonObject): (row: Row) => Row {
+  const keep = ({ record, order, lacks }: Row): Row => ({ record, order, lacks });
+  if (own === shared) return keep;
   const extra = Object.entries(own).filter(([name, value]) => !sameBlank(value, shared[name]));
   const added = Object.keys(shared).filter((name) => !Object.hasOwn(own, name));
-  if (extra.length + added.length === 0) return ({ record, order, lacks }) => ({ record, order, lacks });
+  if (extra.length + added.length === 0) return keep;
   return ({ record, order, lacks: lacked = [] }) => {
     const fields = { ...Object.fromEntries(extra.filter(([name]) => !lacked.includes(name))), ...record };
     const lacks = Object.keys(shared).filter(
@@ -271,7 +273,8 @@ export function shareBlankFields(rows: Row[]): Pick<StoredChat, 'blank' | 'rows'
   const listBlanks = (some: Row[]): Row['blank'][] => [
     ...new Set(some.filter(({ lost }) => !lost).map(({ blank }) => blank)),
   ];
-  const blank = findBlankFields(listBlanks(rows.slice(0, DECIDING_ROWS)).map((own = {}) => own));
+  const deciding = listBlanks(rows.slice(0, DECIDING_ROWS)).map((own = {}) => own);
+  const blank = deciding.length === 1 ? deciding[0]! : findBlankFields(deciding);
   const changes = new Map(listBlanks(rows).map((own) => [own, changeBlank(own ?? {}, blank)]));
   return {
     blank,

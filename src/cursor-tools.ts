@@ -113,14 +113,14 @@ const foldToolName = (name: string): string => name.toLowerCase().replaceAll('_'
 const KNOWN = new Map<string | number | undefined, Tool>(
   (Object.entries(TOOLS) as [Tool, ToolNames][])
     .flatMap(([tool, { names, numbers }]) =>
-      [...names.map(foldToolName), ...numbers].map((key) => [key, tool] as const),
+      [...names, ...names.map(foldToolName), ...numbers].map((key) => [key, tool] as const),
     )
     .reverse(),
 );
 
 export function identifyTool(name: string, number?: number): Tool {
   if (name.startsWith('mcp-') || name.startsWith('mcp_')) return 'mcp';
-  return KNOWN.get(foldToolName(name)) ?? KNOWN.get(number) ?? 'other';
+  return KNOWN.get(name) ?? KNOWN.get(foldToolName(name)) ?? KNOWN.get(number) ?? 'other';
 }
 
 const BEFORE = ['old_string', 'oldString', 'old_str', 'oldText'];

@@ -142,7 +142,9 @@ export class Registry {
   set<K extends RecordKind>(kind: K, id: string, fields: Fields<K>): void {
     const old = this.get<RecordKind>(kind, id);
     const next = { ...fields, kind, id, rev: old?.rev ?? 1 } as unknown as AnyRecord;
-    if (old && formatRecord(old) === formatRecord(next)) return;
+    const isSame = (name: string): boolean =>
+      old?.[name as keyof AnyRecord] === next[name as keyof AnyRecord];
+    if (FIELD_NAMES.get(kind)!.every(isSame)) return;
     if (old && this.loaded.has(old)) next.rev++;
     this.store(next);
   }
