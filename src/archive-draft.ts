@@ -99,7 +99,7 @@ export class Draft extends Archive {
   >();
 
   /** Of the chat that was read last. */
-  private readonly savedLines: SavedLines = new Map();
+  savedLines: SavedLines = new Map();
   /** Spares reading a long chat back, to look for the secrets that are new. */
   private lastStored: { stamp: string; sources: Sources; files: ChatLines } | undefined;
 

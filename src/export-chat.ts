@@ -67,6 +67,7 @@ export async function exportChat(job: ExportJob, found: LocalChat, early?: Threa
       `${found.id}: ${settled.rows?.length ?? 0} rows and ${settled.lines?.count ?? 0} lines are settled`,
     );
   }
+  if (early) draft.savedLines = early.savedLines;
   const version = local.read(found, {
     early,
     known: settled && { ...settled, archived: draft.readChat(found.id) },

@@ -1,8 +1,10 @@
 import { availableParallelism } from 'node:os';
 
 import type { Worker } from 'node:worker_threads';
+import { parseChatLines, splitChatFiles, type SavedLines } from './archive-chat-files.js';
 import type { LocalChat } from './cursor-chats.js';
 import type { DatabaseRequest, DatabaseSnapshot } from './cursor-db-chat.js';
+import type { StoredChat } from './cursor-row.js';
 import { statFile } from './files.js';
 import type { Places } from './path-map.js';
 import type { RedactRules } from './redact.js';
@@ -18,11 +20,20 @@ export interface ThreadRequest extends DatabaseRequest {
   traces: Trace[];
 }
 
-export interface ThreadAnswer extends DatabaseSnapshot {
+/** An answer as it crosses. Text does so faster than objects, and most of these lines are archived as they are. */
+export interface ThreadMessage extends Omit<DatabaseSnapshot, 'stored'> {
+  /** The chat's file in `state/`. */
+  state: string;
+  /** What that does not say. */
+  rest: Pick<StoredChat, 'isListed' | 'start' | 'skipped'>;
   /** The rows hold no secret, and their paths are hidden already. Otherwise they are as Cursor has them. */
   areRowsClear: boolean;
   /** Hashes of the known secrets that were looked for. */
   sought: string[];
+}
+
+export interface ThreadAnswer extends DatabaseSnapshot, Pick<ThreadMessage, 'areRowsClear'> {
+  savedLines: SavedLines;
 }
 
 /** An answer on its way. It stays as compact text until it is taken. */
@@ -37,7 +48,7 @@ export class ReadingThread {
   /** Whether the last answer had to be waited for. */
   isLate = false;
   private readonly worker: Worker;
-  private readonly waiting: ((answer: string | undefined) => void)[] = [];
+  private readonly waiting: ((message?: ThreadMessage) => void)[] = [];
   private tracesSent = 0;
   private hasEnded = false;
 
@@ -53,7 +64,7 @@ export class ReadingThread {
       // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
       resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },
     });
-    this.worker.on('message', (answer?: string) => this.waiting.shift()?.(answer));
+    this.worker.on('message', (message?: ThreadMessage) => this.waiting.shift()?.(message));
     this.worker.on('error', (error: Error) => debug(`The reading thread failed: ${error.message}`));
     this.worker.on('exit', () => {
       this.hasEnded = true;
@@ -65,14 +76,14 @@ export class ReadingThread {
     const traces = this.rules.known?.traces.slice(this.tracesSent) ?? [];
     this.tracesSent += traces.length;
     this.worker.postMessage({ ...chat, places, traces } satisfies ThreadRequest);
-    const text = this.hasEnded
+    const coming = this.hasEnded
       ? undefined
-      : new Promise<string | undefined>((resolve) => this.waiting.push(resolve));
+      : new Promise<ThreadMessage | undefined>((resolve) => this.waiting.push(resolve));
     const take = async (): Promise<ThreadAnswer | undefined> => {
       const start = performance.now();
-      const answer = await text;
+      const message = await coming;
       this.isLate = performance.now() - start > NOTICEABLE_WAIT_MS;
-      return this.accept(answer);
+      return message && this.accept(message);
     };
     return { take };
   }
@@ -82,12 +93,13 @@ export class ReadingThread {
   }
 
   /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */
-  private accept(text: string | undefined): ThreadAnswer | undefined {
-    if (text === undefined) return undefined;
-    const answer = JSON.parse(text) as ThreadAnswer;
-    const sought = new Set(answer.sought);
-    const isStale = answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !sought.has(hash));
-    return isStale ? undefined : answer;
+  private accept({ state, rest, sought, ...answer }: ThreadMessage): ThreadAnswer | undefined {
+    const hashes = new Set(sought);
+    if (answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !hashes.has(hash)))
+      return undefined;
+    const savedLines: SavedLines = new Map();
+    const { stored } = parseChatLines(splitChatFiles({ raw: '', state }), savedLines);
+    return { ...answer, stored: { ...stored!, ...rest }, savedLines };
   }
 }
 
