@@ -226,6 +226,23 @@ function sameBlank(a: Json | undefined, b: Json | undefined): boolean {
   return isEmpty(a) ? isEmpty(b) && !Array.isArray(b) : isDeepStrictEqual(a, b);
 }
 
+/** Adds the names of those fields that a record has otherwise, or not at all. */
+function noteVarying(
+  record: JsonObject,
+  names: string[],
+  values: (Json | undefined)[],
+  varying: Set<string>,
+): void {
+  // Records mostly have their fields in one order, and walking those is far faster than looking each up.
+  let next = 0;
+  for (const name in record) {
+    if (name === names[next] && !sameBlank(values[next++], record[name])) varying.add(name);
+  }
+  for (; next < names.length; next++) {
+    if (!sameBlank(values[next], record[names[next]!])) varying.add(names[next]!);
+  }
+}
+
 /** The fields that are empty, in the same way, in every message. That is most of a message's hundred. */
 export function findBlankFields(records: JsonObject[]): JsonObject {
   checkNesting(records[0]);
@@ -233,14 +250,7 @@ export function findBlankFields(records: JsonObject[]): JsonObject {
   const names = blank.map(([name]) => name);
   const values = blank.map(([, value]) => value);
   const varying = new Set<string>();
-  for (const record of records) {
-    // Records mostly have their fields in one order, and walking those is far faster than looking each up.
-    let next = 0;
-    for (const name in record) {
-      if (name === names[next] && !sameBlank(values[next++], record[name])) varying.add(name);
-    }
-    for (const name of names.slice(next)) if (!sameBlank(values[next++], record[name])) varying.add(name);
-  }
+  for (const record of records) noteVarying(record, names, values, varying);
   return Object.fromEntries(blank.filter(([name]) => !varying.has(name)));
 }
 

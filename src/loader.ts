@@ -35,11 +35,10 @@ for (const name of ['child_process', 'crypto', 'net', 'os', 'stream/consumers', 
 setFlagsFromString('--liftoff-only');
 // The garbage collector's helpers would mostly wait for a core, and nearly every pattern that runs once runs often.
 setFlagsFromString('--no-parallel-scavenge --no-regexp-tier-up');
-// Node 20 also spends a quarter of an export on optimising JavaScript too eagerly. Later versions lack that flag.
+// Node 20 also spends a quarter of an export on optimising JavaScript too early and too far. Later versions lack the budget.
 if (process.versions.v8.startsWith('11.')) {
-  setFlagsFromString(
-    '--interrupt-budget=1000000 --max-inlined-bytecode-size=60 --max-inlined-bytecode-size-cumulative=120',
-  );
+  setFlagsFromString('--interrupt-budget=1000000 --no-turbo-inline-array-builtins --no-turbo-loop-peeling');
+  setFlagsFromString('--max-inlined-bytecode-size=60 --max-inlined-bytecode-size-cumulative=120');
 }
 
 // V8 keeps only the functions that have run, so each command has a file of its own.
