@@ -228,7 +228,7 @@ export class ArchiveTransaction extends ArchiveFolder {
 }
 
 /** A batch's files are all open at once, beside those that the other work opens. */
-const SYNCED_AT_ONCE = 16;
+const SYNCED_AT_ONCE = 32;
 
 async function syncFile(path: string): Promise<void> {
   const options = { flag: 'r+', flush: true };

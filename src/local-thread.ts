@@ -62,7 +62,7 @@ export class ReadingThread {
     this.worker = new threads.Worker(new URL('../dist/local-worker.cjs', import.meta.url), {
       workerData: { database, patterns: rules.patterns, allow: rules.allow } satisfies ThreadSetup,
       // V8 ends the whole process if it cannot reserve the range for code, which by default is far larger.
-      resourceLimits: { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: 32 },
+      resourceLimits: { maxYoungGenerationSizeMb: 24, codeRangeSizeMb: 32 },
     });
     this.worker.on('message', (message?: ThreadMessage) => this.waiting.shift()?.(message));
     this.worker.on('error', (error: Error) => debug(`The reading thread failed: ${error.message}`));
