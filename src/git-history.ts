@@ -188,6 +188,15 @@ function selectLines(lines: number[]): string[] {
     : firsts.map((first, index) => `-L${first + 1},${lasts[index]! + 1}`);
 }
 
+const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v' };
+
+/** `git blame` has no `-z`, and writes an odd name as C does: `"a\tb\033.ts"`. */
+function unescapeName(name: string): string {
+  const unescape = (_: string, code: string): string =>
+    code.length === 3 ? String.fromCharCode(parseInt(code, 8)) : (ESCAPES[code] ?? code);
+  return name.startsWith('"') ? name.slice(1, -1).replace(/\\([0-7]{3}|.)/g, unescape) : name;
+}
+
 /** The origins of a file's lines, in a commit or else in the work tree. With `only`, git stops once it has traced those. */
 export function blameLines(git: Git, path: string, commit?: string, only: number[] = []): Origin[] {
   const options = ['--incremental', '--root', '-w', '--no-textconv', '--no-ignore-revs-file', IN_UTF8];
@@ -201,8 +210,6 @@ export function blameLines(git: Git, path: string, commit?: string, only: number
     '--',
     path,
   ]);
-  const unquote = (name: string): string =>
-    name.startsWith('"') ? name.slice(1, -1).replace(/\\(.)/g, '$1') : name;
   const commits = new Map<string, Origin['commit']>();
   const origins = new Map<string, Origin>();
   for (const group of output.split(/(?<=^filename .*\n)/m).filter(Boolean)) {
@@ -217,10 +224,10 @@ export function blameLines(git: Git, path: string, commit?: string, only: number
     const key = `${hash} ${read('filename')}`;
     const origin = getOrAdd(origins, key, (): Origin => ({
       commit: commits.get(hash),
-      path: unquote(read('filename')),
+      path: unescapeName(read('filename')),
       lines: [],
     }));
-    if (parent) origin.previous = [parent, unquote(oldPath!)];
+    if (parent) origin.previous = [parent, unescapeName(oldPath!)];
     for (let n = 0; n < Number(count); n++) origin.lines.push([Number(there) - 1 + n, Number(here) - 1 + n]);
   }
   return [...origins.values()];

@@ -115,6 +115,21 @@ test('a line keeps its chat through a move, a squash, a rename and a formatter',
   expect(authors(desk.json('blame', 'packages/core/all.ts'))).toEqual([login.id]);
 });
 
+(process.platform === 'win32' ? test.skip : test).each(['a "quoted" é', 'a\ttab', 'an \x1b escape'])(
+  'a line keeps its chat in a file named %j, which git escapes, and after its rename',
+  (name) => {
+    const desk = new CodeDesk();
+    const login = desk.edit('Login', `src/${name}.ts`, LOGIN);
+    desk.commit();
+    const backoff = desk.edit('Backoff', `src/${name}.ts`, LOGIN + BACKOFF);
+    desk.exportAndCommit();
+    expect(authors(desk.json('blame', `src/${name}.ts`))).toEqual([login.id, backoff.id]);
+    desk.git('mv', `src/${name}.ts`, 'src/plain.ts');
+    desk.commit();
+    expect(authors(desk.json('blame', 'src/plain.ts'))).toEqual([login.id, backoff.id]);
+  },
+);
+
 test("a subagent's line and commit name its parent too", () => {
   const desk = new CodeDesk();
   const parent = desk.cursor.save(chat('Parent', [{ user: 'Delegate' }, { reply: 'Done.' }]));
