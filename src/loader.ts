@@ -16,6 +16,9 @@ type Wrapper = (
   load: (name: string) => Promise<unknown>,
 ) => void;
 
+/** Finding out whether a run has compiled more takes about 10 ms. */
+const SHARE_OF_RUNS_THAT_ADD = 0.1;
+
 const locate = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
 
 function ifPossible<T>(work: () => T): T | undefined {
@@ -58,17 +61,22 @@ const bundle: { exports?: Bundle } = {};
 
 export const { runCli, processEnvironment } = bundle.exports!;
 
+/** The run that filled the file may have had nothing to do, as a first hook often has, so later runs add to it. */
+function saveCompiledCode(): void {
+  const loaded = script.cachedDataRejected === false ? cachedData!.length : 0;
+  if (loaded > 0 && Math.random() > SHARE_OF_RUNS_THAT_ADD) return;
+  const compiled = script.createCachedData();
+  if (compiled.length <= loaded) return;
+  const temporary = `${cacheFile}.${process.pid}`;
+  mkdirSync(locate('compiled'), { recursive: true });
+  writeFileSync(temporary, compiled, { flush: true });
+  renameSync(temporary, cacheFile);
+}
+
 export async function main(): Promise<void> {
   const exitCode = await runCli(process.argv.slice(2), processEnvironment());
   process.exitCode = exitCode;
   // With nothing left to do, this spares Node taking its heap apart.
   process.once('beforeExit', () => process.exit());
-  if (exitCode !== 0 || script.cachedDataRejected === false) return;
-
-  ifPossible(() => {
-    const temporary = `${cacheFile}.${process.pid}`;
-    mkdirSync(locate('compiled'), { recursive: true });
-    writeFileSync(temporary, script.createCachedData(), { flush: true });
-    renameSync(temporary, cacheFile);
-  });
+  if (exitCode === 0) ifPossible(saveCompiledCode);
 }

@@ -14,6 +14,11 @@ let isInside = false;
 // Whatever CAM or this file starts runs undisturbed.
 delete process.env.NODE_OPTIONS;
 
+// The loader saves compiled code on some runs only, which would change the count of writes.
+require('node:vm').Script.prototype.createCachedData = () => {
+  throw new Error('not under sabotage');
+};
+
 // CAM waits for a file that is held open, and a test need not.
 Atomics.wait = (_array, _index, _value, pause) => note({ pause });
 
