@@ -89,8 +89,10 @@ export function findNearWords(text: string): SecretCandidate[] {
     if (shape === 'ordinary' || (shape === 'password' && isInDenseText(text, span))) return [];
     const column = (cells ??= findLabelledCells(text)).get(span.start);
     const mentions = column ? [{ name: column, isLabel: true }] : readAround(text, span);
+    // Node 20 is very slow at adding fields to a spread, and a text may hold a hundred thousand of these.
     return mentions.map(({ name, isLabel }): SecretCandidate => ({
-      ...span,
+      start: span.start,
+      end: span.end,
       value,
       name,
       place: isLabel ? 'labelled' : 'near',
