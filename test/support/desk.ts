@@ -28,6 +28,22 @@ const canRunWarm = () => process.env.JEST_WORKER_ID && !process.env.REAL_PROCESS
 const STEP_LIMIT_MS = 120_000;
 /** Without git, a desk's project is a plain folder, and the tests that need no more can still run. */
 const HAS_GIT = !spawnSync('git', ['--version']).error;
+const GIT_CONFIG = `
+[user]
+name = Test
+email = test@example.com
+[init]
+defaultBranch = main
+[pull]
+rebase = false
+# These spare each commit, fetch and push a process that would find nothing to do, and a wait for the disk.
+[maintenance]
+auto = false
+[receive]
+autogc = false
+[core]
+fsync = none
+`;
 const scratchFolders = [];
 
 export function scratch() {
@@ -86,10 +102,7 @@ export class Desk {
       GIT_EDITOR: 'true',
     };
     mkdirSync(this.project, { recursive: true });
-    write(
-      join(home, '.gitconfig'),
-      '[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[pull]\nrebase = false\n',
-    );
+    write(join(home, '.gitconfig'), GIT_CONFIG);
     if (HAS_GIT || origin) this.git(...(origin ? ['clone', '-q', origin, '.'] : ['init', '-q']));
     if (id) this.configure({ workstation: { id } });
   }

@@ -1,9 +1,16 @@
-import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import {
+  getEnvironmentData,
+  MessageChannel,
+  receiveMessageOnPort,
+  setEnvironmentData,
+  Worker,
+} from 'node:worker_threads';
 
 // Starting Node takes far longer than most commands, so the built CLI stays loaded in a process. That also
 // starts git, since a fork costs in proportion to memory, and jest's is large.
 
-let helper;
+// Jest loads this module afresh for each test file, and the process should serve them all.
+const HELPER = 'warm CLI';
 
 function start() {
   const { port1, port2 } = new MessageChannel();
@@ -12,25 +19,20 @@ function start() {
     workerData: { port: port2, isDone, pid },
     transferList: [port2],
   });
-  return { worker, port: port1, isDone, pid };
+  worker.unref();
+  return { port: port1, isDone, pid };
 }
 
 /** `program` is `cam` or `git`. */
 export function runWarm(program, args, cwd, vars, timeout) {
-  if (helper?.pid[0] === 0) void stopWarm();
-  const { port, isDone } = (helper ??= start());
+  if (!getEnvironmentData(HELPER)?.pid[0]) setEnvironmentData(HELPER, start());
+  const { port, isDone, pid } = getEnvironmentData(HELPER);
   Atomics.store(isDone, 0, 0);
   port.postMessage({ program, args, cwd, vars });
   if (Atomics.wait(isDone, 0, 0, timeout) === 'timed-out') {
-    void stopWarm();
+    if (pid[0]) process.kill(pid[0]);
+    setEnvironmentData(HELPER, undefined);
     throw new Error(`${program} ${args.join(' ')} did not end`);
   }
   return { ...receiveMessageOnPort(port).message };
-}
-
-export function stopWarm() {
-  const { worker, pid } = helper ?? {};
-  helper = undefined;
-  if (pid?.[0]) process.kill(pid[0]);
-  return worker?.terminate();
 }
