@@ -83,7 +83,8 @@ export function applyForgottenTurns(session: Session, draft: Draft): void {
   clearCachesOfTurns(draft);
   const recordsStamp = digest(records);
   for (const { id } of registry.all('chat')) {
-    const stamp = (): string => digest(draft.stampChat(id), recordsStamp);
+    // A merge can bring back the old slug, and leave the chat's files alone.
+    const stamp = (): string => digest(draft.stampChat(id), registry.get('chat', id)?.slug, recordsStamp);
     if (settings.cache.get(`gaps:${id}`, stamp())) continue;
     attempt(id, draft.problems, () => {
       putGapsInChat(draft, id);
