@@ -1,6 +1,6 @@
 import type { Chat, Entry, Event, Head, Message, Tracks, Turn } from './chat.js';
 import { isTyped, joinEvents, listEvents, listReplies, listSteps, splitAtPrompts } from './chat-events.js';
-import { completeTurns } from './chat-line-up.js';
+import { completeTurns, lineUp } from './chat-line-up.js';
 import { hashWords, isDistinctive, listDroppedEvents, readable, readTitle } from './chat-reading.js';
 import { readGapKey } from './chat-withheld.js';
 import { parseRow, USER, type Row } from './cursor-row.js';
@@ -144,11 +144,12 @@ function findTurns(turns: HashedTurn[], records: TurnRecord[], kept: HashedTurn[
   const byRow = new Map(turns.toReversed().map((turn) => [turn.row, turn]));
   const byPlace = new Map(turns.map((turn) => [describePlace(turn), turn]));
   const findExact = (record: TurnRecord): HashedTurn | undefined => {
-    if (record.row !== undefined && byRow.has(record.row)) return byRow.get(record.row);
+    const named = record.row === undefined ? undefined : byRow.get(record.row);
     const turn = byPlace.get(describePlace(record));
-    return turn && !turn.isGap && !keptRows.has(turn.row) && mayHaveSameReply(turn, record)
-      ? turn
-      : undefined;
+    if (!turn || turn.isGap || keptRows.has(turn.row) || !mayHaveSameReply(turn, record)) return named;
+    // An import can put the gap in the database while the transcript keeps the turn, which then stands before it.
+    const isCopy = named?.isGap && turn.row === undefined && turns.indexOf(turn) < turns.indexOf(named);
+    return !named || isCopy ? turn : named;
   };
   const exact = records.map(findExact);
   const found = new Set(exact.flatMap((turn) => turn ?? []));
@@ -221,6 +222,16 @@ function makeGap({ parts, prompt }: HashedTurn): Tracks {
   };
 }
 
+/** A gap that the transcript has only now got may be one that the database had already, so the two are lined up again. */
+function lineUpGaps(turns: Tracks[]): Pick<Chat, 'turns' | 'dropped'> {
+  const hasGapWithout = (track: keyof Tracks): boolean =>
+    turns.some((turn) => turn[track].length === 0 && readGapKey(turn));
+  const list = (track: keyof Tracks): Entry[] => turns.flatMap((turn) => turn[track]);
+  return hasGapWithout('rows') && hasGapWithout('lines')
+    ? lineUp(list('lines'), list('rows'))
+    : { turns: completeTurns(turns), dropped: [] };
+}
+
 const hasTodos = (turn: HashedTurn): boolean =>
   listSteps(joinEvents(listEntriesOf(turn))).some(({ call }) => call.todos ?? call.plan);
 
@@ -277,6 +288,7 @@ export function applyGaps(chat: Chat, gaps: Gaps, replaced?: Map<Entry, Entry[]>
     );
     return gap;
   });
+  const lined = lineUpGaps(withGaps);
   const lastWithTodos = turns.findLast(hasTodos);
   const losesTodos = lastWithTodos !== undefined && forgotten.has(lastWithTodos);
   return {
@@ -285,8 +297,8 @@ export function applyGaps(chat: Chat, gaps: Gaps, replaced?: Map<Entry, Entry[]>
       name: losesName ? undefined : head.name,
       ...(losesTodos && { todos: [], source: { ...(head.source as JsonObject), todos: [] } }),
     },
-    turns: completeTurns(withGaps),
-    dropped,
+    turns: lined.turns,
+    dropped: [...dropped, ...lined.dropped],
   };
 }
 

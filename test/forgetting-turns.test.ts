@@ -625,3 +625,46 @@ test("a forgotten turn's words leave the caches of a fork that only another bran
   forgetTurns(b, talk, '1');
   expect(Object.values(b.ownFiles()).join()).not.toContain('walrus');
 });
+
+test("a page's name that git brings back without the chat's files loses the forgotten words again", () => {
+  const { desk, talk } = exported('both', [...RUDE, ...turn('two')], new Desk(), 'Walrus remarks');
+  const findRecord = () => /^.*kind: chat.*$/m.exec(desk.read('registry.yaml'))[0];
+  const record = findRecord();
+  forgetTurns(desk, talk, '1');
+  desk.cam('export');
+  desk.write('registry.yaml', desk.read('registry.yaml').replace(findRecord(), record));
+  desk.cam('export');
+  expectGone(desk);
+});
+
+describe.each(['database', 'transcript'])('for a chat from the %s', (store) => {
+  test.each([
+    [1, '1-3', 'GAP, GAP, GAP'],
+    [1, '1-2', 'GAP, GAP, continue, Right'],
+    [2, '1-3', 'GAP, GAP, GAP'],
+    [2, '2-3', 'continue, Left, GAP, GAP'],
+  ])(
+    'a transcript that took %d turns before a forget of %s, and a sidebar that took the gaps, bring no words back',
+    (taken, numbers, expected) => {
+      const [a, b] = twoDesks();
+      const replies = numbers === '2-3' ? ['Left', 'A walrus', 'Right'] : ['A walrus', 'Left', 'Right'];
+      const messages = replies.flatMap((reply) => turn('continue', reply));
+      const { talk } = exported(store, messages.slice(0, 2 * taken), a);
+      a.commit();
+      b.cursor.open();
+      b.pull(a);
+      b.cam('import');
+      STORES[store](a, { ...talk, messages: [...messages, ...turn('four')] });
+      a.cam('export');
+      forgetTurns(a, talk, numbers);
+      a.commit();
+      b.pull(a);
+      b.cam('import');
+      b.cam('import', '--sidebar');
+      b.cursor.carryOn(talk.id, turn('five'));
+      b.cam('export');
+      expectGone(b);
+      expect(readOutlines(b)).toEqual([`${expected}, four, five`]);
+    },
+  );
+});
