@@ -9,12 +9,13 @@ import {
 import { rawName, stateName } from './archive-folder.js';
 import { Gate, type SharedChats } from './archive-gate.js';
 import type { ArchiveTransaction, Parked } from './archive-transaction.js';
-import type { Chat } from './chat.js';
+import type { Chat, Entry } from './chat.js';
 import { mainStore, startsSubagent } from './chat-events.js';
 import { readTimes, readTitle } from './chat-reading.js';
 import { recallTurns, rememberTurns, type Memory, type ProjectRecord, type Removal } from './clone-schema.js';
 import { parseChat, type Sources } from './cursor-parse.js';
 import { attempt } from './errors.js';
+import { listAncestry } from './gate.js';
 import { digest } from './hash.js';
 import { checkLines, checkSize, LIMITS } from './limits.js';
 import { listTurnKeys } from './merge-place.js';
@@ -132,6 +133,15 @@ export class Draft extends Archive {
 
   override readChat(id: string): Chat {
     return this.keptChats.get(id, this.stampChat(id)) ?? this.keep(id, super.readChat(id));
+  }
+
+  /** The registry lacks a fork that was imported on another branch, but the clone remembers its original. */
+  override applyGaps(id: string, chat: Chat, replaced?: Map<Entry, Entry[]>): Chat {
+    const { imported } = this.settings.memory;
+    const originals = listAncestry(id, (one) => ({
+      forkOf: this.registry.get('chat', one) ? undefined : imported.get(one)?.forkOf,
+    }));
+    return originals.reduce((version, one) => super.applyGaps(one, version, replaced), chat);
   }
 
   /** Goes on with a registry that another archive's has been united with. */

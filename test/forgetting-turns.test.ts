@@ -626,6 +626,26 @@ test("a forgotten turn's words leave the caches of a fork that only another bran
   expect(Object.values(b.ownFiles()).join()).not.toContain('walrus');
 });
 
+test('an imported fork that this branch lacks has the gaps of its original, even in a cache', () => {
+  const [a, b] = twoDesks();
+  const { talk } = exported('transcript', [...RUDE, ...turn('two')], a);
+  a.commit();
+  b.pull(a);
+  b.cam('import');
+  a.git('branch', 'side');
+  a.cursor.saveTranscript(goOn(talk, 'from A'));
+  a.exportAndCommit();
+  b.pull(a);
+  b.cursor.saveTranscript(goOn(talk, 'from B'));
+  b.exportAndCommit();
+  a.pull(b);
+  a.cam('import');
+  a.git('checkout', '-q', 'side');
+  forgetTurns(a, talk, '1');
+  expect(a.cam('export')).toContain('1 imported');
+  expectGone(a);
+});
+
 test("a page's name that git brings back without the chat's files loses the forgotten words again", () => {
   const { desk, talk } = exported('both', [...RUDE, ...turn('two')], new Desk(), 'Walrus remarks');
   const findRecord = () => /^.*kind: chat.*$/m.exec(desk.read('registry.yaml'))[0];
