@@ -95,8 +95,9 @@ export class ReadingThread {
   /** An answer is of no use if a chat before it has given away a secret that the thread did not know. */
   private accept({ state, rest, sought, ...answer }: ThreadMessage): ThreadAnswer | undefined {
     const hashes = new Set(sought);
-    if (answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !hashes.has(hash)))
+    if (answer.areRowsClear && this.rules.known?.listHashes().some((hash) => !hashes.has(hash))) {
       return undefined;
+    }
     const savedLines: SavedLines = new Map();
     const { stored } = parseChatLines(splitChatFiles({ raw: '', state }), savedLines);
     return { ...answer, stored: { ...stored!, ...rest }, savedLines };
