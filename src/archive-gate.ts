@@ -138,7 +138,10 @@ export class Gate {
       },
       private: memory.private,
       isForgotten: (id) => archive.registry.isForgotten(id) || memory.forgotten.has(id),
-      outlivesOriginal: (id) => this.survivors.has(id) || memory.imported.has(id) || shared.has(id),
+      outlivesOriginal: (id) =>
+        this.survivors.has(id) ||
+        (memory.imported.has(id) && !memory.imported.get(id)!.isOwn) ||
+        shared.has(id),
       isArchived: (id) => archive.has(id),
       keptOutPrompts: memory.keptOutPrompts,
       screening,

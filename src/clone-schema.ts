@@ -114,6 +114,8 @@ export const MemorySchema = v.object({
       code: v.string(),
       forkOf: v.optional(v.string()),
       end: v.string(),
+      /** This clone's own fork. It is noted only so that a branch which lacks it still knows its original. */
+      isOwn: v.optional(v.boolean()),
     }),
   ),
   /** The keys of the turns that this machine's Cursor has had, with spaces between. See `merge-place`. */

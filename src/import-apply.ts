@@ -168,10 +168,10 @@ class ImportWriter {
 function rememberOrigins({ state, record }: Clone, { registry }: Archive, plan: ImportStep[]): void {
   for (const { entry, end, action } of plan) {
     const workstation = registry.get('workstation', entry.workstationId ?? '');
-    if (!workstation || action === 'unchanged' || action === 'diverged' || record.codes.has(entry.id)) {
-      continue;
-    }
-    state.imported.set(entry.id, { workstation, code: entry.automaticCode, forkOf: entry.forkOf, end });
+    if (!workstation || action === 'unchanged' || action === 'diverged') continue;
+    const origin = { workstation, code: entry.automaticCode, forkOf: entry.forkOf, end };
+    if (!record.codes.has(entry.id)) state.imported.set(entry.id, origin);
+    else if (entry.forkOf) state.imported.set(entry.id, { ...origin, end: '', isOwn: true });
   }
 }
 

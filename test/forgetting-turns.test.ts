@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
 import { describeEvents, describeRow, readArchive, readTranscript } from './support/archived.js';
 import { chat, transcript, turn, turns, uuid } from './support/chats.js';
@@ -607,18 +607,24 @@ test("an import on a branch from before the forget leaves none of the turn's wor
   expect(Object.values(b.ownFiles()).join()).not.toContain('walrus');
 });
 
-test("a forgotten turn's words leave the caches of a fork that only another branch has", () => {
+/** B has made a fork on `main`. Both desks have a branch `side` from before it. */
+function forkBesideBranch() {
   const [a, b] = twoDesks();
   const { talk } = exported('transcript', [...RUDE, ...turn('two')], a);
   a.commit();
   b.pull(a);
   b.cam('import');
-  b.git('branch', 'side');
+  for (const desk of [a, b]) desk.git('branch', 'side');
   a.cursor.saveTranscript(goOn(talk, 'from A'));
   a.exportAndCommit();
   b.pull(a);
   b.cursor.saveTranscript(goOn(talk, 'from B'));
   b.exportAndCommit();
+  return { a, b, talk };
+}
+
+test("a forgotten turn's words leave the caches of a fork that only another branch has", () => {
+  const { b, talk } = forkBesideBranch();
   expect(b.json('search', 'walrus')).not.toEqual([]);
   expect(readOutlines(b)).toHaveLength(2);
   b.git('checkout', '-q', 'side');
@@ -627,23 +633,25 @@ test("a forgotten turn's words leave the caches of a fork that only another bran
 });
 
 test('an imported fork that this branch lacks has the gaps of its original, even in a cache', () => {
-  const [a, b] = twoDesks();
-  const { talk } = exported('transcript', [...RUDE, ...turn('two')], a);
-  a.commit();
-  b.pull(a);
-  b.cam('import');
-  a.git('branch', 'side');
-  a.cursor.saveTranscript(goOn(talk, 'from A'));
-  a.exportAndCommit();
-  b.pull(a);
-  b.cursor.saveTranscript(goOn(talk, 'from B'));
-  b.exportAndCommit();
+  const { a, b, talk } = forkBesideBranch();
   a.pull(b);
   a.cam('import');
   a.git('checkout', '-q', 'side');
   forgetTurns(a, talk, '1');
   expect(a.cam('export')).toContain('1 imported');
   expectGone(a);
+});
+
+test("a fork that its own desk has imported is still a fork on another branch, and has the original's gaps", () => {
+  const { b, talk } = forkBesideBranch();
+  const fork = readArchive(b.archive).find(({ forkOf }) => forkOf);
+  rmSync(b.cursor.transcriptPath(talk));
+  b.cam('import');
+  b.git('checkout', '-q', 'side');
+  forgetTurns(b, talk, '1');
+  b.cam('export');
+  expect(readArchive(b.archive).find(({ id }) => id === fork.id).forkOf).toBe(talk.id);
+  expectGone(b);
 });
 
 test("a page's name that git brings back without the chat's files loses the forgotten words again", () => {
